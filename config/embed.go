@@ -1,0 +1,9 @@
+// Package config holds the manifests that runhub ships.
+package config
+
+import "embed"
+
+// FS has the CRDs under crd/, the roles under rbac/, and the sample configuration under samples/.
+//
+//go:embed crd rbac samples
+var FS embed.FS

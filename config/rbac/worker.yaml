@@ -1,0 +1,20 @@
+# On a worker the hub only reads. Workloads are optional: they say why a worker has not admitted a job.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: runhub-hub-reader
+rules:
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets]
+  verbs: [get, list, watch]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads]
+  verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: runhub-hub-reader
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: runhub-hub-reader}
+subjects:
+- {kind: ServiceAccount, name: runhub-hub, namespace: runhub-system}

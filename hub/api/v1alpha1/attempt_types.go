@@ -1,0 +1,186 @@
+package v1alpha1
+
+import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Evidence is how the hub knows of an attempt.
+type Evidence string
+
+const (
+	// EvidenceWatch means that the hub saw the copy itself.
+	EvidenceWatch Evidence = "Watch"
+	// EvidenceInferred means that only the manager's objects tell of the copy.
+	EvidenceInferred Evidence = "Inferred"
+)
+
+// AttemptState is what an open attempt's copy was doing when last seen.
+type AttemptState string
+
+// The states of an open attempt.
+const (
+	AttemptStarting  AttemptState = "Starting"
+	AttemptRunning   AttemptState = "Running"
+	AttemptSuspended AttemptState = "Suspended"
+)
+
+// EndReason is how an attempt ended.
+type EndReason string
+
+const (
+	// EndSucceeded means that the copy completed.
+	EndSucceeded EndReason = "Succeeded"
+	// EndFailed means that the copy failed.
+	EndFailed EndReason = "Failed"
+	// EndDeleted means that the copy was removed without a known result.
+	EndDeleted EndReason = "Deleted"
+	// EndSuperseded means that the run is final, and another attempt stands for it.
+	EndSuperseded EndReason = "Superseded"
+)
+
+// Attempt is one copy of the JobSet that started, on one cluster.
+type Attempt struct {
+	// number is the attempt's place in the run's history, from 1. It moves up if an older attempt
+	// comes to light.
+	Number int32 `json:"number"`
+
+	// cluster is the MultiKueueCluster's name. It is empty for a local attempt, and for an inferred
+	// one whose Workload is gone.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Cluster string `json:"cluster,omitempty"`
+
+	// local is true if the attempt ran on the manager.
+	// +optional
+	Local bool `json:"local,omitempty"`
+
+	// identity is the cluster's name in Google Cloud, once known.
+	// +optional
+	Identity ClusterIdentity `json:"identity,omitzero"`
+
+	// evidence is Watch if the hub saw the copy, or Inferred if only the manager's objects tell of
+	// it. An inferred attempt has no uid, createdAt or runID.
+	// +kubebuilder:validation:MaxLength=63
+	Evidence Evidence `json:"evidence"`
+
+	// uid is the copy's UID.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	UID types.UID `json:"uid,omitempty"`
+
+	// runID is the ID that the ML Diagnostics SDK derives in this copy's pods.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	RunID string `json:"runID,omitempty"`
+
+	// createdAt is the copy's creationTimestamp.
+	// +optional
+	CreatedAt *metav1.Time `json:"createdAt,omitempty"`
+
+	// admittedAt is when the manager admitted the Workload to this cluster. It is kept for an
+	// inferred attempt, and after an eviction, to tell one admission from the next.
+	// +optional
+	AdmittedAt *metav1.Time `json:"admittedAt,omitempty"`
+
+	// startedAt is when the copy first had an active Job. If the hub did not see that happen, it
+	// is when the copy was unsuspended.
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+
+	// readyAt is when the hub first saw a ready Job.
+	// +optional
+	ReadyAt *metav1.Time `json:"readyAt,omitempty"`
+
+	// state is Starting, Running or Suspended: what the copy was doing when last seen. It is empty
+	// once the attempt has ended.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	State AttemptState `json:"state,omitempty"`
+
+	// restarts is how often the JobSet controller restarted this copy.
+	// +optional
+	Restarts int32 `json:"restarts,omitempty"`
+
+	// observedVersion is the copy's resourceVersion at the last change of state. It keeps a hub
+	// with an older view from undoing that change.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	ObservedVersion string `json:"observedVersion,omitempty"`
+
+	// displacedAt is since when the copy has been running although another attempt is current, or
+	// the run is final.
+	// +optional
+	DisplacedAt *metav1.Time `json:"displacedAt,omitempty"`
+
+	// stray is true once that has lasted 30 seconds.
+	// +optional
+	Stray bool `json:"stray,omitempty"`
+
+	// endedAt is when the copy finished or was deleted. The attempt is open until then.
+	// +optional
+	EndedAt *metav1.Time `json:"endedAt,omitempty"`
+
+	// endUnseen is true if the hub missed the end. endedAt is then only an upper bound.
+	// +optional
+	EndUnseen bool `json:"endUnseen,omitempty"`
+
+	// endReason is Succeeded, Failed or Deleted. Once the run is final, every ended attempt but the
+	// canonical one is Superseded.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	EndReason EndReason `json:"endReason,omitempty"`
+
+	// result is the copy's own terminal condition, if it had one.
+	// +optional
+	Result Result `json:"result,omitzero"`
+}
+
+// Open reports whether the attempt has not ended.
+func (a *Attempt) Open() bool { return a.EndedAt == nil }
+
+// Place names the attempt's cluster for a person.
+func (a *Attempt) Place() string {
+	if a.Local {
+		return "the manager"
+	}
+	return cmp.Or(a.Cluster, "an unknown worker")
+}
+
+// Result is a JobSet's terminal condition.
+type Result struct {
+	// phase is Succeeded or Failed.
+	// +kubebuilder:validation:MaxLength=63
+	Phase Phase `json:"phase"`
+
+	// reason is the condition's reason.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	Reason Reason `json:"reason,omitempty"`
+
+	// message is the start of the condition's message.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// ClusterIdentity is a cluster's name in Google Cloud.
+type ClusterIdentity struct {
+	// project is the ID of the cluster's project.
+	// +kubebuilder:validation:MaxLength=128
+	Project string `json:"project"`
+
+	// location is the cluster's region or zone.
+	// +kubebuilder:validation:MaxLength=63
+	Location string `json:"location"`
+
+	// name is the cluster's own name, which may differ from its MultiKueueCluster's.
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+}
+
+// Known reports whether the identity is set.
+func (i ClusterIdentity) Known() bool { return i != ClusterIdentity{} }

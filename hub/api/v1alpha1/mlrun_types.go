@@ -1,0 +1,311 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Labels of an MLRun.
+const (
+	// SourceUIDLabel holds the UID of the manager's JobSet.
+	SourceUIDLabel = "runhub.dev/source-uid"
+	// SourceNameLabel holds its name, cut to 63 characters.
+	SourceNameLabel = "runhub.dev/source-name"
+)
+
+// Condition types of an MLRun. One that is absent is false.
+const (
+	// ConditionFinished is true once the phase is final.
+	ConditionFinished = "Finished"
+	// ConditionStrayCopy is true while a copy that nobody waits for holds resources on a worker.
+	ConditionStrayCopy = "StrayCopy"
+	// ConditionRanAgainAfterFinish is true if a copy finished and Kueue then ran the job again.
+	ConditionRanAgainAfterFinish = "RanAgainAfterFinish"
+	// ConditionFinishedWithoutRunning is true if the manager reports a result, but no copy started.
+	ConditionFinishedWithoutRunning = "FinishedWithoutRunning"
+)
+
+// Phase is where a run stands.
+type Phase string
+
+// The phases of a run. The last three are final.
+const (
+	PhaseQueued      Phase = "Queued"
+	PhaseDispatching Phase = "Dispatching"
+	PhaseStarting    Phase = "Starting"
+	PhaseRunning     Phase = "Running"
+	PhaseRequeued    Phase = "Requeued"
+	PhaseSuspended   Phase = "Suspended"
+	PhaseSucceeded   Phase = "Succeeded"
+	PhaseFailed      Phase = "Failed"
+	PhaseCancelled   Phase = "Cancelled"
+)
+
+// Final reports whether the run is over.
+func (p Phase) Final() bool {
+	return p == PhaseSucceeded || p == PhaseFailed || p == PhaseCancelled
+}
+
+// Reason says why a run is in its phase. Besides the constants here, Kueue's and JobSet's own
+// reasons are passed on.
+type Reason string
+
+// The hub's own reasons.
+const (
+	ReasonWaitingForWorkload  Reason = "WaitingForWorkload"
+	ReasonWaitingForQuota     Reason = "WaitingForQuota"
+	ReasonWaitingForAdmission Reason = "WaitingForAdmission"
+	ReasonWaitingForWorker    Reason = "WaitingForWorker"
+	ReasonNotAdmittedByWorker Reason = "NotAdmittedByWorker"
+	ReasonNameTakenOnWorker   Reason = "NameTakenOnWorker"
+	ReasonNoMultiKueueCheck   Reason = "NoMultiKueueCheck"
+	ReasonWaitingForPods      Reason = "WaitingForPods"
+	ReasonRestarting          Reason = "Restarting"
+	ReasonJobsReady           Reason = "JobsReady"
+	ReasonAwaitingResult      Reason = "AwaitingResult"
+	ReasonCopySuspended       Reason = "CopySuspended"
+	ReasonCopyDeleted         Reason = "CopyDeleted"
+	ReasonDeactivated         Reason = "Deactivated"
+	ReasonJobSetSuspended     Reason = "JobSetSuspended"
+	ReasonJobSetDeleted       Reason = "JobSetDeleted"
+	ReasonOutcomeUnknown      Reason = "OutcomeUnknown"
+)
+
+// MLRun is the record of one JobSet submitted to the manager: where it ran, how often, and how it
+// ended. It outlives the JobSet. Only the hub writes it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=runhub
+// +kubebuilder:printcolumn:name="JobSet",type=string,JSONPath=`.spec.source.name`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.status.cluster`
+// +kubebuilder:printcolumn:name="Attempts",type=integer,JSONPath=`.status.totals.attempts`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.spec.source.createdAt`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.reason`,priority=1
+// +kubebuilder:printcolumn:name="Queue",type=string,JSONPath=`.status.queue`,priority=1
+// +kubebuilder:selectablefield:JSONPath=`.spec.source.name`
+// +kubebuilder:selectablefield:JSONPath=`.spec.source.uid`
+// +kubebuilder:selectablefield:JSONPath=`.status.phase`
+// +kubebuilder:selectablefield:JSONPath=`.status.cluster`
+// +kubebuilder:selectablefield:JSONPath=`.status.queue`
+// +kubebuilder:selectablefield:JSONPath=`.status.runID`
+type MLRun struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec says what the run is a record of.
+	Spec MLRunSpec `json:"spec"`
+
+	// status is what the hub has learnt.
+	// +kubebuilder:default={}
+	// +optional
+	Status MLRunStatus `json:"status"`
+}
+
+// MLRunSpec says what a run is a record of.
+type MLRunSpec struct {
+	// source is the object that was submitted to the manager.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="source is immutable"
+	Source Source `json:"source"`
+
+	// local is true if the JobSet runs on the manager itself, not through MultiKueue.
+	// +optional
+	Local bool `json:"local,omitempty"`
+}
+
+// Source identifies an object in the MLRun's namespace on the manager.
+type Source struct {
+	// apiGroup is the source's API group.
+	// +kubebuilder:validation:MaxLength=253
+	APIGroup string `json:"apiGroup"`
+
+	// kind is the source's kind.
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind"`
+
+	// name is the source's name.
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// uid is the source's UID. A recreated JobSet has a new one, and so a new MLRun.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=128
+	UID types.UID `json:"uid"`
+
+	// createdAt is the source's creationTimestamp.
+	CreatedAt metav1.Time `json:"createdAt"`
+}
+
+// MLRunStatus is what the hub has learnt about a run.
+type MLRunStatus struct {
+	// phase is Queued, Dispatching, Starting, Running, Requeued or Suspended, and finally
+	// Succeeded, Failed or Cancelled.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+
+	// reason is one word on why the run is in this phase.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	Reason Reason `json:"reason,omitempty"`
+
+	// message explains the phase to a person. A change to it alone is written at most once a minute.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// explainedAt is when the phase, reason or message last changed.
+	// +optional
+	ExplainedAt *metav1.Time `json:"explainedAt,omitempty"`
+
+	// endedAt is when the run became final.
+	// +optional
+	EndedAt *metav1.Time `json:"endedAt,omitempty"`
+
+	// canonicalAttempt is the number of the attempt that stands for the run: the current one while
+	// it runs, and in the end the one whose result the manager took.
+	// +optional
+	CanonicalAttempt int32 `json:"canonicalAttempt,omitempty"`
+
+	// cluster is the MultiKueueCluster of the canonical attempt. It is empty before the first
+	// attempt, and for a local run.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Cluster string `json:"cluster,omitempty"`
+
+	// runID is the run ID of the canonical attempt. It is empty while unknown.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	RunID string `json:"runID,omitempty"`
+
+	// links are pages about the canonical attempt.
+	// +optional
+	Links Links `json:"links,omitzero"`
+
+	// queue is the LocalQueue that the JobSet was submitted to.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Queue string `json:"queue,omitempty"`
+
+	// workloadName names the Workload that the JobSet owns. It ties the copies to this run.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	WorkloadName string `json:"workloadName,omitempty"`
+
+	// podSets are the JobSet's first 16 replicated jobs.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	PodSets []PodSet `json:"podSets,omitempty"`
+
+	// attempts are the copies that started, oldest first. Beyond 32, ended ones are dropped from
+	// the middle, and live on in totals.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	Attempts []Attempt `json:"attempts,omitempty"`
+
+	// totals count over the run's whole life, dropped attempts included.
+	// +kubebuilder:default={}
+	// +optional
+	Totals Totals `json:"totals"`
+
+	// conditions are Finished, StrayCopy, RanAgainAfterFinish and FinishedWithoutRunning. One that
+	// is absent is false.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Canonical returns the attempt that stands for the run, or nil before the first.
+func (s *MLRunStatus) Canonical() *Attempt {
+	for i := range s.Attempts {
+		if s.Attempts[i].Number == s.CanonicalAttempt {
+			return &s.Attempts[i]
+		}
+	}
+	return nil
+}
+
+// Links are pages in the Google Cloud console.
+type Links struct {
+	// jobSet is the page of the JobSet on the cluster where it ran.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	JobSet string `json:"jobSet,omitempty"`
+}
+
+// PodSet is the size of one replicated job.
+type PodSet struct {
+	// name is the replicated job's name.
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// pods is how many of its pods run at once, over all replicas.
+	Pods int64 `json:"pods"`
+
+	// accelerator is what each pod asks for, if anything.
+	// +optional
+	Accelerator Accelerator `json:"accelerator,omitzero"`
+}
+
+// Accelerator is one pod's request for GPUs or TPU chips.
+type Accelerator struct {
+	// resource is the resource's name, such as google.com/tpu.
+	// +kubebuilder:validation:MaxLength=317
+	Resource string `json:"resource"`
+
+	// type is the model that the pod's node selector names, such as nvidia-h100-80gb.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Type string `json:"type,omitempty"`
+
+	// perPod is how many each pod asks for.
+	PerPod int64 `json:"perPod"`
+}
+
+// Totals count over a run's whole life.
+type Totals struct {
+	// attempts is how many attempts there have been.
+	// +kubebuilder:default=0
+	// +optional
+	Attempts int32 `json:"attempts"`
+
+	// evictions is how often Kueue evicted the Workload on the manager.
+	// +optional
+	Evictions int32 `json:"evictions,omitempty"`
+
+	// trimmed sums up the attempts that were dropped from the list.
+	// +optional
+	Trimmed TrimmedAttempts `json:"trimmed,omitzero"`
+}
+
+// TrimmedAttempts sums up the attempts that were dropped from the list.
+type TrimmedAttempts struct {
+	// attempts is how many were dropped.
+	Attempts int32 `json:"attempts"`
+
+	// seconds is the time from start to end, summed over those for which both are known.
+	// +optional
+	Seconds int64 `json:"seconds,omitempty"`
+
+	// untimed is how many are missing from seconds.
+	// +optional
+	Untimed int32 `json:"untimed,omitempty"`
+
+	// through is when the latest of them was created. Evidence of a copy that is no newer is
+	// ignored, since it may have been counted already.
+	Through metav1.Time `json:"through"`
+}
+
+// MLRunList is a list of MLRuns.
+//
+// +kubebuilder:object:root=true
+type MLRunList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []MLRun `json:"items"`
+}

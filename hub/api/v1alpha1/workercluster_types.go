@@ -1,0 +1,76 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Condition types of a WorkerCluster.
+const (
+	// ConditionConnected is true while the hub watches the worker. Otherwise its reason says why not.
+	ConditionConnected = "Connected"
+	// ConditionIdentified is true if the hub knows the worker's name in Google Cloud. Its reason is
+	// the source of that name.
+	ConditionIdentified = "Identified"
+)
+
+// WorkerCluster is the hub's view of the MultiKueueCluster of the same name. While it is not
+// connected, the MLRuns on that worker may be stale. Only the hub writes it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,categories=runhub
+// +kubebuilder:printcolumn:name="Connected",type=string,JSONPath=`.status.conditions[?(@.type=="Connected")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Connected")].reason`
+// +kubebuilder:printcolumn:name="Project",type=string,JSONPath=`.status.identity.project`
+// +kubebuilder:printcolumn:name="Location",type=string,JSONPath=`.status.identity.location`
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.status.identity.name`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Route",type=string,JSONPath=`.status.route`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Connected")].message`,priority=1
+// +kubebuilder:selectablefield:JSONPath=`.status.identity.project`
+// +kubebuilder:selectablefield:JSONPath=`.status.identity.location`
+type WorkerCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// status is what the hub knows of the worker.
+	// +kubebuilder:default={}
+	// +optional
+	Status WorkerClusterStatus `json:"status"`
+}
+
+// WorkerClusterStatus is what the hub knows of a worker.
+type WorkerClusterStatus struct {
+	// identity is the worker's name in Google Cloud. Without one, its attempts have no run ID.
+	// +optional
+	Identity ClusterIdentity `json:"identity,omitzero"`
+
+	// route is where the hub's credentials for the worker come from: Config or KueueSecret.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Route string `json:"route,omitempty"`
+
+	// kueueSecret names the Secret that the MultiKueueCluster refers to. It lets the hub go on
+	// following attempts after the MultiKueueCluster is deleted.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	KueueSecret string `json:"kueueSecret,omitempty"`
+
+	// removed is true if the MultiKueueCluster is gone, and the worker is kept for its open attempts.
+	// +optional
+	Removed bool `json:"removed,omitempty"`
+
+	// conditions are Connected and Identified.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// WorkerClusterList is a list of WorkerClusters.
+//
+// +kubebuilder:object:root=true
+type WorkerClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []WorkerCluster `json:"items"`
+}
