@@ -1,0 +1,133 @@
+package providers
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"runhub.dev/runhub/providers/internal/connect"
+)
+
+// engagement is one cache of a worker, and its hand-over to the multicluster manager.
+type engagement struct {
+	session *connect.Session
+	kinds   []Kind
+	cancel  context.CancelFunc
+	// excusedAt is when it was started, or last found watching or cut off. SyncTimeout runs from there.
+	excusedAt time.Time
+
+	settled chan struct{} // Closed when the hand-over has ended, either way.
+	err     error         // Set before settled is closed.
+}
+
+func (e *engagement) ready() bool {
+	select {
+	case <-e.settled:
+		return e.err == nil
+	default:
+		return false
+	}
+}
+
+// failure says why the engagement has to be given up, if it does.
+func (e *engagement) failure(options Options) *connect.Failure {
+	health := e.session.Health()
+	if health.Failure != nil {
+		return health.Failure
+	}
+	select {
+	case <-e.settled:
+		if e.err != nil {
+			return &connect.Failure{Cause: connect.ListFailed, Detail: e.err.Error()}
+		}
+		if health.Watching {
+			e.excusedAt = options.Clock.Now()
+		}
+	default:
+	}
+	if options.Clock.Since(e.excusedAt) > options.SyncTimeout {
+		return &connect.Failure{Cause: connect.ListFailed, Detail: fmt.Sprintf("not done after %s", options.SyncTimeout)}
+	}
+	return nil
+}
+
+// engage starts a cache, and hands it over in the background so that the probes go on meanwhile.
+func (s *supervisor) engage(ctx context.Context, kinds []Kind) *problem {
+	if err := s.syncSlots.Acquire(ctx, 1); err != nil {
+		return &problem{Connecting, "The hub is stopping."}
+	}
+	// The informers log each broken connection; the worker's state says it once.
+	ctx, cancel := context.WithCancel(logr.NewContext(ctx, s.log.V(1)))
+	session, err := s.newSession(ctx, kinds)
+	if err != nil {
+		cancel()
+		s.syncSlots.Release(1)
+		return &problem{ListFailed, fmt.Sprintf("Cannot build a cache: %v.", err)}
+	}
+	e := &engagement{session: session, kinds: kinds, cancel: cancel, excusedAt: s.options.Clock.Now(), settled: make(chan struct{})}
+	s.engagement = e
+
+	// Not waited for: an informer that is backing off can take a minute to notice its end.
+	go func() { _ = session.Start(ctx) }()
+	go func() {
+		defer s.worker.wake()
+		defer close(e.settled)
+		// A slow list gives up its slot early, or a few sick workers could hold them all.
+		turn, endTurn := context.WithTimeout(ctx, s.options.ProbeTimeout)
+		_ = session.WaitForSync(turn)
+		endTurn()
+		s.syncSlots.Release(1)
+
+		if e.err = session.WaitForSync(ctx); e.err == nil {
+			s.worker.setEngaged(session.Cluster)
+			e.err = s.aware.Engage(ctx, s.name, session.Cluster)
+		}
+	}()
+	return nil
+}
+
+func (s *supervisor) newSession(ctx context.Context, kinds []Kind) (*connect.Session, error) {
+	options := connect.SessionOptions{Scheme: s.options.Scheme, Clock: s.options.Clock, Log: s.log, Notify: s.worker.wake}
+	for _, kind := range kinds {
+		options.Resources = append(options.Resources, connect.Resource{
+			Object: kind.Object, Name: kind.Resource, Cache: cache.ByObject{Label: kind.Selector, Transform: kind.Transform},
+		})
+	}
+	session, err := s.connection.NewSession(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	for _, index := range s.indexes {
+		kind, err := apiutil.GVKForObject(index.object, s.options.Scheme)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := session.GetRESTMapper().RESTMapping(kind.GroupKind(), kind.Version); err != nil {
+			continue // An optional kind that this cluster lacks.
+		}
+		if err := session.GetFieldIndexer().IndexField(ctx, index.object, index.field, index.extract); err != nil {
+			return nil, err
+		}
+	}
+	return session, nil
+}
+
+// disengage stops the cache. The worker stops counting as connected first, so that nobody takes
+// the missing cache for an empty cluster.
+func (s *supervisor) disengage() {
+	if s.engagement == nil {
+		return
+	}
+	if s.status.State == Connected {
+		s.status.State, s.status.Message = Connecting, "The hub is connecting."
+		s.worker.setStatus(s.status)
+	}
+	s.engagement.cancel()
+	<-s.engagement.settled
+	s.worker.setEngaged(nil)
+	s.engagement = nil
+}

@@ -1,0 +1,132 @@
+package connect
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"path"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
+)
+
+// Connection reads from one API server. It refuses to send anything but GET, whatever its
+// credentials would allow, and those can be replaced without disturbing a watch.
+type Connection struct {
+	host      string
+	caData    []byte
+	dialer    *connrotation.Dialer
+	transport atomic.Pointer[http.RoundTripper]
+	probes    rest.Interface
+}
+
+// New prepares a connection. It does not dial.
+func New(config *rest.Config) (*Connection, error) {
+	host, err := serverURL(config)
+	if err != nil {
+		return nil, err
+	}
+	// With a dialer of its own the connection also gets a transport of its own, with HTTP/2 health
+	// pings, which client-go's shared default lacks.
+	dialer := connrotation.NewDialer((&net.Dialer{KeepAlive: 15 * time.Second}).DialContext)
+	c := &Connection{host: host, caData: config.CAData, dialer: dialer}
+	if err := c.Authenticate(config); err != nil {
+		return nil, err
+	}
+	client, err := discovery.NewDiscoveryClientForConfigAndClient(c.restConfig(), httpClient(c))
+	if err != nil {
+		return nil, err
+	}
+	c.probes = client.RESTClient()
+	return c, nil
+}
+
+// Serves reports whether config describes the server that this connection leads to.
+func (c *Connection) Serves(config *rest.Config) bool {
+	host, err := serverURL(config)
+	return err == nil && host == c.host && bytes.Equal(config.CAData, c.caData)
+}
+
+// Authenticate makes later requests use the credentials of config.
+func (c *Connection) Authenticate(config *rest.Config) error {
+	config = rest.CopyConfig(config)
+	config.Dial = c.dialer.DialContext
+	if config.UserAgent == "" {
+		config.UserAgent = rest.DefaultKubernetesUserAgent()
+	}
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return err
+	}
+	c.transport.Store(&transport)
+	return nil
+}
+
+// RoundTrip implements http.RoundTripper.
+func (c *Connection) RoundTrip(request *http.Request) (*http.Response, error) {
+	// An upgraded GET is how exec and port-forward begin.
+	if request.Method != http.MethodGet || request.Header.Get("Upgrade") != "" {
+		if request.Body != nil {
+			_ = request.Body.Close()
+		}
+		return nil, fmt.Errorf("refusing %s %s: worker clusters are read-only", request.Method, request.URL.Path)
+	}
+	return (*c.transport.Load()).RoundTrip(request)
+}
+
+// HangUp closes the open sockets. Later requests dial again.
+func (c *Connection) HangUp() { c.dialer.CloseAll() }
+
+// Probe lists the metadata of one object, which tests the route, the credentials, the permission
+// and the API in a single request.
+func (c *Connection) Probe(ctx context.Context, resource schema.GroupVersionResource) *Failure {
+	err := c.probes.Get().AbsPath(resourcePath(resource)).Param("limit", "1").MaxRetries(0).
+		SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json").
+		Do(ctx).Error()
+	if err == nil {
+		return nil
+	}
+	failure := classify(err)
+	if failure.Cause != NotServed && failure.Cause != ListFailed {
+		return failure
+	}
+	// A gateway with no cluster behind it gives such answers too, but gives them to everything.
+	if err := c.probes.Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error(); err != nil {
+		return &Failure{Unreachable, "no API server answers there: " + classify(err).Detail}
+	}
+	return failure
+}
+
+// restConfig holds no credentials, so that nothing can be built from it that bypasses RoundTrip.
+func (c *Connection) restConfig() *rest.Config {
+	return &rest.Config{Host: c.host, Transport: c, QPS: -1, WarningHandler: rest.NoWarnings{}}
+}
+
+// httpClient follows no redirect, since the transport would send its credentials along.
+func httpClient(transport http.RoundTripper) *http.Client {
+	return &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+func serverURL(config *rest.Config) (string, error) {
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return "", err
+	}
+	return server.String(), nil
+}
+
+func resourcePath(resource schema.GroupVersionResource) string {
+	if resource.Group == "" {
+		return path.Join("/api", resource.Version, resource.Resource)
+	}
+	return path.Join("/apis", resource.Group, resource.Version, resource.Resource)
+}

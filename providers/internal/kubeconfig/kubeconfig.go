@@ -1,0 +1,80 @@
+// Package kubeconfig turns kubeconfigs into client settings: the operator's own files as they are,
+// and those in Secrets only if they are harmless.
+package kubeconfig
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// Access is one context of a kubeconfig.
+type Access struct {
+	Config *rest.Config
+	// ClusterEntry is the name that the kubeconfig gives the cluster.
+	ClusterEntry string
+	// Digest changes with the server, its trust or the credentials.
+	Digest [sha256.Size]byte
+}
+
+// FromFile loads a context. An empty path means $KUBECONFIG or ~/.kube/config, and an empty context
+// the current one.
+func FromFile(path, context string) (Access, error) {
+	config, err := loadingRules(path).Load()
+	if err != nil {
+		return Access{}, withoutContent(err)
+	}
+	if context != "" {
+		config.CurrentContext = context
+	}
+	if err := clientcmdapi.MinifyConfig(config); err != nil {
+		return Access{}, err
+	}
+	if err := clientcmdapi.FlattenConfig(config); err != nil {
+		return Access{}, err
+	}
+	return fromMinified(config)
+}
+
+// Stamp is a cheap stand-in for the content of the files that FromFile would read.
+func Stamp(path string) string {
+	var stamp strings.Builder
+	for _, file := range loadingRules(path).GetLoadingPrecedence() {
+		if info, err := os.Stat(file); err == nil {
+			fmt.Fprintln(&stamp, file, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return stamp.String()
+}
+
+func loadingRules(path string) *clientcmd.ClientConfigLoadingRules {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = path, nil, false
+	return rules
+}
+
+// withoutContent drops a parser's account of an error, which may quote a credential.
+func withoutContent(err error) error {
+	if file, _, found := strings.Cut(err.Error(), `": `); found && strings.HasPrefix(file, "error loading config file") && !errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf(`%s": it is not a valid kubeconfig`, file)
+	}
+	return err
+}
+
+func fromMinified(config *clientcmdapi.Config) (Access, error) {
+	restConfig, err := clientcmd.NewNonInteractiveClientConfig(*config, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err != nil {
+		return Access{}, err
+	}
+	content, err := clientcmd.Write(*config)
+	if err != nil {
+		return Access{}, err
+	}
+	return Access{Config: restConfig, ClusterEntry: config.Contexts[config.CurrentContext].Cluster, Digest: sha256.Sum256(content)}, nil
+}

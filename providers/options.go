@@ -1,0 +1,63 @@
+package providers
+
+import (
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Options configure a Provider.
+type Options struct {
+	// Scheme knows the kinds to cache.
+	Scheme *runtime.Scheme
+	// Required is the kind without which a worker is not connected.
+	Required Kind
+	// Optional kinds are cached on the workers that serve them and allow it. Of several versions
+	// of one resource, the first that does is used. An engaged cluster's RESTMapper knows exactly
+	// the kinds that it caches.
+	Optional []Kind
+	// Secrets reads Kueue's kubeconfig Secrets. It should not be a cache, which would need to list them.
+	Secrets client.Reader
+
+	// ProbeInterval is how often each worker, and its credentials, are checked.
+	ProbeInterval time.Duration
+	// ProbeTimeout bounds one check.
+	ProbeTimeout time.Duration
+	// SyncTimeout bounds the listing of the required kind.
+	SyncTimeout time.Duration
+
+	// Clock defaults to the real one.
+	Clock clock.Clock
+	// Log receives a line for each change of state.
+	Log logr.Logger
+}
+
+// Kind is a namespaced kind to cache on each worker.
+type Kind struct {
+	Object   client.Object
+	Resource schema.GroupVersionResource
+	// Selector, if set, narrows the objects that are cached.
+	Selector labels.Selector
+	// Transform, if set, trims each object before it is cached.
+	Transform toolscache.TransformFunc
+}
+
+// Member is a worker to connect to.
+type Member struct {
+	// Name and Labels are its MultiKueueCluster's.
+	Name   string
+	Labels map[string]string
+	// Identity, if set, overrides every other source.
+	Identity Identity
+	// Kubeconfig and Context name the operator's own credentials. If either is set, Secret is not read.
+	Kubeconfig, Context string
+	// Secret holds Kueue's kubeconfig for the worker.
+	Secret types.NamespacedName
+}

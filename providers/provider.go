@@ -1,0 +1,166 @@
+// Package providers connects to worker clusters for multicluster-runtime, with one read-only cache
+// for each.
+//
+// Every worker has a goroutine of its own, and no lock is held across a request, so a worker that is
+// down, hung or misconfigured delays no other.
+package providers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
+)
+
+// concurrentSyncs bounds the memory that first lists take when a large fleet connects at once.
+const concurrentSyncs = 16
+
+// Provider engages a cluster for each Member that it is given.
+type Provider struct {
+	options   Options
+	syncSlots *semaphore.Weighted
+	running   sync.WaitGroup
+
+	mu          sync.RWMutex
+	workers     map[string]*worker
+	indexes     []index
+	subscribers []func(name string)
+	launch      func(*worker) // Set while the provider runs.
+}
+
+type index struct {
+	object  client.Object
+	field   string
+	extract client.IndexerFunc
+}
+
+var (
+	_ multicluster.Provider         = (*Provider)(nil)
+	_ multicluster.ProviderRunnable = (*Provider)(nil)
+)
+
+// New returns a provider with no members.
+func New(options Options) (*Provider, error) {
+	if options.Scheme == nil || options.Required.Object == nil || options.Secrets == nil {
+		return nil, errors.New("a provider needs a Scheme, a Required kind and a reader of Secrets")
+	}
+	if min(options.ProbeInterval, options.ProbeTimeout, options.SyncTimeout) <= 0 {
+		return nil, errors.New("a provider needs a positive ProbeInterval, ProbeTimeout and SyncTimeout")
+	}
+	if options.Clock == nil {
+		options.Clock = clock.RealClock{}
+	}
+	return &Provider{options: options, syncSlots: semaphore.NewWeighted(concurrentSyncs), workers: map[string]*worker{}}, nil
+}
+
+// Start connects to the members, now and as they are set, and returns once ctx has ended.
+func (p *Provider) Start(ctx context.Context, aware multicluster.Aware) error {
+	p.mu.Lock()
+	p.launch = func(w *worker) {
+		ctx, stop := context.WithCancel(ctx)
+		w.stop = stop
+		supervisor := newSupervisor(w, aware, p.options, p.syncSlots, p.indexes)
+		p.running.Go(func() { supervisor.run(ctx) })
+	}
+	for _, w := range p.workers {
+		p.launch(w)
+	}
+	p.mu.Unlock()
+
+	<-ctx.Done()
+	p.mu.Lock()
+	p.launch = nil
+	p.mu.Unlock()
+	p.running.Wait()
+	return nil
+}
+
+// Set adds a member, or updates the one of that name. It does not wait for the connection.
+func (p *Provider) Set(member Member) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if w := p.workers[member.Name]; w != nil {
+		w.setMember(member)
+		return
+	}
+	w := newWorker(member, func() { p.announce(member.Name) })
+	p.workers[member.Name] = w
+	if p.launch != nil {
+		p.launch(w)
+	}
+}
+
+// Remove disengages and forgets a member.
+func (p *Provider) Remove(name string) {
+	p.mu.Lock()
+	w := p.workers[name]
+	delete(p.workers, name)
+	if w != nil {
+		w.stop()
+	}
+	p.mu.Unlock()
+	if w != nil {
+		p.announce(name)
+	}
+}
+
+// Status returns what is known of a member, and whether there is one of that name.
+func (p *Provider) Status(name string) (Status, bool) {
+	w := p.worker(name)
+	if w == nil {
+		return Status{}, false
+	}
+	return w.currentStatus(), true
+}
+
+// Subscribe has changed called with a member's name when it is removed, or when its Status changes
+// in more than ConfirmedAt. The function must not block.
+func (p *Provider) Subscribe(changed func(name string)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.subscribers = append(p.subscribers, changed)
+}
+
+// Get implements multicluster.Provider. A cluster stays engaged through an outage, so that its
+// watches can resume; Status tells whether its cache is current.
+func (p *Provider) Get(_ context.Context, name multicluster.ClusterName) (cluster.Cluster, error) {
+	if w := p.worker(name.String()); w != nil {
+		if engaged := w.engagedCluster(); engaged != nil {
+			return engaged, nil
+		}
+	}
+	return nil, fmt.Errorf("%w: %s", multicluster.ErrClusterNotFound, name)
+}
+
+// IndexField implements multicluster.Provider. Indexes must be registered before Start.
+func (p *Provider) IndexField(_ context.Context, object client.Object, field string, extract client.IndexerFunc) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.launch != nil {
+		return fmt.Errorf("index %s comes too late: register it before the provider starts", field)
+	}
+	p.indexes = append(p.indexes, index{object, field, extract})
+	return nil
+}
+
+func (p *Provider) worker(name string) *worker {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.workers[name]
+}
+
+func (p *Provider) announce(name string) {
+	p.mu.RLock()
+	subscribers := slices.Clone(p.subscribers)
+	p.mu.RUnlock()
+	for _, changed := range subscribers {
+		changed(name)
+	}
+}

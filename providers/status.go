@@ -1,0 +1,88 @@
+package providers
+
+import (
+	"fmt"
+	"time"
+
+	"runhub.dev/runhub/providers/internal/connect"
+)
+
+// State says whether a worker is watched, or why not.
+type State string
+
+// The states of a worker.
+const (
+	// Connecting means that the first try has not ended yet.
+	Connecting State = "Connecting"
+	// Connected means that the cache is synced and its watch is open.
+	Connected State = "Connected"
+	// NoCredentials means that there is no kubeconfig, or that it cannot be read.
+	NoCredentials State = "NoCredentials"
+	// InvalidCredentials means that the kubeconfig is malformed, or unsafe.
+	InvalidCredentials State = "InvalidCredentials"
+	// Unreachable means that connections fail: the cluster is down, or the route to it.
+	Unreachable State = "Unreachable"
+	// Unresponsive means that requests hang.
+	Unresponsive State = "Unresponsive"
+	// Unauthorized means that the cluster does not accept the credentials.
+	Unauthorized State = "Unauthorized"
+	// Forbidden means that the credentials lack a permission.
+	Forbidden State = "Forbidden"
+	// CRDMissing means that the cluster does not serve the required kind.
+	CRDMissing State = "CRDMissing"
+	// ListFailed means that the cluster answers, but listing the required kind fails or does not end.
+	ListFailed State = "ListFailed"
+)
+
+// Route is where a worker's credentials come from.
+type Route string
+
+// The routes to a worker, in order of precedence.
+const (
+	RouteConfig      Route = "Config"
+	RouteKueueSecret Route = "KueueSecret"
+)
+
+// Identification is who a worker is, and how that is known.
+type Identification struct {
+	Identity Identity
+	Source   IdentitySource
+	// Advice says how to supply an identity that is unknown.
+	Advice string
+}
+
+// Status is what the provider knows of one worker.
+type Status struct {
+	State State
+	// Message gives the cause and the fix. It holds no credentials.
+	Message        string
+	Route          Route
+	Identification Identification
+	// WatchingSince and ConfirmedAt bound the latest span in which the cache is known to have missed
+	// no event. They are zero before the first connection.
+	WatchingSince, ConfirmedAt time.Time
+}
+
+// problem is a state other than Connected, with its message.
+type problem struct {
+	state   State
+	message string
+}
+
+func explain(failure *connect.Failure, kind Kind) *problem {
+	resource := kind.Resource.GroupResource()
+	switch failure.Cause {
+	case connect.Unresponsive:
+		return &problem{Unresponsive, "The API server does not answer in time. Check its health, and any firewall on the way."}
+	case connect.Unauthorized:
+		return &problem{Unauthorized, "The cluster rejects the hub's credentials. Replace them; no restart is needed."}
+	case connect.Forbidden:
+		return &problem{Forbidden, fmt.Sprintf("The hub may not read %s (%s). Run `runhub install worker` against that cluster.", resource, failure.Detail)}
+	case connect.NotServed:
+		return &problem{CRDMissing, fmt.Sprintf("The cluster does not serve %s %s. Install its CRD there.", resource, kind.Resource.Version)}
+	case connect.ListFailed:
+		return &problem{ListFailed, fmt.Sprintf("Listing %s fails (%s). Check that cluster's API server.", resource, failure.Detail)}
+	default:
+		return &problem{Unreachable, fmt.Sprintf("Cannot reach the API server (%s). Check that it is up, and the address in the kubeconfig.", failure.Detail)}
+	}
+}

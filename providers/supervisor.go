@@ -1,0 +1,226 @@
+package providers
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
+
+	"runhub.dev/runhub/providers/internal/connect"
+	"runhub.dev/runhub/providers/internal/kubeconfig"
+)
+
+const (
+	// firstRetry is the pause after a check that was not a success. It doubles up to ProbeInterval.
+	firstRetry = 500 * time.Millisecond
+	// restBetweenChecks keeps a failing informer, which asks for a check each time, from spinning.
+	restBetweenChecks = 100 * time.Millisecond
+	// failuresToDisconnect lets a connected worker lose a single probe without a change of state.
+	failuresToDisconnect = 2
+	// checksPerSurvey spaces out the search for optional kinds, which seldom come or go.
+	checksPerSurvey = 6
+)
+
+// supervisor keeps one worker connected. Only its own goroutine touches its fields.
+type supervisor struct {
+	worker    *worker
+	name      multicluster.ClusterName
+	aware     multicluster.Aware
+	options   Options
+	log       logr.Logger
+	syncSlots *semaphore.Weighted
+	indexes   []index
+
+	credentials credentials
+	access      kubeconfig.Access
+	connection  *connect.Connection
+	engagement  *engagement
+	status      Status
+	checks      int // Those that reached the cluster.
+	failures    int // In a row.
+}
+
+func newSupervisor(w *worker, aware multicluster.Aware, options Options, syncSlots *semaphore.Weighted, indexes []index) *supervisor {
+	name := w.currentMember().Name
+	return &supervisor{
+		worker: w, name: multicluster.ClusterName(name), aware: aware, options: options,
+		log: options.Log.WithValues("cluster", name), syncSlots: syncSlots, indexes: indexes,
+		credentials: credentials{secrets: options.Secrets}, status: w.currentStatus(),
+	}
+}
+
+func (s *supervisor) run(ctx context.Context) {
+	defer s.disconnect()
+	retry := firstRetry
+	for {
+		confirmed, trouble := s.check(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		s.publish(trouble)
+
+		pause := s.options.ProbeInterval
+		if confirmed {
+			retry = firstRetry
+		} else if retry < pause {
+			pause, retry = retry, 2*retry
+		}
+		s.sleep(ctx, restBetweenChecks, nil)
+		s.sleep(ctx, wait.Jitter(pause, 0.1), s.worker.wakeups)
+	}
+}
+
+func (s *supervisor) sleep(ctx context.Context, duration time.Duration, interrupt <-chan struct{}) {
+	timer := s.options.Clock.NewTimer(duration)
+	defer timer.Stop()
+	select {
+	case <-timer.C():
+	case <-interrupt:
+	case <-ctx.Done():
+	}
+}
+
+// check moves the worker one step towards being watched. If it returns neither a confirmation nor
+// a problem, the cache is still catching up.
+func (s *supervisor) check(ctx context.Context) (confirmed bool, trouble *problem) {
+	member := s.worker.currentMember()
+	credentialTrouble := s.refreshCredentials(ctx, member)
+	s.status.Route, s.status.Identification = routeOf(member), identify(member, s.access.ClusterEntry)
+	if s.connection == nil {
+		return false, credentialTrouble
+	}
+
+	probedAt := s.options.Clock.Now()
+	wasWatching := s.engagement != nil && s.engagement.session.Health().Watching
+	if failure := s.probe(ctx, s.options.Required); failure != nil {
+		s.credentials.distrust()
+		if s.engagement != nil {
+			s.engagement.excusedAt = probedAt // An outage is not the cache's fault.
+		}
+		switch failure.Cause {
+		case connect.Unresponsive:
+			s.connection.HangUp() // The watches are stuck in the same socket.
+		case connect.NotServed:
+			s.disengage()
+		}
+		if credentialTrouble != nil {
+			return false, credentialTrouble
+		}
+		return false, explain(failure, s.options.Required)
+	}
+
+	if trouble := s.keepEngaged(ctx); trouble != nil {
+		s.disengage()
+		return false, trouble
+	}
+	health := s.engagement.session.Health()
+	if !s.engagement.ready() || !health.Watching || !wasWatching {
+		return false, nil
+	}
+	s.failures = 0
+	s.setState(Connected, "The hub is watching this cluster.")
+	if credentialTrouble != nil {
+		s.status.Message = "The hub is watching this cluster with earlier credentials. " + credentialTrouble.message
+	}
+	s.status.WatchingSince, s.status.ConfirmedAt = health.Since, probedAt
+	return true, nil
+}
+
+// refreshCredentials follows changes to the kubeconfig. If that has become unusable, the last good
+// one stays in use: the copies go on running, and somebody has to see them end.
+func (s *supervisor) refreshCredentials(ctx context.Context, member Member) *problem {
+	ctx, cancel := context.WithTimeout(ctx, s.options.ProbeTimeout)
+	defer cancel()
+	access, trouble := s.credentials.find(ctx, member)
+	if trouble != nil || access.Digest == s.access.Digest {
+		return trouble
+	}
+	if err := s.adopt(access); err != nil {
+		return &problem{InvalidCredentials, fmt.Sprintf("The kubeconfig cannot be used (%v). Correct it.", err)}
+	}
+	s.access = access
+	return nil
+}
+
+func (s *supervisor) adopt(access kubeconfig.Access) error {
+	if s.connection != nil && s.connection.Serves(access.Config) {
+		return s.connection.Authenticate(access.Config)
+	}
+	connection, err := connect.New(access.Config)
+	if err != nil {
+		return err
+	}
+	s.disconnect()
+	s.connection = connection
+	return nil
+}
+
+func (s *supervisor) probe(ctx context.Context, kind Kind) *connect.Failure {
+	ctx, cancel := context.WithTimeout(ctx, s.options.ProbeTimeout)
+	defer cancel()
+	return s.connection.Probe(ctx, kind.Resource)
+}
+
+// keepEngaged starts a cache if there is none, or if the cluster now serves other kinds.
+func (s *supervisor) keepEngaged(ctx context.Context) *problem {
+	s.checks++
+	if s.engagement == nil || s.checks%checksPerSurvey == 0 {
+		kinds := s.survey(ctx)
+		if s.engagement == nil || !slices.EqualFunc(kinds, s.engagement.kinds, sameResource) {
+			s.disengage()
+			return s.engage(ctx, kinds)
+		}
+	}
+	s.engagement.session.Resume()
+	if failure := s.engagement.failure(s.options); failure != nil {
+		return explain(failure, s.options.Required)
+	}
+	return nil
+}
+
+// survey returns the kinds to cache. A passing error changes nothing about a kind.
+func (s *supervisor) survey(ctx context.Context) []Kind {
+	kinds := []Kind{s.options.Required}
+	for _, kind := range s.options.Optional {
+		if slices.ContainsFunc(kinds, func(k Kind) bool { return k.Resource.GroupResource() == kind.Resource.GroupResource() }) {
+			continue
+		}
+		failure := s.probe(ctx, kind)
+		cached := s.engagement != nil && slices.ContainsFunc(s.engagement.kinds, func(k Kind) bool { return sameResource(k, kind) })
+		if failure == nil || cached && failure.Cause != connect.NotServed && failure.Cause != connect.Forbidden {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
+
+func sameResource(a, b Kind) bool { return a.Resource == b.Resource }
+
+func (s *supervisor) publish(trouble *problem) {
+	if trouble != nil {
+		s.failures++
+		if s.status.State != Connected || s.engagement == nil || s.failures >= failuresToDisconnect {
+			s.setState(trouble.state, trouble.message)
+		}
+	}
+	s.worker.setStatus(s.status)
+}
+
+func (s *supervisor) setState(state State, message string) {
+	if state != s.status.State {
+		s.log.Info("Worker changed state", "state", state, "message", message)
+	}
+	s.status.State, s.status.Message = state, message
+}
+
+func (s *supervisor) disconnect() {
+	s.disengage()
+	if s.connection != nil {
+		s.connection.HangUp()
+	}
+}

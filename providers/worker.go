@@ -1,0 +1,81 @@
+package providers
+
+import (
+	"context"
+	"reflect"
+	"sync"
+
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
+)
+
+// worker is what the provider's callers and one member's supervisor share.
+type worker struct {
+	stop    context.CancelFunc // Guarded by the provider's lock.
+	changed func()
+	wakeups chan struct{}
+
+	mu      sync.RWMutex
+	member  Member
+	status  Status
+	engaged cluster.Cluster
+}
+
+func newWorker(member Member, changed func()) *worker {
+	return &worker{
+		stop: func() {}, changed: changed, wakeups: make(chan struct{}, 1),
+		member: member, status: Status{State: Connecting, Message: "The hub is connecting."},
+	}
+}
+
+// wake asks the supervisor for a check ahead of its schedule.
+func (w *worker) wake() {
+	select {
+	case w.wakeups <- struct{}{}:
+	default:
+	}
+}
+
+func (w *worker) setMember(member Member) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !reflect.DeepEqual(w.member, member) {
+		w.member = member
+		w.wake()
+	}
+}
+
+func (w *worker) currentMember() Member {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return w.member
+}
+
+func (w *worker) setStatus(status Status) {
+	w.mu.Lock()
+	before := w.status
+	w.status = status
+	w.mu.Unlock()
+
+	before.ConfirmedAt = status.ConfirmedAt
+	if before != status {
+		w.changed()
+	}
+}
+
+func (w *worker) currentStatus() Status {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return w.status
+}
+
+func (w *worker) setEngaged(engaged cluster.Cluster) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.engaged = engaged
+}
+
+func (w *worker) engagedCluster() cluster.Cluster {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return w.engaged
+}
