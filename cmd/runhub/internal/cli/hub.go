@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"io"
+	"log/slog"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"runhub.dev/runhub/hub"
+)
+
+func newHubCommand(cluster *clusterFlags) *cobra.Command {
+	var (
+		options   hub.Options
+		verbosity uint8
+	)
+	cmd := &cobra.Command{
+		Use:   "hub",
+		Short: "Watch the manager and its workers, and keep the MLRuns",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options.Kubeconfig, options.Context, options.Version = cluster.kubeconfig, cluster.context, version()
+			options.Log = newLogger(cmd.ErrOrStderr(), verbosity)
+			// The libraries narrate their start-up. Their errors still show.
+			ctrllog.SetLogger(options.Log.V(1))
+			klog.SetLoggerWithOptions(options.Log.V(1), klog.ContextualLogger(true))
+			return hub.Run(cmd.Context(), options)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.ConfigFile, "config", "", "configuration file (optional)")
+	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "write only while holding the Lease on the manager")
+	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "127.0.0.1:8080", "address of /metrics; 0 turns it off")
+	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", "127.0.0.1:8081", "address of /healthz and /readyz; 0 turns them off")
+	flags.Uint8VarP(&verbosity, "verbosity", "v", 0, "log detail: 1 adds each write, and the libraries' messages")
+	return cmd
+}
+
+// maxVerbosity stops short of client-go's request logging, which can show the body of a Secret.
+const maxVerbosity = 5
+
+// newLogger writes one JSON object a line.
+func newLogger(to io.Writer, verbosity uint8) logr.Logger {
+	return logr.FromSlogHandler(slog.NewJSONHandler(to, &slog.HandlerOptions{Level: -slog.Level(min(verbosity, maxVerbosity))}))
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"runhub.dev/runhub/cmd/runhub/internal/install"
+)
+
+func newInstallCommand(cluster *clusterFlags) *cobra.Command {
+	var (
+		options install.Options
+		dryRun  bool
+	)
+	role := func(use, short string, manifests func(install.Options) (install.Manifests, error)) *cobra.Command {
+		return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+			objects, err := manifests(options)
+			if err != nil {
+				return err
+			}
+			if dryRun {
+				return objects.Print(cmd.OutOrStdout())
+			}
+			config, err := cluster.restConfig()
+			if err != nil {
+				return err
+			}
+			return objects.Apply(cmd.Context(), config, cmd.OutOrStdout())
+		}}
+	}
+	manager := role("manager", "Install the CRDs, the hub's role and the tenants' roles on the manager", install.Manager)
+	manager.Flags().StringSliceVar(&options.KueueSecrets, "kueue-secret", nil,
+		"let the hub read this kubeconfig Secret of Kueue's, which can also create and delete jobs; repeat it for each, as the list replaces an earlier one")
+	manager.Flags().StringVar(&options.KueueNamespace, "kueue-namespace", "kueue-system", "namespace of those Secrets")
+
+	cmd := newGroup("install", "Install or upgrade runhub's CRDs and RBAC on a cluster",
+		manager, role("worker", "Install the hub's read-only role on a worker", install.Worker))
+	cmd.PersistentFlags().BoolVar(&dryRun, "dry-run", false, "print the manifests, and contact no cluster")
+	cmd.PersistentFlags().StringVarP(&options.Namespace, "namespace", "n", install.DefaultNamespace, "namespace of the hub's ServiceAccount and Lease")
+	return cmd
+}

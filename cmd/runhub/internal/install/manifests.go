@@ -1,0 +1,139 @@
+// Package install applies the embedded CRDs and RBAC to a cluster.
+package install
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	yamlstream "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+
+	"runhub.dev/runhub/config"
+)
+
+const (
+	// DefaultNamespace is the one that the embedded manifests name.
+	DefaultNamespace = "runhub-system"
+	serviceAccount   = "runhub-hub"
+	secretsRole      = "runhub-hub-kubeconfigs"
+)
+
+// Options adapt the manifests.
+type Options struct {
+	// Namespace holds the hub's ServiceAccount and Lease.
+	Namespace string
+	// KueueSecrets, in KueueNamespace, are the only Secrets that the hub may read.
+	KueueSecrets   []string
+	KueueNamespace string
+}
+
+// Manifests are objects in the order in which they are applied.
+type Manifests []*unstructured.Unstructured
+
+// Manager returns what a manager cluster needs.
+func Manager(options Options) (Manifests, error) {
+	crds, err := fs.Glob(config.FS, "crd/*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	objects, err := load(options, append(crds, "rbac/account.yaml", "rbac/manager.yaml", "rbac/tenant.yaml")...)
+	if err != nil || len(options.KueueSecrets) == 0 {
+		return objects, err
+	}
+	access, err := secretAccess(options)
+	return append(objects, access...), err
+}
+
+// Worker returns what a worker cluster needs.
+func Worker(options Options) (Manifests, error) {
+	return load(options, "rbac/account.yaml", "rbac/worker.yaml")
+}
+
+func load(options Options, files ...string) (objects Manifests, err error) {
+	if len(validation.IsDNS1123Label(options.Namespace)) > 0 {
+		return nil, fmt.Errorf("--namespace: %q is not a namespace's name; use lower-case letters, digits and dashes", options.Namespace)
+	}
+	for _, file := range files {
+		content, err := config.FS.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		content = bytes.ReplaceAll(content, []byte(": "+DefaultNamespace), fmt.Appendf(nil, ": %q", options.Namespace))
+		for documents := yamlstream.NewYAMLToJSONDecoder(bytes.NewReader(content)); ; {
+			object := &unstructured.Unstructured{}
+			if err := documents.Decode(object); errors.Is(err, io.EOF) {
+				break
+			} else if err != nil {
+				return nil, fmt.Errorf("reading %s: %w", file, err)
+			}
+			objects = append(objects, labelled(object))
+		}
+	}
+	return objects, nil
+}
+
+func secretAccess(options Options) (objects Manifests, err error) {
+	if len(validation.IsDNS1123Label(options.KueueNamespace)) > 0 {
+		return nil, fmt.Errorf("--kueue-namespace: %q is not a namespace's name; use lower-case letters, digits and dashes", options.KueueNamespace)
+	}
+	for _, name := range options.KueueSecrets {
+		if len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return nil, fmt.Errorf("--kueue-secret: %q is not a Secret's name; give each name in full, without its namespace", name)
+		}
+	}
+	named := metav1.ObjectMeta{Namespace: options.KueueNamespace, Name: secretsRole}
+	kind := func(name string) metav1.TypeMeta {
+		return metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: name}
+	}
+	for _, typed := range []runtime.Object{
+		&rbacv1.Role{TypeMeta: kind("Role"), ObjectMeta: named, Rules: []rbacv1.PolicyRule{{
+			APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"get"},
+			ResourceNames: slices.Compact(slices.Sorted(slices.Values(options.KueueSecrets))),
+		}}},
+		&rbacv1.RoleBinding{
+			TypeMeta:   kind("RoleBinding"),
+			ObjectMeta: named,
+			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: secretsRole},
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: options.Namespace, Name: serviceAccount}},
+		},
+	} {
+		object := &unstructured.Unstructured{}
+		if object.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(typed); err != nil {
+			return nil, err
+		}
+		objects = append(objects, labelled(object))
+	}
+	return objects, nil
+}
+
+// labelled marks an object as runhub's. A namespace may be shared with others, so it is left as it is.
+func labelled(object *unstructured.Unstructured) *unstructured.Unstructured {
+	if object.GetKind() != "Namespace" {
+		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{"app.kubernetes.io/part-of": "runhub"}))
+	}
+	return object
+}
+
+// Print writes the manifests as YAML that kubectl can apply.
+func (m Manifests) Print(to io.Writer) error {
+	for _, object := range m {
+		manifest, err := yaml.Marshal(object)
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(to, "---\n%s", manifest); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"reflect"
+
+	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/roster"
+)
+
+var errKueueChanged = errors.New("the manager's Kueue API has changed")
+
+// followKueue returns errKueueChanged once the manager serves another version than current. It takes
+// two looks in a row, because an API server that is starting has yet to list its CRDs.
+func (h *hub) followKueue(ctx context.Context, target *managerCluster, current *observe.KueueAPI) error {
+	differed := false
+	return h.poll(ctx, func() error {
+		served, err := target.kueueAPI()
+		differs := err == nil && versionOf(served) != versionOf(current)
+		if differs && differed {
+			return errKueueChanged
+		}
+		differed = differs
+		return nil
+	})
+}
+
+// followConfig applies changes to the file's list of workers. A file that has become invalid
+// changes nothing.
+func (h *hub) followConfig(ctx context.Context, workers *roster.Roster) error {
+	if h.options.ConfigFile == "" {
+		return nil
+	}
+	last, lastProblem := h.config, ""
+	return h.poll(ctx, func() error {
+		loaded, err := LoadConfig(h.options.ConfigFile)
+		if err != nil {
+			if err.Error() != lastProblem {
+				h.options.Log.Error(err, "Ignoring the changed configuration")
+			}
+			lastProblem = err.Error()
+			return nil
+		}
+		lastProblem = ""
+		if !reflect.DeepEqual(loaded.Workers, last.Workers) {
+			h.options.Log.Info("Applying the changed list of workers")
+			workers.Configure(loaded.Workers)
+		}
+		rest := *loaded
+		if rest.Workers = last.Workers; !reflect.DeepEqual(&rest, last) {
+			h.options.Log.Info("The configuration has changes outside `workers`, which take effect at the next restart")
+		}
+		last = loaded
+		return nil
+	})
+}
+
+func (h *hub) poll(ctx context.Context, look func() error) error {
+	ticker := h.clock.NewTicker(h.config.Connections.ProbeInterval.Duration)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C():
+			if err := look(); err != nil {
+				return err
+			}
+		}
+	}
+}

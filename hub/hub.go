@@ -1,0 +1,80 @@
+// Package hub runs the runhub hub: it watches a MultiKueue manager and its workers, and keeps one
+// MLRun for each JobSet.
+package hub
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/utils/clock"
+
+	"runhub.dev/runhub/hub/internal/config"
+)
+
+// stopTimeout bounds a shutdown. All state is in the API server, so nothing is lost by leaving
+// behind an informer that is backing off.
+const stopTimeout = 3 * time.Second
+
+// Config is the content of the hub's configuration file.
+type Config = config.Config
+
+// LoadConfig reads and checks a configuration file, without contacting any cluster. An empty path
+// gives the defaults.
+func LoadConfig(path string) (*Config, error) {
+	if path == "" {
+		return config.Default(), nil
+	}
+	return config.Load(path)
+}
+
+// Options configure Run.
+type Options struct {
+	// ConfigFile is optional. The hub follows changes to its list of workers.
+	ConfigFile string
+	// Kubeconfig and Context select the manager, ahead of the configuration file.
+	Kubeconfig, Context string
+	// LeaderElect makes the hub write only while it holds the Lease.
+	LeaderElect bool
+	// MetricsAddress and HealthAddress are where to listen. Empty or "0" turns one off.
+	MetricsAddress, HealthAddress string
+	// Version is reported in a metric.
+	Version string
+	// Log receives few lines at V(0), and one for each write at V(1).
+	Log logr.Logger
+}
+
+// Run runs the hub until ctx ends, which is not an error, or until it loses its Lease.
+func Run(ctx context.Context, options Options) error {
+	result := make(chan error, 1)
+	go func() { result <- runAcrossKueueChanges(ctx, options) }()
+	select {
+	case err := <-result:
+		if ctx.Err() == nil {
+			return err
+		}
+	case <-ctx.Done():
+		select {
+		case <-result:
+		case <-time.After(stopTimeout):
+		}
+	}
+	return nil
+}
+
+// runAcrossKueueChanges starts afresh when Kueue is installed on the manager, or changes its API
+// version. That is too rare to be worth swapping informers under a running controller.
+func runAcrossKueueChanges(ctx context.Context, options Options) error {
+	cfg, err := LoadConfig(options.ConfigFile)
+	if err != nil {
+		return err
+	}
+	h := &hub{options: options, config: cfg, clock: clock.RealClock{}}
+	for {
+		if err := h.run(ctx); !errors.Is(err, errKueueChanged) {
+			return err
+		}
+		options.Log.Info("The manager's Kueue API has changed; starting afresh")
+	}
+}

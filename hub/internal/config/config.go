@@ -1,0 +1,81 @@
+// Package config reads and checks the hub's configuration file.
+package config
+
+import (
+	"time"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+// Kind is the file's kind.
+const Kind = "HubConfig"
+
+// Config is the hub's configuration. docs/configuration.md describes each key.
+type Config struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+
+	Manager        Manager        `json:"manager,omitzero"`
+	Kueue          Kueue          `json:"kueue"`
+	Workers        []Worker       `json:"workers,omitempty"`
+	Connections    Connections    `json:"connections"`
+	Retention      Duration       `json:"retention"`
+	Backfill       Backfill       `json:"backfill"`
+	LeaderElection LeaderElection `json:"leaderElection"`
+}
+
+// Manager says how to reach the manager cluster, and who it is.
+type Manager struct {
+	Kubeconfig string                   `json:"kubeconfig,omitempty"`
+	Context    string                   `json:"context,omitempty"`
+	Identity   v1alpha1.ClusterIdentity `json:"identity,omitzero"`
+}
+
+// Kueue repeats two settings of the manager's Kueue that no API object shows.
+type Kueue struct {
+	Namespace string `json:"namespace"`
+	Origin    string `json:"origin"`
+}
+
+// Worker says how to reach the MultiKueueCluster of that name, or who it is, or both.
+type Worker struct {
+	Name       string                   `json:"name"`
+	Kubeconfig string                   `json:"kubeconfig,omitempty"`
+	Context    string                   `json:"context,omitempty"`
+	Identity   v1alpha1.ClusterIdentity `json:"identity,omitzero"`
+}
+
+// Connections tunes the watch on each worker.
+type Connections struct {
+	ProbeInterval Duration `json:"probeInterval"`
+	ProbeTimeout  Duration `json:"probeTimeout"`
+	SyncTimeout   Duration `json:"syncTimeout"`
+}
+
+// Backfill limits the writes for JobSets that ended before the hub started.
+type Backfill struct {
+	RunsPerSecond int `json:"runsPerSecond"`
+}
+
+// LeaderElection places the hub's Lease on the manager.
+type LeaderElection struct {
+	Namespace string `json:"namespace"`
+}
+
+// Default returns the configuration of a hub that has no file.
+func Default() *Config {
+	return &Config{
+		APIVersion: v1alpha1.APIVersion,
+		Kind:       Kind,
+		Kueue:      Kueue{Namespace: "kueue-system", Origin: "multikueue"},
+		Connections: Connections{
+			ProbeInterval: Duration{10 * time.Second},
+			ProbeTimeout:  Duration{5 * time.Second},
+			SyncTimeout:   Duration{2 * time.Minute},
+		},
+		// A month and a few days, so that last month can still be reported on.
+		Retention:      Duration{35 * day},
+		Backfill:       Backfill{RunsPerSecond: 20},
+		LeaderElection: LeaderElection{Namespace: "runhub-system"},
+	}
+}

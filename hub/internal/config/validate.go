@@ -1,0 +1,130 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+// maxProblems keeps a file of the wrong kind from filling the screen.
+const maxProblems = 20
+
+// report collects the problems of one file.
+type report struct {
+	lines    map[string]int // By key.
+	problems []problem
+}
+
+type problem struct {
+	line      int
+	key, text string
+}
+
+// add reports a problem at the key's line, or at its nearest parent's if it is missing.
+func (r *report) add(key, text string) {
+	parent := key
+	for r.lines[parent] == 0 && parent != "" {
+		parent = parent[:max(0, strings.LastIndexAny(parent, ".["))]
+	}
+	r.addAt(r.lines[parent], key, text)
+}
+
+// addAt keeps the first problem of a key. Later ones, of it or its parts, follow from that.
+func (r *report) addAt(line int, key, text string) {
+	follows := func(p problem) bool { return p.key == "" || p.key == key || strings.HasPrefix(key, p.key+".") }
+	if len(r.problems) < maxProblems && !slices.ContainsFunc(r.problems, follows) {
+		r.problems = append(r.problems, problem{line, key, text})
+	}
+}
+
+func (r *report) err(path string) error {
+	slices.SortStableFunc(r.problems, func(a, b problem) int { return a.line - b.line })
+	var errs []error
+	for _, p := range r.problems {
+		key := strings.Trim(strconv.Quote(cmp.Or(p.key, "the file")), `"`) // An unknown key is anybody's text.
+		errs = append(errs, fmt.Errorf("%s:%d: %s: %s", path, p.line, key, p.text))
+	}
+	return errors.Join(errs...)
+}
+
+func validate(c *Config, r *report) {
+	if c.APIVersion != v1alpha1.APIVersion {
+		r.add("apiVersion", fmt.Sprintf("is %q; set it to %s", c.APIVersion, v1alpha1.APIVersion))
+	}
+	if c.Kind != Kind {
+		r.add("kind", fmt.Sprintf("is %q; set it to %s", c.Kind, Kind))
+	}
+	validateIdentity(c.Manager.Identity, "manager.identity", r)
+	validateNamespace(c.Kueue.Namespace, "kueue.namespace", r)
+	if c.Kueue.Origin == "" || len(validation.IsValidLabelValue(c.Kueue.Origin)) > 0 {
+		r.add("kueue.origin", fmt.Sprintf("%q is not a label value; copy multiKueue.origin from Kueue's configuration", c.Kueue.Origin))
+	}
+	validateWorkers(c.Workers, r)
+	atLeast(c.Connections.ProbeInterval, 100*time.Millisecond, "connections.probeInterval", r)
+	atLeast(c.Connections.ProbeTimeout, 100*time.Millisecond, "connections.probeTimeout", r)
+	atLeast(c.Connections.SyncTimeout, time.Second, "connections.syncTimeout", r)
+	atLeast(c.Retention, time.Second, "retention", r)
+	if c.Backfill.RunsPerSecond < 1 {
+		r.add("backfill.runsPerSecond", "must be at least 1")
+	}
+	validateNamespace(c.LeaderElection.Namespace, "leaderElection.namespace", r)
+}
+
+func validateWorkers(workers []Worker, r *report) {
+	first := map[string]string{}
+	for i, worker := range workers {
+		key := fmt.Sprintf("workers[%d]", i)
+		switch {
+		case len(validation.IsDNS1123Subdomain(worker.Name)) > 0:
+			r.add(key+".name", fmt.Sprintf("is %q; set it to the name of a MultiKueueCluster", worker.Name))
+		case first[worker.Name] != "":
+			r.add(key+".name", fmt.Sprintf("%q is also the name of %s; merge the two", worker.Name, first[worker.Name]))
+		default:
+			first[worker.Name] = key
+		}
+		validateIdentity(worker.Identity, key+".identity", r)
+	}
+}
+
+var (
+	// A project ID may be scoped to a domain, as in example.com:project.
+	projectPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]{0,127}$`)
+	namePattern    = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
+)
+
+func validateIdentity(identity v1alpha1.ClusterIdentity, key string, r *report) {
+	if !identity.Known() {
+		return
+	}
+	check := func(field, value string, pattern *regexp.Regexp, expected string) {
+		if value == "" {
+			r.add(key+"."+field, "is missing; an identity needs all of project, location and name")
+		} else if !pattern.MatchString(value) {
+			r.add(key+"."+field, fmt.Sprintf("is %q; set it to %s", value, expected))
+		}
+	}
+	check("project", identity.Project, projectPattern, "the project's ID, such as my-project")
+	check("location", identity.Location, namePattern, "a region or a zone, such as us-east4")
+	check("name", identity.Name, namePattern, "the GKE cluster's short name")
+}
+
+func validateNamespace(name, key string, r *report) {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		r.add(key, fmt.Sprintf("%q is not a namespace's name; use lower-case letters, digits and dashes", name))
+	}
+}
+
+func atLeast(d Duration, least time.Duration, key string, r *report) {
+	if d.Duration < least {
+		r.add(key, fmt.Sprintf("is %s; set it to at least %s", d.Duration, least))
+	}
+}

@@ -1,0 +1,120 @@
+package correlate
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/observe"
+)
+
+// An inferred attempt stands for a copy that the manager's objects tell of, on a worker that the hub
+// was not watching. If the hub was watching and saw none, there was none: Kueue sometimes mirrors
+// the status of a leftover copy onto a new JobSet.
+
+func inferred(a *v1alpha1.Attempt) bool { return a.Evidence == v1alpha1.EvidenceInferred }
+
+// inferRunningAttempt records the copy that the manager shows as started, if the hub cannot have seen it.
+func (e *evaluation) inferRunningAttempt() {
+	cluster := e.placement().ClusterName
+	if e.Run.Spec.Local || cluster == "" || e.workload.Gone || !e.source.ShowsStart() || e.Clusters[cluster].Link == Pending {
+		return
+	}
+	attempt := e.lastAttempt(e.servesAdmission)
+	seenElsewhere := e.lastAttempt(func(a *v1alpha1.Attempt) bool { return running(a) && e.inSight(a) }) != nil
+	if attempt == nil && !seenElsewhere && !e.watched(cluster) && e.occupant(cluster) == nil {
+		attempt = e.appendInferred()
+		e.endInferredAttempts()
+	}
+	if attempt != nil && inferred(attempt) && attempt.Open() {
+		mirror := *e.source.JobSet
+		mirror.Suspended = false // That is Kueue's decision on the manager, not the copy's state.
+		attempt.State = stateOf(&mirror, attempt.State)
+	}
+}
+
+// inferFinishedAttempt records the copy whose result the manager has, if the hub cannot have seen it.
+func (e *evaluation) inferFinishedAttempt() *v1alpha1.Attempt {
+	if e.Run.Spec.Local || !e.source.Started() {
+		return nil
+	}
+	if cluster := e.placement().ClusterName; cluster != "" {
+		if e.watched(cluster) || e.occupant(cluster) != nil {
+			return nil
+		}
+	} else if workers := e.workers(); len(workers) > 0 && e.watched(workers...) {
+		return nil
+	}
+	return e.appendInferred()
+}
+
+func (e *evaluation) appendInferred() *v1alpha1.Attempt {
+	wl := e.placement()
+	return e.appendAttempt(v1alpha1.Attempt{Cluster: wl.ClusterName, Evidence: v1alpha1.EvidenceInferred, AdmittedAt: stamp(wl.AdmittedAt)})
+}
+
+// endInferredAttempts ends those whose worker has since been listed, and has no copy.
+func (e *evaluation) endInferredAttempts() {
+	for i := range e.status.Attempts {
+		a := &e.status.Attempts[i]
+		if !inferred(a) || !a.Open() || a.Cluster == observe.Manager || !e.canVouchFor(a) || e.owns(e.occupant(a.Cluster)) {
+			continue
+		}
+		if e.Clusters[a.Cluster].ConfirmedAt.After(began(a).Add(clockSkew)) {
+			end(a, e.Now, true)
+		} else {
+			e.reached(e.Now.Add(evidencePoll))
+		}
+	}
+}
+
+// inferredAs returns the inferred attempt that a newly seen copy turns out to be, if any.
+func (e *evaluation) inferredAs(s observe.Sighting) *v1alpha1.Attempt {
+	hasResult := func(a *v1alpha1.Attempt, s observe.Sighting) bool {
+		return s.Finished() && finishedAs(a, s.Result.Phase, s.FinishedAt)
+	}
+	// The result identifies a copy even where the manager named the wrong worker, or none.
+	if a := e.lastAttempt(func(a *v1alpha1.Attempt) bool { return inferred(a) && hasResult(a, s) }); a != nil {
+		return a
+	}
+	for i := range e.status.Attempts {
+		a := &e.status.Attempts[i]
+		if !inferred(a) || a.Cluster != s.Cluster || !a.Open() && s.CreationTimestamp.After(a.EndedAt.Time) {
+			continue
+		}
+		isAnother := slices.ContainsFunc(e.copies, func(other observe.Sighting) bool { return hasResult(a, other) })
+		if a.Result.Phase == "" || !s.Finished() && !isAnother && s.Presence != observe.Deleted {
+			return a
+		}
+	}
+	return nil
+}
+
+// servesAdmission reports whether the attempt is the copy of the Workload's present admission.
+func (e *evaluation) servesAdmission(a *v1alpha1.Attempt) bool {
+	wl := e.placement()
+	switch {
+	case a.Cluster != wl.ClusterName:
+		return false
+	case wl.Evictions == 0, a.Open():
+		return true
+	case a.AdmittedAt != nil && a.AdmittedAt.Equal(stamp(wl.AdmittedAt)):
+		return true
+	}
+	return a.AdmittedAt == nil && !began(a).Add(clockSkew).Before(wl.ReservedAt)
+}
+
+// watched reports whether the hub would have seen the latest copy on each of these workers: it has
+// watched without a break since the admission, or since the manager last showed nothing running.
+func (e *evaluation) watched(clusters ...string) bool {
+	// A copy exists before it is admitted, and outlives that second.
+	since := notBefore(e.source.IdleAt, notBefore(e.placement().AdmittedAt.Add(time.Second), e.Run.Spec.Source.CreatedAt.Time))
+	return !slices.ContainsFunc(clusters, func(name string) bool {
+		return e.Clusters[name].Link != Up || e.Clusters[name].WatchingSince.After(since)
+	})
+}
+
+func (e *evaluation) workers() []string {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(e.Clusters)), func(name string) bool { return name == observe.Manager })
+}

@@ -1,0 +1,162 @@
+// Package ledger keeps what the watches saw, deletions included, until it is on an MLRun.
+//
+// A copy can come and go before its reconcile runs, so the caches alone are not enough. The ledger
+// is also the index that joins the clusters: one look-up by a JobSet's name gives the manager's
+// JobSet, its Workloads, and the JobSets of that name on every worker.
+package ledger
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"runhub.dev/runhub/hub/internal/observe"
+)
+
+// Entry is all that was seen under one JobSet name, of any incarnation.
+type Entry struct {
+	JobSets   []observe.Sighting
+	Workloads []observe.WorkloadSighting
+}
+
+// Ledger is safe for concurrent use. Its live sightings share their objects with the caches, so
+// only its remnants, the sightings of what is in no cache any more, need a bound.
+type Ledger struct {
+	maxRemnants int
+
+	mu       sync.Mutex
+	entries  map[types.NamespacedName]*entry
+	remnants int
+	dropped  int
+}
+
+type entry struct {
+	Entry
+	// neededAt is when it last gained a remnant, or failed to be recorded.
+	neededAt time.Time
+}
+
+// New returns an empty ledger. Beyond maxRemnants it drops the oldest.
+func New(maxRemnants int) *Ledger {
+	return &Ledger{maxRemnants: maxRemnants, entries: map[types.NamespacedName]*entry{}}
+}
+
+// NoteJobSet records a change to a JobSet on a cluster.
+func (l *Ledger) NoteJobSet(cluster string, change observe.Change[*observe.JobSet], now time.Time) {
+	js := change.Object
+	l.update(types.NamespacedName{Namespace: js.Namespace, Name: js.Name}, now, func(e *entry) {
+		sighting := e.jobSet(cluster, js.UID)
+		*sighting = sighting.After(change, now)
+	})
+}
+
+// NoteAbsence records that a live read did not find a JobSet. A watch that still has it will
+// report the deletion itself, with the final state; the result is then false.
+func (l *Ledger) NoteAbsence(cluster string, name types.NamespacedName, uid types.UID, now time.Time) (noted bool) {
+	l.update(name, now, func(e *entry) {
+		sighting := e.jobSet(cluster, uid)
+		last := sighting.JobSet
+		if last == nil {
+			last = &observe.JobSet{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name, UID: uid}}
+		} else if sighting.Presence != observe.Unwatched {
+			return
+		}
+		*sighting = sighting.After(observe.Change[*observe.JobSet]{Object: last, Gone: true}, now)
+		noted = true
+	})
+	return noted
+}
+
+// NoteWorkload records a change to a manager's Workload under the JobSet that owns it.
+func (l *Ledger) NoteWorkload(change observe.Change[*observe.Workload], now time.Time) {
+	wl := change.Object
+	l.update(types.NamespacedName{Namespace: wl.Namespace, Name: wl.OwnerName}, now, func(e *entry) {
+		i := slices.IndexFunc(e.Workloads, func(s observe.WorkloadSighting) bool { return s.UID == wl.UID && s.OwnerUID == wl.OwnerUID })
+		if i < 0 {
+			i, e.Workloads = len(e.Workloads), append(e.Workloads, observe.WorkloadSighting{})
+		}
+		e.Workloads[i] = e.Workloads[i].After(change, now)
+	})
+}
+
+// Unwatch records that a cluster's cache has stopped.
+func (l *Ledger) Unwatch(cluster string, now time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for name, e := range l.entries {
+		for i, s := range e.JobSets {
+			if s.Cluster == cluster && s.Presence == observe.Present {
+				l.edit(name, now, func(e *entry) { e.JobSets[i].Presence = observe.Unwatched })
+			}
+		}
+	}
+	l.enforceBound()
+}
+
+// Get returns a copy of the entry for a name.
+func (l *Ledger) Get(name types.NamespacedName) Entry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e := l.entries[name]
+	if e == nil {
+		return Entry{}
+	}
+	return Entry{JobSets: slices.Clone(e.JobSets), Workloads: slices.Clone(e.Workloads)}
+}
+
+// Names returns every name that has an entry.
+func (l *Ledger) Names() []types.NamespacedName {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	names := make([]types.NamespacedName, 0, len(l.entries))
+	for name := range l.entries {
+		names = append(names, name)
+	}
+	return names
+}
+
+// Forget drops the remnants among recorded, unless they have changed since they were read.
+func (l *Ledger) Forget(name types.NamespacedName, recorded Entry) {
+	l.update(name, time.Time{}, func(e *entry) {
+		e.JobSets = slices.DeleteFunc(e.JobSets, func(s observe.Sighting) bool { return jobSetRemnant(s) && slices.Contains(recorded.JobSets, s) })
+		e.Workloads = slices.DeleteFunc(e.Workloads, func(s observe.WorkloadSighting) bool { return s.Gone && slices.Contains(recorded.Workloads, s) })
+	})
+}
+
+func (l *Ledger) update(name types.NamespacedName, now time.Time, change func(*entry)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.edit(name, now, change)
+	l.enforceBound()
+}
+
+// edit applies a change and keeps the books. The caller holds the lock.
+func (l *Ledger) edit(name types.NamespacedName, now time.Time, change func(*entry)) {
+	e := l.entries[name]
+	if e == nil {
+		e = &entry{}
+		l.entries[name] = e
+	}
+	before := e.remnants()
+	change(e)
+	gained := e.remnants() - before
+	l.remnants += gained
+	if gained > 0 {
+		e.neededAt = now
+	}
+	if len(e.JobSets)+len(e.Workloads) == 0 {
+		delete(l.entries, name)
+	}
+}
+
+// jobSet returns the sighting of a JobSet, which has no object yet if it is new.
+func (e *entry) jobSet(cluster string, uid types.UID) *observe.Sighting {
+	i := slices.IndexFunc(e.JobSets, func(s observe.Sighting) bool { return s.Cluster == cluster && s.UID == uid })
+	if i < 0 {
+		i, e.JobSets = len(e.JobSets), append(e.JobSets, observe.Sighting{Cluster: cluster})
+	}
+	return &e.JobSets[i]
+}

@@ -1,0 +1,51 @@
+package observe
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+	kueuev1beta1 "sigs.k8s.io/kueue/apis/kueue/v1beta1"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+)
+
+// Kind is an API kind with its reduction. A cache that applies Transform holds this package's
+// types, so it is read through Open, not through a client.
+type Kind struct {
+	Object    client.Object
+	Resource  schema.GroupVersionResource
+	Transform toolscache.TransformFunc
+}
+
+// KueueAPI is the kinds of one version of Kueue's API.
+type KueueAPI struct {
+	Workloads, Members Kind
+}
+
+// Sources is the manager's JobSets.
+func Sources() Kind {
+	return kind(&jobset.JobSet{}, jobset.GroupVersion.WithResource("jobsets"), Source)
+}
+
+// Copies is a worker's JobSets.
+func Copies() Kind { return kind(&jobset.JobSet{}, jobset.GroupVersion.WithResource("jobsets"), Copy) }
+
+// KueueAPIs returns the versions that the hub reads, the preferred one first.
+func KueueAPIs() []KueueAPI {
+	return []KueueAPI{{
+		Workloads: kind(&kueue.Workload{}, kueue.GroupVersion.WithResource("workloads"), workloadV1beta2),
+		Members:   kind(&kueue.MultiKueueCluster{}, kueue.GroupVersion.WithResource("multikueueclusters"), memberV1beta2),
+	}, {
+		Workloads: kind(&kueuev1beta1.Workload{}, kueuev1beta1.GroupVersion.WithResource("workloads"), workloadV1beta1),
+		Members:   kind(&kueuev1beta1.MultiKueueCluster{}, kueuev1beta1.GroupVersion.WithResource("multikueueclusters"), memberV1beta1),
+	}}
+}
+
+func kind[Full client.Object, Reduced Object](object Full, resource schema.GroupVersionResource, reduce func(Full) Reduced) Kind {
+	return Kind{Object: object, Resource: resource, Transform: func(item any) (any, error) {
+		if full, ok := item.(Full); ok {
+			return reduce(full), nil
+		}
+		return item, nil // An informer may offer what it has reduced already.
+	}}
+}

@@ -1,0 +1,55 @@
+package observe
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+// The limits of the MLRun's schema.
+const (
+	maxPodSets    = 16
+	maxLabelValue = 63
+)
+
+// The node labels by which GKE names an accelerator's model.
+const (
+	gpuModelLabel = "cloud.google.com/gke-accelerator"
+	tpuModelLabel = "cloud.google.com/gke-tpu-accelerator"
+)
+
+func podSets(jobs []jobset.ReplicatedJob) []v1alpha1.PodSet {
+	var sets []v1alpha1.PodSet
+	for i := range jobs[:min(len(jobs), maxPodSets)] {
+		job := &jobs[i].Template.Spec
+		parallelism := ptr.Deref(job.Parallelism, 1)
+		pods := min(parallelism, ptr.Deref(job.Completions, parallelism))
+		sets = append(sets, v1alpha1.PodSet{
+			Name:        Clip(jobs[i].Name, maxLabelValue),
+			Pods:        int64(jobs[i].Replicas) * int64(pods),
+			Accelerator: accelerator(&job.Template.Spec),
+		})
+	}
+	return sets
+}
+
+func accelerator(pod *corev1.PodSpec) v1alpha1.Accelerator {
+	for _, kind := range []struct {
+		resource   corev1.ResourceName
+		modelLabel string
+	}{{"google.com/tpu", tpuModelLabel}, {"nvidia.com/gpu", gpuModelLabel}, {"amd.com/gpu", gpuModelLabel}} {
+		var count int64
+		for i := range pod.Containers {
+			// For these resources a limit implies an equal request, but only on a pod, not in a template.
+			resources := &pod.Containers[i].Resources
+			limit, request := resources.Limits[kind.resource], resources.Requests[kind.resource]
+			count += max(limit.Value(), request.Value())
+		}
+		if count > 0 {
+			return v1alpha1.Accelerator{Resource: string(kind.resource), Type: Clip(pod.NodeSelector[kind.modelLabel], maxLabelValue), PerPod: count}
+		}
+	}
+	return v1alpha1.Accelerator{}
+}

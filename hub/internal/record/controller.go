@@ -1,0 +1,118 @@
+// Package record keeps one MLRun for each JobSet on the manager. It gathers what the watches saw,
+// asks package correlate, and writes only if the answer differs from what is stored.
+package record
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/ledger"
+	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/store"
+	"runhub.dev/runhub/hub/internal/trigger"
+	"runhub.dev/runhub/providers"
+)
+
+const (
+	// workers hides the round trip of a write. A reconcile talks to the manager alone, so no sick
+	// worker cluster can tie them up.
+	workers = 16
+	// reconcileTimeout frees a worker from a request that hangs.
+	reconcileTimeout = 30 * time.Second
+	// maxRetryDelay replaces the library's 1,000 s, after which a repaired fault would linger.
+	maxRetryDelay = 30 * time.Second
+	// maxRemnants bounds the ledger at some 50 MB.
+	maxRemnants = 50_000
+)
+
+// Fleet is the workers, as package roster knows them.
+type Fleet interface {
+	// Names returns every worker's name.
+	Names() []string
+	// Status returns what is known of a worker, and whether there is one of that name.
+	Status(name string) (providers.Status, bool)
+	// Subscribe has changed called when a worker's status changes.
+	Subscribe(changed func(name string))
+}
+
+// Options configure the controller.
+type Options struct {
+	Runs  *store.Store
+	Fleet Fleet
+	// Kueue is the API that the manager serves, or nil if it has no Kueue.
+	Kueue           *observe.KueueAPI
+	ManagerIdentity v1alpha1.ClusterIdentity
+	Origin          string
+	Retention       time.Duration
+	// BackfillRate is how many runs a second are recorded, or deleted, for JobSets that ended long ago.
+	BackfillRate int
+	// ReadTimeout bounds a live read.
+	ReadTimeout time.Duration
+
+	Clock   clock.WithTicker
+	Log     logr.Logger
+	Metrics prometheus.Registerer
+}
+
+// Add registers the controller with a manager. Its watches run on a standby too, so that one takes
+// over with warm caches, and knows of the copies that came and went meanwhile.
+func Add(ctx context.Context, mgr mcmanager.Manager, options Options) error {
+	local := mgr.GetLocalManager()
+	queue := &trigger.Source[types.NamespacedName]{}
+	seen := ledger.New(maxRemnants)
+	watches, err := newWatches(ctx, local, options, seen, queue)
+	if err != nil {
+		return err
+	}
+	r := &reconciler{
+		Options: options, seen: seen, watches: watches, startedAt: options.Clock.Now(),
+		backfill: newPacer(options.BackfillRate), events: local.GetEventRecorder("runhub-hub"), counters: newCounters(),
+	}
+	c, err := controller.NewTyped("mlrun", local, controller.TypedOptions[types.NamespacedName]{
+		Reconciler:              r,
+		MaxConcurrentReconciles: workers,
+		ReconciliationTimeout:   reconcileTimeout,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](50*time.Millisecond, maxRetryDelay),
+		LogConstructor: func(name *types.NamespacedName) logr.Logger {
+			if name == nil {
+				return local.GetLogger().WithValues("controller", "mlrun")
+			}
+			return local.GetLogger().WithValues("controller", "mlrun", "jobSet", name.String())
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		c.Watch(queue),
+		mgr.Add(watches),
+		local.Add(&housekeeper{seen: seen, backfill: r.backfill, clock: options.Clock, log: options.Log}),
+		options.Metrics.Register(&collector{runs: options.Runs, seen: seen, backfill: r.backfill, counters: r.counters}),
+	)
+}
+
+// reconciler handles one JobSet name at a time, with all its incarnations, so that the queue
+// serialises the events of every cluster about it.
+type reconciler struct {
+	Options
+	seen      *ledger.Ledger
+	watches   *watches
+	backfill  *pacer
+	events    events.EventRecorder
+	counters  *counters
+	startedAt time.Time
+}
+
+var _ reconcile.TypedReconciler[types.NamespacedName] = (*reconciler)(nil)

@@ -1,0 +1,73 @@
+package record
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/ledger"
+	"runhub.dev/runhub/hub/internal/store"
+)
+
+type counters struct {
+	attempts, finished *prometheus.CounterVec
+}
+
+func newCounters() *counters {
+	return &counters{
+		attempts: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "runhub_attempts_total", Help: "Attempts recorded, by cluster and by their evidence at the time.",
+		}, []string{"cluster", "evidence"}),
+		finished: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "runhub_runs_finished_total", Help: "Runs that reached a final phase.",
+		}, []string{"phase"}),
+	}
+}
+
+// collector counts the gauges at each scrape, so that they cannot drift from the MLRuns.
+type collector struct {
+	runs     *store.Store
+	seen     *ledger.Ledger
+	backfill *pacer
+	counters *counters
+}
+
+// Describe implements prometheus.Collector. It describes nothing, since some series exist only at times.
+func (*collector) Describe(chan<- *prometheus.Desc) {}
+
+// Collect implements prometheus.Collector.
+func (c *collector) Collect(metrics chan<- prometheus.Metric) {
+	c.counters.attempts.Collect(metrics)
+	c.counters.finished.Collect(metrics)
+
+	phases := map[v1alpha1.Phase]int{
+		v1alpha1.PhaseQueued: 0, v1alpha1.PhaseDispatching: 0, v1alpha1.PhaseStarting: 0, v1alpha1.PhaseRunning: 0, v1alpha1.PhaseRequeued: 0,
+		v1alpha1.PhaseSuspended: 0, v1alpha1.PhaseSucceeded: 0, v1alpha1.PhaseFailed: 0, v1alpha1.PhaseCancelled: 0,
+	}
+	strays := map[string]int{}
+	for _, run := range c.runs.List() {
+		if run.Status.Phase != "" {
+			phases[run.Status.Phase]++
+		}
+		for i := range run.Status.Attempts {
+			if attempt := &run.Status.Attempts[i]; attempt.Stray {
+				strays[attempt.Cluster]++
+			}
+		}
+	}
+	runsDesc := prometheus.NewDesc("runhub_mlruns", "MLRuns on the manager, by phase.", []string{"phase"}, nil)
+	for phase, count := range phases {
+		metrics <- prometheus.MustNewConstMetric(runsDesc, prometheus.GaugeValue, float64(count), string(phase))
+	}
+	straysDesc := prometheus.NewDesc("runhub_stray_copies", "Copies that run although nobody waits for them.", []string{"cluster"}, nil)
+	for cluster, count := range strays {
+		metrics <- prometheus.MustNewConstMetric(straysDesc, prometheus.GaugeValue, float64(count), cluster)
+	}
+
+	plain := func(name, help string, kind prometheus.ValueType, value int) {
+		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), kind, float64(value))
+	}
+	held, dropped := c.seen.Remnants()
+	plain("runhub_backfill_pending", "Old runs that wait to be recorded or deleted.", prometheus.GaugeValue, c.backfill.pending())
+	plain("runhub_remnants", "Sightings of deleted objects that are held in memory.", prometheus.GaugeValue, held)
+	plain("runhub_remnants_dropped_total", "Sightings that were dropped early, to bound memory.", prometheus.CounterValue, dropped)
+}

@@ -1,0 +1,142 @@
+package roster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/providers"
+)
+
+const (
+	// resyncInterval bounds how long a status that another hub wrote can stand.
+	resyncInterval = 30 * time.Second
+	// removedInterval is how soon a removed worker goes once its last attempt has ended.
+	removedInterval = 2 * time.Second
+	// removedPatience is how long a removed worker may stay out of reach. It is Kueue's default
+	// workerLostTimeout.
+	removedPatience = 15 * time.Minute
+	// cacheLag is the pause after a write that was based on an old WorkerCluster.
+	cacheLag = 200 * time.Millisecond
+	// maxMessage keeps what a remote server said from swelling a condition.
+	maxMessage = 1024
+)
+
+// Reconcile implements reconcile.TypedReconciler.
+func (r *Roster) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
+	member, wanted := r.member(name)
+	published, _ := r.published.Get("", name)
+	if !wanted && !r.stillFollowed(published) {
+		r.options.Provider.Remove(name)
+		if published == nil || !r.leading() {
+			return reconcile.Result{}, nil
+		}
+		return reconcile.Result{}, client.IgnoreNotFound(r.client.Delete(ctx, published.DeepCopy()))
+	}
+
+	entry := r.entry(name)
+	target := providers.Member{
+		Name: name, Identity: providers.Identity(entry.Identity), Kubeconfig: entry.Kubeconfig, Context: entry.Context,
+		Secret: types.NamespacedName{Namespace: r.options.KueueNamespace},
+	}
+	next := reconcile.Result{RequeueAfter: resyncInterval}
+	if wanted {
+		target.Labels, target.Secret.Name = member.Labels, member.Secret
+	} else {
+		target.Identity, target.Secret.Name = providers.Identity(published.Status.Identity), published.Status.KueueSecret
+		next.RequeueAfter = removedInterval
+	}
+	r.options.Provider.Set(target)
+	if !r.leading() {
+		return next, nil
+	}
+	err := r.publish(ctx, target, published, !wanted)
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		return reconcile.Result{RequeueAfter: cacheLag}, nil
+	} else if err != nil {
+		return reconcile.Result{}, fmt.Errorf("writing WorkerCluster %s: %w", name, err)
+	}
+	return next, nil
+}
+
+func (r *Roster) leading() bool {
+	select {
+	case <-r.elected:
+		return true
+	default:
+		return false
+	}
+}
+
+// stillFollowed reports whether a worker without a MultiKueueCluster has copies to watch.
+func (r *Roster) stillFollowed(worker *v1alpha1.WorkerCluster) bool {
+	if worker == nil {
+		return false
+	}
+	connected := meta.FindStatusCondition(worker.Status.Conditions, v1alpha1.ConditionConnected)
+	if connected != nil && connected.Status != metav1.ConditionTrue && r.options.Clock.Since(connected.LastTransitionTime.Time) > removedPatience {
+		return false
+	}
+	return slices.ContainsFunc(r.options.Runs.Awaiting(worker.Name), func(run *v1alpha1.MLRun) bool {
+		return slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.Cluster == worker.Name && a.Open() })
+	})
+}
+
+func (r *Roster) publish(ctx context.Context, member providers.Member, published *v1alpha1.WorkerCluster, removed bool) error {
+	if published == nil {
+		published = &v1alpha1.WorkerCluster{ObjectMeta: metav1.ObjectMeta{Name: member.Name}}
+		if err := r.client.Create(ctx, published); err != nil {
+			return err
+		}
+	}
+	status, _ := r.options.Provider.Status(member.Name)
+	wanted := published.DeepCopy()
+	wanted.Status.KueueSecret, wanted.Status.Removed = member.Secret.Name, removed
+	describe(&wanted.Status, status, r.options.Clock.Now())
+	if equality.Semantic.DeepEqual(wanted.Status, published.Status) {
+		return nil
+	}
+	return r.client.Status().Patch(ctx, wanted, client.MergeFromWithOptions(published, client.MergeFromWithOptimisticLock{}))
+}
+
+// describe folds the provider's view into a WorkerCluster's status.
+func describe(into *v1alpha1.WorkerClusterStatus, status providers.Status, now time.Time) {
+	set := func(conditionType string, holds metav1.ConditionStatus, reason, message string) {
+		meta.SetStatusCondition(&into.Conditions, metav1.Condition{
+			Type: conditionType, Status: holds, Reason: reason, Message: observe.Clip(message, maxMessage), LastTransitionTime: metav1.NewTime(now),
+		})
+	}
+	switch status.State {
+	case providers.Connecting:
+		// What an earlier process found stands until this one knows better, so a restart writes nothing.
+		if meta.FindStatusCondition(into.Conditions, v1alpha1.ConditionConnected) == nil {
+			set(v1alpha1.ConditionConnected, metav1.ConditionUnknown, string(status.State), status.Message)
+		}
+		return
+	case providers.Connected:
+		set(v1alpha1.ConditionConnected, metav1.ConditionTrue, string(status.State), status.Message)
+	default:
+		set(v1alpha1.ConditionConnected, metav1.ConditionFalse, string(status.State), status.Message)
+	}
+	into.Route = string(status.Route)
+	if into.Removed {
+		return // Its labels went with the MultiKueueCluster.
+	}
+	who := status.Identification
+	if into.Identity = v1alpha1.ClusterIdentity(who.Identity); into.Identity.Known() {
+		set(v1alpha1.ConditionIdentified, metav1.ConditionTrue, string(who.Source), "The worker's name in Google Cloud is known.")
+	} else {
+		set(v1alpha1.ConditionIdentified, metav1.ConditionFalse, "IdentityUnknown", "Attempts on this worker have no run ID. "+who.Advice)
+	}
+}

@@ -1,0 +1,89 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"gomodules.xyz/jsonpatch/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+// statusPatch returns a JSON patch that takes a run to the wanted status, guarded by its
+// resourceVersion.
+//
+// A merge patch would replace whole lists, and with them any field that a newer release keeps in an
+// attempt. This one touches only the values that differ, and keeps list items with their identity.
+func statusPatch(run *v1alpha1.MLRun, want *v1alpha1.MLRunStatus) ([]byte, error) {
+	p := &patch{operations: []jsonpatch.Operation{{Operation: "replace", Path: "/metadata/resourceVersion", Value: run.ResourceVersion}}}
+	before, after := run.Status, *want
+
+	diffList(p, "/status/attempts", before.Attempts, after.Attempts, func(was, is v1alpha1.Attempt) bool {
+		if was.UID != "" {
+			return was.UID == is.UID
+		}
+		// An inferred attempt has no UID until it is upgraded in place.
+		return was.Number == is.Number && (is.UID == "" || !slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.UID == is.UID }))
+	})
+	diffList(p, "/status/conditions", before.Conditions, after.Conditions, func(was, is metav1.Condition) bool { return was.Type == is.Type })
+	before.Attempts, before.Conditions, after.Attempts, after.Conditions = nil, nil, nil, nil
+	diff(p, "/status", before, after)
+
+	if p.err != nil {
+		return nil, fmt.Errorf("computing a patch: %w", p.err)
+	}
+	return json.Marshal(p.operations)
+}
+
+type patch struct {
+	operations []jsonpatch.Operation
+	err        error
+}
+
+func diff[T any](p *patch, path string, before, after T) {
+	var documents [2][]byte
+	for i, value := range []T{before, after} {
+		if p.err == nil {
+			documents[i], p.err = json.Marshal(value)
+		}
+	}
+	if p.err != nil {
+		return
+	}
+	var operations []jsonpatch.Operation
+	operations, p.err = jsonpatch.CreatePatch(documents[0], documents[1])
+	for _, operation := range operations {
+		operation.Path = path + operation.Path
+		p.operations = append(p.operations, operation)
+	}
+}
+
+// diffList handles a list whose items are added and removed, but never reordered.
+func diffList[T any](p *patch, path string, before, after []T, same func(was, is T) bool) {
+	if len(before) == 0 {
+		if len(after) > 0 {
+			p.operations = append(p.operations, jsonpatch.NewOperation("add", path, after))
+		}
+		return
+	}
+	next := 0 // The items before this one are as wanted.
+	item := func() string { return fmt.Sprintf("%s/%d", path, next) }
+	addUpTo := func(end int) {
+		for ; next < end; next++ {
+			p.operations = append(p.operations, jsonpatch.NewOperation("add", item(), after[next]))
+		}
+	}
+	for _, was := range before {
+		offset := slices.IndexFunc(after[next:], func(is T) bool { return same(was, is) })
+		if offset < 0 {
+			p.operations = append(p.operations, jsonpatch.NewOperation("remove", item(), nil))
+			continue
+		}
+		addUpTo(next + offset)
+		diff(p, item(), was, after[next])
+		next++
+	}
+	addUpTo(len(after))
+}

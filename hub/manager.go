@@ -1,0 +1,164 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/providers"
+)
+
+// preflightTimeout bounds each request that checks the manager.
+const preflightTimeout = 15 * time.Second
+
+// managerCluster is the cluster that the hub serves.
+type managerCluster struct {
+	config   *rest.Config
+	identity v1alpha1.ClusterIdentity
+	checks   kubernetes.Interface
+}
+
+func (h *hub) findManager() (*managerCluster, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = cmp.Or(h.options.Kubeconfig, h.config.Manager.Kubeconfig)
+	contextName := cmp.Or(h.options.Context, h.config.Manager.Context)
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: contextName})
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("found no kubeconfig for the manager; pass --kubeconfig, set KUBECONFIG, or set manager.kubeconfig in the configuration")
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot load the manager's kubeconfig: %w", err)
+	}
+	config.QPS = -1 // The server's priority and fairness does this better.
+	config.WarningHandler = rest.NoWarnings{}
+
+	target := &managerCluster{config: config, identity: h.config.Manager.Identity}
+	if raw, err := loader.RawConfig(); err == nil && !target.identity.Known() {
+		if context := raw.Contexts[cmp.Or(contextName, raw.CurrentContext)]; context != nil {
+			target.identity = v1alpha1.ClusterIdentity(providers.ParseClusterEntry(context.Cluster))
+		}
+	}
+	impatient := rest.CopyConfig(config)
+	impatient.Timeout = preflightTimeout
+	target.checks, err = kubernetes.NewForConfig(impatient)
+	return target, err
+}
+
+// server returns the manager's address, without any password in it.
+func (m *managerCluster) server() string {
+	if parsed, err := url.Parse(m.config.Host); err == nil {
+		return parsed.Redacted()
+	}
+	return m.config.Host
+}
+
+func watchedKinds(kueueAPI *observe.KueueAPI) []observe.Kind {
+	if kueueAPI == nil {
+		return []observe.Kind{observe.Sources()}
+	}
+	return []observe.Kind{observe.Sources(), kueueAPI.Workloads, kueueAPI.Members}
+}
+
+// preflight names what is missing on the manager, where an informer would only retry for ever. It
+// returns the Kueue API that the manager serves, if any.
+func (h *hub) preflight(ctx context.Context, m *managerCluster) (*observe.KueueAPI, error) {
+	own := schema.GroupVersion{Group: v1alpha1.Group, Version: v1alpha1.Version}
+	runs, workers := own.WithResource("mlruns"), own.WithResource("workerclusters")
+	for _, required := range []struct {
+		resource schema.GroupVersionResource
+		fix      string
+	}{{runs, "run `runhub install manager`"}, {workers, "run `runhub install manager`"}, {observe.Sources().Resource, "install JobSet there"}} {
+		if served, err := m.serves(required.resource); err != nil {
+			return nil, err
+		} else if !served {
+			return nil, fmt.Errorf("the manager at %s does not serve %s; %s", m.server(), required.resource.GroupResource(), required.fix)
+		}
+	}
+	kueueAPI, err := m.kueueAPI()
+	if err != nil {
+		return nil, err
+	}
+
+	needs := []authorizationv1.ResourceAttributes{
+		{Verb: "watch", Group: runs.Group, Resource: runs.Resource},
+		{Verb: "create", Group: runs.Group, Resource: runs.Resource},
+		{Verb: "watch", Group: workers.Group, Resource: workers.Resource},
+	}
+	for _, kind := range watchedKinds(kueueAPI) {
+		needs = append(needs, authorizationv1.ResourceAttributes{Verb: "watch", Group: kind.Resource.Group, Resource: kind.Resource.Resource})
+	}
+	if h.options.LeaderElect {
+		needs = append(needs, authorizationv1.ResourceAttributes{
+			Verb: "update", Group: "coordination.k8s.io", Resource: "leases", Name: leaseName, Namespace: h.config.LeaderElection.Namespace,
+		})
+	}
+	for _, need := range needs {
+		if err := m.checkPermission(ctx, need); err != nil {
+			return nil, err
+		}
+	}
+	return kueueAPI, nil
+}
+
+func (m *managerCluster) checkPermission(ctx context.Context, need authorizationv1.ResourceAttributes) error {
+	review, err := m.checks.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx,
+		&authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &need}}, metav1.CreateOptions{})
+	if err != nil {
+		return fmt.Errorf("checking the hub's permissions on the manager: %w", err)
+	}
+	if review.Status.Allowed {
+		return nil
+	}
+	what, install := need.Resource+"."+need.Group, "runhub install manager"
+	if need.Namespace != "" {
+		what, install = what+" in namespace "+need.Namespace, install+" --namespace "+need.Namespace
+	}
+	return fmt.Errorf("the hub may not %s %s on the manager; run `%s`, and use the credentials of its ServiceAccount runhub-hub", need.Verb, what, install)
+}
+
+// kueueAPI returns the newest version of Kueue's API that the manager serves, or nil.
+func (m *managerCluster) kueueAPI() (*observe.KueueAPI, error) {
+	for _, api := range observe.KueueAPIs() {
+		if served, err := m.serves(api.Workloads.Resource, api.Members.Resource); served || err != nil {
+			return &api, err
+		}
+	}
+	return nil, nil //nolint:nilnil // A manager without Kueue is no error.
+}
+
+// serves reports whether the manager serves all of these resources of one group version.
+func (m *managerCluster) serves(resources ...schema.GroupVersionResource) (bool, error) {
+	served, err := m.checks.Discovery().ServerResourcesForGroupVersion(resources[0].GroupVersion().String())
+	switch {
+	case apierrors.IsNotFound(err):
+		return false, nil
+	case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
+		return false, fmt.Errorf("the manager at %s rejects the hub's credentials (%w); replace those in its kubeconfig", m.server(), err)
+	case err != nil:
+		return false, fmt.Errorf("cannot reach the manager at %s (%w); check the kubeconfig, and that the cluster is up", m.server(), err)
+	}
+	return !slices.ContainsFunc(resources, func(resource schema.GroupVersionResource) bool {
+		return !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource })
+	}), nil
+}
+
+func versionOf(kueueAPI *observe.KueueAPI) string {
+	if kueueAPI == nil {
+		return "none"
+	}
+	return kueueAPI.Workloads.Resource.Version
+}

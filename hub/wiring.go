@@ -1,0 +1,190 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/labels"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+	kueuev1beta1 "sigs.k8s.io/kueue/apis/kueue/v1beta1"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/record"
+	"runhub.dev/runhub/hub/internal/roster"
+	"runhub.dev/runhub/hub/internal/store"
+	"runhub.dev/runhub/providers"
+)
+
+// leaseName is the same for every hub, because one manager has one.
+const leaseName = "runhub-hub"
+
+// hub is what one call of Run keeps from one start to the next.
+type hub struct {
+	options Options
+	config  *Config
+	clock   clock.WithTicker
+}
+
+func (h *hub) run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	target, err := h.findManager()
+	if err != nil {
+		return err
+	}
+	kueueAPI, err := h.preflight(ctx, target)
+	if err != nil {
+		return err
+	}
+	local, err := h.newManager(target, kueueAPI)
+	if err != nil {
+		return err
+	}
+	provider, err := h.newProvider(local)
+	if err != nil {
+		return err
+	}
+	mgr, err := mcmanager.WithMultiCluster(local, provider)
+	if err != nil {
+		return err
+	}
+
+	metrics := prometheus.NewRegistry()
+	withdraw, err := expose(metrics)
+	if err != nil {
+		return err
+	}
+	defer withdraw()
+	runs, err := store.New(ctx, local, metrics)
+	if err != nil {
+		return err
+	}
+	workers, err := roster.Add(ctx, local, roster.Options{
+		Provider: provider, Runs: runs, Kueue: kueueAPI, KueueNamespace: h.config.Kueue.Namespace, Workers: h.config.Workers,
+		Clock: h.clock, Log: h.options.Log, Metrics: metrics,
+	})
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(
+		record.Add(ctx, mgr, record.Options{
+			Runs: runs, Fleet: workers, Kueue: kueueAPI, ManagerIdentity: target.identity, Origin: h.config.Kueue.Origin,
+			Retention: h.config.Retention.Duration, BackfillRate: h.config.Backfill.RunsPerSecond,
+			ReadTimeout: h.config.Connections.ProbeTimeout.Duration, Clock: h.clock, Log: h.options.Log, Metrics: metrics,
+		}),
+		// The multicluster manager would start the provider on the leader only.
+		local.Add(everyReplica(func(ctx context.Context) error { return provider.Start(ctx, mgr) })),
+		local.Add(everyReplica(func(ctx context.Context) error { return h.followKueue(ctx, target, kueueAPI) })),
+		local.Add(everyReplica(func(ctx context.Context) error { return h.followConfig(ctx, workers) })),
+		h.addProbes(local, metrics),
+	); err != nil {
+		return err
+	}
+	h.options.Log.Info("Starting", "version", h.options.Version, "manager", target.server(), "kueue", versionOf(kueueAPI))
+	return local.Start(ctx)
+}
+
+func (h *hub) newManager(target *managerCluster, kueueAPI *observe.KueueAPI) (manager.Manager, error) {
+	scheme := apiruntime.NewScheme()
+	builder := apiruntime.NewSchemeBuilder(clientgoscheme.AddToScheme, jobset.AddToScheme, kueue.AddToScheme, kueuev1beta1.AddToScheme, v1alpha1.AddToScheme)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	reduced := map[client.Object]cache.ByObject{}
+	for _, kind := range watchedKinds(kueueAPI) {
+		reduced[kind.Object] = cache.ByObject{Transform: kind.Transform}
+	}
+	mgr, err := manager.New(target.config, manager.Options{
+		Scheme: scheme,
+		Logger: h.options.Log.V(1), // Its errors still show.
+		Cache:  cache.Options{ByObject: reduced, DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true},
+		// The names are taken again when the hub starts afresh.
+		Controller:                    ctrlconfig.Controller{SkipNameValidation: new(true)},
+		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(h.options.MetricsAddress, "0")},
+		HealthProbeBindAddress:        h.options.HealthAddress,
+		LeaderElection:                h.options.LeaderElect,
+		LeaderElectionID:              leaseName,
+		LeaderElectionNamespace:       h.config.LeaderElection.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		GracefulShutdownTimeout:       new(stopTimeout / 2),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("setting up the hub: %w", err)
+	}
+	return mgr, nil
+}
+
+func (h *hub) newProvider(local manager.Manager) (*providers.Provider, error) {
+	kindOf := func(kind observe.Kind, selector labels.Selector) providers.Kind {
+		return providers.Kind{Object: kind.Object, Resource: kind.Resource, Transform: kind.Transform, Selector: selector}
+	}
+	options := providers.Options{
+		Scheme: local.GetScheme(), Secrets: local.GetAPIReader(),
+		// All JobSets, since a worker's own can stand in the way of a copy.
+		Required:      kindOf(observe.Copies(), nil),
+		ProbeInterval: h.config.Connections.ProbeInterval.Duration,
+		ProbeTimeout:  h.config.Connections.ProbeTimeout.Duration,
+		SyncTimeout:   h.config.Connections.SyncTimeout.Duration,
+		Clock:         h.clock, Log: h.options.Log,
+	}
+	ours := labels.SelectorFromSet(labels.Set{kueue.MultiKueueOriginLabel: h.config.Kueue.Origin})
+	for _, api := range observe.KueueAPIs() {
+		options.Optional = append(options.Optional, kindOf(api.Workloads, ours))
+	}
+	return providers.New(options)
+}
+
+// addProbes makes the hub ready once the manager's caches have synced. No worker counts: one that
+// is sick must not take the hub out of service, and a standby is ready too.
+func (h *hub) addProbes(local manager.Manager, metrics prometheus.Registerer) error {
+	synced := make(chan struct{})
+	leader := prometheus.NewGauge(prometheus.GaugeOpts{Name: "runhub_leader", Help: "1 if this hub writes, 0 on a standby."})
+	build := prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "runhub_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": h.options.Version, "go_version": runtime.Version()},
+	})
+	build.Set(1)
+	return errors.Join(
+		metrics.Register(leader), metrics.Register(build),
+		local.Add(everyReplica(func(context.Context) error { // Runnables start after the caches.
+			close(synced)
+			return nil
+		})),
+		local.Add(manager.RunnableFunc(func(context.Context) error {
+			leader.Set(1)
+			h.options.Log.Info("Recording runs")
+			return nil
+		})),
+		local.AddHealthzCheck("ping", healthz.Ping),
+		local.AddReadyzCheck("caches", func(*http.Request) error {
+			select {
+			case <-synced:
+				return nil
+			default:
+				return errors.New("the manager's caches have not synced")
+			}
+		}),
+	)
+}
+
+// everyReplica is a runnable that does not wait for leadership.
+type everyReplica func(context.Context) error
+
+func (r everyReplica) Start(ctx context.Context) error { return r(ctx) }
+func (everyReplica) NeedLeaderElection() bool          { return false }
