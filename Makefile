@@ -1,0 +1,46 @@
+# Each target does its own set-up. Go is the only thing to install first.
+
+CONTROLLER_GEN := go tool -modfile=tools/programs/controller-gen/go.mod controller-gen
+GOLANGCI_LINT  := go tool -modfile=tools/programs/golangci-lint/go.mod golangci-lint
+SANDBOX        := go run ./tools/cmd/sandbox
+
+.DEFAULT_GOAL := help
+.PHONY: help build test test-unit test-integration lint generate verify sandbox sandbox-down demo
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build the programs into bin/
+	go build -o bin/ ./cmd/...
+
+test: test-unit test-integration ## Run every test
+
+test-unit: ## Run the tests that need no cluster
+	go test -race $$(go list ./... | grep -v /integration)
+
+test-integration: ## Run the built hub against sandboxes of its own
+	$(SANDBOX) install
+	go test -race -count=1 -timeout=30m -parallel=32 ./integration/...
+
+lint: ## Run go vet and golangci-lint
+	go vet ./...
+	$(GOLANGCI_LINT) run
+
+generate: ## Regenerate the CRDs and the deep-copy code
+	$(CONTROLLER_GEN) object crd paths=./hub/api/... output:crd:dir=config/crd
+
+verify: ## Check that the generated files and go.mod are current
+	go mod tidy -diff
+	@fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && \
+	$(CONTROLLER_GEN) object crd paths=./hub/api/... output:crd:dir="$$fresh/crd" output:object:dir="$$fresh" && \
+	diff -ru config/crd "$$fresh/crd" && diff -u hub/api/v1alpha1/zz_generated.deepcopy.go "$$fresh" || \
+	{ echo 'Generated files are out of date: run make generate'; exit 1; }
+
+sandbox: ## Start a manager and two workers in the background, without a hub
+	@$(SANDBOX) up
+
+sandbox-down: ## Stop the sandbox
+	@$(SANDBOX) down
+
+demo: build ## Start the sandbox and the hub, and run some JobSets
+	@$(SANDBOX) demo bin/runhub

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/wait"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/tools/sandbox"
+)
+
+// stepTimeout bounds one wait of the demo.
+const stepTimeout = 3 * time.Minute
+
+// demo drives the fleet with kubectl, as a user would.
+type demo struct {
+	session
+	kubectl string
+	out     io.Writer
+}
+
+// runDemo leaves the fleet running for a look around, unless it fails on a fleet of its own.
+func runDemo(ctx context.Context, s session, runhub string, out io.Writer) (err error) {
+	if runhub, err = filepath.Abs(runhub); err != nil {
+		return err
+	}
+	started, err := s.up(ctx, out)
+	defer func() {
+		if err != nil && started {
+			err = errors.Join(err, s.down(context.WithoutCancel(ctx), out))
+		}
+	}()
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(out, "Installing runhub, and starting the hub")
+	if err := s.call(ctx, "hub", url.Values{"binary": {runhub}}); err != nil {
+		return err
+	}
+	c, err := s.control()
+	if err != nil {
+		return err
+	}
+	return (&demo{session: s, kubectl: c.Kubectl, out: out}).play(ctx)
+}
+
+func (d *demo) play(ctx context.Context) error {
+	suffix := "-" + rand.String(3) // So that the demo can run again on the same fleet.
+	quick, broken, long := "finetune"+suffix, "sweep"+suffix, "pretrain"+suffix
+	fmt.Fprintf(d.out, "\nSubmitting three JobSets: %s will succeed, %s will fail, and %s runs on\n", quick, broken, long)
+	if err := errors.Join(
+		d.submit(ctx, quick, map[string]string{sandbox.DurationAnnotation: "3s"}),
+		d.submit(ctx, broken, map[string]string{sandbox.DurationAnnotation: "2s", sandbox.ExitCodeAnnotation: "1"}),
+		d.submit(ctx, long, nil),
+	); err != nil {
+		return err
+	}
+	runs := make([]*v1alpha1.MLRun, 3)
+	for i, want := range []struct {
+		name  string
+		phase v1alpha1.Phase
+	}{{quick, v1alpha1.PhaseSucceeded}, {broken, v1alpha1.PhaseFailed}, {long, v1alpha1.PhaseRunning}} {
+		var err error
+		if runs[i], err = d.await(ctx, want.name, func(s v1alpha1.MLRunStatus) bool { return s.Phase == want.phase }); err != nil {
+			return err
+		}
+	}
+	moved, err := d.move(ctx, long, runs[2].Status.Cluster)
+	if err != nil {
+		return err
+	}
+	runs[2] = moved
+
+	if err := errors.Join(d.show(ctx, "get", "workerclusters"), d.show(ctx, "get", "mlruns"), d.showAttempts(runs)); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(d.out, "\nThe fleet and the hub are still running. Look further with:\n  %s --kubeconfig %s describe mlrun %s\nStop them with: make sandbox-down\n",
+		shellWord(d.kubectl), shellWord(d.kubeconfig("manager")), moved.Name)
+	return err
+}
+
+func (d *demo) submit(ctx context.Context, name string, podAnnotations map[string]string) error {
+	js := sandbox.NewJobSet(metav1.NamespaceDefault, name, sandbox.FleetQueue)
+	js.SetGroupVersionKind(jobset.GroupVersion.WithKind("JobSet"))
+	js.Spec.ReplicatedJobs[0].Template.Spec.Template.Annotations = podAnnotations
+	manifest, err := json.Marshal(js)
+	if err != nil {
+		return err
+	}
+	_, err = d.run(ctx, "manager", manifest, "create", "--filename=-")
+	return err
+}
+
+// move takes a running JobSet's copy away, on a worker that admits nothing meanwhile.
+func (d *demo) move(ctx context.Context, name, from string) (run *v1alpha1.MLRun, err error) {
+	fmt.Fprintf(d.out, "Closing the queue on %s, and deleting the copy of %s there, so that Kueue moves it\n", from, name)
+	setPolicy := func(ctx context.Context, policy string) error {
+		_, err := d.run(ctx, from, nil, "patch", "clusterqueue", sandbox.FleetQueue, "--type=merge", fmt.Sprintf(`--patch={"spec":{"stopPolicy":%q}}`, policy))
+		return err
+	}
+	if err := setPolicy(ctx, "Hold"); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, setPolicy(context.WithoutCancel(ctx), "None")) }()
+	if _, err := d.run(ctx, from, nil, "delete", "jobset", name, "--wait=false"); err != nil {
+		return nil, err
+	}
+	return d.await(ctx, name, func(s v1alpha1.MLRunStatus) bool { return s.Phase == v1alpha1.PhaseRunning && s.Cluster != from })
+}
+
+func (d *demo) await(ctx context.Context, jobSet string, done func(v1alpha1.MLRunStatus) bool) (*v1alpha1.MLRun, error) {
+	var runs v1alpha1.MLRunList
+	err := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, stepTimeout, true, func(ctx context.Context) (bool, error) {
+		answer, err := d.run(ctx, "manager", nil, "get", "mlruns", "--field-selector=spec.source.name="+jobSet, "--output=json")
+		if err != nil {
+			return false, err
+		}
+		runs = v1alpha1.MLRunList{}
+		err = json.Unmarshal(answer, &runs)
+		return len(runs.Items) == 1 && done(runs.Items[0].Status), err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("waiting for the MLRun of %s: %w", jobSet, err)
+	}
+	return &runs.Items[0], nil
+}
+
+func (d *demo) show(ctx context.Context, args ...string) error {
+	answer, err := d.run(ctx, "manager", nil, args...)
+	fmt.Fprintf(d.out, "\n$ kubectl %s\n%s", strings.Join(args, " "), answer)
+	return err
+}
+
+func (d *demo) showAttempts(runs []*v1alpha1.MLRun) error {
+	fmt.Fprintln(d.out, "\nEach run ID comes from the worker's name and the copy's creation time, as in the pods:")
+	table := tabwriter.NewWriter(d.out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "JOBSET\tSUBMITTED\tATTEMPT\tCLUSTER\tCOPY CREATED\tSTATE\tRUN ID")
+	for _, run := range runs {
+		for _, a := range run.Status.Attempts {
+			created := "unknown"
+			if a.CreatedAt != nil {
+				created = a.CreatedAt.Format(time.TimeOnly)
+			}
+			fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\t%s%s\t%s\n", run.Spec.Source.Name, run.Spec.Source.CreatedAt.Format(time.TimeOnly),
+				a.Number, a.Cluster, created, a.State, a.EndReason, a.RunID)
+		}
+	}
+	return table.Flush()
+}
+
+func (d *demo) run(ctx context.Context, cluster string, input []byte, args ...string) ([]byte, error) {
+	var problems bytes.Buffer
+	cmd := exec.CommandContext(ctx, d.kubectl, append([]string{"--kubeconfig", d.kubeconfig(cluster), "--cache-dir", filepath.Join(d.dir, "home")}, args...)...)
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &problems
+	answer, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("kubectl %s on %s: %w: %s", strings.Join(args, " "), cluster, err, problems.Bytes())
+	}
+	return answer, nil
+}

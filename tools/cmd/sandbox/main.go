@@ -1,0 +1,61 @@
+// Command sandbox runs a MultiKueue fleet on loopback, in the background, and the demo on it.
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"runhub.dev/runhub/tools/sandbox"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := newCommand().ExecuteContext(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", err)
+		os.Exit(1)
+	}
+}
+
+func newCommand() *cobra.Command {
+	var s session
+	root := &cobra.Command{Use: "sandbox", Short: "A MultiKueue fleet on loopback", SilenceUsage: true, SilenceErrors: true}
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.PersistentFlags().StringVar(&s.dir, "dir", ".sandbox", "folder for kubeconfigs, logs and data")
+	root.AddCommand(&cobra.Command{
+		Use: "install", Short: "Install the fleet's programs into the cache, and start nothing", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return sandbox.Install(cmd.Context(), cmd.OutOrStdout()) },
+	}, &cobra.Command{
+		Use: "up", Short: "Start the fleet, and return when it is ready", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if _, err := s.up(cmd.Context(), cmd.OutOrStdout()); err != nil {
+				return err
+			}
+			return s.printUsage(cmd.OutOrStdout())
+		},
+	}, &cobra.Command{
+		Use: "down", Short: "Stop the fleet, and all that runs with it", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return s.down(cmd.Context(), cmd.OutOrStdout()) },
+	}, &cobra.Command{
+		Use: "link cut|hang|restore hub|kueue CLUSTER", Short: "Break or mend one client's link to one cluster", Args: cobra.ExactArgs(3),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return s.call(cmd.Context(), "link", url.Values{"action": args[:1], "client": args[1:2], "cluster": args[2:]})
+		},
+	}, &cobra.Command{
+		Use: "demo RUNHUB", Short: "Start the fleet and that runhub binary's hub, and run some JobSets", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return runDemo(cmd.Context(), s, args[0], cmd.OutOrStdout())
+		},
+	}, &cobra.Command{
+		Use: "serve", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return s.serve(cmd.Context()) },
+	})
+	return root
+}

@@ -1,0 +1,122 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"net/http"
+	"slices"
+	"text/template"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"runhub.dev/runhub/tools/internal/process"
+)
+
+// KueueNamespace is where Kueue keeps the workers' kubeconfigs.
+const KueueNamespace = "kueue-system"
+
+//go:embed manifests
+var manifests embed.FS
+
+// render writes an embedded template into the cluster's folder and returns its path.
+func render[T any](c *Cluster, name string, values T) (string, error) {
+	parsed, err := template.ParseFS(manifests, "manifests/"+name)
+	if err != nil {
+		return "", err
+	}
+	var content bytes.Buffer
+	if err := parsed.Execute(&content, values); err != nil {
+		return "", err
+	}
+	path := c.sandbox.path(c.Name, name)
+	return path, writeFile(path, content.Bytes())
+}
+
+// controllerSettings are the values of Kueue's and JobSet's configuration templates.
+type controllerSettings struct {
+	WebhookPort   int
+	HealthAddress string
+	CertDir       string
+}
+
+func (s controllerSettings) webhookURL() string { return "https://" + process.Loopback(s.WebhookPort) }
+
+func (c *Cluster) newControllerSettings() (controllerSettings, error) {
+	ports, err := c.sandbox.ports.Reserve(2)
+	if err != nil {
+		return controllerSettings{}, err
+	}
+	return controllerSettings{WebhookPort: ports[0], HealthAddress: process.Loopback(ports[1]), CertDir: c.sandbox.path("pki")}, nil
+}
+
+func (c *Cluster) startController(ctx context.Context, name string, from program, settings controllerSettings) error {
+	config, err := render(c, name+".yaml", settings)
+	if err != nil {
+		return err
+	}
+	controller, err := c.run(name, from.binary, "--kubeconfig="+c.Kubeconfig, "--config="+config, "--zap-devel=false")
+	if err != nil {
+		return err
+	}
+	return controller.Await(ctx, answersOK(http.DefaultClient, "http://"+settings.HealthAddress+"/readyz"))
+}
+
+func (c *Cluster) startJobSet(ctx context.Context) error {
+	settings, err := c.newControllerSettings()
+	if err != nil {
+		return err
+	}
+	if err := c.InstallJobSetAPI(ctx); err != nil {
+		return err
+	}
+	from := c.sandbox.tools.jobSet
+	if err := c.installWebhooks(ctx, "jobset", from, settings.webhookURL(), jobset.GroupVersion.Group, corev1.GroupName); err != nil {
+		return err
+	}
+	return c.startController(ctx, "jobset", from, settings)
+}
+
+func (c *Cluster) startKueue(ctx context.Context) error {
+	settings, err := c.newControllerSettings()
+	if err != nil {
+		return err
+	}
+	from, pki := c.sandbox.tools.kueue, c.sandbox.pki
+	converted := []string{"localqueues", "clusterqueues", "workloads", "cohorts", "multikueueclusters"}
+	if err := c.installCRDs(ctx, from, func(definition *crd) bool {
+		if slices.Contains(converted, definition.Spec.Names.Plural) {
+			definition.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
+				Strategy: apiextensionsv1.WebhookConverter,
+				Webhook: &apiextensionsv1.WebhookConversion{
+					ConversionReviewVersions: []string{"v1"},
+					ClientConfig:             &apiextensionsv1.WebhookClientConfig{URL: new(settings.webhookURL() + "/convert"), CABundle: pki.CACert},
+				},
+			}
+		}
+		return true
+	}); err != nil {
+		return err
+	}
+	if err := c.create(ctx,
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: KueueNamespace}},
+		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: KueueNamespace, Name: "kueue-webhook-server-cert"}, Data: pki.Files()},
+	); err != nil {
+		return err
+	}
+	if err := c.installWebhooks(ctx, "kueue", from, settings.webhookURL(), kueue.GroupVersion.Group, jobset.GroupVersion.Group); err != nil {
+		return err
+	}
+	return c.startController(ctx, "kueue", from, settings)
+}
+
+func (c *Cluster) startControllerManager() error {
+	_, err := c.runKubernetes("kube-controller-manager", "--kubeconfig="+c.Kubeconfig,
+		"--secure-port=0", "--leader-elect=false", "--kube-api-qps=200", "--kube-api-burst=400",
+		"--controllers=job,garbagecollector,namespace,podgc,clusterrole-aggregation")
+	return err
+}

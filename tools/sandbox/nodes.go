@@ -1,0 +1,75 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// A pod runs until its status is patched, unless it carries these annotations.
+const (
+	// DurationAnnotation is how long the pod runs, such as "5s".
+	DurationAnnotation = "sandbox.runhub.dev/duration"
+	// ExitCodeAnnotation is how it ends after that. The default is "0".
+	ExitCodeAnnotation = "sandbox.runhub.dev/exit-code"
+)
+
+const (
+	nodePoolLabel = "cloud.google.com/gke-nodepool"
+	nodesPerPool  = 4
+)
+
+// startNodes gives the cluster three node pools, a scheduler, and kwok in place of kubelets.
+func (c *Cluster) startNodes(ctx context.Context) error {
+	capacity := corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse("8"),
+		corev1.ResourceMemory: resource.MustParse("64Gi"),
+		corev1.ResourcePods:   resource.MustParse("110"),
+	}
+	for _, pool := range []string{"a", "b", "c"} {
+		for i := range nodesPerPool {
+			name := fmt.Sprint(pool, i)
+			if err := c.create(ctx, &corev1.Node{
+				ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{nodePoolLabel: pool, corev1.LabelHostname: name}},
+				Status:     corev1.NodeStatus{Capacity: capacity, Allocatable: capacity},
+			}); err != nil {
+				return err
+			}
+		}
+	}
+	if _, err := c.runKubernetes("kube-scheduler", "--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false"); err != nil {
+		return err
+	}
+
+	stages, err := render(c, "stages.yaml", struct{ Duration, ExitCode string }{DurationAnnotation, ExitCodeAnnotation})
+	if err != nil {
+		return err
+	}
+	stock := filepath.Join(c.sandbox.tools.kwok.source, "kustomize", "stage")
+	kwok, err := c.run("kwok", c.sandbox.tools.kwok.binary, "--kubeconfig="+c.Kubeconfig,
+		"--manage-all-nodes", "--cidr=127.64.0.1/16", "--node-ip=127.0.0.1",
+		"--config="+filepath.Join(stock, "node", "fast", "node-initialize.yaml"),
+		"--config="+filepath.Join(stock, "pod", "fast", "pod-ready.yaml"),
+		"--config="+stages)
+	if err != nil {
+		return err
+	}
+	return kwok.Await(ctx, c.nodesReady)
+}
+
+func (c *Cluster) nodesReady(ctx context.Context) error {
+	var nodes corev1.NodeList
+	if err := c.Client.List(ctx, &nodes); err != nil {
+		return err
+	}
+	for _, node := range nodes.Items {
+		if len(node.Status.Conditions) == 0 {
+			return fmt.Errorf("node %s has no status yet", node.Name)
+		}
+	}
+	return nil
+}
