@@ -53,20 +53,31 @@ func (e *evaluation) isCopy(s observe.Sighting) bool {
 		return true
 	}
 	// A name that the user chose can serve one incarnation after another, so time has to decide.
-	if e.status.EndedAt != nil && s.CreationTimestamp.After(e.status.EndedAt.Time) && e.hasSuccessor() {
+	if !e.existedAt(s.CreationTimestamp.Time) {
 		return false
 	}
-	if e.source != nil && name == e.source.PrebuiltWorkload {
-		return !s.CreationTimestamp.Add(clockSkew).Before(e.Run.Spec.Source.CreatedAt.Time)
+	if name == e.status.WorkloadName || e.source != nil && name == e.source.PrebuiltWorkload {
+		return true
 	}
-	return name == e.status.WorkloadName || slices.ContainsFunc(e.Seen.Workloads, func(wl observe.WorkloadSighting) bool {
+	return slices.ContainsFunc(e.Seen.Workloads, func(wl observe.WorkloadSighting) bool {
 		return wl.Name == name && wl.OwnerUID == e.Run.Spec.Source.UID
 	})
 }
 
-func (e *evaluation) hasSuccessor() bool {
-	return slices.ContainsFunc(e.Seen.JobSets, func(s observe.Sighting) bool {
-		return s.Cluster == observe.Manager && s.UID != e.Run.Spec.Source.UID && !s.CreationTimestamp.Before(&e.Run.Spec.Source.CreatedAt)
+// existedAt reports whether the source, and not another incarnation, can have been copied then.
+func (e *evaluation) existedAt(t time.Time) bool {
+	source := e.Run.Spec.Source
+	switch {
+	case t.Add(clockSkew).Before(source.CreatedAt.Time):
+		return false
+	case e.source != nil && !e.source.Gone():
+		return true
+	case e.status.EndedAt != nil && t.After(e.status.EndedAt.Time):
+		return false
+	}
+	return !slices.ContainsFunc(e.Seen.JobSets, func(s observe.Sighting) bool {
+		successor := s.Cluster == observe.Manager && s.UID != source.UID && !s.CreationTimestamp.Before(&source.CreatedAt)
+		return successor && !t.Before(s.CreationTimestamp.Time)
 	})
 }
 

@@ -18,13 +18,12 @@ const strayAfter = 30 * time.Second
 // runs. The Workload's clusterName only breaks a tie: it can be empty or wrong for a whole run.
 func (e *evaluation) chooseCurrent() *v1alpha1.Attempt {
 	named := func(a *v1alpha1.Attempt) bool { return a.Cluster == e.placement().ClusterName }
-	seen := func(a *v1alpha1.Attempt) bool { return running(a) && e.inSight(a) }
-	anySeen := e.lastAttempt(seen) != nil
+	anyKnown := e.lastAttempt(e.knownToRun) != nil
 	candidate := func(a *v1alpha1.Attempt) bool {
 		if inferred(a) {
-			return a.Open() && named(a) && !anySeen && e.Clusters[a.Cluster].Link != Up
+			return a.Open() && named(a) && !anyKnown && e.Clusters[a.Cluster].Link != Up
 		}
-		return seen(a) || running(a) && (named(a) || e.stillCurrent(a))
+		return e.knownToRun(a) || running(a) && named(a)
 	}
 	current := cmp.Or(e.lastAttempt(func(a *v1alpha1.Attempt) bool { return candidate(a) && named(a) }), e.lastAttempt(candidate))
 
@@ -37,20 +36,25 @@ func (e *evaluation) chooseCurrent() *v1alpha1.Attempt {
 	return current
 }
 
+// knownToRun reports whether the attempt's copy is seen to run, or was until it went out of sight.
+// No inference outranks that, or hubs that see different workers would undo each other's writes.
+func (e *evaluation) knownToRun(a *v1alpha1.Attempt) bool {
+	return running(a) && !inferred(a) && (e.inSight(a) || e.stillCurrent(a))
+}
+
 // stillCurrent reports whether an attempt that is out of sight keeps its place. Losing sight of it
 // changes nothing, until the manager evicts the Workload.
 func (e *evaluation) stillCurrent(a *v1alpha1.Attempt) bool {
 	wasRunning := e.stored.Phase == v1alpha1.PhaseRunning || e.stored.Phase == v1alpha1.PhaseStarting
-	wl := e.placement()
-	evictedSince := wl.Evictions > e.stored.Totals.Evictions || wl.Evictions == 0 && wl.Eviction != nil
-	return a.Number == e.status.CanonicalAttempt && wasRunning && !evictedSince && !e.readmittedElsewhere(a)
+	// A run is also Starting while it waits for the next copy, on another worker.
+	movedOn := e.stored.Reason == v1alpha1.ReasonWaitingForPods && e.stored.Message != startingOn(a.Place()).message
+	return a.Number == e.status.CanonicalAttempt && wasRunning && !movedOn && !e.newlyEvicted()
 }
 
-// readmittedElsewhere reports whether the manager has placed the Workload on a worker where no copy
-// has started yet, and so has moved on from the attempt.
-func (e *evaluation) readmittedElsewhere(a *v1alpha1.Attempt) bool {
-	cluster := e.placement().ClusterName
-	return cluster != "" && cluster != a.Cluster && e.Clusters[a.Cluster].Link == Down && e.lastAttempt(e.servesAdmission) == nil
+// newlyEvicted reports whether the Workload shows an eviction that the stored status does not count.
+func (e *evaluation) newlyEvicted() bool {
+	wl := e.placement()
+	return wl.Evictions > e.stored.Totals.Evictions || wl.Evictions == 0 && wl.Eviction != nil
 }
 
 // markStrays finds the copies that run for nobody. Only a copy in sight is judged.

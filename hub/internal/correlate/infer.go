@@ -22,7 +22,7 @@ func (e *evaluation) inferRunningAttempt() {
 		return
 	}
 	attempt := e.lastAttempt(e.servesAdmission)
-	seenElsewhere := e.lastAttempt(func(a *v1alpha1.Attempt) bool { return running(a) && e.inSight(a) }) != nil
+	seenElsewhere := e.lastAttempt(e.knownToRun) != nil
 	if attempt == nil && !seenElsewhere && !e.watched(cluster) && e.occupant(cluster) == nil {
 		attempt = e.appendInferred()
 		e.endInferredAttempts()

@@ -64,15 +64,18 @@ func startingOn(place string) explanation {
 }
 
 // readyByMirror falls back on the status that Kueue mirrors, for a worker that the hub cannot see.
+// While the worker is pending, the mirror only upholds what is stored.
 func (e *evaluation) readyByMirror(a *v1alpha1.Attempt) bool {
-	return e.Clusters[a.Cluster].Link == Down && a.Cluster == e.placement().ClusterName && e.source.Ready > 0
+	link := e.Clusters[a.Cluster].Link
+	trusted := link == Down || link == Pending && e.stored.Phase == v1alpha1.PhaseRunning
+	return trusted && a.Cluster == e.placement().ClusterName && e.source.Ready > 0
 }
 
 // explainWait says why no copy runs.
 func (e *evaluation) explainWait() explanation {
 	wl, canonical := e.placement(), e.status.Canonical()
 	switch {
-	case canonical != nil && canonical.Result.Phase != "" && (e.inSight(canonical) || wl.Eviction == nil && e.servesAdmission(canonical)):
+	case canonical != nil && canonical.Result.Phase != "" && e.resultMayCount(canonical):
 		return awaitingResult(canonical)
 	case e.workload == nil || e.workload.Gone:
 		return e.explainWithoutWorkload()
@@ -102,6 +105,13 @@ func (e *evaluation) explainWait() explanation {
 			"The Workload was admitted without a worker, so nothing will run it. Add a MultiKueue admission check to its ClusterQueue, or submit it without spec.managedBy."}
 	}
 	return e.explainNomination()
+}
+
+// resultMayCount reports whether the manager can still take a finished attempt's result. Losing
+// sight of the copy does not change that.
+func (e *evaluation) resultMayCount(a *v1alpha1.Attempt) bool {
+	stillAwaited := e.Clusters[a.Cluster].Link != Up && e.stored.Reason == v1alpha1.ReasonAwaitingResult && !e.newlyEvicted()
+	return e.inSight(a) || stillAwaited || e.placement().Eviction == nil && e.servesAdmission(a)
 }
 
 func awaitingResult(a *v1alpha1.Attempt) explanation {
@@ -141,6 +151,7 @@ func (e *evaluation) explainDispatched() explanation {
 
 // explainNomination covers a Workload that has quota on the manager, and no worker yet.
 func (e *evaluation) explainNomination() explanation {
+	const nameTaken = "another JobSet has this name there; delete it, or rename this one"
 	wl := e.placement()
 	nominated := slices.Sorted(slices.Values(wl.Nominated))
 	if len(nominated) == 0 {
@@ -152,14 +163,14 @@ func (e *evaluation) explainNomination() explanation {
 	)
 	for _, name := range nominated {
 		cluster, label := e.Clusters[name], name+": "
-		blind := cluster.Link != Up || !cluster.SeesWorkloads && e.stored.Reason == v1alpha1.ReasonNotAdmittedByWorker
+		blind := cluster.Link != Up || !cluster.SeesWorkloads && !strings.Contains(e.stored.Message, " "+label+nameTaken)
 		switch occupant := e.occupant(name); {
 		case blind && e.storedQuotesWorkers() && strings.Contains(e.stored.Message, " "+label):
 			// Losing sight of a worker does not withdraw what it said.
 			return explanation{v1alpha1.PhaseDispatching, e.stored.Reason, e.stored.Message}
 		case occupant != nil && !e.owns(occupant):
 			reason = v1alpha1.ReasonNameTakenOnWorker
-			obstacles = append(obstacles, label+"another JobSet has this name there; delete it, or rename this one")
+			obstacles = append(obstacles, label+nameTaken)
 		case cluster.Link == Up && cluster.Obstacles[wl.Name] != "":
 			reason = cmp.Or(reason, v1alpha1.ReasonNotAdmittedByWorker)
 			obstacles = append(obstacles, label+cluster.Obstacles[wl.Name])

@@ -47,7 +47,7 @@ func (e *evaluation) markReruns() {
 	}
 	latest := e.latestAttempt()
 	finished := e.lastAttempt(func(a *v1alpha1.Attempt) bool {
-		return a != latest && a.Result.Phase != "" && (inferred(latest) || !began(latest).Before(a.EndedAt.Time))
+		return a != latest && a.Result.Phase != "" && (began(latest).IsZero() || !began(latest).Before(a.EndedAt.Time))
 	})
 	if finished != nil {
 		e.setCondition(v1alpha1.ConditionRanAgainAfterFinish, true, "ResultNotCollected", fmt.Sprintf(

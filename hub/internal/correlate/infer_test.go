@@ -1,0 +1,148 @@
+package correlate_test
+
+import (
+	"testing"
+	"time"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+func TestInferredAttempts(t *testing.T) {
+	scenarios{
+		"has no UID, creation time or run ID, until the copy upgrades it in place": func(w *world) {
+			w.hub.disconnect(workerA)
+			w.enqueue()
+			w.dispatch(workerA)
+			admitted := w.status().ExplainedAt
+			w.wantRun("Starting/WaitingForPods")
+			w.progress(workerA, w.resumed, ready)
+			w.want("attempts", []v1alpha1.Attempt{{
+				Number: 1, Cluster: workerA, Identity: identityOf(workerA), Evidence: v1alpha1.EvidenceInferred,
+				AdmittedAt: admitted, State: v1alpha1.AttemptRunning,
+			}}, w.status().Attempts)
+			w.wantRun("Running/JobsReady", "*1 worker-a Running inferred")
+			w.hub.connect(workerA)
+			w.wantRun("Running/JobsReady", "*1 worker-a Running")
+			w.want("run ID", sdkRunID("gke-a", w.jobSets[workerA].CreationTimestamp), w.status().RunID)
+		},
+		"is not made while the worker is pending": func(w *world) {
+			w.hub.stop()
+			w.launch(workerA)
+			w.hub.start(workerB)
+			w.wantRun("Starting/WaitingForPods")
+		},
+		"ends when its worker is back without the copy": func(w *world) {
+			w.hub.disconnect(workerA)
+			w.launch(workerA)
+			w.preempt(workerA)
+			w.runOn(workerB)
+			w.wantRun("Running/JobsReady", "1 worker-a Running inferred", "*2 worker-b Running")
+			w.hub.connect(workerA)
+			w.wantRun("Running/JobsReady", "1 worker-a Deleted inferred unseen", "*2 worker-b Running")
+		},
+		"once ended, is not mistaken for a later copy on that worker": func(w *world) {
+			w.hub.disconnect(workerA)
+			w.launch(workerA)
+			w.preempt(workerA)
+			w.hub.connect(workerA)
+			w.runOn(workerA)
+			w.wantRun("Running/JobsReady", "1 worker-a Deleted inferred unseen", "*2 worker-a Running")
+		},
+		"one for each worker": func(w *world) {
+			w.hub.disconnect(workerA)
+			w.hub.disconnect(workerB)
+			w.launch(workerA)
+			w.preempt(workerA)
+			w.runOn(workerB)
+			w.complete(workerB)
+			w.wantRun("Succeeded/AllJobsCompleted", "1 worker-a Running inferred", "*2 worker-b Succeeded inferred")
+		},
+		"stands for a run that passed while the hub was down": func(w *world) {
+			w.hub.stop()
+			w.launch(workerB)
+			w.complete(workerB)
+			w.wait(time.Hour)
+			w.hub.start(workerA, workerB)
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-b Succeeded inferred")
+			w.wantConditions(v1alpha1.ConditionFinished)
+			w.want("run ID", "", w.status().RunID)
+		},
+		"is never placed on the manager, though the Workload is gone": func(w *world) {
+			w.hub.stop()
+			w.launch(workerB)
+			w.complete(workerB)
+			w.removeWorkload()
+			w.hub.start(workerA, workerB)
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 an unknown worker Succeeded inferred")
+			w.want("identity", v1alpha1.ClusterIdentity{}, w.status().Attempts[0].Identity)
+		},
+		"follows a known attempt if the job moved while the hub was down": func(w *world) {
+			w.launch(workerA)
+			w.hub.stop()
+			w.preempt(workerA)
+			w.runOn(workerB)
+			w.complete(workerB)
+			w.hub.start(workerA, workerB)
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/AllJobsCompleted", "1 worker-a Superseded unseen", "*2 worker-b Succeeded inferred")
+		},
+		"decides a run whose other copy was in sight all along": func(w *world) {
+			w.hub.disconnect(workerB)
+			w.runTwice()
+			w.wantRun("Running/JobsReady", "*1 worker-a Running")
+			w.complete(workerB)
+			w.wait(time.Minute)
+			w.wantRun("Succeeded/AllJobsCompleted", "1 worker-a Running stray", "*2 worker-b Succeeded inferred")
+		},
+		"is identified by its result, where the manager named the wrong worker": func(w *world) {
+			w.hub.stop()
+			w.runTwice()
+			w.remove(workerB)
+			w.update(workerA, w.completed)
+			w.mirror(workerA)
+			w.hub.start(workerB)
+			w.hub.disconnect(workerA)
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-b Succeeded inferred")
+			w.hub.connect(workerA)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded")
+			w.want("run ID", sdkRunID("gke-a", w.jobSets[workerA].CreationTimestamp), w.status().RunID)
+		},
+	}.play(t)
+}
+
+func TestFinishedWithoutRunning(t *testing.T) {
+	finishWithNoCopy := func(w *world) {
+		w.enqueue()
+		w.reserve(workerA)
+		w.admit(workerA)
+		w.update(manager, w.completed)
+		w.wait(5 * time.Second)
+		w.wantRun("Succeeded/AllJobsCompleted")
+		w.wantConditions(v1alpha1.ConditionFinished, v1alpha1.ConditionFinishedWithoutRunning)
+	}
+	scenarios{
+		"if the hub was watching and saw no copy": finishWithNoCopy,
+		"whatever became of a worker that was not named": func(w *world) {
+			w.hub.disconnect(workerB)
+			finishWithNoCopy(w)
+		},
+		"if no worker was named, and the hub watched them all": func(w *world) {
+			w.enqueue()
+			w.update(manager, w.completed)
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/AllJobsCompleted")
+			w.wantConditions(v1alpha1.ConditionFinished, v1alpha1.ConditionFinishedWithoutRunning)
+		},
+		"is withdrawn when a copy comes to light": func(w *world) {
+			w.hub.disconnect(workerB)
+			w.createCopy(workerB, w.resumed, ready)
+			finishWithNoCopy(w)
+			w.hub.connect(workerB)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-b Running")
+			w.wantConditions(v1alpha1.ConditionFinished)
+		},
+	}.play(t)
+}

@@ -1,0 +1,176 @@
+package correlate_test
+
+import (
+	"testing"
+	"time"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+func TestDecidingAttempt(t *testing.T) {
+	scenarios{
+		"of two with the same result, the one whose time the manager has": func(w *world) {
+			w.runTwice()
+			w.update(workerA, w.completed)
+			finished := w.stamp()
+			w.update(workerB, w.completed)
+			w.collect(workerA)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded", "2 worker-b Superseded")
+			w.want("endedAt", finished, w.status().EndedAt)
+		},
+		"the manager's word waits for a worker's watch that trails it": func(w *world) {
+			w.runTwice()
+			w.hub.stall(workerA)
+			w.update(workerA, w.failed)
+			w.collect(workerA)
+			w.wait(10 * time.Second)
+			w.wantRun("Running/JobsReady", "1 worker-a Running", "*2 worker-b Running")
+			w.hub.catchUp(workerA)
+			w.wantRun("Failed/FailedJobs", "*1 worker-a Failed", "2 worker-b Running")
+		},
+		"a hung watch delays the end by 30 seconds, and its evidence still counts": func(w *world) {
+			w.runTwice()
+			w.hub.stall(workerA)
+			w.complete(workerA)
+			w.remove(workerB)
+			w.wait(26 * time.Second)
+			w.wantConditions()
+			w.wait(time.Second)
+			w.wantConditions(v1alpha1.ConditionFinished)
+			w.hub.catchUp(workerA)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded", "2 worker-b Superseded")
+		},
+		"a hung worker that the run was never on delays nothing": func(w *world) {
+			w.launch(workerA)
+			w.hub.stall(workerB)
+			w.deleteSource()
+			w.wait(2 * time.Second)
+			w.wantRun("Cancelled/JobSetDeleted", "*1 worker-a Running")
+		},
+		"an attempt out of sight stays open until its worker is back": func(w *world) {
+			w.launch(workerA)
+			w.hub.disconnect(workerA)
+			w.complete(workerA)
+			w.wait(time.Hour)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Running")
+			w.hub.connect(workerA)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded unseen")
+			w.want("endedAt", w.status().EndedAt, w.status().Attempts[0].EndedAt)
+		},
+		"the copy out of sight, if the one in sight had no result": func(w *world) {
+			w.runTwice()
+			w.hub.disconnect(workerA)
+			w.complete(workerA)
+			w.remove(workerB)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Running", "2 worker-b Superseded")
+		},
+	}.play(t)
+}
+
+func TestFinishedWorkload(t *testing.T) {
+	scenarios{
+		"allows the JobSet's condition a moment to arrive": func(w *world) {
+			w.launch(workerA)
+			w.update(workerA, w.failed)
+			w.finishWorkload("Failed")
+			w.mirror(workerA)
+			w.wantRun("Failed/FailedJobs", "*1 worker-a Failed")
+		},
+		"ends the run if that never does": func(w *world) {
+			w.launch(workerA)
+			w.update(workerA, w.completed)
+			w.finishWorkload("Succeeded")
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/Succeeded", "*1 worker-a Succeeded")
+		},
+		"is a failure for any reason but Succeeded": func(w *world) {
+			w.launch(workerA)
+			w.finishWorkload("OutOfSync")
+			w.remove(workerA)
+			w.wait(5 * time.Second)
+			w.wantRun("Failed/OutOfSync", "*1 worker-a Deleted")
+			w.wantText(w.status().Message, "finished as OutOfSync")
+		},
+		"is no failure if its JobSet was deleted": func(w *world) {
+			w.launch(workerA)
+			w.finishWorkload("OwnerNotFound")
+			w.remove(manager)
+			w.remove(workerA)
+			w.wantRun("Cancelled/JobSetDeleted", "*1 worker-a Deleted")
+		},
+	}.play(t)
+}
+
+func TestDeletedSource(t *testing.T) {
+	deleteInOutage := func(w *world, meanwhile edit) {
+		w.launch(workerA)
+		w.hub.disconnect(workerA)
+		w.update(workerA, meanwhile)
+		w.deleteSource()
+		w.wait(time.Minute)
+		w.wantRun("Cancelled/OutcomeUnknown", "*1 worker-a Running")
+	}
+	scenarios{
+		"while queued": func(w *world) {
+			w.enqueue()
+			w.deleteSource()
+			w.wait(5 * time.Second)
+			w.wantRun("Cancelled/JobSetDeleted")
+			w.wantConditions(v1alpha1.ConditionFinished)
+		},
+		"an earlier attempt's result does not count": func(w *world) {
+			w.launch(workerA)
+			w.update(workerA, w.completed)
+			w.remove(workerA)
+			w.evict("AdmissionCheck")
+			w.runOn(workerB)
+			w.deleteSource()
+			w.remove(workerB)
+			w.wantRun("Cancelled/JobSetDeleted", "1 worker-a Superseded", "*2 worker-b Deleted")
+		},
+		"the deletion overtakes the copy's result": func(w *world) {
+			w.launch(workerA)
+			w.hub.stall(workerA)
+			w.update(workerA, w.completed)
+			w.deleteSource()
+			w.wait(10 * time.Second)
+			w.hub.catchUp(workerA)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded")
+		},
+		"an unknown outcome becomes a success": func(w *world) {
+			deleteInOutage(w, w.completed)
+			w.hub.connect(workerA)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded")
+		},
+		"an unknown outcome becomes a failure": func(w *world) {
+			deleteInOutage(w, w.failed)
+			w.hub.connect(workerA)
+			w.wantRun("Failed/FailedJobs", "*1 worker-a Failed")
+		},
+		"an unknown outcome is settled by a copy that still runs": func(w *world) {
+			deleteInOutage(w, ready)
+			w.hub.connect(workerA)
+			w.update(workerA, w.completed)
+			w.wantRun("Cancelled/JobSetDeleted", "*1 worker-a Succeeded")
+		},
+		"an unknown outcome stays so if the copy is gone": func(w *world) {
+			deleteInOutage(w, w.completed)
+			w.remove(workerA)
+			w.hub.connect(workerA)
+			w.wantRun("Cancelled/OutcomeUnknown", "*1 worker-a Deleted unseen")
+		},
+		"a JobSet missing from the manager's list needs a live read": func(w *world) {
+			w.submit(local, w.resumed, ready)
+			w.hub.stop()
+			w.remove(manager)
+			w.hub.readsHang = true
+			w.wantNoWrite(func() {
+				w.hub.start(workerA, workerB)
+				w.wait(time.Hour)
+			})
+			w.step(func() { w.hub.readsHang = false })
+			w.wait(5 * time.Second)
+			w.wantRun("Cancelled/OutcomeUnknown", "*1 the manager Deleted unseen")
+		},
+	}.play(t)
+}

@@ -1,0 +1,387 @@
+package correlate_test
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/observe"
+)
+
+// This file plays the clusters: users, Kueue and the JobSet controller. hub_test.go plays the hub.
+
+const (
+	manager = observe.Manager
+	workerA = "worker-a"
+	workerB = "worker-b"
+
+	namespace  = "research"
+	origin     = "fleet-origin"
+	multiKueue = "kueue.x-k8s.io/multikueue"
+	day        = 24 * time.Hour
+	retention  = 35 * day
+
+	// What Kueue calls the Workloads of the first two JobSets named "llm". The suffix starts
+	// printf 'JobSet\njobset.x-k8s.io\nllm\nsource-1' | sha1sum
+	firstWorkload  = "jobset-llm-8b5ea"
+	secondWorkload = "jobset-llm-d1e1c"
+)
+
+func identityOf(cluster string) v1alpha1.ClusterIdentity {
+	return map[string]v1alpha1.ClusterIdentity{
+		manager: {Project: "project-m", Location: "us-central1", Name: "gke-m"},
+		workerA: {Project: "project-a", Location: "us-east5-a", Name: "gke-a"},
+		workerB: {Project: "project-b", Location: "europe-west4-b", Name: "gke-b"},
+	}[cluster]
+}
+
+// world is a fleet with one JobSet name in it. Every change takes a second, so no two objects
+// share a timestamp, and the hubs reconcile after each.
+type world struct {
+	t    *testing.T
+	now  time.Time
+	name string
+
+	jobSets   map[string]*observe.JobSet // By cluster.
+	workloads map[types.UID]*observe.Workload
+	refusals  map[string]string // By worker.
+	runs      map[types.UID]*v1alpha1.MLRun
+	writes    int
+
+	// source and workload are the latest incarnation's.
+	source, workload         types.UID
+	sources, copies, version int
+
+	hub  *hub // The first of hubs.
+	hubs []*hub
+	// inFlux turns off the restart and outage checks, which are slow on a long history.
+	inFlux bool
+}
+
+type scenarios map[string]func(*world)
+
+func (s scenarios) play(t *testing.T) {
+	for name, scenario := range s {
+		t.Run(name, func(t *testing.T) { scenario(newWorld(t)) })
+	}
+}
+
+func newWorld(t *testing.T) *world {
+	w := &world{
+		// The hub's clock has fractions of a second and a zone, which the API server drops.
+		t: t, now: time.Date(2026, 3, 1, 14, 0, 0, 300e6, time.FixedZone("", 2*60*60)), name: "llm",
+		jobSets: map[string]*observe.JobSet{}, workloads: map[types.UID]*observe.Workload{},
+		refusals: map[string]string{}, runs: map[types.UID]*v1alpha1.MLRun{},
+	}
+	w.hub = w.addHub()
+	w.hub.start(workerA, workerB)
+	return w
+}
+
+func (w *world) key() types.NamespacedName {
+	return types.NamespacedName{Namespace: namespace, Name: w.name}
+}
+
+func (w *world) clock() time.Time { return w.now.Truncate(time.Second) }
+
+func (w *world) stamp() *metav1.Time { return &metav1.Time{Time: w.clock()} }
+
+// wait lets time pass, in which a hub wakes only when it has asked to.
+func (w *world) wait(d time.Duration) {
+	w.t.Helper()
+	until := w.now.Add(d)
+	for {
+		var next *hub
+		for _, h := range w.hubs {
+			if h.active() && !h.due.IsZero() && !h.due.After(until) && (next == nil || h.due.Before(next.due)) {
+				next = h
+			}
+		}
+		if next == nil {
+			break
+		}
+		w.now = next.due
+		next.reconcile()
+	}
+	w.now = until
+	before := w.writes
+	for _, h := range w.hubs {
+		h.reconcile()
+	}
+	if w.writes != before {
+		w.t.Fatalf("the run changed with no event and no recheck due:\n%s", w.describe())
+	}
+	if d > time.Second { // A step checks for itself.
+		w.checkAtRest()
+	}
+}
+
+// step makes a change a second from now, and lets the hubs react.
+func (w *world) step(change func()) {
+	w.t.Helper()
+	w.wait(time.Second)
+	change()
+	w.react()
+}
+
+func (w *world) react() {
+	w.t.Helper()
+	for _, h := range w.hubs {
+		h.reconcile()
+	}
+	w.checkAtRest()
+}
+
+// unnoticed runs changes that the hub's watches see, but that are over before it reconciles.
+func (w *world) unnoticed(changes func()) {
+	w.t.Helper()
+	w.hub.busy = true
+	changes()
+	w.hub.busy = false
+	w.react()
+}
+
+func (w *world) meta(name string, uid types.UID) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, UID: uid, CreationTimestamp: *w.stamp()}
+}
+
+type edit = func(*observe.JobSet)
+
+func (w *world) put(cluster string, js observe.JobSet, edits ...edit) {
+	for _, apply := range edits {
+		apply(&js)
+	}
+	w.version++
+	js.ResourceVersion = strconv.Itoa(w.version)
+	w.jobSets[cluster] = &js
+	for _, h := range w.hubs {
+		h.deliver(cluster, observe.Change[*observe.JobSet]{Object: &js, Witnessed: true})
+	}
+}
+
+// update changes the JobSet on a cluster.
+func (w *world) update(cluster string, edits ...edit) {
+	w.t.Helper()
+	w.step(func() { w.put(cluster, *w.jobSets[cluster], edits...) })
+}
+
+// remove deletes the JobSet on a cluster.
+func (w *world) remove(cluster string) {
+	w.t.Helper()
+	w.step(func() {
+		for _, h := range w.hubs {
+			h.deliver(cluster, observe.Change[*observe.JobSet]{Object: w.jobSets[cluster], Gone: true, Witnessed: true})
+		}
+		delete(w.jobSets, cluster)
+	})
+}
+
+func local(js *observe.JobSet)     { js.ManagedBy = "" }
+func active(js *observe.JobSet)    { js.Active, js.Ready = 1, 0 }
+func ready(js *observe.JobSet)     { js.Active, js.Ready = 1, 1 }
+func idle(js *observe.JobSet)      { js.Active, js.Ready, js.Done = 0, 0, 0 }
+func jobDone(js *observe.JobSet)   { js.Active, js.Ready, js.Done = 0, 0, 1 }
+func restarted(js *observe.JobSet) { js.Restarts++ }
+func suspended(js *observe.JobSet) { js.Suspended, js.UnsuspendedAt = true, time.Time{} }
+
+func prebuilt(name string) edit { return func(js *observe.JobSet) { js.PrebuiltWorkload = name } }
+
+func (w *world) resumed(js *observe.JobSet) { js.Suspended, js.UnsuspendedAt = false, w.clock() }
+
+func (w *world) completed(js *observe.JobSet) {
+	jobDone(js)
+	js.Result, js.FinishedAt = v1alpha1.Result{Phase: v1alpha1.PhaseSucceeded, Reason: "AllJobsCompleted", Message: "jobset completed successfully"}, w.clock()
+}
+
+func (w *world) failed(js *observe.JobSet) {
+	jobDone(js)
+	js.Result, js.FinishedAt = v1alpha1.Result{Phase: v1alpha1.PhaseFailed, Reason: "FailedJobs", Message: "jobset failed due to one or more job failures"}, w.clock()
+}
+
+// submit creates a suspended JobSet on the manager, for MultiKueue unless an edit says otherwise.
+func (w *world) submit(edits ...edit) {
+	w.t.Helper()
+	w.step(func() {
+		w.sources++
+		w.source = types.UID(fmt.Sprintf("source-%d", w.sources))
+		w.put(manager, observe.JobSet{
+			ObjectMeta: w.meta(w.name, w.source), ManagedBy: multiKueue, Suspended: true, Queue: "fleet",
+			PodSets: []v1alpha1.PodSet{{Name: "workers", Pods: 64, Accelerator: v1alpha1.Accelerator{Resource: "google.com/tpu", Type: "tpu-v5p-slice", PerPod: 4}}},
+		}, edits...)
+	})
+}
+
+func (w *world) putWorkload(wl observe.Workload, gone bool) {
+	w.workloads[wl.UID] = &wl
+	if gone {
+		delete(w.workloads, wl.UID)
+	}
+	for _, h := range w.hubs {
+		if h.seen != nil {
+			h.seen.NoteWorkload(observe.Change[*observe.Workload]{Object: &wl, Gone: gone, Witnessed: true}, w.now)
+		}
+	}
+}
+
+func (w *world) createWorkload(name string) {
+	w.t.Helper()
+	w.step(func() {
+		w.version++
+		w.workload = types.UID(fmt.Sprintf("workload-%d", w.version))
+		w.putWorkload(observe.Workload{ObjectMeta: w.meta(name, w.workload), OwnerName: w.name, OwnerUID: w.source}, false)
+	})
+}
+
+func (w *world) updateWorkload(apply func(*observe.Workload)) {
+	w.t.Helper()
+	w.step(func() {
+		wl := *w.workloads[w.workload]
+		apply(&wl)
+		w.putWorkload(wl, false)
+	})
+}
+
+// removeWorkload is also how a Workload's loss of its owner reaches the ledger.
+func (w *world) removeWorkload() {
+	w.t.Helper()
+	w.step(func() { w.putWorkload(*w.workloads[w.workload], true) })
+}
+
+// enqueue submits a JobSet, and gives it the Workload that Kueue would.
+func (w *world) enqueue(edits ...edit) {
+	w.t.Helper()
+	w.submit(edits...)
+	w.createWorkload(cmp.Or(w.jobSets[manager].PrebuiltWorkload, []string{firstWorkload, secondWorkload}[w.sources-1]))
+}
+
+func (w *world) reserve(nominated ...string) {
+	w.t.Helper()
+	w.updateWorkload(func(wl *observe.Workload) {
+		wl.ReservedAt, wl.AdmittedAt, wl.Nominated, wl.Eviction, wl.Obstacle = w.clock(), time.Time{}, nominated, nil, ""
+	})
+}
+
+func (w *world) admit(cluster string) {
+	w.t.Helper()
+	w.updateWorkload(func(wl *observe.Workload) { wl.ClusterName, wl.Nominated, wl.AdmittedAt = cluster, nil, w.clock() })
+}
+
+func (w *world) evict(reason v1alpha1.Reason) {
+	w.t.Helper()
+	w.updateWorkload(func(wl *observe.Workload) {
+		wl.ClusterName, wl.Nominated, wl.ReservedAt, wl.AdmittedAt = "", nil, time.Time{}, time.Time{}
+		wl.Eviction, wl.Deactivated = &observe.Condition{Reason: reason, Message: "evicted as " + string(reason), At: w.clock()}, reason == "Deactivated"
+		wl.Evictions++
+	})
+}
+
+func (w *world) finishWorkload(reason v1alpha1.Reason) {
+	w.t.Helper()
+	w.updateWorkload(func(wl *observe.Workload) {
+		wl.Finish = &observe.Condition{Reason: reason, Message: "finished as " + string(reason), At: w.clock()}
+	})
+}
+
+// createCopy puts a suspended copy on a worker.
+func (w *world) createCopy(cluster string, edits ...edit) {
+	w.t.Helper()
+	w.step(func() {
+		w.copies++
+		js := observe.JobSet{ObjectMeta: w.meta(w.name, types.UID(fmt.Sprintf("copy-%d", w.copies))), Origin: origin, Suspended: true, PrebuiltWorkload: firstWorkload}
+		if wl := w.workloads[w.workload]; wl != nil {
+			js.PrebuiltWorkload = wl.Name
+		}
+		w.put(cluster, js, edits...)
+	})
+}
+
+// extraCopy is one that Kueue makes and removes while it evicts.
+func (w *world) extraCopy(cluster string) {
+	w.t.Helper()
+	w.createCopy(cluster)
+	w.remove(cluster)
+}
+
+// mirror replaces the manager JobSet's status with a copy's.
+func (w *world) mirror(cluster string) {
+	w.t.Helper()
+	from := w.jobSets[cluster]
+	w.update(manager, func(js *observe.JobSet) {
+		js.Active, js.Ready, js.Done, js.Restarts = from.Active, from.Ready, from.Done, from.Restarts
+		js.Result, js.FinishedAt, js.UnsuspendedAt = from.Result, from.FinishedAt, from.UnsuspendedAt
+	})
+}
+
+// progress changes a copy, and mirrors it.
+func (w *world) progress(cluster string, edits ...edit) {
+	w.t.Helper()
+	w.update(cluster, edits...)
+	w.mirror(cluster)
+}
+
+// dispatch takes a queued Workload as far as a suspended copy on the worker that it names.
+func (w *world) dispatch(cluster string) {
+	w.t.Helper()
+	w.reserve(workerA, workerB)
+	w.createCopy(cluster)
+	w.admit(cluster)
+	w.mirror(cluster)
+}
+
+// runOn takes a queued Workload as far as a ready copy.
+func (w *world) runOn(cluster string) {
+	w.t.Helper()
+	w.dispatch(cluster)
+	w.progress(cluster, w.resumed, active)
+	w.progress(cluster, ready)
+}
+
+// launch submits a JobSet and runs it.
+func (w *world) launch(cluster string, edits ...edit) {
+	w.t.Helper()
+	w.enqueue(edits...)
+	w.runOn(cluster)
+}
+
+// collect is Kueue taking the result of a finished copy, and removing the copy.
+func (w *world) collect(cluster string) {
+	w.t.Helper()
+	w.mirror(cluster)
+	w.finishWorkload(v1alpha1.Reason(w.jobSets[cluster].Result.Phase))
+	w.remove(cluster)
+}
+
+func (w *world) complete(cluster string) {
+	w.t.Helper()
+	w.update(cluster, w.completed)
+	w.collect(cluster)
+}
+
+func (w *world) preempt(cluster string) {
+	w.t.Helper()
+	w.evict("Preempted")
+	w.progress(cluster, suspended, idle)
+	w.remove(cluster)
+}
+
+// runTwice has Kueue lose worker-a, where the copy keeps running, and start another on worker-b.
+func (w *world) runTwice() {
+	w.t.Helper()
+	w.launch(workerA)
+	w.evict("AdmissionCheck")
+	w.extraCopy(workerB)
+	w.runOn(workerB)
+}
+
+// deleteSource deletes the manager's JobSet, and its Workload after it.
+func (w *world) deleteSource() {
+	w.t.Helper()
+	w.remove(manager)
+	w.removeWorkload()
+}
