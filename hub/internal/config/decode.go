@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -31,7 +32,8 @@ func decode(node *yaml.Node, target reflect.Value, key string, r *report) {
 			r.add(key, "must be a list; start each item with a dash")
 			return
 		}
-		target.Set(reflect.MakeSlice(target.Type(), len(node.Content), len(node.Content)))
+		target.Grow(len(node.Content)) // An empty list stays nil, the same as none.
+		target.SetLen(len(node.Content))
 		for i, item := range node.Content {
 			decode(item, target.Index(i), fmt.Sprintf("%s[%d]", key, i), r)
 		}
@@ -43,7 +45,9 @@ func decode(node *yaml.Node, target reflect.Value, key string, r *report) {
 		}
 	case target.CanInt():
 		number, err := strconv.ParseInt(node.Value, 10, 32)
-		if err != nil {
+		if errors.Is(err, strconv.ErrRange) {
+			r.add(key, node.Value+" is out of range; write a number of at most 9 digits")
+		} else if err != nil {
 			r.add(key, fmt.Sprintf("%q is not a whole number; write digits only", node.Value))
 		}
 		target.SetInt(number)

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -77,13 +78,17 @@ func parse(content []byte) (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if json.Valid(text) {
+		// Valid JSON that the YAML parser refuses: an escaped slash, and a tab outside the braces.
+		text = []byte(strings.NewReplacer(`\\`, `\\`, `\/`, "/", "\t", " ").Replace(string(text)))
+	}
 	var documents []*yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("not valid YAML or JSON: %s; check the quotes and brackets there, and indent with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("not valid YAML or JSON: %s; %s", strings.TrimPrefix(err.Error(), "yaml: "), syntaxAdvice(text))
 		}
 		if len(document.Content) > 0 && !isNull(document.Content[0]) {
 			documents = append(documents, document.Content[0])
@@ -96,6 +101,19 @@ func parse(content []byte) (*yaml.Node, error) {
 		return documents[0], nil
 	}
 	return nil, fmt.Errorf("line %d: a second document begins; merge the two into one", documents[1].Line)
+}
+
+// syntaxAdvice looks for what pasting leaves behind, which the parser blames on another line or none.
+func syntaxAdvice(text []byte) string {
+	for i, line := range strings.Split(string(text), "\n") {
+		switch code, _, _ := strings.Cut(line, "#"); {
+		case strings.HasPrefix(code, "```"):
+			return fmt.Sprintf("remove the code fence on line %d", i+1)
+		case strings.Contains(code, "\u00a0"):
+			return fmt.Sprintf("replace the no-break space on line %d with a plain one", i+1)
+		}
+	}
+	return "check the quotes and brackets there, and indent with spaces"
 }
 
 // toUTF8 accepts what Windows tools write: a byte order mark, and UTF-16 with or without one.
