@@ -137,6 +137,9 @@ func Clip(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
+	if limit < len(mark) {
+		return mark[:limit]
+	}
 	end := limit - len(mark)
 	for end > 0 && !utf8.RuneStart(text[end]) {
 		end--

@@ -28,7 +28,7 @@ func podSets(jobs []jobset.ReplicatedJob) []v1alpha1.PodSet {
 		pods := min(parallelism, ptr.Deref(job.Completions, parallelism))
 		sets = append(sets, v1alpha1.PodSet{
 			Name:        Clip(jobs[i].Name, maxLabelValue),
-			Pods:        int64(jobs[i].Replicas) * int64(pods),
+			Pods:        int64(max(jobs[i].Replicas, 0)) * int64(max(pods, 0)), // Nothing has validated the template yet.
 			Accelerator: accelerator(&job.Template.Spec),
 		})
 	}
