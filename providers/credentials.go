@@ -71,7 +71,8 @@ func (c *credentials) fromSecret(ctx context.Context, name types.NamespacedName)
 	switch err := c.secrets.Get(ctx, name, &secret); {
 	case apierrors.IsForbidden(err):
 		return kubeconfig.Access{}, &problem{NoCredentials, fmt.Sprintf(
-			"The hub may not read Secret %s. Either %s, or allow it: `runhub install manager --kueue-namespace %s --kueue-secret %s`.",
+			"The hub may not read Secret %s. Either %s, or allow it: `runhub install manager --kueue-namespace %s --kueue-secret %s`, "+
+				"naming every other Secret that it needs too, since the list is replaced.",
 			name, configAdvice, name.Namespace, name.Name)}
 	case apierrors.IsNotFound(err):
 		return kubeconfig.Access{}, &problem{NoCredentials, fmt.Sprintf(

@@ -3,6 +3,7 @@ package connect
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"net/http"
 	"syscall"
 
+	"golang.org/x/net/http2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
@@ -45,6 +47,16 @@ func classify(err error) *Failure {
 		if errors.Is(err, closed) {
 			return &Failure{Unreachable, "the connection was closed"}
 		}
+	}
+	// The texts of these hold a stream's number, a local port and the present time.
+	if _, reset := errors.AsType[http2.StreamError](err); reset {
+		return &Failure{Unreachable, "the request was reset"}
+	}
+	if lookup, failed := errors.AsType[*net.DNSError](err); failed {
+		return &Failure{Unreachable, "cannot resolve " + lookup.Name}
+	}
+	if certificate, invalid := errors.AsType[x509.CertificateInvalidError](err); invalid && certificate.Reason == x509.Expired {
+		return &Failure{Unreachable, "its certificate has expired, or is not valid yet"}
 	}
 	// The outer layers add the request's URL and a local port, which differ from try to try.
 	for errors.Unwrap(err) != nil {

@@ -61,16 +61,28 @@ func loadingRules(path string) *clientcmd.ClientConfigLoadingRules {
 
 // withoutContent drops a parser's account of an error, which may quote a credential.
 func withoutContent(err error) error {
-	if file, _, found := strings.Cut(err.Error(), `": `); found && strings.HasPrefix(file, "error loading config file") && !errors.Is(err, os.ErrPermission) {
-		return fmt.Errorf(`%s": it is not a valid kubeconfig`, file)
+	_, after, found := strings.Cut(err.Error(), `error loading config file "`)
+	if !found {
+		return err
 	}
-	return err
+	// The loader keeps only the text of the cause, so a file that cannot be read looks the same.
+	file, _, _ := strings.Cut(after, `": `)
+	if _, err := os.ReadFile(file); err != nil {
+		return err
+	}
+	return fmt.Errorf("%s is not a valid kubeconfig", file)
 }
 
 func fromMinified(config *clientcmdapi.Config) (Access, error) {
 	restConfig, err := clientcmd.NewNonInteractiveClientConfig(*config, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-	if err != nil {
+	// The library's errors about these two URLs quote them, with any password.
+	if err != nil && strings.Contains(err.Error(), "'proxy-url'") {
+		return Access{}, errors.New("its proxy-url is not an http, https or socks5 URL")
+	} else if err != nil {
 		return Access{}, err
+	}
+	if _, _, err := rest.DefaultServerUrlFor(restConfig); err != nil {
+		return Access{}, errors.New("its server is not a URL")
 	}
 	content, err := clientcmd.Write(*config)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 // FromUntrusted loads the current context of a kubeconfig that someone else may have written.
 //
 // Its author must not be able to make this process run a command, read a local file, or talk over a
-// connection that can be intercepted. No error quotes the content.
+// connection that can be intercepted. No error quotes more than the name of an entry.
 func FromUntrusted(content []byte) (Access, error) {
 	config, err := clientcmd.Load(content)
 	if err != nil {
