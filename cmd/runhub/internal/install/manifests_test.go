@@ -1,0 +1,193 @@
+package install
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+)
+
+func mustBuild(t *testing.T, build func(Options) (Manifests, error), options Options) Manifests {
+	t.Helper()
+	manifests, err := build(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return manifests
+}
+
+// rbac has the fields of every kind of role and binding.
+type rbac struct {
+	rbacv1.ClusterRole
+	Subjects []rbacv1.Subject `json:"subjects"`
+	RoleRef  rbacv1.RoleRef   `json:"roleRef"`
+}
+
+func asRBAC(t *testing.T, object *unstructured.Unstructured) (result rbac) {
+	t.Helper()
+	content, err := object.MarshalJSON()
+	if err == nil {
+		err = json.Unmarshal(content, &result)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+// grants returns a line for each resource of each rule that has more than reading, or concerns the
+// core group, where Secrets are. It fails on any rule that is open-ended.
+func grants(t *testing.T, manifests Manifests) (lines []string) {
+	t.Helper()
+	for _, object := range manifests {
+		role := asRBAC(t, object)
+		if role.AggregationRule != nil {
+			t.Errorf("%s aggregates other roles", role.Name)
+		}
+		for _, rule := range role.Rules {
+			if strings.Contains(strings.Join(slices.Concat(rule.APIGroups, rule.Resources, rule.Verbs), ""), "*") || len(rule.NonResourceURLs) > 0 {
+				t.Errorf("%s has the open-ended rule %+v", role.Name, rule)
+			}
+			for _, group := range rule.APIGroups {
+				verbs := slices.DeleteFunc(slices.Clone(rule.Verbs), func(verb string) bool {
+					return group != "" && (verb == "get" || verb == "list" || verb == "watch")
+				})
+				for _, resource := range rule.Resources {
+					if len(verbs) > 0 {
+						lines = append(lines, fmt.Sprintf("%s/%s: %v %s/%s %v", role.Namespace, role.Name, verbs, group, resource, rule.ResourceNames))
+					}
+				}
+			}
+		}
+	}
+	return lines
+}
+
+func TestRolesGrantLittleBeyondReading(t *testing.T) {
+	// The tenants' and the workers' roles are absent from this list.
+	hub := []string{
+		"/runhub-hub: [create delete] runhub.dev/mlruns []",
+		"/runhub-hub: [create delete] runhub.dev/workerclusters []",
+		"/runhub-hub: [patch] runhub.dev/mlruns/status []",
+		"/runhub-hub: [patch] runhub.dev/workerclusters/status []",
+		"/runhub-hub: [create patch] events.k8s.io/events []",
+		"ml/runhub-hub-lease: [create] coordination.k8s.io/leases []",
+		"ml/runhub-hub-lease: [update] coordination.k8s.io/leases [runhub-hub]",
+		"ml/runhub-hub-lease: [create patch] /events []",
+	}
+	for name, tc := range map[string]struct {
+		build   func(Options) (Manifests, error)
+		secrets []string
+		want    []string
+	}{
+		"a manager":                         {Manager, nil, hub},
+		"a manager with an empty list":      {Manager, []string{}, hub},
+		"a manager with Secrets":            {Manager, []string{"b", "a", "b"}, slices.Concat(hub, []string{"kueue/runhub-hub-kubeconfigs: [get] /secrets [a b]"})},
+		"a worker":                          {Worker, nil, nil},
+		"a worker never gets those Secrets": {Worker, []string{"a"}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			manifests := mustBuild(t, tc.build, Options{Namespace: "ml", KueueNamespace: "kueue", KueueSecrets: tc.secrets})
+			if diff := cmp.Diff(tc.want, grants(t, manifests)); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestManifestsUseTheGivenNamespace(t *testing.T) {
+	for role, build := range map[string]func(Options) (Manifests, error){"manager": Manager, "worker": Worker} {
+		// YAML would take the last two for a number and a boolean.
+		for _, namespace := range []string{"ml", "123", "no"} {
+			t.Run(role+" in "+namespace, func(t *testing.T) {
+				earlier := map[string]bool{"Namespace//kueue": true}
+				requireEarlier := func(kind, namespace, name string) {
+					if id := kind + "/" + namespace + "/" + name; !earlier[id] {
+						t.Errorf("%s is used before it is applied", id)
+					}
+				}
+				for _, object := range mustBuild(t, build, Options{Namespace: namespace, KueueNamespace: "kueue", KueueSecrets: []string{"a"}}) {
+					if strings.Contains(fmt.Sprint(object.Object), DefaultNamespace) {
+						t.Errorf("%s %s names the default namespace", object.GetKind(), object.GetName())
+					}
+					if object.GetNamespace() != "" {
+						requireEarlier("Namespace", "", object.GetNamespace())
+					}
+					if binding := asRBAC(t, object); strings.HasSuffix(binding.Kind, "Binding") {
+						requireEarlier(binding.RoleRef.Kind, binding.Namespace, binding.RoleRef.Name)
+						requireEarlier("ServiceAccount", namespace, "runhub-hub")
+						if want := []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: namespace, Name: "runhub-hub"}}; !slices.Equal(binding.Subjects, want) {
+							t.Errorf("%s binds %+v, want %+v", binding.Name, binding.Subjects, want)
+						}
+					}
+					earlier[object.GetKind()+"/"+object.GetNamespace()+"/"+object.GetName()] = true
+				}
+			})
+		}
+	}
+}
+
+func TestLabels(t *testing.T) {
+	for _, object := range mustBuild(t, Manager, Options{Namespace: "ml", KueueNamespace: "kueue", KueueSecrets: []string{"a"}}) {
+		want := map[string]string{"app.kubernetes.io/part-of": "runhub"}
+		switch {
+		case object.GetKind() == "Namespace":
+			want = nil
+		case object.GetName() == "runhub-viewer": // The only role that tenants get unasked.
+			want["rbac.authorization.k8s.io/aggregate-to-view"] = "true"
+		}
+		if diff := cmp.Diff(want, object.GetLabels()); diff != "" {
+			t.Errorf("%s %s (-want +got):\n%s", object.GetKind(), object.GetName(), diff)
+		}
+	}
+}
+
+func TestBadFlagsAreNamed(t *testing.T) {
+	secret := func(name string) Options {
+		return Options{Namespace: "ml", KueueNamespace: "kueue", KueueSecrets: []string{"good", name}}
+	}
+	for name, tc := range map[string]struct {
+		build   func(Options) (Manifests, error)
+		options Options
+		want    string
+	}{
+		"no namespace":                {Manager, Options{}, `--namespace: ""`},
+		"capitals, on a worker":       {Worker, Options{Namespace: "ML"}, `--namespace: "ML"`},
+		"YAML for a namespace":        {Manager, Options{Namespace: "a\nb: c"}, `--namespace: "a\nb: c"`},
+		"no namespace for Kueue":      {Manager, Options{Namespace: "ml", KueueSecrets: []string{"a"}}, `--kueue-namespace: ""`},
+		"a Secret with no name":       {Manager, secret(""), `--kueue-secret: ""`},
+		"a wildcard":                  {Manager, secret("*"), `--kueue-secret: "*"`},
+		"a Secret with its namespace": {Manager, secret("kueue/a"), `--kueue-secret: "kueue/a"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if _, err := tc.build(tc.options); err == nil || !strings.HasPrefix(err.Error(), tc.want) {
+				t.Errorf("got %v, want it to start with %s", err, tc.want)
+			}
+		})
+	}
+}
+
+func TestPrintedManifestsReadBack(t *testing.T) {
+	want := mustBuild(t, Manager, Options{Namespace: "123", KueueNamespace: "kueue", KueueSecrets: []string{"a"}})
+	var printed strings.Builder
+	if err := want.Print(&printed); err != nil {
+		t.Fatal(err)
+	}
+	var got Manifests
+	for _, document := range strings.Split("\n"+printed.String(), "\n---\n")[1:] {
+		object := &unstructured.Unstructured{}
+		if err := yaml.Unmarshal([]byte(document), object); err != nil {
+			t.Fatal(err)
+		}
+		got = append(got, object)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
