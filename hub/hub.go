@@ -41,7 +41,8 @@ type Options struct {
 	MetricsAddress, HealthAddress string
 	// Version is reported in a metric.
 	Version string
-	// Log receives few lines at V(0), and one for each write at V(1).
+	// Log receives few lines at V(0), and one for each write at V(1). The libraries under the hub
+	// log through controller-runtime's and klog's own loggers.
 	Log logr.Logger
 }
 

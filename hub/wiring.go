@@ -113,7 +113,6 @@ func (h *hub) newManager(target *managerCluster, kueueAPI *observe.KueueAPI) (ma
 	}
 	mgr, err := manager.New(target.config, manager.Options{
 		Scheme: scheme,
-		Logger: h.options.Log.V(1), // Its errors still show.
 		Cache:  cache.Options{ByObject: reduced, DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true},
 		// The names are taken again when the hub starts afresh.
 		Controller:                    ctrlconfig.Controller{SkipNameValidation: new(true)},

@@ -52,16 +52,15 @@ func (e *evaluation) isCopy(s observe.Sighting) bool {
 	if isGeneratedWorkloadName(name, e.Run.Spec.Source) {
 		return true
 	}
-	// A name that the user chose can serve one incarnation after another, so time has to decide.
-	if !e.existedAt(s.CreationTimestamp.Time) {
-		return false
-	}
-	if name == e.status.WorkloadName || e.source != nil && name == e.source.PrebuiltWorkload {
-		return true
-	}
-	return slices.ContainsFunc(e.Seen.Workloads, func(wl observe.WorkloadSighting) bool {
+	owned := slices.ContainsFunc(e.Seen.Workloads, func(wl observe.WorkloadSighting) bool {
 		return wl.Name == name && wl.OwnerUID == e.Run.Spec.Source.UID
 	})
+	if owned && e.source != nil && !e.source.Gone() && e.source.PrebuiltWorkload == "" {
+		return true // Kueue chose the name, by a rule that may have changed.
+	}
+	// A name that the user chose can serve one incarnation after another, so time has to decide.
+	named := owned || name == e.status.WorkloadName || e.source != nil && name == e.source.PrebuiltWorkload
+	return named && e.existedAt(s.CreationTimestamp.Time)
 }
 
 // existedAt reports whether the source, and not another incarnation, can have been copied then.

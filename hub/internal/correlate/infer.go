@@ -23,7 +23,7 @@ func (e *evaluation) inferRunningAttempt() {
 	}
 	attempt := e.lastAttempt(e.servesAdmission)
 	seenElsewhere := e.lastAttempt(e.knownToRun) != nil
-	if attempt == nil && !seenElsewhere && !e.watched(cluster) && e.occupant(cluster) == nil {
+	if attempt == nil && !seenElsewhere && !e.watched(cluster) && !e.occupied(cluster) {
 		attempt = e.appendInferred()
 		e.endInferredAttempts()
 	}
@@ -40,13 +40,22 @@ func (e *evaluation) inferFinishedAttempt() *v1alpha1.Attempt {
 		return nil
 	}
 	if cluster := e.placement().ClusterName; cluster != "" {
-		if e.watched(cluster) || e.occupant(cluster) != nil {
+		if e.watched(cluster) || e.occupied(cluster) {
 			return nil
 		}
 	} else if workers := e.workers(); len(workers) > 0 && e.watched(workers...) {
 		return nil
 	}
 	return e.appendInferred()
+}
+
+// occupied reports whether the source's name is taken on a worker, which leaves no room for an unseen
+// copy. Another run's JobSet that held it after the admission is taken to be there still.
+func (e *evaluation) occupied(cluster string) bool {
+	return e.occupant(cluster) != nil || e.Clusters[cluster].ConfirmedAt.After(e.placement().AdmittedAt) &&
+		slices.ContainsFunc(e.Seen.JobSets, func(s observe.Sighting) bool {
+			return s.Cluster == cluster && !s.Gone() && !e.owns(&s)
+		})
 }
 
 func (e *evaluation) appendInferred() *v1alpha1.Attempt {

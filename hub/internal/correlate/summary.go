@@ -51,7 +51,7 @@ func (e *evaluation) markReruns() {
 	})
 	if finished != nil {
 		e.setCondition(v1alpha1.ConditionRanAgainAfterFinish, true, "ResultNotCollected", fmt.Sprintf(
-			"A copy finished on %s, and Kueue ran the job again without taking its result. A short ttlSecondsAfterFinished does this: remove it from the JobSet.",
+			"A copy finished on %s, and Kueue ran the job again without taking its result. Either it could not reach that worker, or ttlSecondsAfterFinished removed the copy first; if the JobSet has that, remove it.",
 			finished.Place()))
 	}
 }

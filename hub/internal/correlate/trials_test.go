@@ -152,6 +152,15 @@ func TestLostWorkerTrials(t *testing.T) {
 			w.remove(workerA)
 			w.wantConditions(v1alpha1.ConditionFinished)
 		},
+		"... and the new copy goes before the run is final": func(w *world) {
+			w.runTwice()
+			w.unnoticed(func() {
+				w.deleteSource()
+				w.remove(workerB)
+			})
+			w.wait(time.Minute)
+			w.wantRun("Cancelled/JobSetDeleted", "1 worker-a Running stray", "*2 worker-b Deleted")
+		},
 		"no quota elsewhere, and the running copy is replaced on reconnect": func(w *world) {
 			w.launch(workerA)
 			w.evict("AdmissionCheck")
@@ -243,6 +252,20 @@ func TestDeletionTrials(t *testing.T) {
 			w.wantRun("Succeeded/AllJobsCompleted")
 			w.wantConditions(v1alpha1.ConditionFinished, v1alpha1.ConditionFinishedWithoutRunning)
 			w.want("cluster and run ID", "", w.status().Cluster+w.status().RunID)
+		},
+		"as an orphan and recreated, and the hub then loses the leftover's worker": func(w *world) {
+			w.launch(workerA)
+			w.removeWorkload()
+			w.remove(manager)
+			w.wait(5 * time.Second)
+			w.enqueue()
+			w.reserve(workerA, workerB)
+			w.admit(workerA)
+			w.wait(5 * time.Second)
+			w.step(func() { w.hub.disconnect(workerA) })
+			w.inFlux = true // A restart would forget the leftover, and could only infer.
+			w.mirror(workerA)
+			w.wantRun("Starting/WaitingForPods")
 		},
 	}.play(t)
 }

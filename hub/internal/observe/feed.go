@@ -65,8 +65,8 @@ type Change[T Object] struct {
 	Object, Previous T
 	// Gone is true if the object no longer exists.
 	Gone bool
-	// Witnessed is false if this was learnt from a list, so that it may have happened long ago, and
-	// states before it may have been missed.
+	// Witnessed is false for the first list, and for a deletion that only a later list revealed. Such
+	// a change may have happened long ago, and states before it may have been missed.
 	Witnessed bool
 }
 

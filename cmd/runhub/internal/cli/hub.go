@@ -1,13 +1,7 @@
 package cli
 
 import (
-	"io"
-	"log/slog"
-
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/klog/v2"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"runhub.dev/runhub/hub"
 )
@@ -23,10 +17,7 @@ func newHubCommand(cluster *clusterFlags) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options.Kubeconfig, options.Context, options.Version = cluster.kubeconfig, cluster.context, version()
-			options.Log = newLogger(cmd.ErrOrStderr(), verbosity)
-			// The libraries narrate their start-up. Their errors still show.
-			ctrllog.SetLogger(options.Log.V(1))
-			klog.SetLoggerWithOptions(options.Log.V(1), klog.ContextualLogger(true))
+			options.Log = setUpLogging(cmd.Context(), cmd.ErrOrStderr(), verbosity)
 			return hub.Run(cmd.Context(), options)
 		},
 	}
@@ -37,12 +28,4 @@ func newHubCommand(cluster *clusterFlags) *cobra.Command {
 	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", "127.0.0.1:8081", "address of /healthz and /readyz; 0 turns them off")
 	flags.Uint8VarP(&verbosity, "verbosity", "v", 0, "log detail: 1 adds each write, and the libraries' messages")
 	return cmd
-}
-
-// maxVerbosity stops short of client-go's request logging, which can show the body of a Secret.
-const maxVerbosity = 5
-
-// newLogger writes one JSON object a line.
-func newLogger(to io.Writer, verbosity uint8) logr.Logger {
-	return logr.FromSlogHandler(slog.NewJSONHandler(to, &slog.HandlerOptions{Level: -slog.Level(min(verbosity, maxVerbosity))}))
 }

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"log/slog"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+// maxVerbosity stops short of client-go's request logging, which can show the body of a Secret.
+const maxVerbosity = 5
+
+// setUpLogging returns a logger that writes one JSON object a line, and points the libraries at the
+// same place.
+func setUpLogging(ctx context.Context, to io.Writer, verbosity uint8) logr.Logger {
+	logger := func(level slog.Leveler) logr.Logger {
+		return logr.FromSlogHandler(slog.NewJSONHandler(to, &slog.HandlerOptions{Level: level}))
+	}
+	own := -slog.Level(min(verbosity, maxVerbosity))
+
+	// The libraries narrate their start-up, so they get one level less. They also report an orderly
+	// stop as a string of errors.
+	var libraries slog.LevelVar
+	libraries.Set(own + 1)
+	if verbosity == 0 {
+		context.AfterFunc(ctx, func() { libraries.Set(slog.LevelError + 1) })
+	}
+	ctrllog.SetLogger(logger(&libraries))
+	klog.SetLoggerWithOptions(logger(&libraries), klog.ContextualLogger(true))
+	return logger(own)
+}
