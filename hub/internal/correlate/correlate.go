@@ -86,8 +86,6 @@ type evaluation struct {
 	workload *observe.WorkloadSighting
 	// copies are the run's own, oldest first. A local run's only copy is its source.
 	copies []observe.Sighting
-	// concluding is true while the run has ended, and the last evidence is awaited.
-	concluding bool
 
 	decision Decision
 }
@@ -133,13 +131,12 @@ func (e *evaluation) advance() {
 		e.explain(e.chooseCurrent())
 		return
 	}
-	// While the last evidence comes in, Kueue dismantles the run. What it leaves explains nothing,
-	// and a copy that it cannot reach does not become current by default.
-	if e.status.Canonical() == nil || e.status.Totals.Attempts > e.stored.Totals.Attempts {
+	// While the last evidence comes in, Kueue dismantles the run. What it leaves explains nothing.
+	// After a deletion, a copy that it cannot reach does not become current by outliving the others.
+	if end.phase != v1alpha1.PhaseCancelled || e.status.Canonical() == nil || e.status.Totals.Attempts > e.stored.Totals.Attempts {
 		e.chooseCurrent()
 	}
 	e.conclude(end)
-	e.concluding = !e.status.Phase.Final()
 }
 
 // releaseSightings names the sightings that the status has absorbed. The manager's objects decide

@@ -65,7 +65,7 @@ func (e *evaluation) markStrays() {
 		switch {
 		case !running(a) || a.Number == e.status.CanonicalAttempt && !e.status.Phase.Final():
 			a.DisplacedAt, a.Stray = nil, false
-		case e.inSight(a) && !e.concluding:
+		case e.inSight(a):
 			a.DisplacedAt = cmp.Or(a.DisplacedAt, stamp(e.Now))
 			a.Stray = a.Stray || e.reached(a.DisplacedAt.Add(strayAfter))
 		}

@@ -54,7 +54,7 @@ func (e *evaluation) inferFinishedAttempt() *v1alpha1.Attempt {
 func (e *evaluation) occupied(cluster string) bool {
 	return e.occupant(cluster) != nil || e.Clusters[cluster].ConfirmedAt.After(e.placement().AdmittedAt) &&
 		slices.ContainsFunc(e.Seen.JobSets, func(s observe.Sighting) bool {
-			return s.Cluster == cluster && !s.Gone() && !e.owns(&s)
+			return s.Cluster == cluster && s.Presence == observe.Present && !e.owns(&s)
 		})
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/correlate"
 	"runhub.dev/runhub/hub/internal/observe"
 )
 
@@ -262,7 +263,7 @@ func TestDeletionTrials(t *testing.T) {
 			w.reserve(workerA, workerB)
 			w.admit(workerA)
 			w.wait(5 * time.Second)
-			w.step(func() { w.hub.disconnect(workerA) })
+			w.hub.set(workerA, func(c *correlate.Cluster) { c.Link, c.ConfirmedAt = correlate.Down, w.now })
 			w.inFlux = true // A restart would forget the leftover, and could only infer.
 			w.mirror(workerA)
 			w.wantRun("Starting/WaitingForPods")

@@ -1,0 +1,25 @@
+// Package integration tests the built runhub from outside, on real API servers and under the
+// shipped RBAC. Nothing is emulated but the kubelets.
+package integration
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/go-logr/logr"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+// runhub is built with the race detector, and a report from it fails the test.
+const runhub = "../bin/race/runhub"
+
+func TestMain(m *testing.M) {
+	ctrllog.SetLogger(logr.Discard())
+	if out, err := exec.Command("go", "build", "-race", "-o", runhub, "../cmd/runhub").CombinedOutput(); err != nil {
+		fmt.Fprintf(os.Stderr, "building runhub: %v\n%s", err, out)
+		os.Exit(1)
+	}
+	os.Exit(m.Run())
+}

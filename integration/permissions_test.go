@@ -1,0 +1,47 @@
+package integration
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+
+	"runhub.dev/runhub/tools/sandbox"
+)
+
+// permissions asks the API servers what the shipped roles allow.
+func permissions(t *testing.T, r *rig) {
+	const hub, tenant = "system:serviceaccount:runhub-system:runhub-hub", "tenant"
+	r.kubectl(t, r.Manager, "create", "rolebinding", tenant, "--clusterrole=admin", "--user", tenant, "-n", "default")
+	for _, tc := range []struct {
+		cluster                     *sandbox.Cluster
+		user, verb, resource, where string
+		want                        bool
+	}{
+		{r.Manager, tenant, "list", "runhub.dev/mlruns", "default", true},
+		{r.Manager, tenant, "list", "runhub.dev/mlruns", "kube-system", false},
+		{r.Manager, tenant, "create", "runhub.dev/mlruns", "default", false},
+		{r.Manager, tenant, "delete", "runhub.dev/mlruns", "default", false},
+		{r.Manager, tenant, "patch", "runhub.dev/mlruns/status", "default", false},
+		{r.Manager, hub, "patch", "runhub.dev/mlruns/status", "default", true},
+		{r.Manager, hub, "patch", "jobset.x-k8s.io/jobsets", "default", false},
+		{r.Manager, hub, "update", "kueue.x-k8s.io/workloads", "default", false},
+		{r.Manager, hub, "get", "/secrets", sandbox.KueueNamespace, false},
+		{r.a, hub, "watch", "jobset.x-k8s.io/jobsets", "", true},
+		{r.a, hub, "delete", "jobset.x-k8s.io/jobsets", "default", false},
+		{r.a, hub, "get", "/pods", "default", false},
+	} {
+		parts := strings.Split(tc.resource+"/", "/")
+		eventually(t, func() error {
+			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+				User: tc.user,
+				ResourceAttributes: &authorizationv1.ResourceAttributes{
+					Namespace: tc.where, Verb: tc.verb, Group: parts[0], Resource: parts[1], Subresource: parts[2],
+				},
+			}}
+			must(t, tc.cluster.Client.Create(t.Context(), review))
+			return equal(fmt.Sprintf("%s may %s %s on %s", tc.user, tc.verb, tc.resource, tc.cluster.Name), review.Status.Allowed, tc.want)
+		})
+	}
+}
