@@ -36,6 +36,9 @@ linters:
   exclusions:
     generated: strict
     presets: [std-error-handling]
+    rules:
+    # A scenario reads better when it names its cluster, even if all of them name the same.
+    - {path: _test\.go, linters: [unparam]}
 
 formatters:
   enable: [gofmt, goimports]

@@ -42,7 +42,7 @@ type rig struct {
 
 func newRig(t *testing.T, start func(*sandbox.Sandbox, context.Context) (*sandbox.Fleet, error)) *rig {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "runhub-test-")
+	dir, err := os.MkdirTemp("", "runhub-test-") //nolint:usetesting // The logs of a failure have to outlive the test.
 	must(t, err)
 	t.Cleanup(func() {
 		if t.Failed() {

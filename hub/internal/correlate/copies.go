@@ -99,7 +99,7 @@ func (e *evaluation) attemptOf(uid types.UID) *v1alpha1.Attempt {
 
 // lastAttempt returns the newest attempt that fits, or nil.
 func (e *evaluation) lastAttempt(fits func(*v1alpha1.Attempt) bool) *v1alpha1.Attempt {
-	for i := len(e.status.Attempts) - 1; i >= 0; i-- {
+	for i := range slices.Backward(e.status.Attempts) {
 		if fits(&e.status.Attempts[i]) {
 			return &e.status.Attempts[i]
 		}
