@@ -3,6 +3,7 @@
 package kubeconfig
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -30,16 +31,50 @@ func FromFile(path, context string) (Access, error) {
 	if err != nil {
 		return Access{}, withoutContent(err)
 	}
-	if context != "" {
-		config.CurrentContext = context
-	}
-	if err := clientcmdapi.MinifyConfig(config); err != nil {
+	if err := narrow(config, context); err != nil {
 		return Access{}, err
 	}
 	if err := clientcmdapi.FlattenConfig(config); err != nil {
 		return Access{}, err
 	}
 	return fromMinified(config)
+}
+
+// FromFileOrPod is like FromFile, but falls back on the pod's ServiceAccount if nothing is named and
+// nothing found. Certificate files stay files, which client-go reloads, so Digest does not cover them.
+func FromFileOrPod(path, context string) (Access, error) {
+	config, err := loadingRules(path).Load()
+	if err != nil {
+		return Access{}, withoutContent(err)
+	}
+	if path == "" && clientcmdapi.IsConfigEmpty(config) {
+		return fromPod(context)
+	}
+	if err := narrow(config, context); err != nil {
+		return Access{}, err
+	}
+	return fromMinified(config)
+}
+
+func fromPod(context string) (Access, error) {
+	const none = "found no kubeconfig; pass --kubeconfig, or set KUBECONFIG"
+	if context != "" {
+		return Access{}, fmt.Errorf("cannot locate context %s: %s", context, none)
+	}
+	config, err := rest.InClusterConfig()
+	if errors.Is(err, rest.ErrNotInCluster) || errors.Is(err, os.ErrNotExist) {
+		return Access{}, errors.New(none)
+	}
+	return Access{Config: config}, err
+}
+
+// narrow drops all but one context.
+func narrow(config *clientcmdapi.Config, context string) error {
+	config.CurrentContext = cmp.Or(context, config.CurrentContext)
+	if config.CurrentContext == "" {
+		return errors.New("the kubeconfig has no current-context, and no context is named")
+	}
+	return clientcmdapi.MinifyConfig(config)
 }
 
 // Stamp is a cheap stand-in for the content of the files that FromFile would read.
