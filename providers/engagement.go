@@ -12,6 +12,9 @@ import (
 	"runhub.dev/runhub/providers/internal/connect"
 )
 
+// slotWait caps the wait for a sync slot: enough to stagger healthy lists, and all that hung ones can cost.
+const slotWait = time.Second
+
 // engagement is one cache of a worker, and its hand-over to the multicluster manager.
 type engagement struct {
 	session *connect.Session
@@ -19,6 +22,10 @@ type engagement struct {
 	cancel  context.CancelFunc
 	// excusedAt is when it was started, or last found watching or cut off. SyncTimeout runs from there.
 	excusedAt time.Time
+	// unwatched counts the checks in a row at which the cluster answered, but the synced cache had no watch.
+	unwatched int
+	// notices ask for a check. Each engagement has its own, so that one given up cannot cut a back-off short.
+	notices wakeups
 
 	settled chan struct{} // Closed when the hand-over has ended, either way.
 	err     error         // Set before settled is closed.
@@ -57,30 +64,28 @@ func (e *engagement) failure(options Options) *connect.Failure {
 
 // engage starts a cache, and hands it over in the background so that the probes go on meanwhile.
 func (s *supervisor) engage(ctx context.Context, kinds []Kind) *problem {
-	if err := s.syncSlots.Acquire(ctx, 1); err != nil {
-		return &problem{Connecting, "The hub is stopping."}
-	}
+	releaseSlot, notices := s.takeSyncSlot(ctx), newWakeups()
 	// The informers log each broken connection; the worker's state says it once.
 	ctx, cancel := context.WithCancel(logr.NewContext(ctx, s.log.V(1)))
-	session, err := s.newSession(ctx, kinds)
+	session, err := s.newSession(ctx, kinds, notices.wake)
 	if err != nil {
 		cancel()
-		s.syncSlots.Release(1)
+		releaseSlot()
 		return &problem{ListFailed, fmt.Sprintf("Cannot build a cache: %v.", err)}
 	}
-	e := &engagement{session: session, kinds: kinds, cancel: cancel, excusedAt: s.options.Clock.Now(), settled: make(chan struct{})}
+	e := &engagement{session: session, kinds: kinds, cancel: cancel, excusedAt: s.options.Clock.Now(), notices: notices, settled: make(chan struct{})}
 	s.engagement = e
 
 	// Not waited for: an informer that is backing off can take a minute to notice its end.
 	go func() { _ = session.Start(ctx) }()
 	go func() {
-		defer s.worker.wake()
+		defer notices.wake()
 		defer close(e.settled)
 		// A slow list gives up its slot early, or a few sick workers could hold them all.
 		turn, endTurn := context.WithTimeout(ctx, s.options.ProbeTimeout)
 		_ = session.WaitForSync(turn)
 		endTurn()
-		s.syncSlots.Release(1)
+		releaseSlot()
 
 		if e.err = session.WaitForSync(ctx); e.err == nil {
 			s.worker.setEngaged(session.Cluster)
@@ -90,8 +95,19 @@ func (s *supervisor) engage(ctx context.Context, kinds []Kind) *problem {
 	return nil
 }
 
-func (s *supervisor) newSession(ctx context.Context, kinds []Kind) (*connect.Session, error) {
-	options := connect.SessionOptions{Scheme: s.options.Scheme, Clock: s.options.Clock, Log: s.log, Notify: s.worker.wake}
+// takeSyncSlot waits for a turn to list, and goes ahead without one after slotWait. A worker that
+// was watched before does not wait, since its gap grows meanwhile.
+func (s *supervisor) takeSyncSlot(ctx context.Context) (release func()) {
+	ctx, cancel := context.WithTimeout(ctx, slotWait)
+	defer cancel()
+	if !s.status.WatchingSince.IsZero() || s.syncSlots.Acquire(ctx, 1) != nil {
+		return func() {}
+	}
+	return func() { s.syncSlots.Release(1) }
+}
+
+func (s *supervisor) newSession(ctx context.Context, kinds []Kind, notify func()) (*connect.Session, error) {
+	options := connect.SessionOptions{Scheme: s.options.Scheme, Clock: s.options.Clock, Log: s.log, Notify: notify}
 	for _, kind := range kinds {
 		options.Resources = append(options.Resources, connect.Resource{
 			Object: kind.Object, Name: kind.Resource, Cache: cache.ByObject{Label: kind.Selector, Transform: kind.Transform},

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 )
 
-// concurrentSyncs bounds the memory that first lists take when a large fleet connects at once.
+// concurrentSyncs staggers first lists, which take memory, when a large fleet connects at once.
 const concurrentSyncs = 16
 
 // Provider engages a cluster for each Member that it is given.

@@ -18,9 +18,9 @@ import (
 const (
 	// firstRetry is the pause after a check that was not a success. It doubles up to ProbeInterval.
 	firstRetry = 500 * time.Millisecond
-	// restBetweenChecks keeps a failing informer, which asks for a check each time, from spinning.
+	// restBetweenChecks lets the informers, which notice an outage together, share one check.
 	restBetweenChecks = 100 * time.Millisecond
-	// failuresToDisconnect lets a connected worker lose a single probe without a change of state.
+	// failuresToDisconnect lets a connected worker lose a single probe, or lack its watch once, without a change of state.
 	failuresToDisconnect = 2
 	// checksPerSurvey spaces out the search for optional kinds, which seldom come or go.
 	checksPerSurvey = 6
@@ -41,8 +41,9 @@ type supervisor struct {
 	connection  *connect.Connection
 	engagement  *engagement
 	status      Status
-	checks      int // Those that reached the cluster.
-	failures    int // In a row.
+	checks      int              // Those that reached the cluster.
+	failures    int              // In a row.
+	reported    *connect.Failure // The last one explained since the worker was confirmed.
 }
 
 func newSupervisor(w *worker, aware multicluster.Aware, options Options, syncSlots *semaphore.Weighted, indexes []index) *supervisor {
@@ -70,17 +71,22 @@ func (s *supervisor) run(ctx context.Context) {
 		} else if retry < pause {
 			pause, retry = retry, 2*retry
 		}
-		s.sleep(ctx, restBetweenChecks, nil)
-		s.sleep(ctx, wait.Jitter(pause, 0.1), s.worker.wakeups)
+		var notices wakeups
+		if s.engagement != nil {
+			notices = s.engagement.notices
+		}
+		s.sleep(ctx, restBetweenChecks, nil, nil)
+		s.sleep(ctx, wait.Jitter(pause, 0.1), s.worker.wakeups, notices)
 	}
 }
 
-func (s *supervisor) sleep(ctx context.Context, duration time.Duration, interrupt <-chan struct{}) {
+func (s *supervisor) sleep(ctx context.Context, duration time.Duration, changes, notices wakeups) {
 	timer := s.options.Clock.NewTimer(duration)
 	defer timer.Stop()
 	select {
 	case <-timer.C():
-	case <-interrupt:
+	case <-changes:
+	case <-notices:
 	case <-ctx.Done():
 	}
 }
@@ -100,7 +106,7 @@ func (s *supervisor) check(ctx context.Context) (confirmed bool, trouble *proble
 	if failure := s.probe(ctx, s.options.Required); failure != nil {
 		s.credentials.distrust()
 		if s.engagement != nil {
-			s.engagement.excusedAt = probedAt // An outage is not the cache's fault.
+			s.engagement.excusedAt, s.engagement.unwatched = probedAt, 0 // An outage is not the cache's fault.
 		}
 		switch failure.Cause {
 		case connect.Unresponsive:
@@ -111,7 +117,7 @@ func (s *supervisor) check(ctx context.Context) (confirmed bool, trouble *proble
 		if credentialTrouble != nil {
 			return false, credentialTrouble
 		}
-		return false, explain(failure, s.options.Required)
+		return false, s.explain(failure)
 	}
 
 	if trouble := s.keepEngaged(ctx); trouble != nil {
@@ -119,16 +125,39 @@ func (s *supervisor) check(ctx context.Context) (confirmed bool, trouble *proble
 		return false, trouble
 	}
 	health := s.engagement.session.Health()
-	if !s.engagement.ready() || !health.Watching || !wasWatching {
+	ready := s.engagement.ready()
+	if ready && !health.Watching {
+		s.noteMissingWatch()
+	}
+	if !ready || !health.Watching || !wasWatching {
 		return false, nil
 	}
-	s.failures = 0
+	s.failures, s.engagement.unwatched, s.reported = 0, 0, nil
 	s.setState(Connected, "The hub is watching this cluster.")
 	if credentialTrouble != nil {
 		s.status.Message = "The hub is watching this cluster with earlier credentials. " + credentialTrouble.message
 	}
 	s.status.WatchingSince, s.status.ConfirmedAt = health.Since, probedAt
 	return true, nil
+}
+
+// noteMissingWatch stops calling a stale cache connected. The cache stays until SyncTimeout, since
+// its watch may yet resume.
+func (s *supervisor) noteMissingWatch() {
+	s.engagement.unwatched++
+	if s.engagement.unwatched >= failuresToDisconnect {
+		trouble := s.explain(&connect.Failure{Cause: connect.ListFailed, Detail: "no watch is open"})
+		s.setState(trouble.state, trouble.message)
+	}
+}
+
+// explain repeats itself while the cause and the HTTP code stay the same, since a server's words
+// may differ at each try.
+func (s *supervisor) explain(failure *connect.Failure) *problem {
+	if last := s.reported; last == nil || failure.Code == 0 || last.Cause != failure.Cause || last.Code != failure.Code {
+		s.reported = failure
+	}
+	return explain(s.reported, s.options.Required)
 }
 
 // refreshCredentials follows changes to the kubeconfig. If that has become unusable, the last good
@@ -178,7 +207,7 @@ func (s *supervisor) keepEngaged(ctx context.Context) *problem {
 	}
 	s.engagement.session.Resume()
 	if failure := s.engagement.failure(s.options); failure != nil {
-		return explain(failure, s.options.Required)
+		return s.explain(failure)
 	}
 	return nil
 }

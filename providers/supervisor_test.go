@@ -1,9 +1,15 @@
 package providers
 
 import (
+	"bytes"
+	"context"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -145,4 +151,62 @@ func TestAnOptionalKindIsCachedOnceItIsAllowed(t *testing.T) {
 	asked := len(server.Requests())
 	fakeapi.Await(t, "a survey that fails", func() bool { return len(server.Requests()) > asked+checksPerSurvey+3 })
 	f.checkEngagements("a", false, true)
+}
+
+func TestAHungExecPluginFreezesNothing(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	pipe := filepath.Join(dir, "pipe")
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	writer, err := os.OpenFile(pipe, os.O_RDWR, 0) // The plugin reads until this is closed.
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	defer os.Remove(pipe)
+
+	options := testOptions(t)
+	options.ProbeTimeout = 100 * time.Millisecond
+	f := newFleet(t, options)
+	plugin := fmt.Appendf(nil, "exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: cat, args: [%q]}", pipe)
+	content := bytes.Replace(kubeconfigFor(fakeapi.Start(t).Config("")), []byte(`token: ""`), plugin, 1)
+	f.Set(Member{Name: "a", Kubeconfig: replaceFile(t, filepath.Join(dir, "config"), content)})
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var stopped atomic.Bool
+	go func() { stopped.Store(f.Start(ctx, f) == nil) }()
+
+	f.awaitState("a", Unresponsive)
+	stop()
+	fakeapi.Await(t, "Start to return", stopped.Load)
+}
+
+func TestARemoteTextNeitherChurnsNorLeaks(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct{ contentType, body, want string }{
+		"a proxy's text": {"text/plain", "request %d with Bearer first", "(HTTP 403)"},
+		"a Status":       {"application/json", `{"apiVersion":"v1","kind":"Status","status":"Failure","code":403,"message":"request %d"}`, "(request 1)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server, f := fakeapi.Start(t), newFleet(t, testOptions(t)).start()
+			var probes atomic.Int32
+			server.Handle(func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Content-Type", tc.contentType)
+				w.WriteHeader(http.StatusForbidden)
+				fmt.Fprintf(w, tc.body, probes.Add(1))
+			}, fakeapi.ConfigMaps)
+			f.join("a", server)
+			fakeapi.Await(t, "several probes", func() bool { return probes.Load() > 3 })
+			if status, _ := f.Status("a"); status.State != Forbidden || !strings.Contains(status.Message, tc.want) {
+				t.Errorf("got %+v, want Forbidden with %q", status, tc.want)
+			}
+			for _, code := range []int{500, 503} {
+				server.Handle(fakeapi.Refuse(code), fakeapi.ConfigMaps)
+				f.await("a", "told of the new code", func(s Status) bool { return strings.Contains(s.Message, fmt.Sprint("HTTP ", code)) })
+			}
+		})
+	}
 }

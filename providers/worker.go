@@ -12,7 +12,7 @@ import (
 type worker struct {
 	stop    context.CancelFunc // Guarded by the provider's lock.
 	changed func()
-	wakeups chan struct{}
+	wakeups wakeups
 
 	mu      sync.RWMutex
 	member  Member
@@ -22,15 +22,19 @@ type worker struct {
 
 func newWorker(member Member, changed func()) *worker {
 	return &worker{
-		stop: func() {}, changed: changed, wakeups: make(chan struct{}, 1),
+		stop: func() {}, changed: changed, wakeups: newWakeups(),
 		member: member, status: Status{State: Connecting, Message: "The hub is connecting."},
 	}
 }
 
-// wake asks the supervisor for a check ahead of its schedule.
-func (w *worker) wake() {
+// wakeups ask the supervisor for a check ahead of its schedule.
+type wakeups chan struct{}
+
+func newWakeups() wakeups { return make(wakeups, 1) }
+
+func (w wakeups) wake() {
 	select {
-	case w.wakeups <- struct{}{}:
+	case w <- struct{}{}:
 	default:
 	}
 }
@@ -40,7 +44,7 @@ func (w *worker) setMember(member Member) {
 	defer w.mu.Unlock()
 	if !reflect.DeepEqual(w.member, member) {
 		w.member = member
-		w.wake()
+		w.wakeups.wake()
 	}
 }
 

@@ -22,8 +22,15 @@ type Connection struct {
 	host      string
 	caData    []byte
 	dialer    *connrotation.Dialer
-	transport atomic.Pointer[http.RoundTripper]
+	transport atomic.Pointer[transport]
 	probes    rest.Interface
+}
+
+// transport carries one set of credentials.
+type transport struct {
+	http.RoundTripper
+	// probing is full while a probe is in flight. New credentials need not wait for the old ones'.
+	probing chan struct{}
 }
 
 // New prepares a connection. It does not dial.
@@ -60,11 +67,11 @@ func (c *Connection) Authenticate(config *rest.Config) error {
 	if config.UserAgent == "" {
 		config.UserAgent = rest.DefaultKubernetesUserAgent()
 	}
-	transport, err := rest.TransportFor(config)
+	roundTripper, err := rest.TransportFor(config)
 	if err != nil {
 		return err
 	}
-	c.transport.Store(&transport)
+	c.transport.Store(&transport{roundTripper, make(chan struct{}, 1)})
 	return nil
 }
 
@@ -77,7 +84,7 @@ func (c *Connection) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		return nil, fmt.Errorf("refusing %s %s: worker clusters are read-only", request.Method, request.URL.Path)
 	}
-	return (*c.transport.Load()).RoundTrip(request)
+	return c.transport.Load().RoundTrip(request)
 }
 
 // HangUp closes the open sockets. Later requests dial again.
@@ -85,7 +92,32 @@ func (c *Connection) HangUp() { c.dialer.CloseAll() }
 
 // Probe lists the metadata of one object, which tests the route, the credentials, the permission
 // and the API in a single request.
+//
+// It returns when ctx ends, although client-go waits for an exec plugin regardless. A probe left
+// behind like that makes later ones time out unsent, so that they do not pile up.
 func (c *Connection) Probe(ctx context.Context, resource schema.GroupVersionResource) *Failure {
+	probing := c.transport.Load().probing
+	select {
+	case probing <- struct{}{}:
+	case <-ctx.Done():
+		return unresponsive()
+	}
+	result := make(chan *Failure, 1)
+	go func() {
+		defer func() { <-probing }()
+		result <- c.probe(ctx, resource)
+	}()
+	select {
+	case failure := <-result:
+		if failure == nil || ctx.Err() == nil {
+			return failure
+		}
+	case <-ctx.Done():
+	}
+	return unresponsive()
+}
+
+func (c *Connection) probe(ctx context.Context, resource schema.GroupVersionResource) *Failure {
 	err := c.probes.Get().AbsPath(resourcePath(resource)).Param("limit", "1").MaxRetries(0).
 		SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json").
 		Do(ctx).Error()
@@ -98,7 +130,8 @@ func (c *Connection) Probe(ctx context.Context, resource schema.GroupVersionReso
 	}
 	// A gateway with no cluster behind it gives such answers too, but gives them to everything.
 	if err := c.probes.Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error(); err != nil {
-		return &Failure{Unreachable, "no API server answers there: " + classify(err).Detail}
+		failure = classify(err)
+		return &Failure{Cause: Unreachable, Detail: "no API server answers there: " + failure.Detail, Code: failure.Code}
 	}
 	return failure
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -71,13 +73,13 @@ func TestProbe(t *testing.T) {
 		want          *Failure
 	}{
 		"healthy":              {},
-		"rejected credentials": {list: fakeapi.Refuse(401), version: fakeapi.Refuse(401), want: &Failure{Unauthorized, "Unauthorized"}},
-		"no permission":        {list: fakeapi.Refuse(403), want: &Failure{Forbidden, "Forbidden"}},
-		"no such kind":         {list: fakeapi.Refuse(404), want: &Failure{NotServed, "Not Found"}},
-		"a failing list":       {list: fakeapi.Refuse(500), want: &Failure{ListFailed, "HTTP 500: Internal Server Error"}},
-		"404 for everything":   {list: fakeapi.Refuse(404), version: fakeapi.Refuse(404), want: &Failure{Unreachable, "no API server answers there: Not Found"}},
+		"rejected credentials": {list: fakeapi.Refuse(401), version: fakeapi.Refuse(401), want: &Failure{Cause: Unauthorized, Detail: "Unauthorized", Code: 401}},
+		"no permission":        {list: fakeapi.Refuse(403), want: &Failure{Cause: Forbidden, Detail: "Forbidden", Code: 403}},
+		"no such kind":         {list: fakeapi.Refuse(404), want: &Failure{Cause: NotServed, Detail: "Not Found", Code: 404}},
+		"a failing list":       {list: fakeapi.Refuse(500), want: &Failure{Cause: ListFailed, Detail: "HTTP 500: Internal Server Error", Code: 500}},
+		"404 for everything":   {list: fakeapi.Refuse(404), version: fakeapi.Refuse(404), want: &Failure{Cause: Unreachable, Detail: "no API server answers there: Not Found", Code: 404}},
 		"502 for everything": {
-			list: fakeapi.Refuse(502), version: fakeapi.Refuse(502), want: &Failure{Unreachable, "no API server answers there: HTTP 502: Bad Gateway"},
+			list: fakeapi.Refuse(502), version: fakeapi.Refuse(502), want: &Failure{Cause: Unreachable, Detail: "no API server answers there: HTTP 502: Bad Gateway", Code: 502},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -198,4 +200,35 @@ func TestServes(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestOnlyOneProbeGetsStuck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var tries atomic.Int32
+		through := func(delay time.Duration) *rest.Config {
+			return &rest.Config{Host: "https://127.0.0.1", Transport: transportFunc(func(*http.Request) (*http.Response, error) {
+				tries.Add(1)
+				<-time.After(delay) // Deaf to the context, as an exec plugin is.
+				return answer(200, http.NoBody), nil
+			})}
+		}
+		c := mustConnect(t, through(time.Hour))
+		probe := func(timeout time.Duration) *Failure {
+			ctx, cancel := context.WithTimeout(t.Context(), timeout)
+			defer cancel()
+			return c.Probe(ctx, configMaps())
+		}
+		for range 3 {
+			if got := probe(time.Second); got == nil || got.Cause != Unresponsive || tries.Load() != 1 {
+				t.Errorf("got %+v after %d tries, want Unresponsive after one", got, tries.Load())
+			}
+		}
+		if err := c.Authenticate(through(0)); err != nil {
+			t.Fatal(err)
+		}
+		if got := probe(time.Second); got != nil {
+			t.Errorf("new credentials got %+v", got)
+		}
+		<-time.After(time.Hour) // The bubble must end with no goroutine left.
+	})
 }

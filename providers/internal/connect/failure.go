@@ -28,51 +28,65 @@ const (
 	ListFailed
 )
 
-// Failure is why a resource cannot be watched. Its text stays the same while its cause does.
+// Failure is why a resource cannot be watched. Our own texts stay the same while the cause does.
 type Failure struct {
 	Cause  Cause
 	Detail string
+	// Code is the HTTP status, if there was an answer. Detail may then be the server's, and vary.
+	Code int
 }
 
 func classify(err error) *Failure {
 	var status apierrors.APIStatus
 	if errors.As(err, &status) {
+		if apierrors.IsUnexpectedServerError(err) {
+			// Not a Status, so perhaps a proxy's page, which can echo the request's credentials.
+			return fromStatus(int(status.Status().Code), "")
+		}
 		return fromStatus(int(status.Status().Code), status.Status().Message)
 	}
 	var netErr net.Error
 	if errors.Is(err, context.DeadlineExceeded) || errors.As(err, &netErr) && netErr.Timeout() {
-		return &Failure{Unresponsive, "no answer in time"}
+		return unresponsive()
 	}
 	for _, closed := range []error{io.EOF, io.ErrUnexpectedEOF, net.ErrClosed, syscall.ECONNRESET, syscall.EPIPE} {
 		if errors.Is(err, closed) {
-			return &Failure{Unreachable, "the connection was closed"}
+			return &Failure{Cause: Unreachable, Detail: "the connection was closed"}
 		}
 	}
 	// The texts of these hold a stream's number, a local port and the present time.
 	if _, reset := errors.AsType[http2.StreamError](err); reset {
-		return &Failure{Unreachable, "the request was reset"}
+		return &Failure{Cause: Unreachable, Detail: "the request was reset"}
 	}
 	if lookup, failed := errors.AsType[*net.DNSError](err); failed {
-		return &Failure{Unreachable, "cannot resolve " + lookup.Name}
+		return &Failure{Cause: Unreachable, Detail: "cannot resolve " + lookup.Name}
 	}
 	if certificate, invalid := errors.AsType[x509.CertificateInvalidError](err); invalid && certificate.Reason == x509.Expired {
-		return &Failure{Unreachable, "its certificate has expired, or is not valid yet"}
+		return &Failure{Cause: Unreachable, Detail: "its certificate has expired, or is not valid yet"}
 	}
 	// The outer layers add the request's URL and a local port, which differ from try to try.
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
-	return &Failure{Unreachable, err.Error()}
+	return &Failure{Cause: Unreachable, Detail: err.Error()}
 }
 
+func unresponsive() *Failure { return &Failure{Cause: Unresponsive, Detail: "no answer in time"} }
+
 func fromStatus(code int, message string) *Failure {
+	detail := fmt.Sprintf("HTTP %d", code)
+	if message == "" {
+		message = detail
+	} else {
+		detail += ": " + message
+	}
 	switch code {
 	case http.StatusUnauthorized:
-		return &Failure{Unauthorized, message}
+		return &Failure{Cause: Unauthorized, Detail: message, Code: code}
 	case http.StatusForbidden:
-		return &Failure{Forbidden, message}
+		return &Failure{Cause: Forbidden, Detail: message, Code: code}
 	case http.StatusNotFound:
-		return &Failure{NotServed, message}
+		return &Failure{Cause: NotServed, Detail: message, Code: code}
 	}
-	return &Failure{ListFailed, fmt.Sprintf("HTTP %d: %s", code, message)}
+	return &Failure{Cause: ListFailed, Detail: detail, Code: code}
 }

@@ -21,22 +21,22 @@ func TestClassifyNetworkErrors(t *testing.T) {
 		err  error
 		want Failure
 	}{
-		"a deadline":       {context.DeadlineExceeded, Failure{Unresponsive, "no answer in time"}},
-		"a socket timeout": {socket(os.ErrDeadlineExceeded), Failure{Unresponsive, "no answer in time"}},
-		"refused":          {socket(os.NewSyscallError("connect", syscall.ECONNREFUSED)), Failure{Unreachable, "connection refused"}},
-		"reset":            {socket(syscall.ECONNRESET), Failure{Unreachable, "the connection was closed"}},
-		"closed":           {io.EOF, Failure{Unreachable, "the connection was closed"}},
+		"a deadline":       {context.DeadlineExceeded, Failure{Cause: Unresponsive, Detail: "no answer in time"}},
+		"a socket timeout": {socket(os.ErrDeadlineExceeded), Failure{Cause: Unresponsive, Detail: "no answer in time"}},
+		"refused":          {socket(os.NewSyscallError("connect", syscall.ECONNREFUSED)), Failure{Cause: Unreachable, Detail: "connection refused"}},
+		"reset":            {socket(syscall.ECONNRESET), Failure{Cause: Unreachable, Detail: "the connection was closed"}},
+		"closed":           {io.EOF, Failure{Cause: Unreachable, Detail: "the connection was closed"}},
 		"an unknown name": {
 			socket(&net.DNSError{Name: "worker.invalid", Server: "127.0.0.1:53", Err: "no such host", IsNotFound: true}),
-			Failure{Unreachable, "cannot resolve worker.invalid"},
+			Failure{Cause: Unreachable, Detail: "cannot resolve worker.invalid"},
 		},
 		"a resolver that is down": {
 			socket(&net.DNSError{Name: "worker.invalid", Err: socket(syscall.ECONNREFUSED).Error()}),
-			Failure{Unreachable, "cannot resolve worker.invalid"},
+			Failure{Cause: Unreachable, Detail: "cannot resolve worker.invalid"},
 		},
 		"an expired certificate": {
 			&tls.CertificateVerificationError{Err: x509.CertificateInvalidError{Reason: x509.Expired, Detail: "current time 2026-03-01T12:00:00Z is after 2026-01-01T00:00:00Z"}},
-			Failure{Unreachable, "its certificate has expired, or is not valid yet"},
+			Failure{Cause: Unreachable, Detail: "its certificate has expired, or is not valid yet"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

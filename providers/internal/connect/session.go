@@ -46,7 +46,7 @@ type Session struct {
 
 // Health is the state of a session's first resource.
 type Health struct {
-	// Watching is true while its watch is open.
+	// Watching is true while its watch is open, and past any initial events.
 	Watching bool
 	// Since is when it was last listed. No event has been lost since.
 	Since time.Time
@@ -110,7 +110,7 @@ func (s *Session) WaitForSync(ctx context.Context) error {
 	}
 }
 
-// Resume lets requests that met a network failure try again. Call it when the link is known to work.
+// Resume lets held requests try again. Call it when the link is known to work.
 func (s *Session) Resume() { s.streams.release() }
 
 // Health returns the state of the first resource.

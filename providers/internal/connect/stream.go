@@ -12,9 +12,10 @@ import (
 
 // streams is the transport under a cache's informers. It does two things that client-go does not.
 //
-// It holds their requests while the network is down. Left alone, an informer backs off for up to a
-// minute and then lists afresh, which loses whatever came and went meanwhile. Held, it resumes its
-// watch as soon as the link is back, and the server replays what it missed.
+// It holds their requests while the network is down, or the server refuses in a way that passes.
+// Left alone, an informer backs off for up to a minute and then lists afresh, which loses whatever
+// came and went meanwhile. Held, it resumes its watch as soon as the link is back, and the server
+// replays what it missed.
 //
 // And it follows the requests for one resource, to tell whether that watch is open and since when
 // it has been unbroken. A synced informer never says that it has gone stale.
@@ -33,16 +34,17 @@ type streams struct {
 
 // RoundTrip implements http.RoundTripper.
 func (s *streams) RoundTrip(request *http.Request) (*http.Response, error) {
-	for {
+	for first := true; ; first = false {
 		released := s.nextRelease()
-		response, err := s.next.RoundTrip(request)
-		if err == nil {
-			if strings.HasSuffix(request.URL.Path, s.followed) {
-				s.follow(request, response)
+		// A copy, because an exec plugin's token is written into the request and would be sent again.
+		if response, err := s.next.RoundTrip(request.Clone(request.Context())); err == nil {
+			if s.admit(request, response) {
+				return response, nil
 			}
-			return response, nil
+			_ = response.Body.Close()
 		}
-		if request.Context().Err() == nil {
+		// Later tries follow a release. To ask for the next one at once would defeat the back-off.
+		if first && request.Context().Err() == nil {
 			s.notify()
 		}
 		select {
@@ -51,6 +53,30 @@ func (s *streams) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, request.Context().Err()
 		}
 	}
+}
+
+// admit reports whether the informer is to see a response, and follows it if so.
+func (s *streams) admit(request *http.Request, response *http.Response) bool {
+	switch response.StatusCode {
+	case http.StatusGatewayTimeout:
+		if versionTooLarge(response) {
+			return true // As after a 410, only a new list helps.
+		}
+		fallthrough
+	case http.StatusUnauthorized, http.StatusBadGateway, http.StatusServiceUnavailable:
+		// Before the first list there is nothing to lose, and a streaming one has a plain one to fall back on.
+		if !s.health().Since.IsZero() && !isStreamingList(request) {
+			return false
+		}
+	}
+	if strings.HasSuffix(request.URL.Path, s.followed) {
+		s.follow(request, response)
+	}
+	return true
+}
+
+func isStreamingList(request *http.Request) bool {
+	return request.URL.Query().Get("sendInitialEvents") == "true"
 }
 
 func (s *streams) nextRelease() <-chan struct{} {
@@ -67,23 +93,21 @@ func (s *streams) release() {
 }
 
 func (s *streams) follow(request *http.Request, response *http.Response) {
-	query := request.URL.Query()
-	watches, streamsList := query.Get("watch") == "true", query.Get("sendInitialEvents") == "true"
+	watches, streamsList := request.URL.Query().Get("watch") == "true", isStreamingList(request)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch code := response.StatusCode; {
+	case code == http.StatusOK && streamsList:
+		response.Body = s.followStreamingList(response.Body)
+	case code == http.StatusOK && watches:
+		s.open++
+		response.Body = &watchBody{ReadCloser: response.Body, closed: sync.OnceFunc(s.watchClosed)}
 	case code == http.StatusOK:
-		if streamsList || !watches {
-			s.listedAt = s.clock.Now()
-		}
-		if watches {
-			s.open++
-			response.Body = &watchBody{ReadCloser: response.Body, closed: sync.OnceFunc(s.watchClosed)}
-		}
+		s.listedAt = s.clock.Now()
 	case streamsList, code == http.StatusGone, code == http.StatusTooManyRequests:
 		// The informer has an answer to these: a plain list, a fresh one, or patience.
-	default:
+	case s.failure == nil:
 		verb := "list"
 		if watches {
 			verb = "watch"
@@ -91,6 +115,29 @@ func (s *streams) follow(request *http.Request, response *http.Response) {
 		s.failure = fromStatus(code, "the server refused to "+verb+" "+s.followed)
 		s.notify()
 	}
+}
+
+// followStreamingList counts it as a watch, and as a new span, only once its initial events have
+// arrived. Until then the cache has its old content.
+func (s *streams) followStreamingList(body io.ReadCloser) io.ReadCloser {
+	listedAt := s.clock.Now()
+	var landed, closed bool // Guarded by s.mu, since a body can be closed during a read.
+	list := &listBody{ReadCloser: body, landed: func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if !closed {
+			landed, s.listedAt = true, listedAt
+			s.open++
+		}
+	}}
+	return &watchBody{ReadCloser: list, closed: func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if landed && !closed {
+			s.open--
+		}
+		closed = true
+	}}
 }
 
 func (s *streams) watchClosed() {
@@ -103,24 +150,4 @@ func (s *streams) health() Health {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return Health{Watching: s.open > 0, Since: s.listedAt, Failure: s.failure}
-}
-
-// watchBody reports any break as a clean end, after which an informer resumes instead of listing.
-type watchBody struct {
-	io.ReadCloser
-	closed func()
-}
-
-func (b *watchBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if err != nil {
-		b.closed()
-		return n, io.EOF
-	}
-	return n, nil
-}
-
-func (b *watchBody) Close() error {
-	b.closed()
-	return b.ReadCloser.Close()
 }

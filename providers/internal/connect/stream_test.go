@@ -54,14 +54,14 @@ func TestStreamsFollowOneResource(t *testing.T) {
 	}{
 		"a list":                         {listURL, 200, Health{Since: now}},
 		"a resumed watch is no new span": {watchURL, 200, Health{Watching: true}},
-		"a streaming list":               {streamingListURL, 200, Health{Watching: true, Since: now}},
+		"a streaming list's headers":     {streamingListURL, 200, Health{}},
 		"no streaming lists there":       {streamingListURL, 422, Health{}},
 		"an expired version":             {watchURL, 410, Health{}},
 		"throttled":                      {listURL, 429, Health{}},
 		"another resource's watch":       {"/api/v1/services?watch=true", 200, Health{}},
 		"another resource's refusal":     {"/api/v1/services", 403, Health{}},
-		"a forbidden watch":              {watchURL, 403, Health{Failure: &Failure{Forbidden, "the server refused to watch /api/v1/configmaps"}}},
-		"a failing list":                 {listURL, 500, Health{Failure: &Failure{ListFailed, "HTTP 500: the server refused to list /api/v1/configmaps"}}},
+		"a forbidden watch":              {watchURL, 403, Health{Failure: &Failure{Cause: Forbidden, Detail: "the server refused to watch /api/v1/configmaps", Code: 403}}},
+		"a failing list":                 {listURL, 500, Health{Failure: &Failure{Cause: ListFailed, Detail: "HTTP 500: the server refused to list /api/v1/configmaps", Code: 500}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, notices := newStreams(func(*http.Request) (*http.Response, error) { return answer(tc.code, http.NoBody), nil })
@@ -111,7 +111,7 @@ func TestARequestIsHeldUntilItIsReleased(t *testing.T) {
 		}()
 		for tries := 1; tries <= 2; tries++ {
 			synctest.Wait()
-			if len(done) > 0 || len(notices) != tries || s.health() != (Health{}) {
+			if len(done) > 0 || len(notices) != 1 || s.health() != (Health{}) {
 				t.Fatalf("after %d failures: %d results, %d notices, %+v", tries, len(done), len(notices), s.health())
 			}
 			s.release()
@@ -147,4 +147,75 @@ func TestAHeldRequestEndsWithItsContext(t *testing.T) {
 			t.Errorf("got %v, want the context's error", err)
 		}
 	})
+}
+
+func TestAStreamingListCountsOnceItHasLanded(t *testing.T) {
+	const (
+		item = `{"type":"ADDED","object":{}}`
+		end  = `{"type":"BOOKMARK","object":{"metadata":{"annotations":{"k8s.io/initial-events-end":"true"}}}}`
+	)
+	for name, tc := range map[string]struct {
+		body string
+		want Health
+	}{
+		"under way":    {item, Health{}},
+		"landed":       {item + end, Health{Watching: true, Since: time.Unix(1, 0)}},
+		"and going on": {item + end + item + end, Health{Watching: true, Since: time.Unix(1, 0)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, _ := newStreams(func(*http.Request) (*http.Response, error) {
+				return answer(200, iotest.OneByteReader(strings.NewReader(tc.body))), nil
+			})
+			response, _ := get(t.Context(), s, streamingListURL)
+			if _, err := io.ReadFull(response.Body, make([]byte, len(tc.body))); err != nil || s.health() != tc.want {
+				t.Errorf("got %+v, %v; want %+v", s.health(), err, tc.want)
+			}
+			response.Body.Close()
+			if s.open != 0 {
+				t.Errorf("%d watches are open after the close", s.open)
+			}
+		})
+	}
+}
+
+func TestWhichRefusalsAreHeldOnceSynced(t *testing.T) {
+	const tooLarge = `{"message":"Timeout: Too large resource version: 9, current: 1"}`
+	for name, tc := range map[string]struct {
+		url, body string
+		code      int
+		wantHeld  bool
+	}{
+		"a gateway's timeout":         {watchURL, "timeout", 504, true},
+		"a new list":                  {listURL, "", 503, true},
+		"another resource":            {"/api/v1/services?watch=true", "", 401, true},
+		"a streaming list falls back": {streamingListURL, "", 503, false},
+		"an expired version":          {watchURL, "gone", 410, false},
+		"a watch from too far ahead":  {watchURL, tooLarge, 504, false},
+		"a list from too far ahead":   {listURL, tooLarge, 504, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s, _ := newStreams(func(r *http.Request) (*http.Response, error) {
+					if r.Header.Get("Authorization") != "" {
+						t.Error("a try carries the token of the one before")
+					}
+					r.Header.Set("Authorization", "Bearer stale") // As an exec plugin's transport does.
+					return answer(tc.code, strings.NewReader(tc.body)), nil
+				})
+				s.listedAt = time.Unix(1, 0)
+				ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+				defer cancel()
+				time.AfterFunc(time.Minute, s.release)
+				response, err := get(ctx, s, tc.url)
+				if held := err != nil; held != tc.wantHeld || s.health().Failure != nil {
+					t.Fatalf("held = %t, with the failure %+v; want %t, and none", held, s.health().Failure, tc.wantHeld)
+				}
+				if err == nil {
+					if body, _ := io.ReadAll(response.Body); string(body) != tc.body {
+						t.Errorf("the informer reads %q", body)
+					}
+				}
+			})
+		})
+	}
 }
