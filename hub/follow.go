@@ -32,7 +32,7 @@ func (h *hub) followConfig(ctx context.Context, workers *roster.Roster) error {
 	if h.options.ConfigFile == "" {
 		return nil
 	}
-	last, lastProblem := h.config, ""
+	lastProblem := ""
 	return h.poll(ctx, func() error {
 		loaded, err := LoadConfig(h.options.ConfigFile)
 		if err != nil {
@@ -43,6 +43,7 @@ func (h *hub) followConfig(ctx context.Context, workers *roster.Roster) error {
 			return nil
 		}
 		lastProblem = ""
+		last := h.latest.Swap(loaded)
 		if !reflect.DeepEqual(loaded.Workers, last.Workers) {
 			h.options.Log.Info("Applying the changed list of workers")
 			workers.Configure(loaded.Workers)
@@ -51,7 +52,6 @@ func (h *hub) followConfig(ctx context.Context, workers *roster.Roster) error {
 		if rest.Workers = last.Workers; !reflect.DeepEqual(&rest, last) {
 			h.options.Log.Info("The configuration has changes outside `workers`, which take effect at the next restart")
 		}
-		last = loaded
 		return nil
 	})
 }

@@ -1,5 +1,5 @@
 // Package hub runs the runhub hub: it watches a MultiKueue manager and its workers, and keeps one
-// MLRun for each JobSet.
+// MLRun for each JobSet, in Kubernetes and in ML Diagnostics.
 package hub
 
 import (
@@ -39,6 +39,8 @@ type Options struct {
 	LeaderElect bool
 	// MetricsAddress and HealthAddress are where to listen. Empty or "0" turns one off.
 	MetricsAddress, HealthAddress string
+	// GoogleCredentials is needed to export to an endpoint that is not on loopback.
+	GoogleCredentials CredentialSource
 	// Version is reported in a metric.
 	Version string
 	// Log receives few lines at V(0), and one for each write at V(1). The libraries under the hub
@@ -46,7 +48,7 @@ type Options struct {
 	Log logr.Logger
 }
 
-// Run runs the hub until ctx ends, which is not an error, or until it loses its Lease.
+// Run runs the hub until ctx ends, which is not an error. Once started, it outlasts any outage.
 func Run(ctx context.Context, options Options) error {
 	result := make(chan error, 1)
 	go func() { result <- runAcrossKueueChanges(ctx, options) }()
@@ -72,6 +74,7 @@ func runAcrossKueueChanges(ctx context.Context, options Options) error {
 		return err
 	}
 	h := &hub{options: options, config: cfg, clock: clock.RealClock{}}
+	h.latest.Store(cfg)
 	for {
 		if err := h.run(ctx); !errors.Is(err, errKueueChanged) {
 			return err

@@ -3,7 +3,6 @@ package hub
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -15,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/config"
 	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/providers"
 )
@@ -32,30 +31,24 @@ type managerCluster struct {
 	checks   kubernetes.Interface
 }
 
-func (h *hub) findManager() (*managerCluster, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = cmp.Or(h.options.Kubeconfig, h.config.Manager.Kubeconfig)
-	contextName := cmp.Or(h.options.Context, h.config.Manager.Context)
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: contextName})
-	config, err := loader.ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("found no kubeconfig for the manager; pass --kubeconfig, set KUBECONFIG, or set manager.kubeconfig in the configuration")
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot load the manager's kubeconfig: %w", err)
+// findManager prefers the given kubeconfig and context to those of the configuration.
+func findManager(cfg *Config, kubeconfig, contextName string) (*managerCluster, error) {
+	restConfig, identity, err := providers.LoadKubeconfig(cmp.Or(kubeconfig, cfg.Manager.Kubeconfig), cmp.Or(contextName, cfg.Manager.Context))
+	if err != nil {
+		return nil, fmt.Errorf("the manager: %w", err)
 	}
-	config.QPS = -1 // The server's priority and fairness does this better.
-	config.WarningHandler = rest.NoWarnings{}
-
-	target := &managerCluster{config: config, identity: h.config.Manager.Identity}
-	if raw, err := loader.RawConfig(); err == nil && !target.identity.Known() {
-		if context := raw.Contexts[cmp.Or(contextName, raw.CurrentContext)]; context != nil {
-			target.identity = v1alpha1.ClusterIdentity(providers.ParseClusterEntry(context.Cluster))
-		}
-	}
-	impatient := rest.CopyConfig(config)
-	impatient.Timeout = preflightTimeout
-	target.checks, err = kubernetes.NewForConfig(impatient)
+	restConfig.QPS = -1 // The server's priority and fairness does this better.
+	restConfig.WarningHandler = rest.NoWarnings{}
+	target := &managerCluster{config: restConfig, identity: cmp.Or(cfg.Manager.Identity, v1alpha1.ClusterIdentity(identity))}
+	target.checks, err = kubernetes.NewForConfig(target.impatient())
 	return target, err
+}
+
+// impatient returns settings for plain requests. Their time limit would cut a watch short.
+func (m *managerCluster) impatient() *rest.Config {
+	limited := rest.CopyConfig(m.config)
+	limited.Timeout = preflightTimeout
+	return limited
 }
 
 // server returns the manager's address, without any password in it.
@@ -101,6 +94,11 @@ func (h *hub) preflight(ctx context.Context, m *managerCluster) (*observe.KueueA
 	for _, kind := range watchedKinds(kueueAPI) {
 		needs = append(needs, authorizationv1.ResourceAttributes{Verb: "watch", Group: kind.Resource.Group, Resource: kind.Resource.Resource})
 	}
+	if h.config.Export.Mode != config.ExportDisabled {
+		needs = append(needs,
+			authorizationv1.ResourceAttributes{Verb: "patch", Group: runs.Group, Resource: runs.Resource},
+			authorizationv1.ResourceAttributes{Verb: "watch", Resource: "namespaces"})
+	}
 	if h.options.LeaderElect {
 		needs = append(needs, authorizationv1.ResourceAttributes{
 			Verb: "update", Group: "coordination.k8s.io", Resource: "leases", Name: leaseName, Namespace: h.config.LeaderElection.Namespace,
@@ -123,7 +121,7 @@ func (m *managerCluster) checkPermission(ctx context.Context, need authorization
 	if review.Status.Allowed {
 		return nil
 	}
-	what, install := need.Resource+"."+need.Group, "runhub install manager"
+	what, install := schema.GroupResource{Group: need.Group, Resource: need.Resource}.String(), "runhub install manager"
 	if need.Namespace != "" {
 		what, install = what+" in namespace "+need.Namespace, install+" --namespace "+need.Namespace
 	}

@@ -7,16 +7,19 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/labels"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/leaderelection"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
@@ -25,6 +28,8 @@ import (
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/export"
+	"runhub.dev/runhub/hub/internal/lease"
 	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/hub/internal/record"
 	"runhub.dev/runhub/hub/internal/roster"
@@ -39,13 +44,15 @@ const leaseName = "runhub-hub"
 type hub struct {
 	options Options
 	config  *Config
-	clock   clock.WithTicker
+	// latest is the last good content of the file. Only its workers take effect.
+	latest atomic.Pointer[Config]
+	clock  clock.WithTicker
 }
 
 func (h *hub) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	target, err := h.findManager()
+	target, err := findManager(h.config, h.options.Kubeconfig, h.options.Context)
 	if err != nil {
 		return err
 	}
@@ -72,12 +79,21 @@ func (h *hub) run(ctx context.Context) error {
 		return err
 	}
 	defer withdraw()
+	leader, err := h.newLease(local)
+	if err != nil {
+		return err
+	}
+	policy, err := export.NewPolicy(h.config.Export)
+	if err != nil {
+		return err
+	}
 	runs, err := store.New(ctx, local, metrics)
 	if err != nil {
 		return err
 	}
 	workers, err := roster.Add(ctx, local, roster.Options{
-		Provider: provider, Runs: runs, Kueue: kueueAPI, KueueNamespace: h.config.Kueue.Namespace, Workers: h.config.Workers,
+		Provider: provider, Runs: runs, Kueue: kueueAPI, KueueNamespace: h.config.Kueue.Namespace, Workers: h.latest.Load().Workers,
+		Origin: h.config.Kueue.Origin, Lease: leader,
 		Clock: h.clock, Log: h.options.Log, Metrics: metrics,
 	})
 	if err != nil {
@@ -85,26 +101,42 @@ func (h *hub) run(ctx context.Context) error {
 	}
 	if err := errors.Join(
 		record.Add(ctx, mgr, record.Options{
-			Runs: runs, Fleet: workers, Kueue: kueueAPI, ManagerIdentity: target.identity, Origin: h.config.Kueue.Origin,
+			Runs: runs, Fleet: workers, Lease: leader, Kueue: kueueAPI, ManagerIdentity: target.identity, Origin: h.config.Kueue.Origin,
 			Retention: h.config.Retention.Duration, BackfillRate: h.config.Backfill.RunsPerSecond,
 			ReadTimeout: h.config.Connections.ProbeTimeout.Duration, Clock: h.clock, Log: h.options.Log, Metrics: metrics,
 		}),
-		// The multicluster manager would start the provider on the leader only.
-		local.Add(everyReplica(func(ctx context.Context) error { return provider.Start(ctx, mgr) })),
-		local.Add(everyReplica(func(ctx context.Context) error { return h.followKueue(ctx, target, kueueAPI) })),
-		local.Add(everyReplica(func(ctx context.Context) error { return h.followConfig(ctx, workers) })),
-		h.addProbes(local, metrics),
+		export.Add(ctx, local, export.Options{
+			Policy: policy, Runs: runs, Lease: leader, Cloud: cloudOptions(&h.config.Export, h.options.GoogleCredentials),
+			OldRunsPerSecond: h.config.Backfill.RunsPerSecond, Clock: h.clock, Log: h.options.Log, Metrics: metrics,
+		}),
+		local.Add(leader),
+		local.Add(manager.RunnableFunc(func(ctx context.Context) error { return h.followKueue(ctx, target, kueueAPI) })),
+		local.Add(manager.RunnableFunc(func(ctx context.Context) error { return h.followConfig(ctx, workers) })),
+		h.addProbes(local, leader, metrics),
 	); err != nil {
 		return err
 	}
-	h.options.Log.Info("Starting", "version", h.options.Version, "manager", target.server(), "kueue", versionOf(kueueAPI))
-	return local.Start(ctx)
+	h.options.Log.Info("Starting", "version", h.options.Version, "manager", target.server(), "kueue", versionOf(kueueAPI), "export", policy.Mode)
+	return mgr.Start(ctx)
+}
+
+func (h *hub) newLease(local manager.Manager) (*lease.Lease, error) {
+	lock, err := leaderelection.NewResourceLock(rest.CopyConfig(local.GetConfig()), local, leaderelection.Options{
+		LeaderElection: h.options.LeaderElect, LeaderElectionID: leaseName,
+		LeaderElectionNamespace: h.config.LeaderElection.Namespace, RenewDeadline: lease.RenewDeadline,
+	})
+	return lease.New(lock, h.options.Log), err
+}
+
+func newScheme() (*apiruntime.Scheme, error) {
+	scheme := apiruntime.NewScheme()
+	builder := apiruntime.NewSchemeBuilder(clientgoscheme.AddToScheme, jobset.AddToScheme, kueue.AddToScheme, kueuev1beta1.AddToScheme, v1alpha1.AddToScheme)
+	return scheme, builder.AddToScheme(scheme)
 }
 
 func (h *hub) newManager(target *managerCluster, kueueAPI *observe.KueueAPI) (manager.Manager, error) {
-	scheme := apiruntime.NewScheme()
-	builder := apiruntime.NewSchemeBuilder(clientgoscheme.AddToScheme, jobset.AddToScheme, kueue.AddToScheme, kueuev1beta1.AddToScheme, v1alpha1.AddToScheme)
-	if err := builder.AddToScheme(scheme); err != nil {
+	scheme, err := newScheme()
+	if err != nil {
 		return nil, err
 	}
 	reduced := map[client.Object]cache.ByObject{}
@@ -115,14 +147,10 @@ func (h *hub) newManager(target *managerCluster, kueueAPI *observe.KueueAPI) (ma
 		Scheme: scheme,
 		Cache:  cache.Options{ByObject: reduced, DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true},
 		// The names are taken again when the hub starts afresh.
-		Controller:                    ctrlconfig.Controller{SkipNameValidation: new(true)},
-		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(h.options.MetricsAddress, "0")},
-		HealthProbeBindAddress:        h.options.HealthAddress,
-		LeaderElection:                h.options.LeaderElect,
-		LeaderElectionID:              leaseName,
-		LeaderElectionNamespace:       h.config.LeaderElection.Namespace,
-		LeaderElectionReleaseOnCancel: true,
-		GracefulShutdownTimeout:       new(stopTimeout / 2),
+		Controller:              ctrlconfig.Controller{SkipNameValidation: new(true)},
+		Metrics:                 metricsserver.Options{BindAddress: cmp.Or(h.options.MetricsAddress, "0")},
+		HealthProbeBindAddress:  h.options.HealthAddress,
+		GracefulShutdownTimeout: new(stopTimeout / 2),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("setting up the hub: %w", err)
@@ -152,22 +180,22 @@ func (h *hub) newProvider(local manager.Manager) (*providers.Provider, error) {
 
 // addProbes makes the hub ready once the manager's caches have synced. No worker counts: one that
 // is sick must not take the hub out of service, and a standby is ready too.
-func (h *hub) addProbes(local manager.Manager, metrics prometheus.Registerer) error {
+func (h *hub) addProbes(local manager.Manager, leader *lease.Lease, metrics prometheus.Registerer) error {
 	synced := make(chan struct{})
-	leader := prometheus.NewGauge(prometheus.GaugeOpts{Name: "runhub_leader", Help: "1 if this hub writes, 0 on a standby."})
+	leading := prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "runhub_leader", Help: "1 if this hub writes, 0 on a standby."}, func() float64 {
+		if leader.Held() {
+			return 1
+		}
+		return 0
+	})
 	build := prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "runhub_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": h.options.Version, "go_version": runtime.Version()},
 	})
 	build.Set(1)
 	return errors.Join(
-		metrics.Register(leader), metrics.Register(build),
-		local.Add(everyReplica(func(context.Context) error { // Runnables start after the caches.
+		metrics.Register(leading), metrics.Register(build),
+		local.Add(manager.RunnableFunc(func(context.Context) error { // Runnables start after the caches.
 			close(synced)
-			return nil
-		})),
-		local.Add(manager.RunnableFunc(func(context.Context) error {
-			leader.Set(1)
-			h.options.Log.Info("Recording runs")
 			return nil
 		})),
 		local.AddHealthzCheck("ping", healthz.Ping),
@@ -181,9 +209,3 @@ func (h *hub) addProbes(local manager.Manager, metrics prometheus.Registerer) er
 		}),
 	)
 }
-
-// everyReplica is a runnable that does not wait for leadership.
-type everyReplica func(context.Context) error
-
-func (r everyReplica) Start(ctx context.Context) error { return r(ctx) }
-func (everyReplica) NeedLeaderElection() bool          { return false }

@@ -30,9 +30,9 @@ const (
 
 var gcloudClusterEntry = regexp.MustCompile(`^gke_([a-z0-9.:-]{1,128})_([a-z0-9-]{1,63})_([a-z0-9-]{1,63})$`)
 
-// ParseClusterEntry reads the name that gcloud gives a cluster in a kubeconfig,
+// parseClusterEntry reads the name that gcloud gives a cluster in a kubeconfig,
 // gke_PROJECT_LOCATION_NAME. For any other name it returns the zero Identity.
-func ParseClusterEntry(entry string) Identity {
+func parseClusterEntry(entry string) Identity {
 	parts := gcloudClusterEntry.FindStringSubmatch(entry)
 	if parts == nil {
 		return Identity{}
@@ -63,7 +63,7 @@ func identify(member Member, clusterEntry string) Identification {
 	if missing == nil {
 		return Identification{Identity: identity, Source: IdentityFromLabels}
 	}
-	if identity := ParseClusterEntry(clusterEntry); identity != (Identity{}) {
+	if identity := parseClusterEntry(clusterEntry); identity != (Identity{}) {
 		return Identification{Identity: identity, Source: IdentityFromKubeconfig}
 	}
 	return Identification{Advice: fmt.Sprintf(

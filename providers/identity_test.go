@@ -26,7 +26,7 @@ func TestParseClusterEntry(t *testing.T) {
 		"an overlong name":        {entry: "gke_p_l_" + strings.Repeat("n", 64)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := ParseClusterEntry(tc.entry); got != tc.want {
+			if got := parseClusterEntry(tc.entry); got != tc.want {
 				t.Errorf("got %+v, want %+v", got, tc.want)
 			}
 		})

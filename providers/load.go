@@ -16,5 +16,5 @@ func LoadKubeconfig(path, context string) (*rest.Config, Identity, error) {
 	if err != nil {
 		return nil, Identity{}, err
 	}
-	return access.Config, ParseClusterEntry(access.ClusterEntry), nil
+	return access.Config, parseClusterEntry(access.ClusterEntry), nil
 }

@@ -163,6 +163,52 @@ spec:
                         it. An inferred attempt has no uid, createdAt or runID.
                       maxLength: 63
                       type: string
+                    export:
+                      description: export is the attempt's run in ML Diagnostics.
+                      properties:
+                        frozen:
+                          description: |-
+                            frozen is true if another producer closed the run with the wrong phase, and the service
+                            refused the correction.
+                          type: boolean
+                        id:
+                          description: id is the run's ID. It is the attempt's runID,
+                            unless a run with another ID was adopted.
+                          maxLength: 512
+                          type: string
+                        message:
+                          description: message gives the cause and the fix.
+                          maxLength: 1024
+                          type: string
+                        outcome:
+                          description: 'outcome is succeeded, failed, cancelled or
+                            superseded: what the run was closed for.'
+                          maxLength: 63
+                          type: string
+                        project:
+                          description: project is the ID of the run's project.
+                          maxLength: 128
+                          type: string
+                        reason:
+                          description: reason is one word on why the export of this
+                            attempt fails, while it does.
+                          maxLength: 63
+                          type: string
+                        region:
+                          description: region is the run's region.
+                          maxLength: 63
+                          type: string
+                        since:
+                          description: since is when the state was entered.
+                          format: date-time
+                          type: string
+                        state:
+                          description: |-
+                            state is Claimed, Tracked, Closed, SharedRunID, NotFound or Deleted. It is empty while the hub
+                            waits for the workload to make its own run.
+                          maxLength: 63
+                          type: string
+                      type: object
                     identity:
                       description: identity is the cluster's name in Google Cloud,
                         once known.
@@ -273,8 +319,8 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  conditions are Finished, StrayCopy, RanAgainAfterFinish and FinishedWithoutRunning. One that
-                  is absent is false.
+                  conditions are Finished, StrayCopy, RanAgainAfterFinish, FinishedWithoutRunning and Exported.
+                  One that is absent is false.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -334,6 +380,24 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              diagnostics:
+                description: diagnostics is what the JobSet asks for in ML Diagnostics.
+                properties:
+                  displayName:
+                    description: displayName is the name to show. The default is the
+                      JobSet's.
+                    maxLength: 256
+                    type: string
+                  gcsPath:
+                    description: gcsPath is where the workload writes its profiles.
+                    maxLength: 1100
+                    type: string
+                  runGroup:
+                    description: runGroup is the group of its runs, fixed at the first
+                      attempt. The default is the MLRun's name.
+                    maxLength: 256
+                    type: string
+                type: object
               endedAt:
                 description: endedAt is when the run became final.
                 format: date-time
@@ -343,9 +407,19 @@ spec:
                   changed.
                 format: date-time
                 type: string
+              labels:
+                additionalProperties:
+                  type: string
+                description: labels are the JobSet's first 64 labels, by key.
+                maxProperties: 64
+                type: object
               links:
                 description: links are pages about the canonical attempt.
                 properties:
+                  diagnostics:
+                    description: diagnostics is the page of its run in ML Diagnostics.
+                    maxLength: 1024
+                    type: string
                   jobSet:
                     description: jobSet is the page of the JobSet on the cluster where
                       it ran.

@@ -162,7 +162,7 @@ spec:
                 type: string
               removed:
                 description: removed is true if the MultiKueueCluster is gone, and
-                  the worker is kept for its open attempts.
+                  the worker is kept for its unfinished copies.
                 type: boolean
               route:
                 description: 'route is where the hub''s credentials for the worker

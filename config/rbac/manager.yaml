@@ -1,5 +1,5 @@
-# On the manager the hub reads JobSets and Kueue's objects, and writes only its own kinds, Events
-# and its Lease.
+# On the manager the hub reads JobSets, Kueue's objects and namespaces, and writes only its own
+# kinds, Events and its Lease.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -11,9 +11,15 @@ rules:
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads, multikueueclusters]
   verbs: [list, watch]
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get, list, watch]
 - apiGroups: [runhub.dev]
   resources: [mlruns, workerclusters]
   verbs: [get, list, watch, create, delete]
+- apiGroups: [runhub.dev]
+  resources: [mlruns]
+  verbs: [patch] # For export's finalizer.
 - apiGroups: [runhub.dev]
   resources: [mlruns/status, workerclusters/status]
   verbs: [patch]

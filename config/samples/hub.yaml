@@ -39,3 +39,23 @@ backfill:
 
 leaderElection:
   namespace: runhub-system
+
+# Export to ML Diagnostics. Preview it with: runhub plan --config FILE
+export:
+  # Disabled (the default), Adopt or Create.
+  mode: Disabled
+  # Both are required unless export is disabled. JobSets that ended earlier are not exported.
+  since: 2026-01-01T00:00:00Z
+  allowedProjects: [ml-americas, ml-europe]
+  # In kubectl's syntax. Without them, every JobSet is exported.
+  jobSetSelector: team in (vision, speech)
+  namespaceSelector: environment!=test
+  # Where to file runs other than in the worker's own project and region. The first match counts.
+  destinations:
+  - from: {cluster: worker-a, project: ml-americas, region: us-east5}
+    to: {project: ml-americas, region: us-east4}
+  impersonateServiceAccount: runhub-export@ml-control.iam.gserviceaccount.com
+  # The rest are the defaults.
+  createAfter: 2m
+  closeDeadline: 1d
+  endpoint: https://hypercomputecluster.googleapis.com/v1alpha

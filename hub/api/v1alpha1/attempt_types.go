@@ -137,6 +137,10 @@ type Attempt struct {
 	// result is the copy's own terminal condition, if it had one.
 	// +optional
 	Result Result `json:"result,omitzero"`
+
+	// export is the attempt's run in ML Diagnostics.
+	// +optional
+	Export CloudRun `json:"export,omitzero"`
 }
 
 // Open reports whether the attempt has not ended.

@@ -23,6 +23,9 @@ const (
 	ConditionRanAgainAfterFinish = "RanAgainAfterFinish"
 	// ConditionFinishedWithoutRunning is true if the manager reports a result, but no copy started.
 	ConditionFinishedWithoutRunning = "FinishedWithoutRunning"
+	// ConditionExported is true if the canonical attempt has its run in ML Diagnostics, and nothing
+	// is wrong with another's. It is absent if the run is not exported.
+	ConditionExported = "Exported"
 )
 
 // Phase is where a run stands.
@@ -193,6 +196,15 @@ type MLRunStatus struct {
 	// +optional
 	WorkloadName string `json:"workloadName,omitempty"`
 
+	// labels are the JobSet's first 64 labels, by key.
+	// +kubebuilder:validation:MaxProperties=64
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// diagnostics is what the JobSet asks for in ML Diagnostics.
+	// +optional
+	Diagnostics Diagnostics `json:"diagnostics,omitzero"`
+
 	// podSets are the JobSet's first 16 replicated jobs.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
@@ -211,8 +223,8 @@ type MLRunStatus struct {
 	// +optional
 	Totals Totals `json:"totals"`
 
-	// conditions are Finished, StrayCopy, RanAgainAfterFinish and FinishedWithoutRunning. One that
-	// is absent is false.
+	// conditions are Finished, StrayCopy, RanAgainAfterFinish, FinishedWithoutRunning and Exported.
+	// One that is absent is false.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=map
 	// +listMapKey=type
@@ -236,6 +248,11 @@ type Links struct {
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	JobSet string `json:"jobSet,omitempty"`
+
+	// diagnostics is the page of its run in ML Diagnostics.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Diagnostics string `json:"diagnostics,omitempty"`
 }
 
 // PodSet is the size of one replicated job.

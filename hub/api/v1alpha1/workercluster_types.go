@@ -54,7 +54,7 @@ type WorkerClusterStatus struct {
 	// +optional
 	KueueSecret string `json:"kueueSecret,omitempty"`
 
-	// removed is true if the MultiKueueCluster is gone, and the worker is kept for its open attempts.
+	// removed is true if the MultiKueueCluster is gone, and the worker is kept for its unfinished copies.
 	// +optional
 	Removed bool `json:"removed,omitempty"`
 

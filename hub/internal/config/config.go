@@ -22,6 +22,7 @@ type Config struct {
 	Retention      Duration       `json:"retention"`
 	Backfill       Backfill       `json:"backfill"`
 	LeaderElection LeaderElection `json:"leaderElection"`
+	Export         Export         `json:"export"`
 }
 
 // Manager says how to reach the manager cluster, and who it is.
@@ -77,5 +78,9 @@ func Default() *Config {
 		Retention:      Duration{35 * day},
 		Backfill:       Backfill{RunsPerSecond: 20},
 		LeaderElection: LeaderElection{Namespace: "runhub-system"},
+		Export: Export{
+			Mode: ExportDisabled, CreateAfter: Duration{2 * time.Minute}, CloseDeadline: Duration{day},
+			Endpoint: "https://hypercomputecluster.googleapis.com/v1alpha",
+		},
 	}
 }

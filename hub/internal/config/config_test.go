@@ -84,6 +84,16 @@ func TestStoredSampleV1alpha1(t *testing.T) {
 		Retention:      Duration{35 * 24 * time.Hour},
 		Backfill:       Backfill{RunsPerSecond: 20},
 		LeaderElection: LeaderElection{Namespace: "runhub-system"},
+		Export: Export{
+			Mode: ExportDisabled, Since: Moment{At: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}, AllowedProjects: []string{"ml-americas", "ml-europe"},
+			JobSetSelector: "team in (vision, speech)", NamespaceSelector: "environment!=test",
+			Destinations: []Redirect{{
+				From: Origin{Cluster: "worker-a", Project: "ml-americas", Region: "us-east5"}, To: Target{Project: "ml-americas", Region: "us-east4"},
+			}},
+			ImpersonateServiceAccount: "runhub-export@ml-control.iam.gserviceaccount.com",
+			CreateAfter:               Duration{2 * time.Minute}, CloseDeadline: Duration{24 * time.Hour},
+			Endpoint: "https://hypercomputecluster.googleapis.com/v1alpha",
+		},
 	}
 	if diff := cmp.Diff(want, mustLoad(t, "testdata/v1alpha1/hub.yaml")); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -93,6 +103,7 @@ func TestStoredSampleV1alpha1(t *testing.T) {
 func TestShippedSampleShowsTheDefaults(t *testing.T) {
 	got := mustLoad(t, write(t, t.TempDir(), shippedSample(t)))
 	got.Manager, got.Workers = Manager{}, nil
+	got.Export = Export{Mode: got.Export.Mode, CreateAfter: got.Export.CreateAfter, CloseDeadline: got.Export.CloseDeadline, Endpoint: got.Export.Endpoint}
 	if diff := cmp.Diff(Default(), got); diff != "" {
 		t.Errorf("(-defaults +sample):\n%s", diff)
 	}
@@ -112,7 +123,7 @@ func TestShippedSampleUsesEveryKey(t *testing.T) {
 		case kind.Kind() == reflect.Slice:
 			items, _ := values[0].([]any)
 			check(key+"[]", kind.Elem(), items)
-		case kind.Kind() == reflect.Struct && kind != reflect.TypeFor[Duration]():
+		case kind.Kind() == reflect.Struct && kind != reflect.TypeFor[Duration]() && kind != reflect.TypeFor[Moment]():
 			for field := range kind.Fields() {
 				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 				var found []any

@@ -77,6 +77,7 @@ func validate(c *Config, r *report) {
 		r.add("backfill.runsPerSecond", "must be at least 1")
 	}
 	validateNamespace(c.LeaderElection.Namespace, "leaderElection.namespace", r)
+	validateExport(&c.Export, r)
 }
 
 func validateWorkers(workers []Worker, r *report) {

@@ -45,6 +45,9 @@ func (e *evaluation) addAttempt(s observe.Sighting) *v1alpha1.Attempt {
 	}
 	if inferred := e.inferredAs(s); inferred != nil {
 		attempt.Number, attempt.AdmittedAt = inferred.Number, inferred.AdmittedAt
+		if inferred.Export.ID != "" { // A search that found nothing says nothing about the run ID that is known now.
+			attempt.Export = inferred.Export
+		}
 		*inferred = attempt
 		return inferred
 	}

@@ -8,17 +8,17 @@ import (
 )
 
 const (
-	// keptAttempts is how many stay in the list, unless more than that are open.
+	// keptAttempts is how many stay in the list, unless more than that are open, here or in the cloud.
 	keptAttempts = 32
 	// maxAttempts is the schema's limit, which even open attempts cannot pass.
 	maxAttempts = 64
-	// openAttemptGrace is how long an attempt that never ends can keep its run beyond retention.
+	// openAttemptGrace is how long an attempt that never ends, or is never closed in the cloud, can keep its run beyond retention.
 	openAttemptGrace = 7 * 24 * time.Hour
 )
 
 // trimAttempts drops attempts from the middle of a long history, and adds them to the totals.
 func (e *evaluation) trimAttempts() {
-	e.trimTo(keptAttempts, func(a *v1alpha1.Attempt) bool { return !a.Open() })
+	e.trimTo(keptAttempts, func(a *v1alpha1.Attempt) bool { return !a.Open() && !a.Export.Unclosed() })
 	e.trimTo(maxAttempts, func(*v1alpha1.Attempt) bool { return true })
 }
 
@@ -54,7 +54,7 @@ func (e *evaluation) applyRetention() {
 		return
 	}
 	expiry := e.endedAt().Add(e.Retention)
-	if e.lastAttempt((*v1alpha1.Attempt).Open) != nil {
+	if e.lastAttempt(func(a *v1alpha1.Attempt) bool { return a.Open() || a.Export.Unclosed() }) != nil {
 		expiry = expiry.Add(openAttemptGrace)
 	}
 	e.decision.Expired = e.reached(expiry)

@@ -1,8 +1,10 @@
 package correlate
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"slices"
 	"strings"
 
@@ -112,11 +114,15 @@ func (e *evaluation) placement() *observe.Workload {
 
 // describe records what the manager's objects say about the run as a whole.
 func (e *evaluation) describe() {
-	if e.source != nil && e.source.Queue != "" {
-		e.status.Queue = e.source.Queue
-	}
-	if e.source != nil && e.source.PodSets != nil {
+	// A sighting that only confirms an absence has no creation time, and describes nothing.
+	if e.source != nil && !e.source.CreationTimestamp.IsZero() {
+		e.status.Queue = cmp.Or(e.source.Queue, e.status.Queue)
 		e.status.PodSets = slices.Clone(e.source.PodSets)
+		e.status.Labels = maps.Clone(e.source.Labels)
+		e.status.Diagnostics = e.source.Diagnostics
+		if len(e.stored.Attempts) > 0 {
+			e.status.Diagnostics.RunGroup = e.stored.Diagnostics.RunGroup // All its cloud runs share one.
+		}
 	}
 	switch {
 	case e.workload != nil:

@@ -5,6 +5,8 @@
 package observe
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -30,6 +32,7 @@ const (
 	maxName    = 253
 	maxReason  = 128
 	maxMessage = 512
+	maxLabels  = 64
 )
 
 // JobSet is a JobSet on the manager, or a copy on a worker.
@@ -41,6 +44,7 @@ type JobSet struct {
 	PrebuiltWorkload string
 	Queue            string
 	PodSets          []v1alpha1.PodSet
+	Diagnostics      v1alpha1.Diagnostics
 
 	Suspended bool
 	// UnsuspendedAt is when it was last resumed or, if it never had to be, created. It is zero
@@ -102,7 +106,20 @@ func Source(js *jobset.JobSet) *JobSet {
 	reduced := Copy(js)
 	reduced.Queue = js.Labels[queueLabel]
 	reduced.PodSets = podSets(js.Spec.ReplicatedJobs)
+	reduced.Labels = firstLabels(js.Labels)
+	reduced.Diagnostics = diagnostics(js)
 	return reduced
+}
+
+func firstLabels(all map[string]string) map[string]string {
+	if len(all) <= maxLabels {
+		return all
+	}
+	first := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(all))[:maxLabels] {
+		first[key] = all[key]
+	}
+	return first
 }
 
 // Condition is a status condition, cut to size.

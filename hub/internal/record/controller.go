@@ -18,8 +18,10 @@ import (
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/lease"
 	"runhub.dev/runhub/hub/internal/ledger"
 	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/pace"
 	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/hub/internal/trigger"
 	"runhub.dev/runhub/providers"
@@ -51,6 +53,7 @@ type Fleet interface {
 type Options struct {
 	Runs  *store.Store
 	Fleet Fleet
+	Lease *lease.Lease
 	// Kueue is the API that the manager serves, or nil if it has no Kueue.
 	Kueue           *observe.KueueAPI
 	ManagerIdentity v1alpha1.ClusterIdentity
@@ -70,7 +73,7 @@ type Options struct {
 // over with warm caches, and knows of the copies that came and went meanwhile.
 func Add(ctx context.Context, mgr mcmanager.Manager, options Options) error {
 	local := mgr.GetLocalManager()
-	queue := &trigger.Source[types.NamespacedName]{}
+	queue := trigger.ForLeader[types.NamespacedName](options.Lease)
 	seen := ledger.New(maxRemnants)
 	watches, err := newWatches(ctx, local, options, seen, queue)
 	if err != nil {
@@ -78,7 +81,7 @@ func Add(ctx context.Context, mgr mcmanager.Manager, options Options) error {
 	}
 	r := &reconciler{
 		Options: options, seen: seen, watches: watches, startedAt: options.Clock.Now(),
-		backfill: newPacer(options.BackfillRate), events: local.GetEventRecorder("runhub-hub"), counters: newCounters(),
+		backfill: pace.New(options.BackfillRate), events: local.GetEventRecorder("runhub-hub"), counters: newCounters(),
 	}
 	c, err := controller.NewTyped("mlrun", local, controller.TypedOptions[types.NamespacedName]{
 		Reconciler:              r,
@@ -99,7 +102,7 @@ func Add(ctx context.Context, mgr mcmanager.Manager, options Options) error {
 		c.Watch(queue),
 		mgr.Add(watches),
 		local.Add(&housekeeper{seen: seen, backfill: r.backfill, clock: options.Clock, log: options.Log}),
-		options.Metrics.Register(&collector{runs: options.Runs, seen: seen, backfill: r.backfill, counters: r.counters}),
+		options.Metrics.Register(&collector{runs: options.Runs, seen: seen, backfill: r.backfill, counters: r.counters, clock: options.Clock}),
 	)
 }
 
@@ -109,7 +112,7 @@ type reconciler struct {
 	Options
 	seen      *ledger.Ledger
 	watches   *watches
-	backfill  *pacer
+	backfill  *pace.Pacer
 	events    events.EventRecorder
 	counters  *counters
 	startedAt time.Time

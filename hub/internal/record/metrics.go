@@ -2,9 +2,11 @@ package record
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/utils/clock"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/ledger"
+	"runhub.dev/runhub/hub/internal/pace"
 	"runhub.dev/runhub/hub/internal/store"
 )
 
@@ -27,8 +29,9 @@ func newCounters() *counters {
 type collector struct {
 	runs     *store.Store
 	seen     *ledger.Ledger
-	backfill *pacer
+	backfill *pace.Pacer
 	counters *counters
+	clock    clock.PassiveClock
 }
 
 // Describe implements prometheus.Collector. It describes nothing, since some series exist only at times.
@@ -67,7 +70,7 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), kind, float64(value))
 	}
 	held, dropped := c.seen.Remnants()
-	plain("runhub_backfill_pending", "Old runs that wait to be recorded or deleted.", prometheus.GaugeValue, c.backfill.pending())
+	plain("runhub_backfill_pending", "Old runs that wait to be recorded or deleted.", prometheus.GaugeValue, c.backfill.Pending(c.clock.Now()))
 	plain("runhub_remnants", "Sightings of deleted objects that are held in memory.", prometheus.GaugeValue, held)
 	plain("runhub_remnants_dropped_total", "Sightings that were dropped early, to bound memory.", prometheus.CounterValue, dropped)
 }

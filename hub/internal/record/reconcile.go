@@ -15,6 +15,7 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/correlate"
 	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/pace"
 	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/providers"
 )
@@ -28,6 +29,9 @@ const (
 
 // Reconcile implements reconcile.TypedReconciler.
 func (r *reconciler) Reconcile(ctx context.Context, name types.NamespacedName) (reconcile.Result, error) {
+	if !r.Lease.Held() {
+		return reconcile.Result{}, nil
+	}
 	runs, err := r.runsOf(ctx, name)
 	errs := []error{err}
 	var next time.Duration
@@ -36,7 +40,7 @@ func (r *reconciler) Reconcile(ctx context.Context, name types.NamespacedName) (
 		if errors.Is(err, store.ErrStale) {
 			after, err = staleRetry, nil
 		}
-		next, errs = sooner(next, after), append(errs, err)
+		next, errs = pace.Sooner(next, after), append(errs, err)
 	}
 	if err := errors.Join(errs...); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		r.seen.Keep(name, r.Clock.Now())
@@ -69,7 +73,7 @@ func (r *reconciler) record(ctx context.Context, run *v1alpha1.MLRun) (time.Dura
 	next := decision.RecheckAfter
 	for _, reference := range decision.Verify {
 		r.watches.verify(name, reference)
-		next = sooner(next, verifyRetry)
+		next = pace.Sooner(next, verifyRetry)
 	}
 	// An old run is no news, and there may be very many of them.
 	old := decision.Status.EndedAt != nil && decision.Status.EndedAt.Time.Before(r.startedAt.Truncate(time.Second)) && run.Status.Phase == ""
@@ -81,7 +85,7 @@ func (r *reconciler) record(ctx context.Context, run *v1alpha1.MLRun) (time.Dura
 		if !stored || run.DeletionTimestamp != nil {
 			break
 		}
-		if wait := r.backfill.wait(run.Spec.Source.UID, input.Now); wait > 0 {
+		if wait := r.backfill.Wait(run.Spec.Source.UID, input.Now); wait > 0 {
 			return wait, nil
 		}
 		if err := r.Runs.Delete(ctx, run); err != nil {
@@ -89,7 +93,7 @@ func (r *reconciler) record(ctx context.Context, run *v1alpha1.MLRun) (time.Dura
 		}
 	case !equality.Semantic.DeepEqual(&run.Status, &decision.Status):
 		if old && !stored {
-			if wait := r.backfill.wait(run.Spec.Source.UID, input.Now); wait > 0 {
+			if wait := r.backfill.Wait(run.Spec.Source.UID, input.Now); wait > 0 {
 				r.seen.Keep(name, input.Now.Add(wait))
 				return wait, nil
 			}
@@ -157,12 +161,4 @@ func viewOf(status providers.Status, known bool) correlate.Cluster {
 		view.Link = correlate.Pending
 	}
 	return view
-}
-
-// sooner returns the shorter of two delays, where zero means never.
-func sooner(a, b time.Duration) time.Duration {
-	if a == 0 || b != 0 && b < a {
-		return b
-	}
-	return a
 }

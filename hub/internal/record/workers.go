@@ -15,8 +15,8 @@ import (
 	"runhub.dev/runhub/providers"
 )
 
-// The watches are engaged directly, not as a controller's sources. Those wait for leadership, hold
-// one lock for all clusters while they sync, and leak a goroutine at each engagement.
+// The watches are engaged directly, not as a controller's sources. Those hold one lock for all
+// clusters while they sync, and leak a goroutine at each engagement.
 var _ mcmanager.Runnable = (*watches)(nil)
 
 // workerWatch is one engagement of one worker.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/observe"
@@ -37,9 +38,9 @@ const (
 func (r *Roster) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
 	member, wanted := r.member(name)
 	published, _ := r.published.Get("", name)
-	if !wanted && !r.stillFollowed(published) {
+	if !wanted && !r.stillFollowed(ctx, published) {
 		r.options.Provider.Remove(name)
-		if published == nil || !r.leading() {
+		if published == nil || !r.options.Lease.Held() {
 			return reconcile.Result{}, nil
 		}
 		return reconcile.Result{}, client.IgnoreNotFound(r.client.Delete(ctx, published.DeepCopy()))
@@ -58,7 +59,7 @@ func (r *Roster) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 		next.RequeueAfter = removedInterval
 	}
 	r.options.Provider.Set(target)
-	if !r.leading() {
+	if !r.options.Lease.Held() {
 		return next, nil
 	}
 	err := r.publish(ctx, target, published, !wanted)
@@ -70,27 +71,29 @@ func (r *Roster) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 	return next, nil
 }
 
-func (r *Roster) leading() bool {
-	select {
-	case <-r.elected:
-		return true
-	default:
-		return false
-	}
-}
-
 // stillFollowed reports whether a worker without a MultiKueueCluster has copies to watch.
-func (r *Roster) stillFollowed(worker *v1alpha1.WorkerCluster) bool {
-	if worker == nil {
+func (r *Roster) stillFollowed(ctx context.Context, worker *v1alpha1.WorkerCluster) bool {
+	if worker == nil || givenUp(&worker.Status, r.options.Clock.Now()) {
 		return false
 	}
-	connected := meta.FindStatusCondition(worker.Status.Conditions, v1alpha1.ConditionConnected)
-	if connected != nil && connected.Status != metav1.ConditionTrue && r.options.Clock.Since(connected.LastTransitionTime.Time) > removedPatience {
-		return false
-	}
-	return slices.ContainsFunc(r.options.Runs.Awaiting(worker.Name), func(run *v1alpha1.MLRun) bool {
+	return r.hasUnfinishedCopy(ctx, worker.Name) || slices.ContainsFunc(r.options.Runs.Awaiting(worker.Name), func(run *v1alpha1.MLRun) bool {
 		return slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.Cluster == worker.Name && a.Open() })
 	})
+}
+
+func givenUp(status *v1alpha1.WorkerClusterStatus, now time.Time) bool {
+	connected := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionConnected)
+	return connected != nil && connected.Status != metav1.ConditionTrue && now.Sub(connected.LastTransitionTime.Time) > removedPatience
+}
+
+// hasUnfinishedCopy finds a copy that has not started yet, and so is on no MLRun.
+func (r *Roster) hasUnfinishedCopy(ctx context.Context, name string) bool {
+	cluster, err := r.options.Provider.Get(ctx, multicluster.ClusterName(name))
+	if err != nil {
+		return false
+	}
+	copies, err := observe.Open[*observe.JobSet](ctx, cluster.GetCache(), observe.Copies().Object)
+	return err == nil && slices.ContainsFunc(copies.List(), func(js *observe.JobSet) bool { return js.Origin == r.options.Origin && !js.Finished() })
 }
 
 func (r *Roster) publish(ctx context.Context, member providers.Member, published *v1alpha1.WorkerCluster, removed bool) error {

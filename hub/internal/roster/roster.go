@@ -1,7 +1,7 @@
 // Package roster tells the provider which workers to connect to, and publishes a WorkerCluster for each.
 //
 // The manager's MultiKueueClusters are the wanted set. A worker whose MultiKueueCluster is deleted
-// stays while it has open attempts, because Kueue leaves those copies running.
+// stays while it has unfinished copies, because Kueue leaves those copies running.
 package roster
 
 import (
@@ -22,6 +22,7 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/config"
+	"runhub.dev/runhub/hub/internal/lease"
 	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/hub/internal/trigger"
@@ -35,6 +36,8 @@ type Options struct {
 	// Kueue is the API that the manager serves, or nil if it has no Kueue.
 	Kueue          *observe.KueueAPI
 	KueueNamespace string
+	Origin         string
+	Lease          *lease.Lease
 	// Workers are the entries of the hub's configuration.
 	Workers []config.Worker
 
@@ -47,7 +50,6 @@ type Options struct {
 type Roster struct {
 	options    Options
 	client     client.Client
-	elected    <-chan struct{}
 	queue      *trigger.Source[string]
 	members    *observe.Feed[*observe.Member] // Nil without Kueue.
 	published  *observe.Feed[*v1alpha1.WorkerCluster]
@@ -56,14 +58,13 @@ type Roster struct {
 
 // Add registers the roster with a manager. It connects on a standby too, but only the leader writes.
 func Add(ctx context.Context, mgr manager.Manager, options Options) (*Roster, error) {
-	r := &Roster{options: options, client: mgr.GetClient(), elected: mgr.Elected(), queue: &trigger.Source[string]{}}
+	r := &Roster{options: options, client: mgr.GetClient(), queue: &trigger.Source[string]{}}
 	r.configured.Store(&options.Workers)
 	if err := r.watch(ctx, mgr); err != nil {
 		return nil, err
 	}
 	c, err := controller.NewTyped("workercluster", mgr, controller.TypedOptions[string]{
 		Reconciler:              r,
-		NeedLeaderElection:      new(false),
 		MaxConcurrentReconciles: 4,
 		ReconciliationTimeout:   30 * time.Second,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, resyncInterval),
@@ -71,15 +72,8 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) (*Roster, er
 	if err != nil {
 		return nil, err
 	}
-	onElection := manager.RunnableFunc(func(context.Context) error {
-		// Elected is closed just after the leader's runnables have started.
-		go func() {
-			<-mgr.Elected()
-			r.queueAll()
-		}()
-		return nil
-	})
-	return r, errors.Join(c.Watch(r.queue), mgr.Add(onElection), options.Metrics.Register(collector{r}))
+	options.Lease.OnAcquire(r.queueAll)
+	return r, errors.Join(c.Watch(r.queue), options.Metrics.Register(collector{r}))
 }
 
 func (r *Roster) watch(ctx context.Context, mgr manager.Manager) (err error) {

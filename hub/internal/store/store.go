@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/observe"
@@ -97,7 +98,7 @@ func (s *Store) OfSource(ctx context.Context, source types.NamespacedName) ([]*v
 		case newer(known, runs[i]):
 			runs[i] = known
 		default:
-			s.forget(known)
+			s.forget(runs[i])
 		}
 	}
 	return runs, nil
@@ -133,7 +134,23 @@ func (s *Store) SetStatus(ctx context.Context, run *v1alpha1.MLRun, status *v1al
 	}
 	patched := &v1alpha1.MLRun{}
 	patched.Namespace, patched.Name = run.Namespace, run.Name
-	err = s.client.Status().Patch(ctx, patched, client.RawPatch(types.JSONPatchType, patch))
+	return s.patched(ctx, run, patched, s.client.Status().Patch(ctx, patched, client.RawPatch(types.JSONPatchType, patch)))
+}
+
+// SetFinalizer adds or removes a finalizer, if the run is unchanged since it was read, and returns
+// the result.
+func (s *Store) SetFinalizer(ctx context.Context, run *v1alpha1.MLRun, finalizer string, present bool) (*v1alpha1.MLRun, error) {
+	change, patched := controllerutil.RemoveFinalizer, run.DeepCopy()
+	if present {
+		change = controllerutil.AddFinalizer
+	}
+	if !change(patched, finalizer) {
+		return run, nil
+	}
+	return s.patched(ctx, run, patched, s.client.Patch(ctx, patched, client.MergeFromWithOptions(run, client.MergeFromWithOptimisticLock{})))
+}
+
+func (s *Store) patched(ctx context.Context, run, patched *v1alpha1.MLRun, err error) (*v1alpha1.MLRun, error) {
 	if err != nil {
 		err = s.explain(ctx, run, err)
 	}
@@ -197,13 +214,19 @@ func (s *Store) remember(run *v1alpha1.MLRun) {
 	if s.ahead[source] == nil {
 		s.ahead[source] = map[string]*v1alpha1.MLRun{}
 	}
-	s.ahead[source][run.Name] = run
+	if known := s.ahead[source][run.Name]; known == nil || !newer(known, run) { // Two controllers write.
+		s.ahead[source][run.Name] = run
+	}
 }
 
+// forget drops what is known of a run, unless that is newer than run.
 func (s *Store) forget(run *v1alpha1.MLRun) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	source := SourceOf(run)
+	if known := s.ahead[source][run.Name]; known == nil || newer(known, run) {
+		return
+	}
 	if delete(s.ahead[source], run.Name); len(s.ahead[source]) == 0 {
 		delete(s.ahead, source)
 	}

@@ -17,6 +17,7 @@ func newHubCommand(cluster *clusterFlags) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options.Kubeconfig, options.Context, options.Version = cluster.kubeconfig, cluster.context, version()
+			options.GoogleCredentials = defaultCredentials
 			options.Log = setUpLogging(cmd.Context(), cmd.ErrOrStderr(), verbosity)
 			return hub.Run(cmd.Context(), options)
 		},

@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
+
+	"runhub.dev/runhub/providers"
 )
 
 // New returns the root command.
@@ -24,7 +25,7 @@ func New() *cobra.Command {
 	cluster := &clusterFlags{}
 	root.PersistentFlags().StringVar(&cluster.kubeconfig, "kubeconfig", "", "kubeconfig file (default $KUBECONFIG, else ~/.kube/config)")
 	root.PersistentFlags().StringVar(&cluster.context, "context", "", "kubeconfig context (default the current one)")
-	root.AddCommand(newHubCommand(cluster), newInstallCommand(cluster), newConfigCommand(), newVersionCommand())
+	root.AddCommand(newHubCommand(cluster), newInstallCommand(cluster), newConfigCommand(), newPlanCommand(cluster), newVersionCommand())
 	return root
 }
 
@@ -34,13 +35,9 @@ type clusterFlags struct {
 }
 
 func (f *clusterFlags) restConfig() (*rest.Config, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = f.kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("found no kubeconfig; pass --kubeconfig, or set KUBECONFIG")
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot load the kubeconfig: %w", err)
+	config, _, err := providers.LoadKubeconfig(f.kubeconfig, f.context)
+	if err != nil {
+		return nil, err
 	}
 	config.QPS = -1
 	return config, nil

@@ -1,4 +1,4 @@
-package record
+package pace
 
 import (
 	"testing"
@@ -9,7 +9,7 @@ import (
 
 func TestPacerGivesEachRunOneTurn(t *testing.T) {
 	const half = 500 * time.Millisecond
-	p, start := newPacer(2), time.Unix(1_000_000, 0)
+	p, start := New(2), time.Unix(1_000_000, 0)
 	for i, step := range []struct {
 		at          time.Duration
 		uid         types.UID
@@ -24,8 +24,8 @@ func TestPacerGivesEachRunOneTurn(t *testing.T) {
 		{half, "c", 0, 1},
 		{2 * half, "d", 0, 0},
 	} {
-		if wait := p.wait(step.uid, start.Add(step.at)); wait != step.wantWait || p.pending() != step.wantPending {
-			t.Errorf("step %d: wait %s with %d pending, want %s with %d", i, wait, p.pending(), step.wantWait, step.wantPending)
+		if wait := p.Wait(step.uid, start.Add(step.at)); wait != step.wantWait || p.Pending(start) != step.wantPending {
+			t.Errorf("step %d: wait %s with %d pending, want %s with %d", i, wait, p.Pending(start), step.wantWait, step.wantPending)
 		}
 	}
 }

@@ -1,0 +1,151 @@
+package config
+
+import (
+	"fmt"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// ExportMode is how far the hub goes in ML Diagnostics.
+type ExportMode string
+
+const (
+	// ExportDisabled makes no request at all.
+	ExportDisabled ExportMode = "Disabled"
+	// ExportAdopt links and closes the runs that workloads make.
+	ExportAdopt ExportMode = "Adopt"
+	// ExportCreate also creates those that are missing.
+	ExportCreate ExportMode = "Create"
+)
+
+// Export configures the export to ML Diagnostics.
+type Export struct {
+	Mode            ExportMode `json:"mode"`
+	Since           Moment     `json:"since,omitzero"`
+	AllowedProjects []string   `json:"allowedProjects,omitempty"`
+	// The selectors are in kubectl's syntax.
+	JobSetSelector            string     `json:"jobSetSelector,omitempty"`
+	NamespaceSelector         string     `json:"namespaceSelector,omitempty"`
+	Destinations              []Redirect `json:"destinations,omitempty"`
+	ImpersonateServiceAccount string     `json:"impersonateServiceAccount,omitempty"`
+	CreateAfter               Duration   `json:"createAfter"`
+	CloseDeadline             Duration   `json:"closeDeadline"`
+	Endpoint                  string     `json:"endpoint"`
+}
+
+// Redirect files the runs of some clusters elsewhere than in their own project and region.
+type Redirect struct {
+	From Origin `json:"from,omitzero"`
+	To   Target `json:"to"`
+}
+
+// Origin matches clusters. An empty field matches any.
+type Origin struct {
+	Cluster string `json:"cluster,omitempty"`
+	Project string `json:"project,omitempty"`
+	Region  string `json:"region,omitempty"`
+}
+
+// Target is where runs go. An empty field leaves that part as it is.
+type Target struct {
+	Project string `json:"project,omitempty"`
+	Region  string `json:"region,omitempty"`
+}
+
+// OnLoopback reports whether the endpoint is on this machine, and so is given no credentials.
+func (e *Export) OnLoopback() bool {
+	endpoint, err := url.Parse(e.Endpoint)
+	if err != nil {
+		return false
+	}
+	address, err := netip.ParseAddr(endpoint.Hostname())
+	return endpoint.Hostname() == "localhost" || err == nil && address.IsLoopback()
+}
+
+// Moment is a time in RFC 3339, or a date, which starts at midnight UTC.
+type Moment struct{ At time.Time }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (m *Moment) UnmarshalText(text []byte) error {
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		// YAML writers put a space between the date and the time.
+		if at, err := time.Parse(layout, strings.Replace(strings.ToUpper(string(text)), " ", "T", 1)); err == nil {
+			m.At = at.UTC()
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a date, or a time with its zone; write 2026-01-31 or 2026-01-31T09:00:00Z", text)
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (m Moment) MarshalText() ([]byte, error) { return m.At.MarshalText() }
+
+var (
+	regionPattern         = regexp.MustCompile(`^[a-z]+(-[a-z]+)+[0-9]+$`)
+	serviceAccountPattern = regexp.MustCompile(`^[a-z0-9._-]+@[a-z0-9.-]+\.gserviceaccount\.com$`)
+)
+
+func validateExport(e *Export, r *report) {
+	switch e.Mode {
+	case ExportDisabled:
+	case ExportAdopt, ExportCreate:
+		if e.Since.At.IsZero() {
+			r.add("export.since", "is missing; set the time before which finished JobSets are not exported, such as 2026-01-31T09:00:00Z")
+		}
+		if len(e.AllowedProjects) == 0 {
+			r.add("export.allowedProjects", "is missing; list the projects in which the hub may touch runs")
+		}
+	default:
+		r.add("export.mode", fmt.Sprintf("is %q; set it to Disabled, Adopt or Create", e.Mode))
+	}
+	for i, project := range e.AllowedProjects {
+		if !projectPattern.MatchString(project) {
+			r.add(fmt.Sprintf("export.allowedProjects[%d]", i), fmt.Sprintf("is %q; set it to one project's ID, such as my-project", project))
+		}
+	}
+	validateSelector(e.JobSetSelector, "export.jobSetSelector", r)
+	validateSelector(e.NamespaceSelector, "export.namespaceSelector", r)
+	for i, redirect := range e.Destinations {
+		validateRedirect(e, redirect, fmt.Sprintf("export.destinations[%d]", i), r)
+	}
+	if account := e.ImpersonateServiceAccount; account != "" && !serviceAccountPattern.MatchString(account) {
+		r.add("export.impersonateServiceAccount", fmt.Sprintf("is %q; set it to an address such as NAME@PROJECT.iam.gserviceaccount.com", account))
+	}
+	atLeast(e.CreateAfter, 0, "export.createAfter", r)
+	atLeast(e.CloseDeadline, time.Second, "export.closeDeadline", r)
+
+	// The value is not quoted, as a URL can hold a password.
+	endpoint, err := url.Parse(e.Endpoint)
+	switch {
+	case err != nil || endpoint.Host == "" || endpoint.User != nil || endpoint.RawQuery != "" || endpoint.Fragment != "":
+		r.add("export.endpoint", "is not a plain URL; write one such as "+Default().Export.Endpoint)
+	case endpoint.Scheme != "https" && (endpoint.Scheme != "http" || !e.OnLoopback()):
+		r.add("export.endpoint", "would be sent Google credentials in the clear; use https, or a loopback address")
+	}
+}
+
+func validateSelector(selector, key string, r *report) {
+	if _, err := labels.Parse(selector); err != nil {
+		r.add(key, fmt.Sprintf("%q is not a label selector; write it as for kubectl -l, such as team=vision,stage!=test", selector))
+	}
+}
+
+func validateRedirect(e *Export, redirect Redirect, key string, r *report) {
+	if redirect.To == (Target{}) {
+		r.add(key+".to", "is missing; give it a project, a region or both")
+	}
+	if project := redirect.To.Project; project != "" && len(e.AllowedProjects) > 0 && !slices.Contains(e.AllowedProjects, project) {
+		r.add(key+".to.project", fmt.Sprintf("%q is not in export.allowedProjects; add it there", project))
+	}
+	for _, region := range [][2]string{{".from.region", redirect.From.Region}, {".to.region", redirect.To.Region}} {
+		if region[1] != "" && !regionPattern.MatchString(region[1]) {
+			r.add(key+region[0], fmt.Sprintf("is %q; set it to a region, such as us-east4, not a zone", region[1]))
+		}
+	}
+}

@@ -1,0 +1,165 @@
+// Package export drives ML Diagnostics towards the MLRuns: one cloud run for each attempt that the
+// workload or the hub filed, closed when the attempt ends.
+//
+// What to do is decided by pure methods of subject: goalFor says what is wanted for an attempt, and
+// next gives one step towards it. A cloudVisit carries the steps out, and Plan only lists them.
+package export
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/lease"
+	"runhub.dev/runhub/hub/internal/mldiag"
+	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/store"
+	"runhub.dev/runhub/hub/internal/trigger"
+)
+
+const (
+	// workers is enough for some sixty destinations to hang at once, and leave others their turn.
+	workers = 256
+	// reconcileTimeout allows for a search through a long list.
+	reconcileTimeout = 5 * time.Minute
+)
+
+// Options configure the controller.
+type Options struct {
+	Policy *Policy
+	Runs   *store.Store
+	Lease  *lease.Lease
+	// Cloud is completed with a clock and an observer.
+	Cloud mldiag.Options
+	// OldRunsPerSecond paces, for each destination, the export of runs that ended long ago.
+	OldRunsPerSecond int
+
+	Clock   clock.PassiveClock
+	Log     logr.Logger
+	Metrics prometheus.Registerer
+}
+
+// key is a JobSet name, with all its incarnations, in one destination. A run's attempts in two
+// regions thus never wait for each other. With no destination it is for the work that needs no cloud.
+type key struct {
+	source      types.NamespacedName
+	destination mldiag.Destination
+}
+
+type reconciler struct {
+	Options
+	cloud      *mldiag.Client
+	live       client.Reader
+	events     events.EventRecorder
+	queue      *trigger.Source[key]
+	gates      *gates
+	namespaces *observe.Feed[*metav1.PartialObjectMetadata] // Nil unless a selector needs them.
+
+	// The queue hands a key to one worker at a time, so the lock guards only the outer map.
+	mu    sync.Mutex
+	tasks map[key]map[taskID]*task
+}
+
+// Add registers the controller with a manager. With export disabled, it only releases finalizers.
+func Add(ctx context.Context, mgr manager.Manager, options Options) error {
+	r := &reconciler{
+		Options: options, live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("runhub-hub"),
+		queue: trigger.ForLeader[key](options.Lease), tasks: map[key]map[taskID]*task{},
+		gates: &gates{oldRunsPerSecond: options.OldRunsPerSecond, all: map[mldiag.Destination]*gate{}},
+	}
+	metrics := newCollector(r)
+	options.Cloud.Clock = options.Clock
+	options.Cloud.Observe = func(call mldiag.Call, to mldiag.Destination, cause mldiag.Cause, took time.Duration) {
+		metrics.observe(call, to, cause, took)
+		if !wholeDestination(cause) {
+			r.gates.of(to).answered()
+		}
+	}
+	r.cloud = mldiag.New(options.Cloud)
+	if err := r.watch(ctx, mgr); err != nil {
+		return err
+	}
+	concurrency := workers
+	if !options.Policy.Enabled() {
+		concurrency = visitsPerDestination
+	}
+	c, err := controller.NewTyped("export", mgr, controller.TypedOptions[key]{
+		Reconciler:              r,
+		MaxConcurrentReconciles: concurrency,
+		ReconciliationTimeout:   reconcileTimeout,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[key](50*time.Millisecond, 30*time.Second),
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(c.Watch(r.queue), options.Metrics.Register(metrics))
+}
+
+func (r *reconciler) watch(ctx context.Context, mgr manager.Manager) error {
+	caughtUp, err := r.Runs.Follow(func(change observe.Change[*v1alpha1.MLRun]) { r.enqueue(change.Object, change.Witnessed) })
+	if err != nil {
+		return err
+	}
+	r.queue.Ready = func(ctx context.Context) error { return trigger.AllClosed(ctx, caughtUp) }
+	r.queue.Initial = func() { r.enqueueAll(metav1.NamespaceAll) }
+	if !r.Policy.NeedsNamespaces() {
+		return nil
+	}
+	if r.namespaces, err = observe.Open[*metav1.PartialObjectMetadata](ctx, mgr.GetCache(), namespaceMetadata()); err != nil {
+		return err
+	}
+	_, err = r.namespaces.Follow(func(change observe.Change[*metav1.PartialObjectMetadata]) {
+		if change.Witnessed && !change.Gone && (change.Previous == nil || !maps.Equal(change.Previous.Labels, change.Object.Labels)) {
+			r.enqueueAll(change.Object.Name)
+		}
+	})
+	return err
+}
+
+func namespaceMetadata() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.String(), Kind: "Namespace"}}
+}
+
+func (r *reconciler) enqueueAll(namespace string) {
+	for _, run := range r.Runs.List() {
+		if namespace == metav1.NamespaceAll || run.Namespace == namespace {
+			r.enqueue(run, !run.Status.Phase.Final())
+		}
+	}
+}
+
+func (r *reconciler) enqueue(run *v1alpha1.MLRun, urgent bool) {
+	switch k := (key{source: store.SourceOf(run)}); {
+	case !slices.Contains(run.Finalizers, v1alpha1.ExportFinalizer) && (!r.Policy.Enabled() || len(run.Status.Attempts) == 0):
+	case urgent:
+		r.queue.Add(k)
+	default:
+		r.queue.AddLast(k)
+	}
+}
+
+func (r *reconciler) subjectOf(run *v1alpha1.MLRun, siblings []*v1alpha1.MLRun) subject {
+	s := subject{policy: r.Policy, run: run, siblings: siblings, now: r.Clock.Now()}
+	if r.namespaces != nil {
+		if namespace, found := r.namespaces.Get("", run.Namespace); found {
+			s.namespaceLabels = namespace.Labels
+		}
+	}
+	return s
+}

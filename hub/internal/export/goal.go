@@ -1,0 +1,240 @@
+package export
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/config"
+	"runhub.dev/runhub/hub/internal/mldiag"
+)
+
+const (
+	// lastWords is how long after a copy's end its pods may still create, close or reopen a run.
+	lastWords = 2 * time.Minute
+	// resultWait is how long the manager gets to supply the result of an end that the hub missed.
+	resultWait = 45 * time.Second
+	// A copy that is deleted within twinWindow of its creation may be followed by one with the same
+	// run ID, which gets twinWait to show itself.
+	twinWindow = 2 * time.Second
+	twinWait   = 10 * time.Second
+)
+
+// subject is one MLRun, with all that decides its export. The methods on it are pure.
+type subject struct {
+	policy *Policy
+	run    *v1alpha1.MLRun
+	// siblings are the MLRuns of every incarnation of the JobSet's name, which alone can share a run ID.
+	siblings        []*v1alpha1.MLRun
+	namespaceLabels labels.Set
+	now             time.Time
+}
+
+// aim is what kind of thing export wants for an attempt.
+type aim int
+
+const (
+	// rest means that there is nothing to do, for now.
+	rest aim = iota
+	// blocked means that a person has to act first.
+	blocked
+	// yield means that a later attempt owns the run.
+	yield
+	// visit means that the cloud has to be looked at, and perhaps changed.
+	visit
+)
+
+// goal is what export wants for one attempt.
+type goal struct {
+	aim aim
+	// name has no ID while the run of an inferred attempt is being looked for.
+	name    mldiag.Name
+	problem problem // Why it is blocked.
+
+	// If the run does not exist, create says to make it, and giveUp to stop looking.
+	create, giveUp bool
+	// outcome, if set, says to close the run.
+	outcome v1alpha1.Outcome
+
+	// owedSince is zero unless a write to the cloud is due.
+	owedSince time.Time
+	// changesAt is when time alone gives another goal.
+	changesAt time.Time
+}
+
+// problem is a reason and a message for a condition.
+type problem struct{ reason, message string }
+
+func (s subject) goalFor(a *v1alpha1.Attempt) goal {
+	ref := &a.Export
+	if !s.policy.Enabled() || ref.State == v1alpha1.CloudRunShared || ref.State == v1alpha1.CloudRunDeleted {
+		return goal{}
+	}
+	g := goal{aim: visit, name: storedName(ref)}
+	if !ref.Unclosed() && ref.State != v1alpha1.CloudRunClosed {
+		if g = s.admit(a); g.aim != visit {
+			return g
+		}
+	}
+	if s.ownedByLater(a, g.name) {
+		if ref.State == v1alpha1.CloudRunClosed || ref.State == v1alpha1.CloudRunNotFound {
+			return goal{}
+		}
+		return goal{aim: yield, name: g.name}
+	}
+	if until := s.holdUntil(a); s.now.Before(until) {
+		return goal{name: g.name, changesAt: until}
+	}
+	g.outcome = s.outcomeOf(a)
+
+	switch ref.State {
+	case v1alpha1.CloudRunClosed:
+		return s.afterClosing(a, g)
+	case v1alpha1.CloudRunTracked:
+		if g.outcome == "" {
+			return goal{name: g.name}
+		}
+		g.owedSince = s.endOf(a)
+		return g
+	default:
+		return s.beforeTracking(a, g)
+	}
+}
+
+// admit decides whether an attempt may be taken on, and under which name.
+func (s subject) admit(a *v1alpha1.Attempt) goal {
+	if !s.policy.selects(s.run, s.namespaceLabels) || s.run.DeletionTimestamp != nil {
+		return goal{}
+	}
+	if a.Cluster == "" && !a.Local {
+		return goal{aim: blocked, problem: timestampUnknown()}
+	}
+	if !a.Identity.Known() {
+		fix := fmt.Sprintf("See the Identified condition of WorkerCluster %s.", a.Cluster)
+		if a.Local {
+			fix = "Set manager.identity in the hub's configuration."
+		}
+		return goal{aim: blocked, problem: problem{"IdentityUnknown", fmt.Sprintf("The project, location and name of %s are unknown. %s", a.Place(), fix)}}
+	}
+	name := mldiag.Name{Destination: s.policy.destination(a.Cluster, a.Identity), ID: a.RunID}
+	if !s.policy.allows(name.Destination) {
+		return goal{aim: blocked, name: name, problem: problem{"ProjectNotAllowed", fmt.Sprintf(
+			"The run belongs in project %s. Add that to export.allowedProjects in the hub's configuration, or redirect it with export.destinations.", name.Project)}}
+	}
+	return goal{aim: visit, name: name}
+}
+
+func timestampUnknown() problem {
+	return problem{"TimestampUnknown", "The hub did not see this attempt's copy, so it cannot derive the run ID, and it found no single run that fits. " +
+		"It files none, which would be an empty twin. A standby hub prevents such gaps."}
+}
+
+// beforeTracking lets the workload's own producers go first.
+func (s subject) beforeTracking(a *v1alpha1.Attempt, g goal) goal {
+	if at, creatable := s.createAt(a, g.name); creatable && s.now.Before(at) {
+		g.changesAt = at
+	} else if creatable {
+		g.create, g.owedSince = true, at
+	}
+	if g.create {
+		return g
+	}
+	if a.Export.State == v1alpha1.CloudRunNotFound {
+		return goal{name: g.name, changesAt: g.changesAt}
+	}
+	if a.Export.State == v1alpha1.CloudRunClaimed {
+		g.owedSince = timeOf(a.Export.Since)
+	}
+	if g.outcome != "" {
+		g.changesAt = s.endOf(a).Add(lastWords)
+		if g.giveUp = !s.now.Before(g.changesAt); g.giveUp {
+			g.changesAt = time.Time{}
+		}
+	}
+	return g
+}
+
+// createAt returns when the hub makes a missing run. It does so only for the current or the deciding
+// attempt, and only under the ID that the attempt's own SDK derives.
+func (s subject) createAt(a *v1alpha1.Attempt, name mldiag.Name) (at time.Time, creatable bool) {
+	status := &s.run.Status
+	if s.policy.Mode != config.ExportCreate || a.RunID == "" || name.ID != a.RunID || a.Number != status.CanonicalAttempt ||
+		s.admit(a).aim != visit || !s.policy.allows(name.Destination) {
+		return at, false
+	}
+	if status.Phase.Final() {
+		return timeOf(status.EndedAt), true
+	}
+	current := a.Open() && (status.Phase == v1alpha1.PhaseStarting || status.Phase == v1alpha1.PhaseRunning)
+	return timeOf(a.StartedAt).Add(s.policy.CreateAfter.Duration), current
+}
+
+// afterClosing corrects a run whose result came late, and checks on one whose pods may still write.
+func (s subject) afterClosing(a *v1alpha1.Attempt, g goal) goal {
+	ref := &a.Export
+	if g.outcome != ref.Outcome && (g.outcome == v1alpha1.OutcomeSucceeded || g.outcome == v1alpha1.OutcomeFailed) {
+		g.owedSince = timeOf(ref.Since)
+		return g
+	}
+	if g.changesAt = s.endOf(a).Add(lastWords); s.now.Before(g.changesAt) && g.outcome != "" && s.run.DeletionTimestamp == nil {
+		g.outcome = ref.Outcome
+		return g
+	}
+	return goal{name: g.name}
+}
+
+// holdUntil returns until when an attempt that ended without a result is left alone. A closed run
+// may be frozen, so it is better closed late than wrongly.
+func (s subject) holdUntil(a *v1alpha1.Attempt) time.Time {
+	switch status := &s.run.Status; {
+	case a.Open() || a.Result.Phase != "":
+		return time.Time{}
+	case a.EndUnseen && a.Number == status.CanonicalAttempt && !status.Phase.Final():
+		return a.EndedAt.Add(resultWait)
+	case a.CreatedAt != nil && a.EndedAt.Sub(a.CreatedAt.Time) <= twinWindow:
+		return a.EndedAt.Add(twinWait)
+	}
+	return time.Time{}
+}
+
+// outcomeOf returns what to close an attempt's run for, or "" while it should stay open.
+func (s subject) outcomeOf(a *v1alpha1.Attempt) v1alpha1.Outcome {
+	status := &s.run.Status
+	// Once the MLRun has gone, nobody would close the run of a copy that is still open.
+	if a.Open() && (s.run.DeletionTimestamp == nil || !status.Phase.Final()) {
+		return ""
+	}
+	phase := a.Result.Phase
+	if phase == "" && a.Number == status.CanonicalAttempt {
+		phase = status.Phase
+	}
+	switch phase {
+	case v1alpha1.PhaseSucceeded:
+		return v1alpha1.OutcomeSucceeded
+	case v1alpha1.PhaseFailed:
+		return v1alpha1.OutcomeFailed
+	case v1alpha1.PhaseCancelled:
+		return v1alpha1.OutcomeCancelled
+	default:
+		return v1alpha1.OutcomeSuperseded
+	}
+}
+
+func (s subject) endOf(a *v1alpha1.Attempt) time.Time {
+	return timeOf(cmp.Or(a.EndedAt, s.run.DeletionTimestamp))
+}
+
+func storedName(ref *v1alpha1.CloudRun) mldiag.Name {
+	return mldiag.Name{Destination: mldiag.Destination{Project: ref.Project, Region: ref.Region}, ID: ref.ID}
+}
+
+func timeOf(t *metav1.Time) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return t.Time
+}

@@ -1,0 +1,76 @@
+package export
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/mldiag"
+	"runhub.dev/runhub/hub/internal/store"
+)
+
+// collector counts the backlog from the MLRuns at each scrape, so that a restart does not reset it.
+type collector struct {
+	reconciler *reconciler
+	requests   *prometheus.CounterVec
+	durations  *prometheus.HistogramVec
+}
+
+func newCollector(r *reconciler) *collector {
+	return &collector{
+		reconciler: r,
+		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "runhub_export_requests_total", Help: "Requests to ML Diagnostics.",
+		}, []string{"operation", "result", "project", "region"}),
+		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "runhub_export_request_duration_seconds", Help: "How long requests to ML Diagnostics took.", Buckets: prometheus.ExponentialBuckets(0.03, 2, 11),
+		}, []string{"operation"}),
+	}
+}
+
+func (c *collector) observe(call mldiag.Call, to mldiag.Destination, cause mldiag.Cause, took time.Duration) {
+	c.requests.WithLabelValues(string(call), cmp.Or(string(cause), "OK"), to.Project, to.Region).Inc()
+	c.durations.WithLabelValues(string(call)).Observe(took.Seconds())
+}
+
+// Describe implements prometheus.Collector. It describes nothing, since destinations come and go.
+func (*collector) Describe(chan<- *prometheus.Desc) {}
+
+// Collect implements prometheus.Collector.
+func (c *collector) Collect(metrics chan<- prometheus.Metric) {
+	c.requests.Collect(metrics)
+	c.durations.Collect(metrics)
+
+	var (
+		backlog int
+		oldest  time.Duration
+	)
+	if c.reconciler.Policy.Enabled() {
+		for _, siblings := range bySource(c.reconciler.Runs.List()) {
+			for _, run := range siblings {
+				s := c.reconciler.subjectOf(run, siblings)
+				for i := range run.Status.Attempts {
+					if owed := s.goalFor(&run.Status.Attempts[i]).owedSince; !owed.IsZero() {
+						backlog, oldest = backlog+1, max(oldest, s.now.Sub(owed))
+					}
+				}
+			}
+		}
+	}
+	gauge := func(name, help string, value float64) {
+		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.GaugeValue, value)
+	}
+	gauge("runhub_export_backlog", "Attempts whose cloud run is due to be created, adopted or closed.", float64(backlog))
+	gauge("runhub_export_oldest_pending_seconds", "How long the oldest of those has been due.", oldest.Seconds())
+}
+
+func bySource(runs []*v1alpha1.MLRun) map[types.NamespacedName][]*v1alpha1.MLRun {
+	groups := map[types.NamespacedName][]*v1alpha1.MLRun{}
+	for _, run := range runs {
+		groups[store.SourceOf(run)] = append(groups[store.SourceOf(run)], run)
+	}
+	return groups
+}

@@ -1,0 +1,251 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/mldiag"
+	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/store"
+)
+
+// listTries is how often a plan tries a destination that may recover.
+const listTries = 4
+
+// Action is what export would do about a cloud run.
+type Action string
+
+// The actions of a plan.
+const (
+	ActionCreate Action = "Create"
+	ActionAdopt  Action = "Adopt"
+	ActionClose  Action = "Close"
+	// ActionWait means that the workload may yet make the run.
+	ActionWait Action = "Wait"
+	// ActionSkip means that the attempt gets no run, for the reason given.
+	ActionSkip Action = "Skip"
+	// ActionOther marks a run of the same JobSet that belongs to no attempt, and is left alone.
+	ActionOther Action = "Other"
+)
+
+// PlanItem is one line of a plan.
+type PlanItem struct {
+	Namespace string `json:"namespace"`
+	JobSet    string `json:"jobSet"`
+	MLRun     string `json:"mlRun"`
+	// Attempt is zero for ActionOther.
+	Attempt int32  `json:"attempt,omitempty"`
+	Action  Action `json:"action"`
+	Project string `json:"project,omitempty"`
+	Region  string `json:"region,omitempty"`
+	ID      string `json:"id,omitempty"`
+	Detail  string `json:"detail,omitempty"`
+}
+
+// Planner lists what export would do. It only reads.
+type Planner struct {
+	Policy *Policy
+	Cloud  *mldiag.Client
+	Clock  clock.Clock
+	Runs   []*v1alpha1.MLRun
+	// NamespaceLabels is needed if the policy says so.
+	NamespaceLabels map[string]labels.Set
+	// Manager is searched for other runs too, if its project is allowed. So is all of AlsoSearch.
+	Manager    v1alpha1.ClusterIdentity
+	AlsoSearch []mldiag.Destination
+}
+
+// cloudRuns are the runs of one destination, by the JobSet that they are about.
+type cloudRuns map[types.NamespacedName][]*mldiag.Run
+
+// Plan returns the items for the destinations that could be read, and an error for each of the rest.
+func (p *Planner) Plan(ctx context.Context) ([]PlanItem, error) {
+	sources := bySource(p.Runs)
+	var subjects []subject
+	for _, run := range p.Runs {
+		s := subject{policy: p.Policy, run: run, siblings: sources[store.SourceOf(run)], namespaceLabels: p.NamespaceLabels[run.Namespace], now: p.Clock.Now()}
+		if p.Policy.selects(run, s.namespaceLabels) || slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.Export.Unclosed() }) {
+			subjects = append(subjects, s)
+		}
+	}
+	found, err := p.listAll(ctx, subjects, sources)
+
+	var items []PlanItem
+	taken := map[mldiag.Name]bool{}
+	for _, s := range subjects {
+		for i := range s.run.Status.Attempts {
+			a := &s.run.Status.Attempts[i]
+			planned, name := s.planAttempt(a, found)
+			items, taken[name], taken[storedName(&a.Export)] = append(items, planned...), true, true
+		}
+	}
+	for _, s := range subjects {
+		items = append(items, s.otherRuns(found, taken)...)
+	}
+	slices.SortStableFunc(items, func(a, b PlanItem) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.JobSet, b.JobSet), cmp.Compare(a.MLRun, b.MLRun))
+	})
+	return items, err
+}
+
+// listAll lists each destination once, and keeps only the runs of known JobSets.
+func (p *Planner) listAll(ctx context.Context, subjects []subject, sources map[types.NamespacedName][]*v1alpha1.MLRun) (map[mldiag.Destination]cloudRuns, error) {
+	if len(subjects) == 0 {
+		return nil, nil //nolint:nilnil // No destination has to be read.
+	}
+	destinations, from := slices.Clone(p.AlsoSearch), p.Clock.Now()
+	if home := (mldiag.Destination{Project: p.Manager.Project, Region: mldiag.RegionOf(p.Manager.Location)}); p.Policy.allows(home) {
+		destinations = append(destinations, home)
+	}
+	for _, s := range subjects {
+		if created := s.run.Spec.Source.CreatedAt.Time; created.Before(from) {
+			from = created
+		}
+		for i := range s.run.Status.Attempts {
+			if g := s.goalFor(&s.run.Status.Attempts[i]); g.aim != blocked && g.name.Project != "" {
+				destinations = append(destinations, g.name.Destination)
+			}
+		}
+	}
+	slices.SortFunc(destinations, func(a, b mldiag.Destination) int { return cmp.Compare(a.String(), b.String()) })
+	destinations = slices.Compact(destinations)
+
+	var (
+		group errgroup.Group
+		mu    sync.Mutex
+	)
+	group.SetLimit(visitsPerDestination)
+	found, errs := map[mldiag.Destination]cloudRuns{}, make([]error, len(destinations))
+	for i, in := range destinations {
+		group.Go(func() error {
+			runs, failure := p.list(ctx, in, from.Add(-searchOverlap), sources)
+			if failure != nil {
+				errs[i] = fmt.Errorf("cannot list the runs in %s: %s", in, explain(failure, in).message)
+				return nil
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			found[in] = runs
+			return nil
+		})
+	}
+	return found, errors.Join(append(errs, group.Wait())...)
+}
+
+func (p *Planner) list(ctx context.Context, in mldiag.Destination, from time.Time, sources map[types.NamespacedName][]*v1alpha1.MLRun) (cloudRuns, *mldiag.Error) {
+	for try := 1; ; try++ {
+		var failure *mldiag.Error
+		runs := cloudRuns{}
+		for run, err := range p.Cloud.List(ctx, in, from, time.Time{}) {
+			if errors.As(err, &failure) {
+				break
+			}
+			w := run.Workload()
+			if name := (types.NamespacedName{Namespace: w.Namespace, Name: w.Name}); sources[name] != nil && w.Kind == observe.JobSetKind {
+				runs[name] = append(runs[name], run)
+			}
+		}
+		if failure == nil || try == listTries || failure.Cause != mldiag.Unavailable && failure.Cause != mldiag.RateLimited {
+			return runs, failure
+		}
+		select {
+		case <-p.Clock.After(max(backoff(try), failure.RetryAfter)):
+		case <-ctx.Done():
+			return nil, failure
+		}
+	}
+}
+
+func (s subject) item(a *v1alpha1.Attempt, action Action, name mldiag.Name, detail string) PlanItem {
+	return PlanItem{
+		Namespace: s.run.Namespace, JobSet: s.run.Spec.Source.Name, MLRun: s.run.Name, Attempt: a.Number,
+		Action: action, Project: name.Project, Region: name.Region, ID: name.ID, Detail: detail,
+	}
+}
+
+// planAttempt returns what would be done for an attempt, and the run that it is about.
+func (s subject) planAttempt(a *v1alpha1.Attempt, found map[mldiag.Destination]cloudRuns) (items []PlanItem, name mldiag.Name) {
+	g := s.goalFor(a)
+	add := func(action Action, detail string) { items = append(items, s.item(a, action, g.name, detail)) }
+	listed, readable := found[g.name.Destination]
+	switch {
+	case g.aim == blocked:
+		add(ActionSkip, g.problem.reason+": "+g.problem.message)
+	case g.aim == yield:
+		add(ActionSkip, "SharedRunID: a later attempt owns this run")
+	case g.aim == visit && !readable:
+		add(ActionSkip, "its destination could not be read")
+	}
+	if g.aim != visit || !readable {
+		return items, g.name
+	}
+
+	candidates := listed[store.SourceOf(s.run)]
+	run := choose(a, slices.DeleteFunc(slices.Clone(candidates), func(run *mldiag.Run) bool { return !s.fits(a, g.name.Destination, run) }))
+	if i := slices.IndexFunc(candidates, func(run *mldiag.Run) bool { return run.ID() == g.name.ID }); i >= 0 {
+		run = candidates[i]
+	}
+	taken := a.Export.State == v1alpha1.CloudRunTracked || a.Export.State == v1alpha1.CloudRunClosed
+	switch {
+	case run != nil && !taken:
+		g.name.ID = run.ID()
+		add(ActionAdopt, describe(run))
+	case run != nil:
+	case taken:
+		add(ActionSkip, "the run has been deleted")
+	case g.create:
+		run = s.newRun(a)
+		add(ActionCreate, fmt.Sprintf("named %q, in group %q", run.DisplayName(), run.RunGroup()))
+	case a.CreatedAt == nil:
+		add(ActionSkip, "TimestampUnknown: the hub did not see the copy, and no single run fits")
+	case g.giveUp:
+		add(ActionSkip, "the workload made no run")
+	default:
+		if at, creatable := s.createAt(a, g.name); creatable {
+			add(ActionCreate, fmt.Sprintf("at %s, unless the workload has by then", at.UTC().Format(time.RFC3339)))
+		} else {
+			add(ActionWait, "the workload has made no run yet")
+		}
+	}
+	if run != nil && g.outcome != "" && !a.Export.Frozen {
+		if closed := s.closed(a, run, g.outcome); closed != nil {
+			add(ActionClose, fmt.Sprintf("as %s (%s)", closed.Phase(), g.outcome))
+		}
+	}
+	return items, g.name
+}
+
+// otherRuns returns the runs about this incarnation of the JobSet that no attempt takes.
+func (s subject) otherRuns(found map[mldiag.Destination]cloudRuns, taken map[mldiag.Name]bool) (items []PlanItem) {
+	created := s.run.Spec.Source.CreatedAt.Time
+	for in, listed := range found {
+		for _, run := range listed[store.SourceOf(s.run)] {
+			name, began := mldiag.Name{Destination: in, ID: run.ID()}, beganAt(run)
+			ofLater := slices.ContainsFunc(s.siblings, func(later *v1alpha1.MLRun) bool {
+				return later.Spec.Source.CreatedAt.After(created) && !began.Before(later.Spec.Source.CreatedAt.Time)
+			})
+			if !taken[name] && !began.Before(created) && !ofLater {
+				items = append(items, s.item(&v1alpha1.Attempt{}, ActionOther, name, fmt.Sprintf("%s, for cluster %q", describe(run), run.Workload().Cluster.Name)))
+			}
+		}
+	}
+	slices.SortFunc(items, func(a, b PlanItem) int {
+		return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.Region, b.Region), cmp.Compare(a.ID, b.ID))
+	})
+	return items
+}
+
+func describe(run *mldiag.Run) string {
+	return fmt.Sprintf("%s, made by %s", run.Phase(), cmp.Or(run.Labels()[creatorLabel], "an unknown producer"))
+}

@@ -1,0 +1,58 @@
+package export
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/config"
+	"runhub.dev/runhub/hub/internal/mldiag"
+)
+
+// Policy says which runs are exported, and where to.
+type Policy struct {
+	config.Export
+	jobSets, namespaces labels.Selector
+}
+
+// NewPolicy parses a checked configuration.
+func NewPolicy(settings config.Export) (p *Policy, err error) {
+	p = &Policy{Export: settings}
+	if p.jobSets, err = labels.Parse(settings.JobSetSelector); err != nil {
+		return nil, err
+	}
+	p.namespaces, err = labels.Parse(settings.NamespaceSelector)
+	return p, err
+}
+
+// Enabled reports whether anything is exported.
+func (p *Policy) Enabled() bool { return p.Mode != config.ExportDisabled }
+
+// NeedsNamespaces reports whether the labels of namespaces matter.
+func (p *Policy) NeedsNamespaces() bool { return p.Enabled() && !p.namespaces.Empty() }
+
+// selects reports whether a run's attempts may be taken on. One that has been is closed regardless.
+func (p *Policy) selects(run *v1alpha1.MLRun, namespaceLabels labels.Set) bool {
+	endedEarlier := run.Status.EndedAt != nil && run.Status.EndedAt.Time.Before(p.Since.At)
+	// Every namespace has a label with its name, so one with none has not been seen yet.
+	inNamespace := p.namespaces.Empty() || len(namespaceLabels) > 0 && p.namespaces.Matches(namespaceLabels)
+	return p.Enabled() && !endedEarlier && inNamespace && p.jobSets.Matches(labels.Set(run.Status.Labels))
+}
+
+// destination returns where the runs of a cluster go. Nothing on a JobSet has a say in it.
+func (p *Policy) destination(cluster string, identity v1alpha1.ClusterIdentity) mldiag.Destination {
+	own := mldiag.Destination{Project: identity.Project, Region: mldiag.RegionOf(identity.Location)}
+	matches := func(pattern, value string) bool { return pattern == "" || pattern == value }
+	for _, redirect := range p.Destinations {
+		if from := redirect.From; matches(from.Cluster, cluster) && matches(from.Project, own.Project) && matches(from.Region, own.Region) {
+			return mldiag.Destination{Project: cmp.Or(redirect.To.Project, own.Project), Region: cmp.Or(redirect.To.Region, own.Region)}
+		}
+	}
+	return own
+}
+
+func (p *Policy) allows(destination mldiag.Destination) bool {
+	return slices.Contains(p.AllowedProjects, destination.Project)
+}

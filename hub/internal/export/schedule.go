@@ -1,0 +1,176 @@
+package export
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/mldiag"
+	"runhub.dev/runhub/hub/internal/pace"
+)
+
+// Waiting for something in the cloud takes another quarter of the time waited so far, within these
+// bounds. Most runs appear within seconds, and a job without the SDK may run for weeks.
+const (
+	minPoll     = 500 * time.Millisecond
+	maxPoll     = 30 * time.Second
+	minLookGap  = 2 * time.Second
+	maxLookGap  = 5 * time.Minute
+	pollGrowth  = 4
+	maxPollTime = 10 * time.Minute
+)
+
+// taskID identifies an attempt. An inferred one has only its number.
+type taskID struct {
+	run  types.UID
+	copy string
+}
+
+// taskSet carries a key's tasks through one reconcile. Those that are not needed any more are dropped.
+type taskSet struct{ known, needed map[taskID]*task }
+
+func (t taskSet) of(run *v1alpha1.MLRun, a *v1alpha1.Attempt) *task {
+	id := taskID{run.UID, string(a.UID)}
+	if a.UID == "" {
+		id.copy = strconv.Itoa(int(a.Number))
+	}
+	if t.needed[id] = t.known[id]; t.needed[id] == nil {
+		t.needed[id] = &task{}
+	}
+	return t.needed[id]
+}
+
+func (r *reconciler) tasksOf(k key) map[taskID]*task {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.tasks[k]
+}
+
+func (r *reconciler) keepTasks(k key, tasks map[taskID]*task) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.tasks[k] = tasks; len(tasks) == 0 {
+		delete(r.tasks, k)
+	}
+}
+
+// visitAll works on the run's attempts in one destination, and returns when to come back.
+func (w *work) visitAll(ctx context.Context, in mldiag.Destination, tasks taskSet) (next time.Duration, err error) {
+	for i := range w.run.Status.Attempts {
+		a := &w.run.Status.Attempts[i]
+		if g := w.subject().goalFor(a); g.aim == visit && g.name.Destination == in {
+			t := tasks.of(w.run, a) // Even after an error, so that the task is kept.
+			if err == nil {
+				err = w.visitIfDue(ctx, i, g, t)
+				next = pace.Sooner(next, max(t.notBefore.Sub(w.Clock.Now()), staleRetry))
+			}
+		}
+	}
+	return next, err
+}
+
+func (w *work) visitIfDue(ctx context.Context, attempt int, g goal, t *task) error {
+	now, in := w.Clock.Now(), g.name.Destination
+	if now.Before(t.notBefore) && (t.pausedOn == nil || *t.pausedOn == g) {
+		return nil
+	}
+	t.pausedOn = nil
+	gate := w.gates.of(in)
+	if w.old() && t.operation == "" {
+		if turn := gate.oldRuns.Wait(w.run.UID, now); turn > 0 {
+			t.notBefore = now.Add(turn)
+			return nil
+		}
+	}
+	if pause, outage := gate.enter(now); pause > 0 {
+		t.notBefore = now.Add(wait.Jitter(pause, 0.5))
+		return w.report(ctx, attempt, g, outage)
+	}
+
+	v := &cloudVisit{
+		task: t, cloud: w.cloud, subject: w.subject,
+		attempt: func() *v1alpha1.Attempt { return &w.run.Status.Attempts[attempt] },
+		store:   func(ctx context.Context, ref v1alpha1.CloudRun) error { return w.progress(ctx, attempt, ref, t) },
+	}
+	err := v.run(ctx, in)
+	failure, _ := errors.AsType[*mldiag.Error](err)
+	now = w.Clock.Now()
+	gate.leave(failure, now)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case failure != nil:
+		return w.failed(ctx, attempt, g, t, failure)
+	case err != nil:
+		return err
+	case t.operation != "":
+		t.notBefore = now.Add(gap(now.Sub(t.operationAt), minPoll, maxPoll))
+		if now.Sub(t.operationAt) > maxPollTime {
+			t.operation, t.sight = "", sight{} // The run itself will tell what became of it.
+		}
+		return nil
+	}
+	return w.rested(ctx, attempt, t)
+}
+
+// progress stores a new state of the attempt's cloud run.
+func (w *work) progress(ctx context.Context, attempt int, ref v1alpha1.CloudRun, t *task) error {
+	if err := w.storeRef(ctx, attempt, ref); err != nil {
+		return err
+	}
+	t.failures = 0
+	w.Log.V(1).Info("Export moved on", "namespace", w.run.Namespace, "name", w.run.Name, "state", ref.State, "project", ref.Project, "region", ref.Region, "id", ref.ID)
+	return nil
+}
+
+// rested follows a visit that has done all it can, and schedules the next look.
+func (w *work) rested(ctx context.Context, attempt int, t *task) error {
+	s, a := w.subject(), &w.run.Status.Attempts[attempt]
+	g := s.goalFor(a)
+	since := s.earliest(a)
+	if !a.Open() {
+		since = a.EndedAt.Time
+	}
+	t.failures, t.sight, t.pausedOn, t.notBefore = 0, sight{}, &g, s.now.Add(gap(s.now.Sub(since), minLookGap, maxLookGap))
+	if g.aim != visit {
+		t.notBefore = time.Time{} // The next reconcile drops the task.
+	}
+	ref := a.Export
+	ref.Reason, ref.Message = "", ""
+	return w.storeRef(ctx, attempt, ref)
+}
+
+func (w *work) failed(ctx context.Context, attempt int, g goal, t *task, failure *mldiag.Error) error {
+	t.failures++
+	t.notBefore = w.Clock.Now().Add(wait.Jitter(max(backoff(t.failures), failure.RetryAfter), 0.25))
+	w.Log.V(1).Info("Export failed", "namespace", w.run.Namespace, "name", w.run.Name, "destination", g.name.Destination.String(), "error", failure)
+	mayPass := failure.Cause == mldiag.Unavailable || failure.Cause == mldiag.RateLimited || failure.Cause == mldiag.AlreadyExists
+	if mayPass && t.failures < failuresToReport {
+		return nil
+	}
+	return w.report(ctx, attempt, g, failure)
+}
+
+// report puts a failure on the attempt, once. Checking on a run that is closed is not worth one.
+func (w *work) report(ctx context.Context, attempt int, g goal, failure *mldiag.Error) error {
+	ref := w.run.Status.Attempts[attempt].Export
+	if failure == nil || ref.State == v1alpha1.CloudRunClosed && g.owedSince.IsZero() {
+		return nil
+	}
+	known := mldiag.Cause(ref.Reason)
+	if known == failure.Cause || wholeDestination(known) && (failure.Cause == mldiag.Unavailable || failure.Cause == mldiag.RateLimited) {
+		return nil
+	}
+	why := explain(failure, g.name.Destination)
+	ref.Reason, ref.Message = why.reason, why.message
+	return w.storeRef(ctx, attempt, ref)
+}
+
+func gap(waited, least, most time.Duration) time.Duration {
+	return wait.Jitter(min(max(waited/pollGrowth, least), most), 0.25)
+}

@@ -1,0 +1,91 @@
+// Package lease decides which hub writes.
+//
+// controller-runtime's own election ends the process when the Lease is lost, and with it the watches
+// on the workers and all that they have seen. Correctness does not rest on the Lease here, so a hub
+// that loses it becomes a standby, and tries again.
+package lease
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+)
+
+// Kubernetes' own components use these timings.
+const (
+	duration    = 15 * time.Second
+	retryPeriod = 2 * time.Second
+	// RenewDeadline is how long a leader goes on writing without renewing.
+	RenewDeadline = 10 * time.Second
+)
+
+// Lease is a manager.Runnable.
+type Lease struct {
+	lock resourcelock.Interface
+	log  logr.Logger
+
+	mu          sync.Mutex
+	termEnded   <-chan struct{} // Nil before the first term.
+	subscribers []func()
+}
+
+// New returns a lease on lock. With a nil lock, it is held from the start.
+func New(lock resourcelock.Interface, log logr.Logger) *Lease {
+	return &Lease{lock: lock, log: log}
+}
+
+// Start campaigns until ctx ends, and then gives the Lease up.
+func (l *Lease) Start(ctx context.Context) error {
+	if l.lock == nil {
+		l.lead(ctx)
+		return nil
+	}
+	for ctx.Err() == nil {
+		elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+			Lock: l.lock, LeaseDuration: duration, RenewDeadline: RenewDeadline, RetryPeriod: retryPeriod, ReleaseOnCancel: true,
+			Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: l.lead, OnStoppedLeading: func() {}},
+		})
+		if err != nil {
+			return err
+		}
+		if elector.Run(ctx); ctx.Err() == nil {
+			l.log.Info("Lost the Lease; watching on as a standby")
+		}
+	}
+	return nil
+}
+
+func (l *Lease) lead(term context.Context) {
+	l.mu.Lock()
+	l.termEnded = term.Done()
+	subscribers := slices.Clone(l.subscribers)
+	l.mu.Unlock()
+	l.log.Info("Recording runs")
+	for _, acquired := range subscribers {
+		acquired()
+	}
+}
+
+// Held reports whether this hub should write.
+func (l *Lease) Held() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	select {
+	case <-l.termEnded:
+		return false
+	default:
+		return l.termEnded != nil
+	}
+}
+
+// OnAcquire has acquired called at the start of each term.
+func (l *Lease) OnAcquire(acquired func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.subscribers = append(l.subscribers, acquired)
+}
