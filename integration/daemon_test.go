@@ -60,8 +60,8 @@ func restartWritesNothing(t *testing.T, r *rig) {
 	awaitIdle(t, hub)
 	must(t, equal("resourceVersions", versions("mlruns"), runsBefore))
 
-	// SIGTERM has to work with requests hanging, and to free the Lease.
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	// SIGTERM has to work with requests hanging, within a pod's default grace period, and to free the Lease.
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
 	must(t, hub.Terminate(ctx))
 	var lease coordinationv1.Lease
@@ -174,17 +174,19 @@ func startUpErrors(t *testing.T, r *rig) {
 	link(t, "cut-off", r.Manager).Close()
 
 	for name, tc := range map[string]struct{ args, want []string }{
-		"no kubeconfig":     {nil, []string{"found no kubeconfig", "--kubeconfig"}},
-		"unknown context":   {[]string{"--kubeconfig", r.Manager.Kubeconfig, "--context", "nowhere"}, []string{"nowhere"}},
-		"manager is down":   {[]string{"--kubeconfig", write("cut-off", cutOff)}, []string{"cannot reach the manager"}},
-		"not installed":     {[]string{"--kubeconfig", r.a.Kubeconfig}, []string{"does not serve mlruns.runhub.dev", "runhub install manager"}},
-		"no permission":     {[]string{"--kubeconfig", write("powerless", powerless)}, []string{"may not watch mlruns", "runhub install manager"}},
-		"bad configuration": {[]string{"--config", write("hub.yaml", []byte("apiVersion: runhub.dev/v1alpha1\nkind: HubConfig\nretension: 1d\n"))}, []string{"hub.yaml:3", `did you mean "retention"`}},
+		"no kubeconfig":                  {nil, []string{"found no kubeconfig", "--kubeconfig"}},
+		"a token in a broken kubeconfig": {[]string{"--kubeconfig", write("twice", []byte("users: [{name: u, user: {token: hunter2}}, {name: u, user: {token: hunter2}}]"))}, []string{"not a valid kubeconfig"}},
+		"unknown context":                {[]string{"--kubeconfig", r.Manager.Kubeconfig, "--context", "nowhere"}, []string{"nowhere"}},
+		"manager is down":                {[]string{"--kubeconfig", write("cut-off", cutOff)}, []string{"cannot reach the manager"}},
+		"not installed":                  {[]string{"--kubeconfig", r.a.Kubeconfig}, []string{"does not serve mlruns.runhub.dev", "runhub install manager"}},
+		"no permission":                  {[]string{"--kubeconfig", write("powerless", powerless)}, []string{"may not watch mlruns", "runhub install manager"}},
+		"bad configuration":              {[]string{"--config", write("hub.yaml", []byte("apiVersion: runhub.dev/v1alpha1\nkind: HubConfig\nretension: 1d\n"))}, []string{"hub.yaml:3", `did you mean "retention"`}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			out, err := r.box.Command(runhub, append([]string{"hub", "--metrics-bind-address=0", "--health-probe-bind-address=0"}, tc.args...)...).CombinedOutput()
 			must(t, equal("failed", err != nil, true))
 			wantText(t, string(out), tc.want...)
+			must(t, equal("a token is printed", strings.Contains(string(out), "hunter2"), false))
 		})
 	}
 }

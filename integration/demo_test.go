@@ -39,6 +39,10 @@ func TestDemo(t *testing.T) {
 		`(?m)^sweep-\S+ +sweep-\S+ +Failed +worker-[ab] +1 `,
 		`(?m)^pretrain-\S+ +pretrain-\S+ +Running +worker-[ab] +2 `,
 		`(?m)^pretrain-\S+ .* 2 +worker-[ab] .* Running +[0-9a-f]{64}$`,
+		`(?m)^finetune-\S+ +1 +ml-\S+ +\S+ +COMPLETED +diagon_sdk +yes +[0-9a-f]{64}$`,
+		`(?m)^sweep-\S+ +1 +ml-\S+ +\S+ +FAILED +runhub +yes +[0-9a-f]{64}$`,
+		`(?m)^pretrain-\S+ +1 +ml-\S+ +\S+ +COMPLETED +diagon_sdk +no +[0-9a-f]{64}$`,
+		`(?m)^pretrain-\S+ +2 +ml-\S+ +\S+ +ACTIVE +diagon_sdk +yes +[0-9a-f]{64}$`,
 	} {
 		if !regexp.MustCompile(pattern).MatchString(shown) {
 			t.Errorf("no line matches %s in:\n%s", pattern, shown)

@@ -43,6 +43,7 @@ func TestRealFleet(t *testing.T) {
 	t.Run("Kueue loses a worker", func(t *testing.T) { kueueLosesAWorker(t, r) })
 	t.Run("a burst under two hubs", func(t *testing.T) { burstUnderTwoHubs(t, r) })
 	t.Run("the hub is killed", func(t *testing.T) { hubIsKilled(t, r) })
+	t.Run("export", func(t *testing.T) { exportOnTheRealFleet(t, r) })
 	t.Run("permissions", func(t *testing.T) { permissions(t, r) })
 }
 

@@ -1,5 +1,5 @@
 // Package integration tests the built runhub from outside, on real API servers and under the
-// shipped RBAC. Nothing is emulated but the kubelets.
+// shipped RBAC. Nothing is emulated but the kubelets and Google's service.
 package integration
 
 import (

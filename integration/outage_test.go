@@ -42,11 +42,25 @@ func hubIsCutOff(t *testing.T, r *rig) {
 	must(t, equal("resourceVersion of the steady run", steady.await().ResourceVersion, before.ResourceVersion))
 }
 
+// managerIsCutOff outlasts the Lease. The copy is gone by the time the hub can write again.
+func managerIsCutOff(t *testing.T, r *rig) {
+	hub := r.startConnectedHub(t, sandbox.HubOptions{Config: briskProbes})
+	s := r.submit(t, r.newNamespace(t), "train")
+	s.await(phase(v1alpha1.PhaseQueued))
+	outage := link(t, sandbox.HubClient, r.Manager)
+	outage.Cut()
+	awaitMetric(t, hub, "runhub_leader", 0)
+	only := s.dispatch(r.a)
+	s.complete(only)
+	outage.Restore()
+	s.await(phase(v1alpha1.PhaseSucceeded), attempts(only), canonical(only))
+}
+
 func workerIsRemoved(t *testing.T, r *rig) {
 	hub := r.startConnectedHub(t, sandbox.HubOptions{Config: briskProbes})
 	s := r.submit(t, r.newNamespace(t), "train")
-	only := s.dispatch(r.b)
-	s.await(phase(v1alpha1.PhaseRunning), attempts(only))
+	only := s.copyTo(r.b)
+	r.barrier(t, r.b)
 
 	must(t, r.Manager.Client.Delete(t.Context(), &kueue.MultiKueueCluster{ObjectMeta: metav1.ObjectMeta{Name: r.b.Name}}))
 	defer r.addMember(t, r.b.Name, r.b.IdentityLabels())
@@ -55,6 +69,8 @@ func workerIsRemoved(t *testing.T, r *rig) {
 		must(t, r.Manager.Client.Get(t.Context(), client.ObjectKeyFromObject(worker), worker))
 		return equal("removed", worker.Status.Removed, true)
 	})
+	s.run(only)
+	s.await(phase(v1alpha1.PhaseRunning), attempts(only))
 	must(t, hub.Terminate(t.Context()))
 	r.startConnectedHub(t, sandbox.HubOptions{Config: briskProbes})
 

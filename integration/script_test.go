@@ -62,6 +62,13 @@ func (r *rig) withKueue(t *testing.T, version string) *rig {
 // clear removes what earlier scripts left, while no hub runs.
 func (r *rig) clear(t *testing.T) {
 	t.Helper()
+	var runs v1alpha1.MLRunList
+	must(t, r.Manager.Client.List(t.Context(), &runs))
+	for _, run := range runs.Items {
+		if run.Finalizers != nil {
+			edit(t, r.Manager, &run, func() { run.Finalizers = nil })
+		}
+	}
 	var namespaces corev1.NamespaceList
 	must(t, r.Manager.Client.List(t.Context(), &namespaces))
 	for _, namespace := range namespaces.Items {
@@ -101,19 +108,22 @@ type script struct {
 }
 
 // submitBare creates a JobSet for MultiKueue that has no Workload yet.
-func (r *rig) submitBare(t *testing.T, namespace, name string) *script {
+func (r *rig) submitBare(t *testing.T, namespace, name string, changes ...func(*jobset.JobSet)) *script {
 	t.Helper()
 	js := sandbox.NewJobSet(namespace, name, "queue")
 	js.Spec.ManagedBy, js.Spec.Suspend = new(kueue.MultiKueueControllerName), new(true)
+	for _, change := range changes {
+		change(js)
+	}
 	must(t, r.Manager.Client.Create(t.Context(), js))
 	digest := sha1.Sum([]byte("JobSet\njobset.x-k8s.io\n" + name + "\n" + string(js.UID)))
 	return &script{rig: r, t: t, js: js, workloadName: fmt.Sprintf("jobset-%s-%.5s", name, fmt.Sprintf("%x", digest))}
 }
 
 // submit creates a JobSet and its Workload.
-func (r *rig) submit(t *testing.T, namespace, name string) *script {
+func (r *rig) submit(t *testing.T, namespace, name string, changes ...func(*jobset.JobSet)) *script {
 	t.Helper()
-	s := r.submitBare(t, namespace, name)
+	s := r.submitBare(t, namespace, name, changes...)
 	s.workload = s.createWorkload(r.Manager, metav1.ObjectMeta{
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(s.js, jobset.GroupVersion.WithKind("JobSet"))},
 	})

@@ -38,13 +38,14 @@ func TestScriptedFleet(t *testing.T) {
 		})
 	})
 	for name, scenario := range map[string]func(*testing.T, *rig){
-		"the hub is cut off from a worker": hubIsCutOff,
-		"a worker is removed":              workerIsRemoved,
-		"a restart writes nothing":         restartWritesNothing,
-		"a standby takes over":             standbyTakesOver,
-		"stored runs open whole":           storedRunsOpenWhole,
-		"backfill and retention":           backfillAndRetention,
-		"start-up errors":                  startUpErrors,
+		"the hub is cut off from a worker":    hubIsCutOff,
+		"the hub is cut off from the manager": managerIsCutOff,
+		"a worker is removed":                 workerIsRemoved,
+		"a restart writes nothing":            restartWritesNothing,
+		"a standby takes over":                standbyTakesOver,
+		"stored runs open whole":              storedRunsOpenWhole,
+		"backfill and retention":              backfillAndRetention,
+		"start-up errors":                     startUpErrors,
 	} {
 		t.Run(name, func(t *testing.T) {
 			r.clear(t)

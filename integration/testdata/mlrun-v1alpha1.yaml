@@ -25,6 +25,9 @@ status:
   runID: fc1a0d90e2d584b91b93fcd81438795cb9fd12254de661721b3872abcf1d4a9e
   links:
     jobSet: https://console.cloud.google.com/kubernetes/aiml/jobset/proj-w/GKE_CLUSTER/europe-west4-b/worker-b/default/llm-train/overview?project=proj-w
+    diagnostics: https://console.cloud.google.com/kubernetes/aiml/run/europe-west4/fc1a0d90e2d584b91b93fcd81438795cb9fd12254de661721b3872abcf1d4a9e?project=proj-w
+  labels: {kueue.x-k8s.io/queue-name: fleet, team: language}
+  diagnostics: {displayName: "LLM: pretraining", runGroup: llm, gcsPath: "gs://profiles/llm"}
   queue: fleet
   workloadName: jobset-llm-train-5e0c1
   podSets:
@@ -46,6 +49,14 @@ status:
     observedVersion: "48211"
     displacedAt: "2026-09-01T12:20:00Z"
     stray: true
+    export:
+      state: Closed
+      since: "2026-09-01T12:20:00Z"
+      project: proj-w
+      region: us-east4
+      id: 79602f22fc79fd59b673e217b5cbe692e6a5906abb80045ff25a7390ee1ea521
+      outcome: failed
+      frozen: true
   - number: 33
     cluster: worker-europe
     identity: {project: proj-w, location: europe-west4-b, name: worker-b}
@@ -67,6 +78,14 @@ status:
     endedAt: "2026-09-01T15:00:00Z"
     endReason: Succeeded
     result: {phase: Succeeded, reason: AllJobsCompleted, message: jobset completed successfully}
+    export:
+      state: Tracked
+      since: "2026-09-01T13:46:00Z"
+      project: proj-w
+      region: europe-west4
+      id: fc1a0d90e2d584b91b93fcd81438795cb9fd12254de661721b3872abcf1d4a9e
+      reason: PermissionDenied
+      message: The hub lacks a permission in project proj-w.
   totals:
     attempts: 34
     evictions: 33
@@ -82,3 +101,8 @@ status:
     reason: Succeeded
     message: The run is over.
     lastTransitionTime: "2026-09-01T15:00:02Z"
+  - type: Exported
+    status: "False"
+    reason: PermissionDenied
+    message: The hub lacks a permission in project proj-w.
+    lastTransitionTime: "2026-09-01T15:00:03Z"

@@ -30,6 +30,7 @@ const stepTimeout = 3 * time.Minute
 type demo struct {
 	session
 	kubectl string
+	cloud   string
 	out     io.Writer
 }
 
@@ -47,7 +48,7 @@ func runDemo(ctx context.Context, s session, runhub string, out io.Writer) (err 
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(out, "Installing runhub, and starting the hub")
+	fmt.Fprintln(out, "Installing runhub, and starting the hub with export to an emulated ML Diagnostics")
 	if err := s.call(ctx, "hub", url.Values{"binary": {runhub}}); err != nil {
 		return err
 	}
@@ -55,41 +56,44 @@ func runDemo(ctx context.Context, s session, runhub string, out io.Writer) (err 
 	if err != nil {
 		return err
 	}
-	return (&demo{session: s, kubectl: c.Kubectl, out: out}).play(ctx)
+	return (&demo{session: s, kubectl: c.Kubectl, cloud: c.Cloud, out: out}).play(ctx)
 }
 
 func (d *demo) play(ctx context.Context) error {
 	suffix := "-" + rand.String(3) // So that the demo can run again on the same fleet.
 	quick, broken, long := "finetune"+suffix, "sweep"+suffix, "pretrain"+suffix
-	fmt.Fprintf(d.out, "\nSubmitting three JobSets: %s will succeed, %s will fail, and %s runs on\n", quick, broken, long)
+	fmt.Fprintf(d.out, "\nSubmitting three JobSets: %s will succeed, %s will fail, and %s runs on. All but %[2]s use the SDK.\n", quick, broken, long)
 	if err := errors.Join(
-		d.submit(ctx, quick, map[string]string{sandbox.DurationAnnotation: "3s"}),
+		d.submit(ctx, quick, map[string]string{sandbox.DurationAnnotation: "15s"}),
 		d.submit(ctx, broken, map[string]string{sandbox.DurationAnnotation: "2s", sandbox.ExitCodeAnnotation: "1"}),
 		d.submit(ctx, long, nil),
 	); err != nil {
 		return err
 	}
-	runs := make([]*v1alpha1.MLRun, 3)
-	for i, want := range []struct {
-		name  string
-		phase v1alpha1.Phase
-	}{{quick, v1alpha1.PhaseSucceeded}, {broken, v1alpha1.PhaseFailed}, {long, v1alpha1.PhaseRunning}} {
-		var err error
-		if runs[i], err = d.await(ctx, want.name, func(s v1alpha1.MLRunStatus) bool { return s.Phase == want.phase }); err != nil {
-			return err
-		}
+	if _, err := d.startSDK(ctx, quick, 1); err != nil {
+		return err
 	}
-	moved, err := d.move(ctx, long, runs[2].Status.Cluster)
+	from, err := d.startSDK(ctx, long, 1)
 	if err != nil {
 		return err
 	}
-	runs[2] = moved
+	if err := d.move(ctx, long, from); err != nil {
+		return err
+	}
+	var runs []*v1alpha1.MLRun
+	for _, name := range []string{quick, broken, long} {
+		run, err := d.await(ctx, name, func(s v1alpha1.MLRunStatus) bool { return exportSettled(s) && s.Phase.Final() == (name != long) })
+		if err != nil {
+			return err
+		}
+		runs = append(runs, run)
+	}
 
-	if err := errors.Join(d.show(ctx, "get", "workerclusters"), d.show(ctx, "get", "mlruns"), d.showAttempts(runs)); err != nil {
+	if err := errors.Join(d.show(ctx, "get", "workerclusters"), d.show(ctx, "get", "mlruns"), d.showAttempts(runs), d.showCloud(ctx, runs)); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(d.out, "\nThe fleet and the hub are still running. Look further with:\n  %s --kubeconfig %s describe mlrun %s\nStop them with: make sandbox-down\n",
-		shellWord(d.kubectl), shellWord(d.kubeconfig("manager")), moved.Name)
+		shellWord(d.kubectl), shellWord(d.kubeconfig("manager")), runs[2].Name)
 	return err
 }
 
@@ -106,20 +110,21 @@ func (d *demo) submit(ctx context.Context, name string, podAnnotations map[strin
 }
 
 // move takes a running JobSet's copy away, on a worker that admits nothing meanwhile.
-func (d *demo) move(ctx context.Context, name, from string) (run *v1alpha1.MLRun, err error) {
+func (d *demo) move(ctx context.Context, name, from string) (err error) {
 	fmt.Fprintf(d.out, "Closing the queue on %s, and deleting the copy of %s there, so that Kueue moves it\n", from, name)
 	setPolicy := func(ctx context.Context, policy string) error {
 		_, err := d.run(ctx, from, nil, "patch", "clusterqueue", sandbox.FleetQueue, "--type=merge", fmt.Sprintf(`--patch={"spec":{"stopPolicy":%q}}`, policy))
 		return err
 	}
 	if err := setPolicy(ctx, "Hold"); err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, setPolicy(context.WithoutCancel(ctx), "None")) }()
 	if _, err := d.run(ctx, from, nil, "delete", "jobset", name, "--wait=false"); err != nil {
-		return nil, err
+		return err
 	}
-	return d.await(ctx, name, func(s v1alpha1.MLRunStatus) bool { return s.Phase == v1alpha1.PhaseRunning && s.Cluster != from })
+	_, err = d.startSDK(ctx, name, 2)
+	return err
 }
 
 func (d *demo) await(ctx context.Context, jobSet string, done func(v1alpha1.MLRunStatus) bool) (*v1alpha1.MLRun, error) {

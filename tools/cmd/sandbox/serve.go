@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"runhub.dev/runhub/tools/emulator"
 	"runhub.dev/runhub/tools/sandbox"
 )
 
@@ -58,7 +59,12 @@ func (s session) serve(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return s.takeCommands(ctx, &controller{fleet: fleet, stop: stop, token: rand.Text()}, box.Kubectl())
+	cloud, err := emulator.Start(emulator.Behaviour{})
+	if err != nil {
+		return err
+	}
+	defer cloud.Close()
+	return s.takeCommands(ctx, &controller{fleet: fleet, cloud: cloud, stop: stop, token: rand.Text()}, box.Kubectl())
 }
 
 func (s session) takeCommands(ctx context.Context, handler *controller, kubectl string) error {
@@ -69,7 +75,7 @@ func (s session) takeCommands(ctx context.Context, handler *controller, kubectl 
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
 	go func() { _ = server.Serve(listener) }()
 
-	content, err := json.Marshal(control{URL: "http://" + listener.Addr().String(), Token: handler.token, Kubectl: kubectl})
+	content, err := json.Marshal(control{URL: "http://" + listener.Addr().String(), Token: handler.token, Kubectl: kubectl, Cloud: handler.cloud.Endpoint()})
 	if err != nil {
 		return err
 	}
@@ -84,6 +90,7 @@ func (s session) takeCommands(ctx context.Context, handler *controller, kubectl 
 // controller carries out the commands of the session's clients, one at a time.
 type controller struct {
 	fleet *sandbox.Fleet
+	cloud *emulator.Server
 	stop  func()
 	token string
 
@@ -103,6 +110,8 @@ func (c *controller) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		c.stop()
 	case "/link":
 		err = c.setLink(r.FormValue("action"), r.FormValue("client"), r.FormValue("cluster"))
+	case "/cloud":
+		err = json.NewEncoder(w).Encode(c.cloud.Runs())
 	case "/hub":
 		err = c.restartHub(r.Context(), r.FormValue("binary"))
 	default:
@@ -145,6 +154,8 @@ func (c *controller) restartHub(ctx context.Context, binary string) (err error) 
 	if err := c.fleet.Install(binary); err != nil {
 		return err
 	}
-	c.hub, err = c.fleet.StartHub(ctx, sandbox.HubOptions{Binary: binary})
+	c.hub, err = c.fleet.StartHub(ctx, sandbox.HubOptions{Binary: binary, Config: fmt.Sprintf(
+		"export: {mode: Create, since: 2000-01-01, allowedProjects: [%s, %s], endpoint: %q}\n",
+		c.fleet.Workers[0].Identity.Project, c.fleet.Workers[1].Identity.Project, c.cloud.Endpoint())})
 	return err
 }

@@ -26,6 +26,8 @@ type session struct{ dir string }
 // control tells clients how to reach that process. Only its user can read the file.
 type control struct {
 	URL, Token, Kubectl string
+	// Cloud is the endpoint of the emulated ML Diagnostics.
+	Cloud string
 }
 
 func (s session) controlFile() string { return filepath.Join(s.dir, "control.json") }
@@ -105,25 +107,30 @@ func (s session) control() (c control, err error) {
 }
 
 func (s session) call(ctx context.Context, command string, arguments url.Values) error {
+	_, err := s.ask(ctx, command, arguments)
+	return err
+}
+
+func (s session) ask(ctx context.Context, command string, arguments url.Values) ([]byte, error) {
 	c, err := s.control()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL+"/"+command+"?"+arguments.Encode(), nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	request.Header.Set("Authorization", c.Token)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
 	if response.StatusCode != http.StatusOK {
-		return errors.New(strings.TrimSpace(string(answer)))
+		return nil, errors.New(strings.TrimSpace(string(answer)))
 	}
-	return err
+	return answer, err
 }
 
 func (s session) printUsage(out io.Writer) error {
