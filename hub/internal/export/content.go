@@ -118,7 +118,9 @@ func (s subject) closed(a *v1alpha1.Attempt, run *mldiag.Run, outcome v1alpha1.O
 			return nil
 		}
 	}
-	if run.Phase() == phase && run.ErrorDetails() == details {
+	label, labelled := run.Labels()[outcomeLabel]
+	outdated := labelled && label != string(outcome) && a.Export.Outcome != outcome // A frozen one is not tried again.
+	if run.Phase() == phase && run.ErrorDetails() == details && !outdated {
 		return nil
 	}
 	run = run.Clone()
@@ -126,7 +128,7 @@ func (s subject) closed(a *v1alpha1.Attempt, run *mldiag.Run, outcome v1alpha1.O
 	if details != "" {
 		run.SetErrorDetails(details)
 	}
-	if _, ours := run.Labels()[outcomeLabel]; ours || len(run.Labels()) < maxLabels {
+	if labelled || len(run.Labels()) < maxLabels {
 		run.SetLabel(outcomeLabel, string(outcome))
 	}
 	return run

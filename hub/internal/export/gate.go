@@ -61,7 +61,10 @@ func (g *gate) leave(failure *mldiag.Error, now time.Time) {
 	if failure == nil || !wholeDestination(failure.Cause) {
 		return
 	}
-	g.failures++
+	// Visits that fail together have met one blip.
+	if g.failures == 0 || !now.Before(g.reopenAt) {
+		g.failures++
+	}
 	g.outage = failure
 	if at := now.Add(max(failure.RetryAfter, backoff(g.failures))); at.After(g.reopenAt) {
 		g.reopenAt = at

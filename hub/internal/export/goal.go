@@ -150,7 +150,7 @@ func (s subject) beforeTracking(a *v1alpha1.Attempt, g goal) goal {
 		g.owedSince = timeOf(a.Export.Since)
 	}
 	if g.outcome != "" {
-		g.changesAt = s.endOf(a).Add(lastWords)
+		g.changesAt = s.giveUpAt(a)
 		if g.giveUp = !s.now.Before(g.changesAt); g.giveUp {
 			g.changesAt = time.Time{}
 		}
@@ -158,19 +158,40 @@ func (s subject) beforeTracking(a *v1alpha1.Attempt, g goal) goal {
 	return g
 }
 
+// giveUpAt returns when to stop looking for the run of an attempt that is over. The deletion of the
+// MLRun does not wait for the pods, but a run that has just been claimed may be on its way.
+func (s subject) giveUpAt(a *v1alpha1.Attempt) time.Time {
+	var from time.Time
+	if s.run.DeletionTimestamp == nil {
+		from = s.endOf(a)
+	}
+	if claimed := timeOf(a.Export.Since); a.Export.State == v1alpha1.CloudRunClaimed && claimed.After(from) {
+		from = claimed
+	}
+	return from.Add(lastWords)
+}
+
+// crowdedOut reports whether the service has said "already exists", of a run that cannot be found,
+// for longer than a create in progress explains. Asking again would go on for ever.
+func (s subject) crowdedOut(a *v1alpha1.Attempt) bool {
+	ref := &a.Export
+	return ref.Reason == string(mldiag.AlreadyExists) && (ref.State == v1alpha1.CloudRunNotFound || s.now.Sub(timeOf(ref.Since)) > maxPollTime)
+}
+
 // createAt returns when the hub makes a missing run. It does so only for the current or the deciding
 // attempt, and only under the ID that the attempt's own SDK derives.
 func (s subject) createAt(a *v1alpha1.Attempt, name mldiag.Name) (at time.Time, creatable bool) {
 	status := &s.run.Status
 	if s.policy.Mode != config.ExportCreate || a.RunID == "" || name.ID != a.RunID || a.Number != status.CanonicalAttempt ||
-		s.admit(a).aim != visit || !s.policy.allows(name.Destination) {
+		s.admit(a).aim != visit || !s.policy.allows(name.Destination) || s.crowdedOut(a) {
 		return at, false
 	}
 	if status.Phase.Final() {
 		return timeOf(status.EndedAt), true
 	}
-	current := a.Open() && (status.Phase == v1alpha1.PhaseStarting || status.Phase == v1alpha1.PhaseRunning)
-	return timeOf(a.StartedAt).Add(s.policy.CreateAfter.Duration), current
+	// A run is also Starting while an evicted copy waits to be replaced.
+	current := a.Open() && a.State != v1alpha1.AttemptSuspended && (status.Phase == v1alpha1.PhaseStarting || status.Phase == v1alpha1.PhaseRunning)
+	return timeOf(cmp.Or(a.StartedAt, a.CreatedAt)).Add(s.policy.CreateAfter.Duration), current
 }
 
 // afterClosing corrects a run whose result came late, and checks on one whose pods may still write.

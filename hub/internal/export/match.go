@@ -45,6 +45,10 @@ func (s subject) nameOf(run *v1alpha1.MLRun, a *v1alpha1.Attempt) mldiag.Name {
 // salting them would part the run from the SDK's.
 func (s subject) ownedByLater(a *v1alpha1.Attempt, name mldiag.Name) bool {
 	for run, other := range s.attempts() {
+		// One that will never take the run on would leave it active.
+		if other.Export.ID == "" && (run.DeletionTimestamp != nil || !s.policy.allows(name.Destination)) {
+			continue
+		}
 		if name.ID != "" && other.Export.State != v1alpha1.CloudRunShared && s.nameOf(run, other) == name && startOrder(run, other, s.run, a) > 0 {
 			return true
 		}

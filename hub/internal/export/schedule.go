@@ -97,6 +97,7 @@ func (w *work) visitIfDue(ctx context.Context, attempt int, g goal, t *task) err
 		attempt: func() *v1alpha1.Attempt { return &w.run.Status.Attempts[attempt] },
 		store:   func(ctx context.Context, ref v1alpha1.CloudRun) error { return w.progress(ctx, attempt, ref, t) },
 	}
+	before := t.sight
 	err := v.run(ctx, in)
 	failure, _ := errors.AsType[*mldiag.Error](err)
 	now = w.Clock.Now()
@@ -105,14 +106,15 @@ func (w *work) visitIfDue(ctx context.Context, attempt int, g goal, t *task) err
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case failure != nil:
+		t.backOff(failure, before, now)
 		return w.failed(ctx, attempt, g, t, failure)
+	case errors.Is(err, unsettledError{}):
+		t.notBefore = now.Add(settleTime)
+		return nil
 	case err != nil:
 		return err
 	case t.operation != "":
 		t.notBefore = now.Add(gap(now.Sub(t.operationAt), minPoll, maxPoll))
-		if now.Sub(t.operationAt) > maxPollTime {
-			t.operation, t.sight = "", sight{} // The run itself will tell what became of it.
-		}
 		return nil
 	}
 	return w.rested(ctx, attempt, t)
@@ -141,13 +143,24 @@ func (w *work) rested(ctx context.Context, attempt int, t *task) error {
 		t.notBefore = time.Time{} // The next reconcile drops the task.
 	}
 	ref := a.Export
-	ref.Reason, ref.Message = "", ""
+	if !s.crowdedOut(a) {
+		ref.Reason, ref.Message = "", ""
+	}
 	return w.storeRef(ctx, attempt, ref)
 }
 
-func (w *work) failed(ctx context.Context, attempt int, g goal, t *task, failure *mldiag.Error) error {
+// backOff follows a failed visit, which began with the sight before. One that saw more comes back
+// while its sight lasts: a service that throttles every other request would never get to its write.
+func (t *task) backOff(failure *mldiag.Error, before sight, now time.Time) {
 	t.failures++
-	t.notBefore = w.Clock.Now().Add(wait.Jitter(max(backoff(t.failures), failure.RetryAfter), 0.25))
+	pause := backoff(t.failures)
+	if t.sight != before && (t.sight.read || t.sight.searched) && wholeDestination(failure.Cause) {
+		pause = min(pause, sightLifetime/4)
+	}
+	t.notBefore = now.Add(wait.Jitter(max(pause, failure.RetryAfter), 0.25))
+}
+
+func (w *work) failed(ctx context.Context, attempt int, g goal, t *task, failure *mldiag.Error) error {
 	w.Log.V(1).Info("Export failed", "namespace", w.run.Namespace, "name", w.run.Name, "destination", g.name.Destination.String(), "error", failure)
 	mayPass := failure.Cause == mldiag.Unavailable || failure.Cause == mldiag.RateLimited || failure.Cause == mldiag.AlreadyExists
 	if mayPass && t.failures < failuresToReport {
@@ -162,8 +175,9 @@ func (w *work) report(ctx context.Context, attempt int, g goal, failure *mldiag.
 	if failure == nil || ref.State == v1alpha1.CloudRunClosed && g.owedSince.IsZero() {
 		return nil
 	}
+	// A failure that may pass replaces no other, or the two would take turns on the MLRun.
 	known := mldiag.Cause(ref.Reason)
-	if known == failure.Cause || wholeDestination(known) && (failure.Cause == mldiag.Unavailable || failure.Cause == mldiag.RateLimited) {
+	if known == failure.Cause || known != "" && (failure.Cause == mldiag.Unavailable || failure.Cause == mldiag.RateLimited) {
 		return nil
 	}
 	why := explain(failure, g.name.Destination)

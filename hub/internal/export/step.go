@@ -39,12 +39,15 @@ func (s subject) next(a *v1alpha1.Attempt, g goal, found finding) step {
 	if !ref.Unclosed() && ref.State != v1alpha1.CloudRunClosed || ref.ID != run.ID() {
 		return s.enter(a, v1alpha1.CloudRunClaimed, mldiag.Name{Destination: g.name.Destination, ID: run.ID()})
 	}
-	if ref.State == v1alpha1.CloudRunClaimed && !found.unchangeable && !found.adornedEnough {
-		if adorned := s.adorned(run); adorned != nil {
+	if ref.State == v1alpha1.CloudRunClaimed && !found.adornedEnough {
+		if adorned := s.adorned(run); adorned != nil && found.unchangeable {
+			return s.enter(a, v1alpha1.CloudRunTracked, g.name)
+		} else if adorned != nil {
 			return step{update: adorned}
 		}
 	}
-	if g.outcome == "" {
+	// A run that was reopened is tracked again, so that closing it outlasts an outage or a restart.
+	if g.outcome == "" || ref.State == v1alpha1.CloudRunClosed && !run.Phase().Closed() {
 		return s.enter(a, v1alpha1.CloudRunTracked, g.name)
 	}
 
@@ -73,7 +76,11 @@ func (s subject) nextWithoutRun(a *v1alpha1.Attempt, g goal) step {
 		return step{create: s.newRun(a)}
 	case g.create:
 		return s.enter(a, v1alpha1.CloudRunClaimed, g.name)
-	case g.giveUp, s.run.DeletionTimestamp != nil && g.outcome != "":
+	case g.giveUp && s.crowdedOut(a):
+		ref := s.entered(v1alpha1.CloudRunNotFound, mldiag.Name{})
+		ref.Reason, ref.Message = a.Export.Reason, a.Export.Message
+		return step{record: &ref}
+	case g.giveUp:
 		return s.enter(a, v1alpha1.CloudRunNotFound, mldiag.Name{})
 	}
 	return step{}

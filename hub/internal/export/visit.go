@@ -18,7 +18,14 @@ const (
 	// The writes of one attempt are create, adorn and close. Many more mean that something undoes them.
 	maxAdornWrites = 6
 	maxQuickWrites = 12
+	// settleTime is how long somebody's accepted write gets to become readable.
+	settleTime = 2 * time.Second
 )
+
+// unsettledError asks for another visit after settleTime. It is no failure.
+type unsettledError struct{}
+
+func (unsettledError) Error() string { return "another write to the run may be in progress" }
 
 // task is what is remembered of an attempt between reconciles. Losing it costs only some requests.
 type task struct {
@@ -33,6 +40,8 @@ type task struct {
 	// sentEtag is that of the latest update, and refusal the answer to it, if it was refused.
 	sentEtag string
 	refusal  *mldiag.Error
+	// doubtedEtag is that of a version whose refusal has been waited out once.
+	doubtedEtag string
 
 	failures int
 	// Nothing is done before notBefore, unless it is only a pause between looks and the goal changes.
@@ -42,10 +51,14 @@ type task struct {
 
 // sight is a look at the cloud, which may have been interrupted.
 type sight struct {
-	name           mldiag.Name
-	at             time.Time
+	name mldiag.Name
+	at   time.Time
+	// state is the attempt's. If another hub has changed it, that hub has seen something newer.
+	state          v1alpha1.CloudRunState
 	read, searched bool
-	run            *mldiag.Run
+	// chosen is the ID that the search gave, until that run has been read.
+	chosen string
+	run    *mldiag.Run
 }
 
 // cloudVisit takes one attempt as far towards its goal as it can go without waiting.
@@ -60,10 +73,16 @@ type cloudVisit struct {
 
 // run returns nil when it has to wait for an operation, or has nothing more to do.
 func (v *cloudVisit) run(ctx context.Context, in mldiag.Destination) error {
+	if v.operation != "" && v.subject().now.Sub(v.operationAt) > maxPollTime {
+		v.operation, v.sight = "", sight{} // The run itself will tell what became of it.
+	}
 	if v.operation != "" {
 		operation, err := v.cloud.Poll(ctx, in, v.operation)
-		if failure, ok := errors.AsType[*mldiag.Error](err); ok && !failure.OfOperation && failure.Cause != mldiag.NotFound {
-			return err // The operation may yet succeed.
+		if failure, ok := errors.AsType[*mldiag.Error](err); ok && !failure.OfOperation {
+			if failure.Cause != mldiag.NotFound {
+				return err // The operation may yet succeed.
+			}
+			err = nil // The service has forgotten it, which is no refusal.
 		}
 		if err := v.written(ctx, in, operation, err); err != nil || v.operation != "" {
 			return err
@@ -79,7 +98,13 @@ func (v *cloudVisit) run(ctx context.Context, in mldiag.Destination) error {
 			return err
 		}
 		run := v.sight.run
-		next := s.next(a, g, finding{run: run, unchangeable: run != nil && v.refusal != nil && run.Etag() == v.sentEtag, adornedEnough: v.writes >= maxAdornWrites})
+		refused := run != nil && v.refusal != nil && run.Etag() == v.sentEtag
+		// A write in progress makes the etag stale before a read shows it, and so looks like a frozen run.
+		if refused && v.refusal.Cause == mldiag.Conflict && v.doubtedEtag != v.sentEtag {
+			v.doubtedEtag, v.refusal, v.sight = v.sentEtag, nil, sight{}
+			return unsettledError{}
+		}
+		next := s.next(a, g, finding{run: run, unchangeable: refused, adornedEnough: v.writes >= maxAdornWrites})
 		if done, err := v.take(ctx, g.name, next); done || err != nil {
 			return err
 		}
@@ -90,7 +115,13 @@ func (v *cloudVisit) take(ctx context.Context, name mldiag.Name, next step) (don
 	var operation mldiag.Operation
 	switch {
 	case next.record != nil:
-		return false, v.store(ctx, *next.record)
+		if err := v.store(ctx, *next.record); err != nil {
+			return true, err
+		}
+		if v.sight.state = next.record.State; next.record.State == v1alpha1.CloudRunTracked {
+			v.refusal = nil // That an addition was refused says nothing about closing.
+		}
+		return false, nil
 	case next.stuck:
 		refusal := &mldiag.Error{Cause: mldiag.Rejected, Message: v.refusal.Message}
 		v.refusal, v.sight = nil, sight{}
@@ -160,8 +191,8 @@ func (v *cloudVisit) adoptNamed(ctx context.Context, in mldiag.Destination, fail
 func (v *cloudVisit) look(ctx context.Context, s subject, a *v1alpha1.Attempt, g goal) error {
 	seen := &v.sight
 	known := seen.name == g.name || seen.run != nil && seen.run.ID() == g.name.ID
-	if !known || s.now.Sub(seen.at) > sightLifetime {
-		*seen = sight{name: g.name, at: s.now}
+	if !known || seen.state != a.Export.State || s.now.Sub(seen.at) > sightLifetime {
+		*seen = sight{name: g.name, at: s.now, state: a.Export.State}
 	}
 	if !seen.read && g.name.ID != "" {
 		run, err := v.cloud.Get(ctx, g.name)
@@ -170,10 +201,30 @@ func (v *cloudVisit) look(ctx context.Context, s subject, a *v1alpha1.Attempt, g
 		}
 		seen.run, seen.read = run, true
 	}
-	if state := a.Export.State; seen.run != nil || seen.searched || state == v1alpha1.CloudRunTracked || state == v1alpha1.CloudRunClosed {
+	if state := a.Export.State; seen.run != nil || state == v1alpha1.CloudRunTracked || state == v1alpha1.CloudRunClosed {
 		return nil
 	}
+	if !seen.searched {
+		chosen, err := v.search(ctx, s, a, g.name.Destination)
+		if err != nil {
+			return err
+		}
+		seen.chosen, seen.searched = chosen, true
+	}
+	if seen.chosen == "" {
+		return nil
+	}
+	// A list need not give whole runs, and an update replaces the whole.
+	run, err := v.cloud.Get(ctx, mldiag.Name{Destination: g.name.Destination, ID: seen.chosen})
+	if err != nil && mldiag.CauseOf(err) != mldiag.NotFound {
+		return err
+	}
+	seen.run, seen.read, seen.chosen = run, true, ""
+	return nil
+}
 
+// search returns the ID of the listed run to adopt, or "".
+func (v *cloudVisit) search(ctx context.Context, s subject, a *v1alpha1.Attempt, in mldiag.Destination) (string, error) {
 	from, to := s.earliest(a), time.Time{}
 	// For an inferred attempt the match must be the only one, so the whole window is searched each time.
 	if a.CreatedAt != nil && v.searchedAt.After(from) {
@@ -183,22 +234,17 @@ func (v *cloudVisit) look(ctx context.Context, s subject, a *v1alpha1.Attempt, g
 		to = a.EndedAt.Add(lastWords + searchOverlap)
 	}
 	var fitting []*mldiag.Run
-	for run, err := range v.cloud.List(ctx, g.name.Destination, from.Add(-searchOverlap), to) {
+	for run, err := range v.cloud.List(ctx, in, from.Add(-searchOverlap), to) {
 		if err != nil {
-			return err
+			return "", err
 		}
-		if s.fits(a, g.name.Destination, run) {
+		if s.fits(a, in, run) {
 			fitting = append(fitting, run)
 		}
 	}
-	seen.searched = true
-	chosen := choose(a, fitting)
-	if chosen == nil {
-		v.searchedAt = s.now
-		return nil
+	if chosen := choose(a, fitting); chosen != nil {
+		return chosen.ID(), nil
 	}
-	// A list need not give whole runs, and an update replaces the whole.
-	run, err := v.cloud.Get(ctx, mldiag.Name{Destination: g.name.Destination, ID: chosen.ID()})
-	seen.run, seen.read, seen.searched = run, true, err == nil
-	return err
+	v.searchedAt = s.now
+	return "", nil
 }
