@@ -47,7 +47,7 @@ func (l *Lease) Start(ctx context.Context) error {
 	}
 	for ctx.Err() == nil {
 		elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-			Lock: l.lock, LeaseDuration: duration, RenewDeadline: RenewDeadline, RetryPeriod: retryPeriod, ReleaseOnCancel: true,
+			Lock: l.lock, LeaseDuration: duration, RenewDeadline: RenewDeadline, RetryPeriod: retryPeriod,
 			Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: l.lead, OnStoppedLeading: func() {}},
 		})
 		if err != nil {
@@ -55,9 +55,26 @@ func (l *Lease) Start(ctx context.Context) error {
 		}
 		if elector.Run(ctx); ctx.Err() == nil {
 			l.log.Info("Lost the Lease; watching on as a standby")
+		} else if elector.IsLeader() {
+			l.release(context.WithoutCancel(ctx))
 		}
 	}
 	return nil
+}
+
+// release lets a standby take over at once. client-go's ReleaseOnCancel also runs after a failed
+// renewal, where it prolongs the term past the Lease's duration, and can evict the next holder.
+func (l *Lease) release(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, retryPeriod) // The Lease will soon expire anyway.
+	defer cancel()
+	record, _, err := l.lock.Get(ctx)
+	if err == nil && record.HolderIdentity == l.lock.Identity() {
+		record.HolderIdentity, record.LeaseDurationSeconds = "", 1
+		err = l.lock.Update(ctx, *record)
+	}
+	if err != nil {
+		l.log.Error(err, "Could not give up the Lease; a standby will wait for it to expire")
+	}
 }
 
 func (l *Lease) lead(term context.Context) {
