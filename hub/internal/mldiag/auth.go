@@ -44,7 +44,7 @@ func (a *authorized) RoundTrip(request *http.Request) (*http.Response, error) {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
-		return nil, &Error{Cause: NoCredentials, Message: err.Error()}
+		return nil, &Error{Cause: NoCredentials, Message: withoutTokens(err.Error())}
 	}
 	return a.next.RoundTrip(request)
 }

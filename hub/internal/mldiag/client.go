@@ -237,7 +237,7 @@ func httpFailure(code int, method string, content []byte) *Error {
 	var answer struct {
 		Error *status `json:"error"`
 	}
-	if json.Unmarshal(content, &answer) == nil && answer.Error != nil {
+	if json.Unmarshal(content, &answer) == nil && answer.Error != nil && (answer.Error.Status != "" || answer.Error.Code == code) {
 		return answer.Error.asError(cmp.Or(answer.Error.Status, nameOfHTTPCode(code, method)))
 	}
 	failure := (&status{Message: fmt.Sprintf("HTTP %d, and not from the API", code)}).asError(nameOfHTTPCode(code, method))
