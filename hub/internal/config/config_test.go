@@ -146,6 +146,7 @@ func TestEffectiveConfigurationLoadsAgain(t *testing.T) {
 		"an empty list of workers":         header + "workers: []",
 		"names that look like other types": header + "workers: [{name: 007, context: 'null'}, {name: no, context: 1e3}, {name: 2026-01-01, context: '~'}]",
 		"text that needs quoting":          header + `manager: {context: "a: b # 棍 ✅ \U0001F469", kubeconfig: "my files/a b"}`,
+		"an export since a date":           header + "export: {mode: Adopt, since: 2026-01-31, allowedProjects: [p], createAfter: 0s}",
 		"uneven durations":                 header + "retention: 1d12h30s\nconnections: {probeInterval: 1500ms, probeTimeout: 250ms, syncTimeout: 1h}",
 	} {
 		t.Run(name, func(t *testing.T) {

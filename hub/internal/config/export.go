@@ -65,7 +65,7 @@ func (e *Export) OnLoopback() bool {
 		return false
 	}
 	address, err := netip.ParseAddr(endpoint.Hostname())
-	return endpoint.Hostname() == "localhost" || err == nil && address.IsLoopback()
+	return strings.EqualFold(endpoint.Hostname(), "localhost") || err == nil && address.IsLoopback()
 }
 
 // Moment is a time in RFC 3339, or a date, which starts at midnight UTC.
@@ -123,7 +123,7 @@ func validateExport(e *Export, r *report) {
 	// The value is not quoted, as a URL can hold a password.
 	endpoint, err := url.Parse(e.Endpoint)
 	switch {
-	case err != nil || endpoint.Host == "" || endpoint.User != nil || endpoint.RawQuery != "" || endpoint.Fragment != "":
+	case err != nil || endpoint.Host == "" || endpoint.User != nil || strings.ContainsAny(e.Endpoint, "?#"):
 		r.add("export.endpoint", "is not a plain URL; write one such as "+Default().Export.Endpoint)
 	case endpoint.Scheme != "https" && (endpoint.Scheme != "http" || !e.OnLoopback()):
 		r.add("export.endpoint", "would be sent Google credentials in the clear; use https, or a loopback address")
