@@ -33,6 +33,7 @@ func TestOnlySourcesKeepTheQueueAndPodSets(t *testing.T) {
 		t.Errorf("a copy (-want +got):\n%s", diff)
 	}
 	want.Queue, want.PodSets = "fleet", []v1alpha1.PodSet{{Name: "w", Pods: 2}}
+	want.Labels = map[string]string{"kueue.x-k8s.io/queue-name": "fleet"}
 	if diff := cmp.Diff(want, reduce(t, Sources(), manifest)); diff != "" {
 		t.Errorf("a source (-want +got):\n%s", diff)
 	}

@@ -72,8 +72,10 @@ func grants(t *testing.T, manifests Manifests) (lines []string) {
 func TestRolesGrantLittleBeyondReading(t *testing.T) {
 	// The tenants' and the workers' roles are absent from this list.
 	hub := []string{
+		"/runhub-hub: [get list watch] /namespaces []", // For export's namespace selector.
 		"/runhub-hub: [create delete] runhub.dev/mlruns []",
 		"/runhub-hub: [create delete] runhub.dev/workerclusters []",
+		"/runhub-hub: [patch] runhub.dev/mlruns []", // For export's finalizer.
 		"/runhub-hub: [patch] runhub.dev/mlruns/status []",
 		"/runhub-hub: [patch] runhub.dev/workerclusters/status []",
 		"/runhub-hub: [create patch] events.k8s.io/events []",
