@@ -27,13 +27,15 @@ lint: ## Run go vet and golangci-lint
 	$(GOLANGCI_LINT) run
 
 generate: ## Regenerate the CRDs and the deep-copy code
-	$(CONTROLLER_GEN) object crd paths=./hub/api/... output:crd:dir=config/crd
+	$(CONTROLLER_GEN) object crd paths=./hub/api/... paths=./spoke/api/... output:crd:dir=config/crd
 
 verify: ## Check that the generated files and go.mod are current
 	go mod tidy -diff
 	@fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && \
-	$(CONTROLLER_GEN) object crd paths=./hub/api/... output:crd:dir="$$fresh/crd" output:object:dir="$$fresh" && \
-	diff -ru config/crd "$$fresh/crd" && diff -u hub/api/v1alpha1/zz_generated.deepcopy.go "$$fresh" || \
+	for side in hub spoke; do \
+		$(CONTROLLER_GEN) object crd paths=./$$side/api/... output:crd:dir="$$fresh/crd" output:object:dir="$$fresh/$$side" || exit; \
+	done && diff -ru config/crd "$$fresh/crd" && \
+	diff -u hub/api/v1alpha1/zz_generated.deepcopy.go "$$fresh/hub" && diff -u spoke/api/v1alpha1/zz_generated.deepcopy.go "$$fresh/spoke" || \
 	{ echo 'Generated files are out of date: run make generate'; exit 1; }
 
 sandbox: ## Start a manager and two workers in the background, without a hub

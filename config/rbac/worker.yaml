@@ -1,4 +1,5 @@
-# On a worker the hub only reads. Workloads are optional: they say why a worker has not admitted a job.
+# On a worker the hub only reads. All but JobSets are optional: Workloads say why a worker has not
+# admitted a job, and the rest is what a spoke writes.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -9,6 +10,9 @@ rules:
   verbs: [get, list, watch]
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads]
+  verbs: [list, watch]
+- apiGroups: [runhub.dev]
+  resources: [jobsetreports, spokestatuses]
   verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -18,6 +18,7 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	spokeapi "runhub.dev/runhub/spoke/api/v1alpha1"
 	"runhub.dev/runhub/tools/internal/process"
 )
 
@@ -93,7 +94,7 @@ func (c *Cluster) connect(ctx context.Context, server *Process) error {
 	}
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme,
-		jobset.AddToScheme, kueue.AddToScheme, kueuev1beta1.AddToScheme, v1alpha1.AddToScheme)
+		jobset.AddToScheme, kueue.AddToScheme, kueuev1beta1.AddToScheme, v1alpha1.AddToScheme, spokeapi.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return err
 	}

@@ -32,9 +32,11 @@ func newInstallCommand(cluster *clusterFlags) *cobra.Command {
 		"let the hub read this kubeconfig Secret of Kueue's, which can also create and delete jobs; repeat it for each, as the list replaces an earlier one")
 	manager.Flags().StringVar(&options.KueueNamespace, "kueue-namespace", "kueue-system", "namespace of those Secrets")
 
-	cmd := newGroup("install", "Install or upgrade runhub's CRDs and RBAC on a cluster",
-		manager, role("worker", "Install the hub's read-only role on a worker", install.Worker))
+	worker := role("worker", "Install the hub's read-only role, and the spoke's CRDs and role, on a worker", install.Worker)
+	worker.Flags().BoolVar(&options.WithoutSpoke, "without-spoke", false, "leave out the spoke's CRDs and its role, which may delete pods")
+
+	cmd := newGroup("install", "Install or upgrade runhub's CRDs and RBAC on a cluster", manager, worker)
 	cmd.PersistentFlags().BoolVar(&dryRun, "dry-run", false, "print the manifests, and contact no cluster")
-	cmd.PersistentFlags().StringVarP(&options.Namespace, "namespace", "n", install.DefaultNamespace, "namespace of the hub's ServiceAccount and Lease")
+	cmd.PersistentFlags().StringVarP(&options.Namespace, "namespace", "n", install.DefaultNamespace, "namespace of the ServiceAccounts and Leases")
 	return cmd
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -35,6 +34,8 @@ type Options struct {
 	// KueueSecrets, in KueueNamespace, are the only Secrets that the hub may read.
 	KueueSecrets   []string
 	KueueNamespace string
+	// WithoutSpoke leaves out the spoke's CRDs, and its role, which may delete pods.
+	WithoutSpoke bool
 }
 
 // Manifests are objects in the order in which they are applied.
@@ -42,11 +43,7 @@ type Manifests []*unstructured.Unstructured
 
 // Manager returns what a manager cluster needs.
 func Manager(options Options) (Manifests, error) {
-	crds, err := fs.Glob(config.FS, "crd/*.yaml")
-	if err != nil {
-		return nil, err
-	}
-	objects, err := load(options, append(crds, "rbac/account.yaml", "rbac/manager.yaml", "rbac/tenant.yaml")...)
+	objects, err := load(options, "crd/runhub.dev_mlruns.yaml", "crd/runhub.dev_workerclusters.yaml", "rbac/account.yaml", "rbac/manager.yaml", "rbac/tenant.yaml")
 	if err != nil || len(options.KueueSecrets) == 0 {
 		return objects, err
 	}
@@ -54,9 +51,13 @@ func Manager(options Options) (Manifests, error) {
 	return append(objects, access...), err
 }
 
-// Worker returns what a worker cluster needs.
+// Worker returns what a worker cluster needs, for the hub and for a spoke.
 func Worker(options Options) (Manifests, error) {
-	return load(options, "rbac/account.yaml", "rbac/worker.yaml")
+	files := []string{"rbac/account.yaml", "rbac/worker.yaml"}
+	if !options.WithoutSpoke {
+		files = append(files, "crd/runhub.dev_jobsetreports.yaml", "crd/runhub.dev_spokestatuses.yaml", "rbac/spoke.yaml")
+	}
+	return load(options, files...)
 }
 
 func load(options Options, files ...string) (objects Manifests, err error) {

@@ -1,0 +1,36 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// SpokeStatus tells a hub that a spoke is at work on this cluster. The spoke keeps one in its own
+// namespace, and nobody else writes it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=runhub,path=spokestatuses
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.version`
+// +kubebuilder:printcolumn:name="Repair",type=string,JSONPath=`.repair`
+// +kubebuilder:printcolumn:name="Valid until",type=string,JSONPath=`.validUntil`
+type SpokeStatus struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// version is the spoke's.
+	// +kubebuilder:validation:MaxLength=128
+	Version string `json:"version"`
+
+	// repair is the value of its --repair flag.
+	// +kubebuilder:validation:MaxLength=63
+	Repair string `json:"repair"`
+
+	// validUntil is when to take the spoke for gone, unless it has moved this on.
+	ValidUntil metav1.Time `json:"validUntil"`
+}
+
+// SpokeStatusList is a list of SpokeStatuses.
+//
+// +kubebuilder:object:root=true
+type SpokeStatusList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []SpokeStatus `json:"items"`
+}
