@@ -3,6 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"runhub.dev/runhub/cmd/internal/logging"
+	"runhub.dev/runhub/cmd/internal/version"
 	"runhub.dev/runhub/hub"
 )
 
@@ -16,9 +18,9 @@ func newHubCommand(cluster *clusterFlags) *cobra.Command {
 		Short: "Watch the manager and its workers, and keep the MLRuns",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			options.Kubeconfig, options.Context, options.Version = cluster.kubeconfig, cluster.context, version()
+			options.Kubeconfig, options.Context, options.Version = cluster.kubeconfig, cluster.context, version.Get()
 			options.GoogleCredentials = defaultCredentials
-			options.Log = setUpLogging(cmd.Context(), cmd.ErrOrStderr(), verbosity)
+			options.Log = logging.SetUp(cmd.Context(), cmd.ErrOrStderr(), verbosity)
 			return hub.Run(cmd.Context(), options)
 		},
 	}

@@ -1,4 +1,5 @@
-package cli
+// Package logging sets up the logs of a daemon.
+package logging
 
 import (
 	"context"
@@ -13,9 +14,9 @@ import (
 // maxVerbosity stops short of client-go's request logging, which can show the body of a Secret.
 const maxVerbosity = 5
 
-// setUpLogging returns a logger that writes one JSON object a line, and points the libraries at the
+// SetUp returns a logger that writes one JSON object a line, and points the libraries at the
 // same place.
-func setUpLogging(ctx context.Context, to io.Writer, verbosity uint8) logr.Logger {
+func SetUp(ctx context.Context, to io.Writer, verbosity uint8) logr.Logger {
 	logger := func(level slog.Leveler) logr.Logger {
 		return logr.FromSlogHandler(slog.NewJSONHandler(to, &slog.HandlerOptions{Level: level}))
 	}

@@ -1,0 +1,237 @@
+// Package inventory indexes what the spoke's watches see, so that an event costs work in proportion
+// to its Job, not to the cluster. It also carries the repair controller's findings to the reports.
+package inventory
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+
+	"runhub.dev/runhub/spoke/internal/placement"
+)
+
+// GroupKey is a Job's name, by its job-key label, across all its incarnations.
+type GroupKey struct{ Namespace, JobKey string }
+
+// JobSetKey is one incarnation of a JobSet.
+type JobSetKey struct {
+	Namespace string
+	UID       types.UID
+}
+
+// Node is what the spoke keeps of a node: its name and labels.
+type Node = metav1.PartialObjectMetadata
+
+// Inventory is safe for concurrent use. It shares its objects with the caches.
+type Inventory struct {
+	clock    clock.PassiveClock
+	caughtUp []<-chan struct{}
+
+	mu         sync.Mutex
+	groups     map[GroupKey]*group
+	nodes      map[string]*Node
+	nodesByKey map[string]int              // How many nodes have each label.
+	podsByNode map[string]map[GroupKey]int // How many pods each group has on each node.
+	claims     map[placement.Domain]map[types.UID]claim
+	jobSets    map[JobSetKey]*jobSetEntry
+	// These are called with the lock held, and must not block.
+	groupChanged  func(GroupKey)
+	jobSetChanged func(key JobSetKey, urgent bool)
+}
+
+type group struct {
+	pods map[types.UID]*placement.Pod
+	jobs map[types.UID]*jobEntry
+}
+
+type jobEntry struct {
+	job     *placement.Job
+	losses  placement.Losses
+	domain  placement.Domain // The one that it claims.
+	noticed placement.Noticed
+	// findings is meaningless until assessed.
+	findings []placement.Finding
+	assessed bool
+}
+
+// New returns an empty inventory.
+func New(clock clock.PassiveClock) *Inventory {
+	return &Inventory{
+		clock: clock, groups: map[GroupKey]*group{}, nodes: map[string]*Node{}, nodesByKey: map[string]int{},
+		podsByNode: map[string]map[GroupKey]int{}, claims: map[placement.Domain]map[types.UID]claim{}, jobSets: map[JobSetKey]*jobSetEntry{},
+		groupChanged: func(GroupKey) {}, jobSetChanged: func(JobSetKey, bool) {},
+	}
+}
+
+// FollowGroups has changed called for every group now, and for each one that changes later.
+func (v *Inventory) FollowGroups(changed func(GroupKey)) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.groupChanged = changed
+	for key := range v.groups {
+		changed(key)
+	}
+}
+
+// Group is a snapshot of one GroupKey.
+type Group struct {
+	// Pods has those of every incarnation, in order of name.
+	Pods []*placement.Pod
+	// Situations has one for each Job, without Neighbour, CappedUntil and Now.
+	Situations []placement.Situation
+}
+
+// Group returns a snapshot.
+func (v *Inventory) Group(key GroupKey) (snapshot Group) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	g := v.groups[key]
+	if g == nil {
+		return snapshot
+	}
+	snapshot.Pods = slices.SortedFunc(maps.Values(g.pods), func(a, b *placement.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	for _, entry := range g.jobs {
+		s := placement.Situation{Job: entry.job, Nodes: v, Losses: entry.losses, Noticed: entry.noticed}
+		s.SetPods(snapshot.Pods)
+		if js := v.jobSets[jobSetOf(entry.job)]; js != nil && js.sighting.JobSet != nil {
+			s.Wish = js.sighting.Wish
+		}
+		snapshot.Situations = append(snapshot.Situations, s)
+	}
+	return snapshot
+}
+
+// Label implements placement.Nodes.
+func (v *Inventory) Label(node, key string) (value string, known bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if found := v.nodes[node]; found != nil {
+		return found.Labels[key], true
+	}
+	return "", false
+}
+
+// AnyHas implements placement.Nodes.
+func (v *Inventory) AnyHas(key string) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.nodesByKey[key] > 0
+}
+
+// SetPod records a pod's new state. Before is nil for a new pod, and after for a deleted one.
+func (v *Inventory) SetPod(before, after *placement.Pod) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if before != nil {
+		v.editGroup(groupOfPod(before), func(g *group) {
+			before = cmp.Or(g.pods[before.UID], before) // A deletion brings the final state, not the one that was counted.
+			delete(g.pods, before.UID)
+			if entry := g.jobs[before.JobUID]; entry != nil && before.Live() && (after == nil || !after.Live()) {
+				v.noteEnd(entry, before, after)
+			}
+		})
+		v.countOnNode(before, -1)
+	}
+	if after != nil {
+		v.editGroup(groupOfPod(after), func(g *group) { g.pods[after.UID] = after })
+		v.countOnNode(after, +1)
+		v.noteFailure(after)
+	}
+}
+
+// noteEnd follows the Job controller's own count, which sets its replacement delay.
+func (v *Inventory) noteEnd(entry *jobEntry, before, after *placement.Pod) {
+	switch {
+	case after != nil && after.Phase == corev1.PodSucceeded:
+		entry.losses = placement.Losses{}
+	case before.Tracked:
+		entry.losses = placement.Losses{Count: entry.losses.Count + 1, LastAt: v.clock.Now()}
+	}
+}
+
+func (v *Inventory) countOnNode(pod *placement.Pod, delta int) {
+	if !pod.Bound() || pod.TopologyKey == "" {
+		return
+	}
+	if v.podsByNode[pod.Node] == nil {
+		v.podsByNode[pod.Node] = map[GroupKey]int{}
+	}
+	if count(v.podsByNode[pod.Node], groupOfPod(pod), delta); len(v.podsByNode[pod.Node]) == 0 {
+		delete(v.podsByNode, pod.Node)
+	}
+}
+
+// SetJob records a Job's new state, as SetPod does a pod's.
+func (v *Inventory) SetJob(before, after *placement.Job) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if before != nil && (after == nil || GroupOf(after) != GroupOf(before) || jobSetOf(after) != jobSetOf(before)) {
+		v.editGroup(GroupOf(before), func(g *group) {
+			if entry := g.jobs[before.UID]; entry != nil {
+				v.unclaim(entry)
+			}
+			delete(g.jobs, before.UID)
+		})
+		v.editJobSet(jobSetOf(before), false, func(js *jobSetEntry) { delete(js.jobs, before.UID) })
+	}
+	if after != nil {
+		v.editGroup(GroupOf(after), func(g *group) {
+			if g.jobs[after.UID] == nil {
+				g.jobs[after.UID] = &jobEntry{}
+				v.editJobSet(jobSetOf(after), false, func(js *jobSetEntry) { js.jobs[after.UID] = g.jobs[after.UID] })
+			}
+			g.jobs[after.UID].job = after
+		})
+	}
+}
+
+// SetNode records a node's new state, as SetPod does a pod's. Only its labels matter.
+func (v *Inventory) SetNode(before, after *Node) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	name := cmp.Or(after, before).Name
+	before = v.nodes[name] // The one that was counted.
+	if v.nodes[name] = after; after == nil {
+		delete(v.nodes, name)
+	}
+	if before != nil && after != nil && maps.Equal(before.Labels, after.Labels) {
+		return
+	}
+	for delta, node := range map[int]*Node{-1: before, +1: after} {
+		for key := range cmp.Or(node, &Node{}).Labels {
+			count(v.nodesByKey, key, delta)
+		}
+	}
+	for key := range v.podsByNode[name] {
+		v.groupChanged(key)
+	}
+}
+
+func (v *Inventory) editGroup(key GroupKey, change func(*group)) {
+	g := v.groups[key]
+	if g == nil {
+		g = &group{pods: map[types.UID]*placement.Pod{}, jobs: map[types.UID]*jobEntry{}}
+		v.groups[key] = g
+	}
+	if change(g); len(g.pods)+len(g.jobs) == 0 {
+		delete(v.groups, key)
+	}
+	v.groupChanged(key)
+}
+
+func count[Key comparable](counts map[Key]int, key Key, delta int) {
+	if counts[key] += delta; counts[key] == 0 {
+		delete(counts, key)
+	}
+}
+
+// GroupOf returns a Job's group.
+func GroupOf(job *placement.Job) GroupKey    { return GroupKey{job.Namespace, job.JobKey} }
+func groupOfPod(pod *placement.Pod) GroupKey { return GroupKey{pod.Namespace, pod.JobKey} }
+func jobSetOf(job *placement.Job) JobSetKey  { return JobSetKey{job.Namespace, job.JobSetUID} }

@@ -1,0 +1,91 @@
+package placement
+
+import (
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+)
+
+// defaultBackoffLimit is the API server's.
+const defaultBackoffLimit = 6
+
+// Job is what the spoke keeps of a JobSet's Job. It is shared, and never modified.
+type Job struct {
+	metav1.ObjectMeta
+
+	JobKey     string
+	JobSetName string
+	JobSetUID  types.UID
+	// TopologyKey and Exempt are as for its pods.
+	TopologyKey string
+	Exempt      bool
+	// TemplatePin is the domain that its pod template itself demands, if any.
+	TemplatePin string
+	Indexed     bool
+
+	// Running is false if it is suspended, finished, about to be, or being deleted.
+	Running   bool
+	StartedAt time.Time
+	// WantedPods is how many pods it should have now.
+	WantedPods int32
+
+	BackoffLimit         int32
+	BackoffLimitPerIndex *int32
+	FailureRules         []batchv1.PodFailurePolicyRule
+	// Failed counts the pods that its status has as failed. Uncounted are those among them that may
+	// still have their finalizer.
+	Failed    int32
+	Uncounted []types.UID
+}
+
+// ReduceJob keeps the fields that the spoke reads.
+func ReduceJob(job *batchv1.Job) *Job {
+	template := &job.Spec.Template
+	reduced := &Job{
+		ObjectMeta:           Identity(&job.ObjectMeta),
+		JobKey:               job.Labels[jobset.JobKey],
+		JobSetName:           job.Labels[jobset.JobSetNameKey],
+		JobSetUID:            types.UID(job.Labels[jobset.JobSetUIDKey]),
+		TopologyKey:          template.Annotations[jobset.ExclusiveKey],
+		Exempt:               placedByOthers(template.Annotations, &template.Spec),
+		Indexed:              ptr.Deref(job.Spec.CompletionMode, batchv1.NonIndexedCompletion) == batchv1.IndexedCompletion,
+		Running:              !ptr.Deref(job.Spec.Suspend, false) && job.DeletionTimestamp == nil && !slices.ContainsFunc(job.Status.Conditions, endsJob),
+		StartedAt:            ptr.Deref(job.Status.StartTime, job.CreationTimestamp).Time,
+		WantedPods:           wantedPods(job),
+		BackoffLimit:         ptr.Deref(job.Spec.BackoffLimit, defaultBackoffLimit),
+		BackoffLimitPerIndex: job.Spec.BackoffLimitPerIndex,
+		Failed:               job.Status.Failed,
+	}
+	reduced.TemplatePin = template.Spec.NodeSelector[reduced.TopologyKey]
+	if policy := job.Spec.PodFailurePolicy; policy != nil {
+		reduced.FailureRules = policy.Rules
+	}
+	if uncounted := job.Status.UncountedTerminatedPods; uncounted != nil {
+		reduced.Uncounted = uncounted.Failed
+		reduced.Failed += int32(len(uncounted.Failed))
+	}
+	return reduced
+}
+
+func endsJob(condition batchv1.JobCondition) bool {
+	return condition.Status == corev1.ConditionTrue && slices.Contains(
+		[]batchv1.JobConditionType{batchv1.JobComplete, batchv1.JobFailed, batchv1.JobFailureTarget, batchv1.JobSuccessCriteriaMet}, condition.Type)
+}
+
+// wantedPods is zero where it cannot be told from counts alone.
+func wantedPods(job *batchv1.Job) int32 {
+	parallelism := ptr.Deref(job.Spec.Parallelism, 1)
+	switch {
+	case ptr.Deref(job.Status.FailedIndexes, "") != "", job.Spec.Completions == nil && job.Status.Succeeded > 0:
+		return 0
+	case job.Spec.Completions == nil:
+		return parallelism
+	}
+	return min(parallelism, *job.Spec.Completions-job.Status.Succeeded)
+}

@@ -1,0 +1,190 @@
+// Package placement decides what is wrong with a Job's pods, and what may be done about it. It is
+// pure: reduced objects and a time go in, and a Decision comes out.
+//
+// A Job's leader is its pod with completion index 0, and the others are its followers. A domain is
+// one value of the node label that the Job names as its exclusive topology.
+package placement
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"runhub.dev/runhub/spoke/api/v1alpha1"
+)
+
+const (
+	// UntrackedAnnotation is on a pod whose Job finalizer the spoke has taken off, and owes back
+	// unless it deletes the pod.
+	UntrackedAnnotation = "runhub.dev/job-tracking-removed"
+	// DisruptionReason is the reason of the DisruptionTarget condition. JobSet uses the same.
+	DisruptionReason = "ExclusivePlacementViolation"
+	// DisruptionMessage tells the spoke's condition from JobSet's.
+	DisruptionMessage = "runhub-spoke is deleting this pod to restore exclusive placement"
+)
+
+// The limits on text from elsewhere, so that it fits a report.
+const (
+	maxQuote  = 256
+	maxReason = 128
+)
+
+// Pod is what the spoke keeps of a JobSet's pod. It is shared, and never modified.
+type Pod struct {
+	metav1.ObjectMeta
+
+	JobUID, JobSetUID types.UID
+	// JobKey is the same for every incarnation of a Job's name.
+	JobKey string
+	Leader bool
+	// TopologyKey is empty unless the pod asks for exclusive placement.
+	TopologyKey string
+	// Exempt is true if something else places it: JobSet's node-selector strategy, or Kueue's
+	// topology-aware scheduling.
+	Exempt   bool
+	Priority int32
+
+	// Node is empty until it is bound, at BoundAt.
+	Node    string
+	BoundAt time.Time
+	// Pin is the domain that its node selector demands, if Pinned.
+	Pin    string
+	Pinned bool
+
+	Phase       corev1.PodPhase
+	Terminating bool
+	// IndexFailures is how often its index had failed before it.
+	IndexFailures int32
+
+	// Tracked is true while it has the Job's finalizer, and so counts towards the Job's status.
+	Tracked bool
+	// Untracked is true while it has UntrackedAnnotation.
+	Untracked bool
+	// Disrupted is true if it has a true DisruptionTarget, and Marked if that is the spoke's.
+	Disrupted, Marked bool
+
+	// Trouble is nil for a pod that has none, which keeps most of them small.
+	Trouble *Trouble
+}
+
+// Trouble is why a pod does not run.
+type Trouble struct {
+	// Unschedulable is the scheduler's account, which has stood since UnschedulableAt.
+	Unschedulable   string
+	UnschedulableAt time.Time
+	// BadImage is an image that cannot be pulled.
+	BadImage string
+	Failure  v1alpha1.PodFailure
+}
+
+// Finished reports whether the pod has succeeded or failed.
+func (p *Pod) Finished() bool { return p.Phase == corev1.PodSucceeded || p.Phase == corev1.PodFailed }
+
+// Live reports whether the pod runs, or is going to.
+func (p *Pod) Live() bool { return !p.Terminating && !p.Finished() }
+
+// Bound reports whether the pod has a node.
+func (p *Pod) Bound() bool { return p.Node != "" }
+
+// ReducePod keeps the fields that the spoke reads.
+func ReducePod(pod *corev1.Pod) *Pod {
+	reduced := &Pod{
+		ObjectMeta:  Identity(&pod.ObjectMeta),
+		JobSetUID:   types.UID(pod.Labels[jobset.JobSetUIDKey]),
+		JobKey:      pod.Labels[jobset.JobKey],
+		Leader:      pod.Annotations[batchv1.JobCompletionIndexAnnotation] == "0",
+		TopologyKey: pod.Annotations[jobset.ExclusiveKey],
+		Exempt:      placedByOthers(pod.Annotations, &pod.Spec),
+		Node:        pod.Spec.NodeName,
+		BoundAt:     pod.CreationTimestamp.Time,
+		Phase:       pod.Status.Phase,
+		Terminating: pod.DeletionTimestamp != nil,
+		Tracked:     slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer),
+		Untracked:   metav1.HasAnnotation(pod.ObjectMeta, UntrackedAnnotation),
+	}
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		reduced.JobUID = owner.UID
+	}
+	if pod.Spec.Priority != nil {
+		reduced.Priority = *pod.Spec.Priority
+	}
+	reduced.Pin, reduced.Pinned = pod.Spec.NodeSelector[reduced.TopologyKey]
+	if failures, err := strconv.ParseInt(pod.Annotations[batchv1.JobIndexFailureCountAnnotation], 10, 32); err == nil {
+		reduced.IndexFailures = int32(failures)
+	}
+
+	trouble := containerTrouble(pod)
+	for _, condition := range pod.Status.Conditions {
+		holds := condition.Status == corev1.ConditionTrue
+		switch {
+		case condition.Type == corev1.DisruptionTarget && holds:
+			reduced.Disrupted, reduced.Marked = true, condition.Message == DisruptionMessage
+		case condition.Type == corev1.PodScheduled && holds && !condition.LastTransitionTime.IsZero():
+			reduced.BoundAt = condition.LastTransitionTime.Time
+		case condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable:
+			account, _, _ := strings.Cut(condition.Message, " preemption:")
+			trouble.Unschedulable, trouble.UnschedulableAt = Clip(strings.TrimSuffix(account, "."), maxQuote), condition.LastTransitionTime.Time
+		}
+	}
+	if trouble != (Trouble{}) {
+		reduced.Trouble = &trouble
+	}
+	return reduced
+}
+
+// placedByOthers looks at annotations as well as the gate, since Kueue lifts that.
+func placedByOthers(annotations map[string]string, spec *corev1.PodSpec) bool {
+	for _, key := range []string{
+		jobset.NodeSelectorStrategyKey, kueue.PodSetRequiredTopologyAnnotation, kueue.PodSetPreferredTopologyAnnotation,
+		kueue.PodSetUnconstrainedTopologyAnnotation, kueue.PodSetSliceRequiredTopologyAnnotation, kueue.PodSetSliceRequiredTopologyConstraintsAnnotation,
+	} {
+		if _, found := annotations[key]; found {
+			return true
+		}
+	}
+	return slices.Contains(spec.SchedulingGates, corev1.PodSchedulingGate{Name: kueue.TopologySchedulingGate})
+}
+
+func containerTrouble(pod *corev1.Pod) (trouble Trouble) {
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if waiting := status.State.Waiting; waiting != nil && trouble.BadImage == "" &&
+			slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}, waiting.Reason) {
+			trouble.BadImage = Clip(status.Image, maxQuote)
+		}
+		// With restartPolicy OnFailure, JobSet's default, a failure shows only as the previous state.
+		for _, ended := range []*corev1.ContainerStateTerminated{status.LastTerminationState.Terminated, status.State.Terminated} {
+			if ended != nil && ended.ExitCode != 0 && (trouble.Failure.Pod == "" || ended.FinishedAt.Before(&trouble.Failure.At)) {
+				trouble.Failure = v1alpha1.PodFailure{Pod: pod.Name, Container: status.Name, ExitCode: ended.ExitCode, Reason: Clip(ended.Reason, maxReason), At: ended.FinishedAt}
+			}
+		}
+	}
+	if trouble.Failure.Pod == "" && pod.Status.Phase == corev1.PodFailed {
+		trouble.Failure = v1alpha1.PodFailure{Pod: pod.Name, Reason: Clip(pod.Status.Reason, maxReason)}
+	}
+	// A pod that was told to stop has not failed, and neither has one whose sidecar was.
+	if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded {
+		trouble.Failure = v1alpha1.PodFailure{}
+	}
+	return trouble
+}
+
+// Identity keeps of an object's metadata only what names it.
+func Identity(m *metav1.ObjectMeta) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion, CreationTimestamp: m.CreationTimestamp}
+}
+
+// Clip cuts text to at most limit bytes, between characters.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-3], "") + "..."
+}

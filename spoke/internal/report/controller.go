@@ -1,0 +1,190 @@
+// Package report keeps a JobSetReport for each JobSet, from which a hub can learn what it missed.
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+
+	"runhub.dev/runhub/spoke/api/v1alpha1"
+	"runhub.dev/runhub/spoke/internal/inventory"
+)
+
+const (
+	// gatherTime lets the placement of a JobSet's many Jobs share one write.
+	gatherTime = time.Second
+	// cacheLag is the pause after a write that was based on an old report.
+	cacheLag = 100 * time.Millisecond
+)
+
+// Options configure the controller.
+type Options struct {
+	Inventory *inventory.Inventory
+	// Retention is how long a report outlives its JobSet.
+	Retention time.Duration
+	Clock     clock.PassiveClock
+	Metrics   prometheus.Registerer
+}
+
+type reconciler struct {
+	Options
+	client client.Client
+	live   client.Reader
+	events events.EventRecorder
+	writes prometheus.Counter
+}
+
+// Add registers the controller with a manager.
+func Add(mgr manager.Manager, options Options) error {
+	r := &reconciler{
+		Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("runhub-spoke"),
+		writes: prometheus.NewCounter(prometheus.CounterOpts{Name: "runhub_spoke_report_writes_total", Help: "Requests that change a JobSetReport."}),
+	}
+	c, err := controller.NewTyped("report", mgr, controller.TypedOptions[inventory.JobSetKey]{
+		Reconciler:              r,
+		MaxConcurrentReconciles: 4,
+		ReconciliationTimeout:   30 * time.Second,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[inventory.JobSetKey](100*time.Millisecond, 30*time.Second),
+	})
+	if err != nil {
+		return err
+	}
+	jobSets := source.TypedFunc[inventory.JobSetKey](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[inventory.JobSetKey]) error {
+		if err := options.Inventory.WaitUntilFilled(ctx); err != nil {
+			return err
+		}
+		options.Inventory.FollowJobSets(func(key inventory.JobSetKey, urgent bool) {
+			if urgent {
+				queue.Add(key)
+			} else {
+				queue.AddAfter(key, gatherTime)
+			}
+		})
+		return nil
+	})
+	reports := source.TypedKind(mgr.GetCache(), &v1alpha1.JobSetReport{}, handler.TypedEnqueueRequestsFromMapFunc(
+		func(_ context.Context, report *v1alpha1.JobSetReport) []inventory.JobSetKey {
+			return []inventory.JobSetKey{{Namespace: report.Namespace, UID: types.UID(report.Name)}}
+		}))
+	return errors.Join(c.Watch(jobSets), c.Watch(reports), options.Metrics.Register(r.writes))
+}
+
+// Reconcile implements reconcile.TypedReconciler.
+func (r *reconciler) Reconcile(ctx context.Context, key inventory.JobSetKey) (reconcile.Result, error) {
+	account, stored := r.Inventory.Account(key), &v1alpha1.JobSetReport{}
+	err := r.client.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: string(key.UID)}, stored)
+	var next time.Duration
+	switch {
+	case apierrors.IsNotFound(err) && account.JobSet != nil:
+		err = r.create(ctx, account)
+	case apierrors.IsNotFound(err):
+		err = nil
+	case err != nil:
+	case account.JobSet != nil:
+		err = r.update(ctx, stored, merged(&stored.Status, account))
+	default:
+		next, err = r.outlive(ctx, stored)
+	}
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		return reconcile.Result{RequeueAfter: cacheLag}, nil
+	} else if err != nil {
+		return reconcile.Result{}, fmt.Errorf("keeping the report of JobSet %s: %w", key.UID, err)
+	}
+	r.Inventory.Recorded(key, account)
+	if !account.DeletedAt.IsZero() {
+		next = cacheLag // To schedule its expiry.
+	}
+	return reconcile.Result{RequeueAfter: next}, nil
+}
+
+func (r *reconciler) create(ctx context.Context, account inventory.Account) error {
+	if !account.DeletedAt.IsZero() && account.StartedAt.IsZero() {
+		return nil // Kueue makes such copies while it evicts.
+	}
+	report := newReport(account.JobSet)
+	report.Status = merged(&v1alpha1.JobSetReportStatus{}, account)
+	r.writes.Inc()
+	err := r.client.Create(ctx, report)
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || apierrors.IsNotFound(err) && !account.DeletedAt.IsZero() {
+		return nil // There is nowhere left to keep it.
+	} else if err == nil {
+		r.announce(&v1alpha1.JobSetReportStatus{}, report)
+	}
+	return err
+}
+
+func (r *reconciler) update(ctx context.Context, stored *v1alpha1.JobSetReport, status v1alpha1.JobSetReportStatus) error {
+	if equality.Semantic.DeepEqual(stored.Status, status) {
+		return nil
+	}
+	report := stored.DeepCopy()
+	report.Status = status
+	r.writes.Inc()
+	if err := r.client.Patch(ctx, report, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	r.announce(&stored.Status, report)
+	return nil
+}
+
+// outlive looks after the report of a JobSet that is not in the cache, and returns when to look again.
+func (r *reconciler) outlive(ctx context.Context, report *v1alpha1.JobSetReport) (time.Duration, error) {
+	now := r.Clock.Now()
+	if deletedAt := report.Status.DeletedAt; deletedAt != nil {
+		if left := deletedAt.Add(r.Retention).Sub(now); left > 0 {
+			return left, nil
+		}
+		r.writes.Inc()
+		return 0, client.IgnoreNotFound(r.client.Delete(ctx, report, client.Preconditions{UID: &report.UID}))
+	}
+	var js metav1.PartialObjectMetadata
+	js.SetGroupVersionKind(jobset.GroupVersion.WithKind("JobSet"))
+	err := r.live.Get(ctx, client.ObjectKey{Namespace: report.Namespace, Name: report.Spec.Name}, &js)
+	if client.IgnoreNotFound(err) != nil || err == nil && js.UID == report.Spec.UID {
+		return gatherTime, err
+	}
+	status := *report.Status.DeepCopy()
+	status.DeletedAt, status.DeletionUnseen = stamp(now), true
+	return 0, r.update(ctx, report, status)
+}
+
+// announce raises an Event on the JobSet for each problem that is new on its report.
+func (r *reconciler) announce(before *v1alpha1.JobSetReportStatus, report *v1alpha1.JobSetReport) {
+	regarding := inventory.Reference(report.Namespace, report.Spec.Name, report.Spec.UID)
+	for _, problem := range report.Status.Problems {
+		if !slices.ContainsFunc(before.Problems, func(p v1alpha1.Problem) bool { return sameProblem(p, problem) }) {
+			// The recorder merges Events that differ only in their text, so the Job sets them apart.
+			job := &corev1.ObjectReference{APIVersion: "batch/v1", Kind: "Job", Namespace: report.Namespace, Name: problem.Job}
+			r.events.Eventf(regarding, job, corev1.EventTypeWarning, string(problem.Reason), "Report", "Job %s: %s", problem.Job, problem.Message)
+		}
+	}
+	if failure := report.Status.FirstFailure; failure.Pod != "" && before.FirstFailure.Pod == "" {
+		how := failure.Reason
+		if failure.Container != "" {
+			how = fmt.Sprintf("container %s exited with code %d %s", failure.Container, failure.ExitCode, failure.Reason)
+		}
+		r.events.Eventf(regarding, nil, corev1.EventTypeWarning, "PodFailed", "Report", "The first pod to fail was %s: %s. See: kubectl logs -n %s %[1]s",
+			failure.Pod, cmp.Or(strings.TrimSpace(how), "no cause is given"), report.Namespace)
+	}
+}

@@ -1,0 +1,118 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"runhub.dev/runhub/spoke/api/v1alpha1"
+	"runhub.dev/runhub/spoke/internal/inventory"
+)
+
+// The limits of the schema, which keep the report of the largest JobSet to some 30 KB.
+const (
+	maxDomains  = 100
+	maxProblems = 10
+	maxRepairs  = 10
+)
+
+func newReport(js *inventory.JobSet) *v1alpha1.JobSetReport {
+	labels := map[string]string{v1alpha1.JobSetNameLabel: strings.TrimRight(js.Name[:min(len(js.Name), validation.LabelValueMaxLength)], "-.")}
+	if js.Origin != "" {
+		labels[kueue.MultiKueueOriginLabel] = js.Origin
+	}
+	return &v1alpha1.JobSetReport{
+		ObjectMeta: metav1.ObjectMeta{Namespace: js.Namespace, Name: string(js.UID), Labels: labels},
+		Spec:       v1alpha1.JobSetReportSpec{Name: js.Name, UID: js.UID, CreatedAt: js.CreationTimestamp, Origin: js.Origin, PrebuiltWorkload: js.PrebuiltWorkload},
+	}
+}
+
+// merged returns a stored status with what the account adds to it. Stored facts stand, so a spoke that
+// restarts writes nothing.
+func merged(stored *v1alpha1.JobSetReportStatus, account inventory.Account) v1alpha1.JobSetReportStatus {
+	status := *stored.DeepCopy()
+	status.StartedAt = cmp.Or(status.StartedAt, stamp(account.StartedAt))
+	status.ReadyAt = cmp.Or(status.ReadyAt, stamp(account.ReadyAt))
+	status.Restarts = max(status.Restarts, account.Restarts)
+	status.Result = cmp.Or(status.Result, account.Result)
+	if failure := account.FirstFailure; status.FirstFailure.Pod == "" && failure.Pod != "" {
+		status.FirstFailure, status.FirstFailure.At = failure, *stamp(failure.At.Time)
+	}
+	if !account.DeletedAt.IsZero() && (status.DeletedAt == nil || status.DeletionUnseen && !account.DeletionUnseen) {
+		status.DeletedAt, status.DeletionUnseen = stamp(account.DeletedAt), account.DeletionUnseen
+	}
+	for _, repair := range account.Repairs {
+		// The answer to an earlier write may have been lost.
+		if !slices.ContainsFunc(status.Repairs, func(r v1alpha1.Repair) bool { return r.Job == repair.Job && r.At.Equal(&repair.At) }) {
+			status.Repairs = append(status.Repairs, repair)
+			status.Totals.Repairs++
+		}
+	}
+	status.Repairs = status.Repairs[max(0, len(status.Repairs)-maxRepairs):]
+
+	// What was wrong when it ended stays on record.
+	if account.Assessed && status.Result.Phase == "" && status.DeletedAt == nil {
+		mergeDomains(&status, account.Domains)
+		mergeProblems(&status, account)
+	}
+	return status
+}
+
+// mergeDomains keeps the last domain of a Job that has none now.
+func mergeDomains(status *v1alpha1.JobSetReportStatus, current []v1alpha1.JobDomain) {
+	domains := slices.Concat(current, status.Domains)
+	slices.SortStableFunc(domains, func(a, b v1alpha1.JobDomain) int { return cmp.Compare(a.Job, b.Job) })
+	domains = slices.CompactFunc(domains, func(a, b v1alpha1.JobDomain) bool { return a.Job == b.Job })
+	status.Domains = domains[:min(len(domains), maxDomains)]
+	status.Totals.PlacedJobs = max(status.Totals.PlacedJobs, int32(len(current)))
+}
+
+func mergeProblems(status *v1alpha1.JobSetReportStatus, account inventory.Account) {
+	var (
+		problems  []v1alpha1.Problem
+		tentative int32
+	)
+	for _, finding := range account.Findings {
+		i := slices.IndexFunc(status.Problems, func(p v1alpha1.Problem) bool { return sameProblem(p, finding.Problem) })
+		switch {
+		case i >= 0 && quotesScheduler(finding.Reason):
+			problems = append(problems, status.Problems[i]) // Its account changes with every other pod.
+		case i >= 0 || !finding.Tentative:
+			problems = append(problems, finding.Problem)
+		default:
+			tentative++
+		}
+	}
+	rank := func(p v1alpha1.Problem) int {
+		if p.Reason.Violation() {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(problems, func(a, b v1alpha1.Problem) int { return rank(a) - rank(b) })
+	// Those beyond the list may be among the tentative ones, after a restart.
+	total := int32(len(problems))
+	if len(problems) >= maxProblems {
+		total = max(total, min(status.Totals.Problems, total+tentative))
+	}
+	status.Problems, status.Totals.Problems = problems[:min(len(problems), maxProblems)], total
+}
+
+func sameProblem(a, b v1alpha1.Problem) bool { return a.Job == b.Job && a.Reason == b.Reason }
+
+func quotesScheduler(reason v1alpha1.ProblemReason) bool {
+	return reason == v1alpha1.LeaderUnschedulable || reason == v1alpha1.DomainTooSmall || reason == v1alpha1.PodsUnschedulable
+}
+
+// stamp returns a time as the API server will store it, or nil for the zero time.
+func stamp(t time.Time) *metav1.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return &metav1.Time{Time: t.Truncate(time.Second)}
+}

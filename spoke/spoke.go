@@ -1,0 +1,124 @@
+// Package spoke runs the runhub spoke in one worker cluster: it repairs JobSet's exclusive placement,
+// and keeps a JobSetReport for each JobSet. It needs no hub, and connects to none.
+package spoke
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+
+	"runhub.dev/runhub/providers"
+	"runhub.dev/runhub/spoke/api/v1alpha1"
+	"runhub.dev/runhub/spoke/internal/inventory"
+	"runhub.dev/runhub/spoke/internal/placement"
+	"runhub.dev/runhub/spoke/internal/repair"
+	"runhub.dev/runhub/spoke/internal/report"
+)
+
+const (
+	// name is that of the spoke's Lease and its SpokeStatus.
+	name = "runhub-spoke"
+	// stopTimeout leaves a repair in progress the time to finish.
+	stopTimeout = 10 * time.Second
+)
+
+// Run runs the spoke until ctx ends, which is not an error, or until it loses its Lease: two spokes
+// that both delete pods could exceed a Job's backoff limit. Call it once in a process.
+func Run(ctx context.Context, options Options) error {
+	if err := options.validate(); err != nil {
+		return err
+	}
+	result := make(chan error, 1)
+	go func() { result <- run(ctx, options) }()
+	select {
+	case err := <-result:
+		if ctx.Err() == nil {
+			return err
+		}
+	case <-ctx.Done():
+		select {
+		case <-result:
+		case <-time.After(stopTimeout):
+		}
+	}
+	return nil
+}
+
+func run(ctx context.Context, options Options) error {
+	config, _, err := providers.LoadKubeconfig(options.Kubeconfig, options.Context)
+	if err != nil {
+		return err
+	}
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	if err := preflight(ctx, config, options.Namespace); err != nil {
+		return err
+	}
+	mgr, err := newManager(config, options)
+	if err != nil {
+		return fmt.Errorf("setting up the spoke: %w", err)
+	}
+	wall := clock.RealClock{}
+	seen := inventory.New(wall)
+	if err := errors.Join(
+		seen.Watch(ctx, mgr.GetCache()),
+		mgr.Add(seen),
+		repair.Add(mgr, repair.Options{
+			Inventory: seen, RepairsPerJob: options.MaxRepairsPerJob, RepairsPerMinute: options.MaxRepairsPerMinute,
+			Rules: placement.Rules{
+				ReportOnly: options.Repair == RepairReport, Uncounted: options.UncountedDelete, SettleTime: options.SettleTime,
+				Namespaces: options.RepairNamespaces, SharedDomainKeys: options.SharedDomainKeys,
+			},
+			Clock: wall, Log: options.Log, Metrics: ctrlmetrics.Registry,
+		}),
+		report.Add(mgr, report.Options{Inventory: seen, Retention: options.ReportRetention, Clock: wall, Metrics: ctrlmetrics.Registry}),
+		mgr.Add(&heartbeat{client: mgr.GetClient(), clock: wall, options: options}),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("caches", func(request *http.Request) error {
+			ctx, cancel := context.WithTimeout(request.Context(), 100*time.Millisecond)
+			defer cancel()
+			return seen.WaitUntilFilled(ctx)
+		}),
+	); err != nil {
+		return err
+	}
+	options.Log.Info("Starting", "version", options.Version, "repair", options.Repair)
+	return mgr.Start(ctx)
+}
+
+func newManager(config *rest.Config, options Options) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme, jobset.AddToScheme, v1alpha1.AddToScheme)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	reduced, err := inventory.CacheOptions()
+	if err != nil {
+		return nil, err
+	}
+	return manager.New(config, manager.Options{
+		Scheme:                        scheme,
+		Cache:                         cache.Options{ByObject: reduced, DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true},
+		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(options.MetricsAddress, "0")},
+		HealthProbeBindAddress:        options.HealthAddress,
+		LeaderElection:                options.LeaderElect,
+		LeaderElectionID:              name,
+		LeaderElectionNamespace:       options.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		GracefulShutdownTimeout:       new(stopTimeout / 2),
+	})
+}
