@@ -35,6 +35,7 @@ import (
 	"runhub.dev/runhub/hub/internal/roster"
 	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/providers"
+	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
 // leaseName is the same for every hub, because one manager has one.
@@ -130,7 +131,9 @@ func (h *hub) newLease(local manager.Manager) (*lease.Lease, error) {
 
 func newScheme() (*apiruntime.Scheme, error) {
 	scheme := apiruntime.NewScheme()
-	builder := apiruntime.NewSchemeBuilder(clientgoscheme.AddToScheme, jobset.AddToScheme, kueue.AddToScheme, kueuev1beta1.AddToScheme, v1alpha1.AddToScheme)
+	builder := apiruntime.NewSchemeBuilder(
+		clientgoscheme.AddToScheme, jobset.AddToScheme, kueue.AddToScheme, kueuev1beta1.AddToScheme, v1alpha1.AddToScheme, spoke.AddToScheme,
+	)
 	return scheme, builder.AddToScheme(scheme)
 }
 
@@ -175,6 +178,7 @@ func (h *hub) newProvider(local manager.Manager) (*providers.Provider, error) {
 	for _, api := range observe.KueueAPIs() {
 		options.Optional = append(options.Optional, kindOf(api.Workloads, ours))
 	}
+	options.Optional = append(options.Optional, kindOf(observe.Reports(), ours), kindOf(observe.Spokes(), nil))
 	return providers.New(options)
 }
 

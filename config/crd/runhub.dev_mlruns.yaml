@@ -149,8 +149,9 @@ spec:
                       maxLength: 63
                       type: string
                     endUnseen:
-                      description: endUnseen is true if the hub missed the end. endedAt
-                        is then only an upper bound.
+                      description: |-
+                        endUnseen is true if the hub missed the end, and no spoke saw it. endedAt is then only an
+                        upper bound.
                       type: boolean
                     endedAt:
                       description: endedAt is when the copy finished or was deleted.
@@ -159,8 +160,8 @@ spec:
                       type: string
                     evidence:
                       description: |-
-                        evidence is Watch if the hub saw the copy, or Inferred if only the manager's objects tell of
-                        it. An inferred attempt has no uid, createdAt or runID.
+                        evidence is Watch if the hub saw the copy, Report if only the worker's spoke did, or Inferred
+                        if only the manager's objects tell of it. An inferred attempt has no uid, createdAt or runID.
                       maxLength: 63
                       type: string
                     export:
@@ -209,6 +210,31 @@ spec:
                           maxLength: 63
                           type: string
                       type: object
+                    firstFailure:
+                      description: firstFailure is the first pod that failed by itself.
+                        It needs a spoke.
+                      properties:
+                        container:
+                          description: container is the one that failed. It is empty
+                            if the pod failed as a whole.
+                          maxLength: 63
+                          type: string
+                        exitCode:
+                          description: exitCode is that container's.
+                          format: int32
+                          type: integer
+                        pod:
+                          description: pod is the pod's name.
+                          maxLength: 253
+                          type: string
+                        reason:
+                          description: reason is the kubelet's word for it, such as
+                            OOMKilled.
+                          maxLength: 128
+                          type: string
+                      required:
+                      - pod
+                      type: object
                     identity:
                       description: identity is the cluster's name in Google Cloud,
                         once known.
@@ -246,8 +272,43 @@ spec:
                         with an older view from undoing that change.
                       maxLength: 128
                       type: string
+                    placement:
+                      description: placement is where the copy's Jobs run and what
+                        is wrong with their pods. It needs a spoke.
+                      properties:
+                        domains:
+                          description: domains are the first 8 distinct ones in which
+                            Jobs with exclusive placement run, or last ran.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        message:
+                          description: message names the Job with that problem, and
+                            gives the cause and the fix.
+                          maxLength: 1024
+                          type: string
+                        problem:
+                          description: |-
+                            problem is one word on the first thing that is wrong, or was when the copy ended, such as
+                            PodsMisplaced or ImagePullFailed.
+                          maxLength: 128
+                          type: string
+                        problems:
+                          description: problems is how many there are.
+                          format: int32
+                          type: integer
+                        repairs:
+                          description: repairs is how often the spoke has deleted
+                            misplaced pods.
+                          format: int32
+                          type: integer
+                      type: object
                     readyAt:
-                      description: readyAt is when the hub first saw a ready Job.
+                      description: readyAt is when the hub or the spoke first saw
+                        a ready Job.
                       format: date-time
                       type: string
                     restarts:
@@ -319,8 +380,8 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  conditions are Finished, StrayCopy, RanAgainAfterFinish, FinishedWithoutRunning and Exported.
-                  One that is absent is false.
+                  conditions are Finished, StrayCopy, PodProblem, RanAgainAfterFinish, FinishedWithoutRunning
+                  and Exported. One that is absent is false.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -32,6 +32,9 @@ spec:
     - jsonPath: .status.identity.name
       name: Cluster
       type: string
+    - jsonPath: .status.spoke.version
+      name: Spoke
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -72,7 +75,7 @@ spec:
             description: status is what the hub knows of the worker.
             properties:
               conditions:
-                description: conditions are Connected and Identified.
+                description: conditions are Connected, Identified and SpokePresent.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -169,6 +172,20 @@ spec:
                   come from: Config or KueueSecret.'
                 maxLength: 63
                 type: string
+              spoke:
+                description: spoke is the spoke that runs on the worker, or last ran.
+                  The SpokePresent condition says which.
+                properties:
+                  repair:
+                    description: 'repair is the value of its --repair flag: safe or
+                      report.'
+                    maxLength: 63
+                    type: string
+                  version:
+                    description: version is the spoke's.
+                    maxLength: 128
+                    type: string
+                type: object
             type: object
         type: object
     selectableFields:

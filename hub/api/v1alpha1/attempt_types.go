@@ -13,6 +13,8 @@ type Evidence string
 const (
 	// EvidenceWatch means that the hub saw the copy itself.
 	EvidenceWatch Evidence = "Watch"
+	// EvidenceReport means that the worker's spoke saw the copy, and the hub did not.
+	EvidenceReport Evidence = "Report"
 	// EvidenceInferred means that only the manager's objects tell of the copy.
 	EvidenceInferred Evidence = "Inferred"
 )
@@ -61,8 +63,8 @@ type Attempt struct {
 	// +optional
 	Identity ClusterIdentity `json:"identity,omitzero"`
 
-	// evidence is Watch if the hub saw the copy, or Inferred if only the manager's objects tell of
-	// it. An inferred attempt has no uid, createdAt or runID.
+	// evidence is Watch if the hub saw the copy, Report if only the worker's spoke did, or Inferred
+	// if only the manager's objects tell of it. An inferred attempt has no uid, createdAt or runID.
 	// +kubebuilder:validation:MaxLength=63
 	Evidence Evidence `json:"evidence"`
 
@@ -91,7 +93,7 @@ type Attempt struct {
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 
-	// readyAt is when the hub first saw a ready Job.
+	// readyAt is when the hub or the spoke first saw a ready Job.
 	// +optional
 	ReadyAt *metav1.Time `json:"readyAt,omitempty"`
 
@@ -124,7 +126,8 @@ type Attempt struct {
 	// +optional
 	EndedAt *metav1.Time `json:"endedAt,omitempty"`
 
-	// endUnseen is true if the hub missed the end. endedAt is then only an upper bound.
+	// endUnseen is true if the hub missed the end, and no spoke saw it. endedAt is then only an
+	// upper bound.
 	// +optional
 	EndUnseen bool `json:"endUnseen,omitempty"`
 
@@ -137,6 +140,14 @@ type Attempt struct {
 	// result is the copy's own terminal condition, if it had one.
 	// +optional
 	Result Result `json:"result,omitzero"`
+
+	// placement is where the copy's Jobs run and what is wrong with their pods. It needs a spoke.
+	// +optional
+	Placement Placement `json:"placement,omitzero"`
+
+	// firstFailure is the first pod that failed by itself. It needs a spoke.
+	// +optional
+	FirstFailure PodFailure `json:"firstFailure,omitzero"`
 
 	// export is the attempt's run in ML Diagnostics.
 	// +optional

@@ -19,6 +19,9 @@ const (
 	ConditionFinished = "Finished"
 	// ConditionStrayCopy is true while a copy that nobody waits for holds resources on a worker.
 	ConditionStrayCopy = "StrayCopy"
+	// ConditionPodProblem is true while the canonical attempt is open, and its worker's spoke reports
+	// pods that are stuck or misplaced. Its reason is the spoke's.
+	ConditionPodProblem = "PodProblem"
 	// ConditionRanAgainAfterFinish is true if a copy finished and Kueue then ran the job again.
 	ConditionRanAgainAfterFinish = "RanAgainAfterFinish"
 	// ConditionFinishedWithoutRunning is true if the manager reports a result, but no copy started.
@@ -223,8 +226,8 @@ type MLRunStatus struct {
 	// +optional
 	Totals Totals `json:"totals"`
 
-	// conditions are Finished, StrayCopy, RanAgainAfterFinish, FinishedWithoutRunning and Exported.
-	// One that is absent is false.
+	// conditions are Finished, StrayCopy, PodProblem, RanAgainAfterFinish, FinishedWithoutRunning
+	// and Exported. One that is absent is false.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=map
 	// +listMapKey=type

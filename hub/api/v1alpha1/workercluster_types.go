@@ -9,6 +9,19 @@ const (
 	// ConditionIdentified is true if the hub knows the worker's name in Google Cloud. Its reason is
 	// the source of that name.
 	ConditionIdentified = "Identified"
+	// ConditionSpokePresent is true while a spoke is at work on the worker. It keeps its last value
+	// while the worker is not connected.
+	ConditionSpokePresent = "SpokePresent"
+)
+
+// The reasons of ConditionSpokePresent.
+const (
+	// SpokePresent means that a spoke keeps renewing its SpokeStatus.
+	SpokePresent = "Present"
+	// SpokeNotInstalled means that the hub finds no SpokeStatus on the worker.
+	SpokeNotInstalled = "NotInstalled"
+	// SpokeNotRunning means that the SpokeStatus has expired.
+	SpokeNotRunning = "NotRunning"
 )
 
 // WorkerCluster is the hub's view of the MultiKueueCluster of the same name. While it is not
@@ -22,6 +35,7 @@ const (
 // +kubebuilder:printcolumn:name="Project",type=string,JSONPath=`.status.identity.project`
 // +kubebuilder:printcolumn:name="Location",type=string,JSONPath=`.status.identity.location`
 // +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.status.identity.name`
+// +kubebuilder:printcolumn:name="Spoke",type=string,JSONPath=`.status.spoke.version`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Route",type=string,JSONPath=`.status.route`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Connected")].message`,priority=1
@@ -58,12 +72,29 @@ type WorkerClusterStatus struct {
 	// +optional
 	Removed bool `json:"removed,omitempty"`
 
-	// conditions are Connected and Identified.
+	// spoke is the spoke that runs on the worker, or last ran. The SpokePresent condition says which.
+	// +optional
+	Spoke Spoke `json:"spoke,omitzero"`
+
+	// conditions are Connected, Identified and SpokePresent.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Spoke is what a worker's spoke says of itself.
+type Spoke struct {
+	// version is the spoke's.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// repair is the value of its --repair flag: safe or report.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Repair string `json:"repair,omitempty"`
 }
 
 // WorkerClusterList is a list of WorkerClusters.

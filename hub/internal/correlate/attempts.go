@@ -12,16 +12,22 @@ import (
 	"runhub.dev/runhub/hub/runid"
 )
 
-// mergeCopies folds what the copies show into the attempts. A copy that never started leaves no
-// trace: Kueue makes short-lived ones while it evicts.
+// mergeCopies folds what the copies and their reports show into the attempts. A copy that never
+// started leaves no trace: Kueue makes short-lived ones while it evicts.
 func (e *evaluation) mergeCopies() {
-	for _, s := range e.copies {
+	for _, s := range e.knownCopies() {
 		attempt := e.attemptOf(s.UID)
 		if attempt == nil && s.Started() && !e.trimmedAway(s.CreationTimestamp.Time) {
 			attempt = e.addAttempt(s)
 		}
-		if attempt != nil && attempt.Cluster == s.Cluster {
+		if attempt == nil || attempt.Cluster != s.Cluster {
+			continue
+		}
+		if e.sightingOf(s.Cluster, s.UID) != nil {
 			e.mergeCopy(attempt, s)
+		}
+		if report := e.reportOf(s.Cluster, s.UID); report != nil {
+			e.mergeReport(attempt, report)
 		}
 	}
 	for i := range e.status.Attempts {
@@ -40,7 +46,7 @@ func (e *evaluation) canVouchFor(a *v1alpha1.Attempt) bool {
 
 func (e *evaluation) addAttempt(s observe.Sighting) *v1alpha1.Attempt {
 	attempt := v1alpha1.Attempt{
-		Cluster: s.Cluster, Local: e.Run.Spec.Local, Evidence: v1alpha1.EvidenceWatch,
+		Cluster: s.Cluster, Local: e.Run.Spec.Local, Evidence: v1alpha1.EvidenceReport, // Until mergeCopy finds that the hub saw it.
 		UID: s.UID, CreatedAt: stamp(s.CreationTimestamp.Time), StartedAt: stamp(notBefore(s.StartedAt, s.CreationTimestamp.Time)),
 	}
 	if inferred := e.inferredAs(s); inferred != nil {
@@ -75,10 +81,10 @@ func (e *evaluation) appendAttempt(attempt v1alpha1.Attempt) *v1alpha1.Attempt {
 }
 
 func (e *evaluation) mergeCopy(a *v1alpha1.Attempt, s observe.Sighting) {
-	a.Restarts = max(a.Restarts, s.Restarts)
-	if a.ReadyAt == nil && !s.ReadyAt.IsZero() {
-		a.ReadyAt = stamp(notBefore(s.ReadyAt, started(a)))
+	if !s.CreationTimestamp.IsZero() { // A sighting without one only confirms an absence.
+		a.Evidence = v1alpha1.EvidenceWatch
 	}
+	mergeProgress(a, s.Restarts, s.ReadyAt)
 	switch {
 	case a.Result.Phase != "":
 	case s.Finished():
@@ -97,6 +103,13 @@ func (e *evaluation) mergeCopy(a *v1alpha1.Attempt, s observe.Sighting) {
 		if wl := e.placement(); wl.Evictions > 0 && wl.ClusterName == a.Cluster && !a.Local && !wl.AdmittedAt.IsZero() && running(a) && e.inSight(a) {
 			a.AdmittedAt = stamp(wl.AdmittedAt)
 		}
+	}
+}
+
+func mergeProgress(a *v1alpha1.Attempt, restarts int32, readyAt time.Time) {
+	a.Restarts = max(a.Restarts, restarts)
+	if a.ReadyAt == nil && !readyAt.IsZero() {
+		a.ReadyAt = stamp(notBefore(readyAt, started(a)))
 	}
 }
 

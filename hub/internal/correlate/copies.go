@@ -30,6 +30,11 @@ func (e *evaluation) findCopies() {
 			e.copies = append(e.copies, s)
 		}
 	}
+	e.sortCopies(e.copies)
+}
+
+// sortCopies puts the oldest first.
+func (e *evaluation) sortCopies(copies []observe.Sighting) {
 	// Two MultiKueueClusters can lead to one cluster. The name that Kueue used then comes first.
 	named := func(s observe.Sighting) int {
 		if s.Cluster == e.placement().ClusterName {
@@ -37,7 +42,7 @@ func (e *evaluation) findCopies() {
 		}
 		return 1
 	}
-	slices.SortFunc(e.copies, func(a, b observe.Sighting) int {
+	slices.SortFunc(copies, func(a, b observe.Sighting) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), named(a)-named(b), cmp.Compare(a.Cluster, b.Cluster))
 	})
 }

@@ -86,6 +86,8 @@ type evaluation struct {
 	workload *observe.WorkloadSighting
 	// copies are the run's own, oldest first. A local run's only copy is its source.
 	copies []observe.Sighting
+	// reports are what the spokes say of the run's copies.
+	reports []observe.ReportSighting
 
 	decision Decision
 }
@@ -98,6 +100,7 @@ func Evaluate(input Input) Decision {
 
 	e.findSource()
 	e.findCopies()
+	e.findReports()
 	e.describe()
 	e.mergeCopies()
 	e.endInferredAttempts()
@@ -113,6 +116,7 @@ func Evaluate(input Input) Decision {
 
 	e.identifyAttempts()
 	e.markStrays()
+	e.markPodProblem()
 	e.labelEnds()
 	e.markReruns()
 	e.trimAttempts()

@@ -47,7 +47,7 @@ func (e *evaluation) knownToRun(a *v1alpha1.Attempt) bool {
 func (e *evaluation) stillCurrent(a *v1alpha1.Attempt) bool {
 	wasRunning := e.stored.Phase == v1alpha1.PhaseRunning || e.stored.Phase == v1alpha1.PhaseStarting
 	// A run is also Starting while it waits for the next copy, on another worker.
-	movedOn := e.stored.Reason == v1alpha1.ReasonWaitingForPods && e.stored.Message != startingOn(a.Place()).message
+	movedOn := e.stored.Reason == v1alpha1.ReasonWaitingForPods && !strings.HasPrefix(e.stored.Message, startingOn(a.Place()).message)
 	return a.Number == e.status.CanonicalAttempt && wasRunning && !movedOn && !e.newlyEvicted()
 }
 

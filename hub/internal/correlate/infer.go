@@ -92,7 +92,10 @@ func (e *evaluation) inferredAs(s observe.Sighting) *v1alpha1.Attempt {
 		if !inferred(a) || a.Cluster != s.Cluster || !a.Open() && s.CreationTimestamp.After(a.EndedAt.Time) {
 			continue
 		}
-		isAnother := slices.ContainsFunc(e.copies, func(other observe.Sighting) bool { return hasResult(a, other) })
+		if s.Gone() && a.AdmittedAt != nil && s.EndSeenAt.Add(clockSkew).Before(a.AdmittedAt.Time) {
+			continue // It served an earlier admission.
+		}
+		isAnother := slices.ContainsFunc(e.knownCopies(), func(other observe.Sighting) bool { return hasResult(a, other) })
 		if a.Result.Phase == "" || !s.Finished() && !isAnother && s.Presence != observe.Deleted {
 			return a
 		}

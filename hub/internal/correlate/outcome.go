@@ -159,7 +159,7 @@ func (e *evaluation) reviseOutcome() {
 	if e.status.Reason == v1alpha1.ReasonOutcomeUnknown {
 		if latest.Result.Phase != "" {
 			e.finishAs(latest)
-		} else if latest.Open() && e.inSight(latest) {
+		} else if latest.Open() && e.inSight(latest) || e.outlivedRun(latest) {
 			e.setPhase(deletion())
 		}
 	}
@@ -178,6 +178,9 @@ func (e *evaluation) finishAs(a *v1alpha1.Attempt) {
 }
 
 func (e *evaluation) finish(x explanation, at time.Time, deciding *v1alpha1.Attempt) {
+	if deciding != nil && x.phase == v1alpha1.PhaseFailed {
+		x = x.adding(describeFailure(deciding.FirstFailure))
+	}
 	e.setPhase(x)
 	e.status.EndedAt = stamp(at)
 	if deciding != nil {

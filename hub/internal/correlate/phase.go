@@ -28,6 +28,20 @@ type explanation struct {
 	message string
 }
 
+// adding appends a sentence, if there is one, to the message.
+func (x explanation) adding(sentence string) explanation {
+	switch {
+	case sentence == "":
+	case x.message == "":
+		x.message = sentence
+	case strings.HasSuffix(x.message, "."):
+		x.message += " " + sentence
+	default:
+		x.message += ". " + sentence
+	}
+	return x
+}
+
 func (e *evaluation) setPhase(x explanation) {
 	e.status.Phase, e.status.Reason, e.status.Message = x.phase, x.reason, observe.Clip(x.message, maxMessage)
 }
@@ -50,9 +64,10 @@ func (e *evaluation) explainAttempt(a *v1alpha1.Attempt) explanation {
 	case a.State == v1alpha1.AttemptRunning, a.ReadyAt == nil && e.readyByMirror(a):
 		return runningOn(a.Place())
 	case a.Restarts > 0:
-		return explanation{v1alpha1.PhaseStarting, v1alpha1.ReasonRestarting, fmt.Sprintf("The JobSet has restarted on %s, and no Job is ready again yet.", a.Place())}
+		message := fmt.Sprintf("The JobSet has restarted on %s, and no Job is ready again yet.", a.Place())
+		return explanation{v1alpha1.PhaseStarting, v1alpha1.ReasonRestarting, message}.adding(a.Placement.Message)
 	}
-	return startingOn(a.Place())
+	return startingOn(a.Place()).adding(a.Placement.Message)
 }
 
 func runningOn(place string) explanation {

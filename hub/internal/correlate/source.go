@@ -73,6 +73,9 @@ func ClustersToConsult(run *v1alpha1.MLRun, seen ledger.Entry) (names []string, 
 		names = append(names, s.Cluster)
 		all = all || s.UID == run.Spec.Source.UID && !s.EndSeenAt.IsZero()
 	}
+	for _, report := range seen.Reports {
+		names = append(names, report.Cluster)
+	}
 	for _, wl := range seen.Workloads {
 		names = append(names, wl.Clusters()...)
 		all = all || wl.OwnerUID == run.Spec.Source.UID && wl.Finish != nil

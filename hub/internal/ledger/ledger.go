@@ -2,7 +2,7 @@
 //
 // A copy can come and go before its reconcile runs, so the caches alone are not enough. The ledger
 // is also the index that joins the clusters: one look-up by a JobSet's name gives the manager's
-// JobSet, its Workloads, and the JobSets of that name on every worker.
+// JobSet, its Workloads, and the JobSets and reports of that name on every worker.
 package ledger
 
 import (
@@ -20,6 +20,8 @@ import (
 type Entry struct {
 	JobSets   []observe.Sighting
 	Workloads []observe.WorkloadSighting
+	// Reports are only those in a cache. They outlive their JobSets by themselves, so none is a remnant.
+	Reports []observe.ReportSighting
 }
 
 // Ledger is safe for concurrent use. Its live sightings share their objects with the caches, so
@@ -82,16 +84,33 @@ func (l *Ledger) NoteWorkload(change observe.Change[*observe.Workload], now time
 	})
 }
 
+// NoteReport records a change to a spoke's report under the JobSet that it tells of.
+func (l *Ledger) NoteReport(cluster string, change observe.Change[*observe.Report]) {
+	report := change.Object
+	if previous := change.Previous; previous != nil && previous.Copy.Name != report.Copy.Name {
+		l.NoteReport(cluster, observe.Change[*observe.Report]{Object: previous, Gone: true})
+	}
+	l.update(types.NamespacedName{Namespace: report.Namespace, Name: report.Copy.Name}, time.Time{}, func(e *entry) {
+		e.Reports = slices.DeleteFunc(e.Reports, func(s observe.ReportSighting) bool { return s.Cluster == cluster && s.Name == report.Name })
+		if !change.Gone {
+			e.Reports = append(e.Reports, observe.ReportSighting{Report: report, Cluster: cluster})
+		}
+	})
+}
+
 // Unwatch records that a cluster's cache has stopped.
 func (l *Ledger) Unwatch(cluster string, now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for name, e := range l.entries {
-		for i, s := range e.JobSets {
-			if s.Cluster == cluster && s.Presence == observe.Present {
-				l.edit(name, now, func(e *entry) { e.JobSets[i].Presence = observe.Unwatched })
+	for name := range l.entries {
+		l.edit(name, now, func(e *entry) {
+			for i, s := range e.JobSets {
+				if s.Cluster == cluster && s.Presence == observe.Present {
+					e.JobSets[i].Presence = observe.Unwatched
+				}
 			}
-		}
+			e.Reports = slices.DeleteFunc(e.Reports, func(s observe.ReportSighting) bool { return s.Cluster == cluster })
+		})
 	}
 	l.enforceBound()
 }
@@ -104,7 +123,7 @@ func (l *Ledger) Get(name types.NamespacedName) Entry {
 	if e == nil {
 		return Entry{}
 	}
-	return Entry{JobSets: slices.Clone(e.JobSets), Workloads: slices.Clone(e.Workloads)}
+	return Entry{JobSets: slices.Clone(e.JobSets), Workloads: slices.Clone(e.Workloads), Reports: slices.Clone(e.Reports)}
 }
 
 // Names returns every name that has an entry.
@@ -147,7 +166,7 @@ func (l *Ledger) edit(name types.NamespacedName, now time.Time, change func(*ent
 	if gained > 0 {
 		e.neededAt = now
 	}
-	if len(e.JobSets)+len(e.Workloads) == 0 {
+	if len(e.JobSets)+len(e.Workloads)+len(e.Reports) == 0 {
 		delete(l.entries, name)
 	}
 }

@@ -1,4 +1,4 @@
-// Package observe reduces JobSets and Kueue's objects to the few fields that the hub reads.
+// Package observe reduces JobSets, and Kueue's and the spoke's objects, to the few fields that the hub reads.
 //
 // The reductions are informer transforms, so the caches never hold a pod template, and both of
 // Kueue's API versions look alike from here on. The results are shared and never modified.

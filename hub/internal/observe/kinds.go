@@ -1,12 +1,15 @@
 package observe
 
 import (
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	kueuev1beta1 "sigs.k8s.io/kueue/apis/kueue/v1beta1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
 // Kind is an API kind with its reduction. A cache that applies Transform holds this package's
@@ -15,6 +18,12 @@ type Kind struct {
 	Object    client.Object
 	Resource  schema.GroupVersionResource
 	Transform toolscache.TransformFunc
+}
+
+// CachedBy reports whether the worker with that mapper, which knows only what is cached, has the kind.
+func (k Kind) CachedBy(mapper meta.RESTMapper) bool {
+	_, err := mapper.KindFor(k.Resource)
+	return err == nil
 }
 
 // KueueAPI is the kinds of one version of Kueue's API.
@@ -29,6 +38,16 @@ func Sources() Kind {
 
 // Copies is a worker's JobSets.
 func Copies() Kind { return kind(&jobset.JobSet{}, jobset.GroupVersion.WithResource("jobsets"), Copy) }
+
+// Reports is a worker's JobSetReports.
+func Reports() Kind { return kind(&spoke.JobSetReport{}, spokeResource("jobsetreports"), report) }
+
+// Spokes is a worker's SpokeStatuses.
+func Spokes() Kind { return kind(&spoke.SpokeStatus{}, spokeResource("spokestatuses"), spokeStatus) }
+
+func spokeResource(name string) schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: spoke.Group, Version: spoke.Version, Resource: name}
+}
 
 // KueueAPIs returns the versions that the hub reads, the preferred one first.
 func KueueAPIs() []KueueAPI {

@@ -54,7 +54,7 @@ func noticesOf(before, after *v1alpha1.MLRunStatus) (notices []notice) {
 		}
 		notices = append(notices, n)
 	}
-	for _, warning := range []string{v1alpha1.ConditionStrayCopy, v1alpha1.ConditionRanAgainAfterFinish, v1alpha1.ConditionFinishedWithoutRunning} {
+	for _, warning := range []string{v1alpha1.ConditionStrayCopy, v1alpha1.ConditionPodProblem, v1alpha1.ConditionRanAgainAfterFinish, v1alpha1.ConditionFinishedWithoutRunning} {
 		if meta.IsStatusConditionTrue(after.Conditions, warning) && !meta.IsStatusConditionTrue(before.Conditions, warning) {
 			notices = append(notices, notice{eventType: corev1.EventTypeWarning, reason: warning, message: meta.FindStatusCondition(after.Conditions, warning).Message})
 		}

@@ -61,7 +61,7 @@ type Options struct {
 	Retention       time.Duration
 	// BackfillRate is how many runs a second are recorded, or deleted, for JobSets that ended long ago.
 	BackfillRate int
-	// ReadTimeout bounds a live read.
+	// ReadTimeout bounds a live read, and the wait for a worker's reports.
 	ReadTimeout time.Duration
 
 	Clock   clock.WithTicker

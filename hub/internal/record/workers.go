@@ -41,7 +41,7 @@ func (w *watches) Engage(ctx context.Context, clusterName multicluster.ClusterNa
 	}
 	watch := &workerWatch{verifier: w.newVerifier(ctx, name, worker)}
 	for _, api := range observe.KueueAPIs() {
-		if _, err := worker.GetRESTMapper().KindFor(api.Workloads.Resource); err != nil {
+		if !api.Workloads.CachedBy(worker.GetRESTMapper()) {
 			continue
 		}
 		if watch.workloads, err = observe.Open[*observe.Workload](ctx, worker.GetCache(), api.Workloads.Object); err != nil {
@@ -56,6 +56,9 @@ func (w *watches) Engage(ctx context.Context, clusterName multicluster.ClusterNa
 		return err
 	}
 	context.AfterFunc(ctx, func() { w.remove(name, watch) })
+	if err := w.followReports(ctx, name, worker, watch); err != nil {
+		return err
+	}
 	caughtUp, err := copies.Follow(func(change observe.Change[*observe.JobSet]) {
 		watch.unlessStopped(func() { w.copyChanged(name, change) })
 	})
@@ -63,6 +66,33 @@ func (w *watches) Engage(ctx context.Context, clusterName multicluster.ClusterNa
 		return err
 	}
 	return trigger.AllClosed(ctx, caughtUp)
+}
+
+// followReports waits for the first list, so that the hub does not infer what a report is about to
+// tell. Reports are optional, so a list that is slow delays the worker by ReadTimeout at most.
+func (w *watches) followReports(ctx context.Context, name string, worker cluster.Cluster, watch *workerWatch) error {
+	if !observe.Reports().CachedBy(worker.GetRESTMapper()) {
+		return nil
+	}
+	reports, err := observe.Open[*observe.Report](ctx, worker.GetCache(), observe.Reports().Object)
+	if err != nil {
+		return err
+	}
+	caughtUp, err := reports.Follow(func(change observe.Change[*observe.Report]) {
+		watch.unlessStopped(func() { w.reportChanged(name, change) })
+	})
+	if err != nil {
+		return err
+	}
+	patience := w.Clock.NewTimer(w.ReadTimeout)
+	defer patience.Stop()
+	select {
+	case <-caughtUp:
+	case <-patience.C():
+		w.Log.Info("Going on without the spoke's reports until they are listed", "cluster", name)
+	case <-ctx.Done():
+	}
+	return ctx.Err()
 }
 
 func (w *watches) replace(ctx context.Context, name string, watch *workerWatch) error {
@@ -116,6 +146,13 @@ func (w *watches) copyChanged(cluster string, change observe.Change[*observe.Job
 	}
 	w.seen.NoteJobSet(cluster, change, w.Clock.Now())
 	w.queue.Add(nameOf(change.Object))
+}
+
+func (w *watches) reportChanged(cluster string, change observe.Change[*observe.Report]) {
+	w.seen.NoteReport(cluster, change)
+	if !change.Gone { // Its absence changes nothing.
+		w.enqueue(nameOf(change.Object.Copy), change.Witnessed)
+	}
 }
 
 func (w *watches) workerWorkloadChanged(change observe.Change[*observe.Workload]) {

@@ -21,8 +21,11 @@ import (
 )
 
 const (
-	// resyncInterval bounds how long a status that another hub wrote can stand.
-	resyncInterval = 30 * time.Second
+	// resyncInterval bounds how long a status that another hub wrote can stand, and how late a change
+	// of the spoke shows. A look at the caches is cheap, and an expiry raises no event.
+	resyncInterval = 5 * time.Second
+	// maxRetryDelay replaces the library's 1,000 s, after which a repaired fault would linger.
+	maxRetryDelay = 30 * time.Second
 	// removedInterval is how soon a removed worker goes once its last attempt has ended.
 	removedInterval = 2 * time.Second
 	// removedPatience is how long a removed worker may stay out of reach. It is Kueue's default
@@ -107,6 +110,9 @@ func (r *Roster) publish(ctx context.Context, member providers.Member, published
 	wanted := published.DeepCopy()
 	wanted.Status.KueueSecret, wanted.Status.Removed = member.Secret.Name, removed
 	describe(&wanted.Status, status, r.options.Clock.Now())
+	if spokes, known := r.spokes(ctx, member.Name); known && status.State == providers.Connected {
+		describeSpoke(&wanted.Status, spokes, r.options.Clock.Now())
+	}
 	if equality.Semantic.DeepEqual(wanted.Status, published.Status) {
 		return nil
 	}

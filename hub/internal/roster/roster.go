@@ -67,7 +67,7 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) (*Roster, er
 		Reconciler:              r,
 		MaxConcurrentReconciles: 4,
 		ReconciliationTimeout:   30 * time.Second,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, resyncInterval),
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, maxRetryDelay),
 	})
 	if err != nil {
 		return nil, err
