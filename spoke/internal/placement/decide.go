@@ -98,9 +98,10 @@ func (r *Repair) Pods() []*Pod {
 	return slices.Concat(r.Uncounted, r.Counted)
 }
 
-// Begun reports whether the repair finishes one that was interrupted, and so is no new one.
+// Begun reports whether the repair finishes one that was interrupted, and so is no new one. The
+// annotation alone proves nothing, since a pod template can carry it.
 func (r *Repair) Begun() bool {
-	return slices.ContainsFunc(r.Uncounted, func(p *Pod) bool { return p.Untracked })
+	return slices.ContainsFunc(r.Uncounted, func(p *Pod) bool { return p.Untracked && !p.Tracked })
 }
 
 // deliberation is the working state of one call to Decide.

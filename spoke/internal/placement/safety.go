@@ -76,25 +76,40 @@ func danger(job *Job, pods, batch []*Pod) string {
 	return ""
 }
 
-// firstMatch returns the action for a disrupted pod that ends with an exit code. A rule for one
-// container is taken to match, unless it would ignore the pod: that container may exit cleanly.
+// firstMatch returns the worst action that a disrupted pod may meet if it ends with an exit code. A
+// rule that only may match, such as one for a container that could exit cleanly, shields it from no later rule.
 func firstMatch(rules []batchv1.PodFailurePolicyRule, code int32) batchv1.PodFailurePolicyAction {
+	mayCount := false
 	for _, rule := range rules {
-		if codes := rule.OnExitCodes; codes != nil && code != noExitCode &&
-			slices.Contains(codes.Values, code) == (codes.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn) &&
-			(codes.ContainerName == nil || rule.Action != batchv1.PodFailurePolicyActionIgnore) {
-			return rule.Action
-		}
-		if slices.ContainsFunc(rule.OnPodConditions, func(pattern batchv1.PodFailurePolicyOnPodConditionsPattern) bool {
-			if pattern.Type == corev1.DisruptionTarget {
-				return pattern.Status != corev1.ConditionFalse && pattern.Status != corev1.ConditionUnknown
+		may, must := matches(rule, code)
+		switch {
+		case !may:
+		case rule.Action == batchv1.PodFailurePolicyActionIgnore:
+			if must && mayCount {
+				return batchv1.PodFailurePolicyActionCount
+			} else if must {
+				return rule.Action
 			}
-			// A pod that is stopped is not ready, either.
-			return (pattern.Type == corev1.PodReady || pattern.Type == corev1.ContainersReady) && pattern.Status == corev1.ConditionFalse &&
-				rule.Action != batchv1.PodFailurePolicyActionIgnore
-		}) {
+		case rule.Action == batchv1.PodFailurePolicyActionCount && !must:
+			mayCount = true
+		default:
 			return rule.Action
 		}
 	}
 	return batchv1.PodFailurePolicyActionCount
+}
+
+func matches(rule batchv1.PodFailurePolicyRule, code int32) (may, must bool) {
+	if codes := rule.OnExitCodes; codes != nil {
+		may = code != noExitCode && slices.Contains(codes.Values, code) == (codes.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn)
+		return may, may && codes.ContainerName == nil
+	}
+	for _, pattern := range rule.OnPodConditions {
+		if pattern.Type == corev1.DisruptionTarget && pattern.Status != corev1.ConditionFalse && pattern.Status != corev1.ConditionUnknown {
+			return true, true
+		}
+		// A pod that is stopped is not ready, either.
+		may = may || (pattern.Type == corev1.PodReady || pattern.Type == corev1.ContainersReady) && pattern.Status == corev1.ConditionFalse
+	}
+	return may, false
 }

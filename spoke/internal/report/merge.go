@@ -46,13 +46,16 @@ func merged(stored *v1alpha1.JobSetReportStatus, account inventory.Account) v1al
 	if !account.DeletedAt.IsZero() && (status.DeletedAt == nil || status.DeletionUnseen && !account.DeletionUnseen) {
 		status.DeletedAt, status.DeletionUnseen = stamp(account.DeletedAt), account.DeletionUnseen
 	}
-	for _, repair := range account.Repairs {
-		// The answer to an earlier write may have been lost.
-		if !slices.ContainsFunc(status.Repairs, func(r v1alpha1.Repair) bool { return r.Job == repair.Job && r.At.Equal(&repair.At) }) {
-			status.Repairs = append(status.Repairs, repair)
-			status.Totals.Repairs++
+	// The answer to an earlier write may have been lost. That write counted all up to the last one it
+	// lists, including those for which the list had no room.
+	fresh := account.Repairs
+	for i, repair := range account.Repairs {
+		if slices.ContainsFunc(status.Repairs, func(r v1alpha1.Repair) bool { return r.Job == repair.Job && r.At.Equal(&repair.At) }) {
+			fresh = account.Repairs[i+1:]
 		}
 	}
+	status.Repairs = append(status.Repairs, fresh...)
+	status.Totals.Repairs += int32(len(fresh))
 	status.Repairs = status.Repairs[max(0, len(status.Repairs)-maxRepairs):]
 
 	// What was wrong when it ended stays on record.
