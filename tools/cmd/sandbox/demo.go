@@ -48,7 +48,7 @@ func runDemo(ctx context.Context, s session, runhub string, out io.Writer) (err 
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(out, "Installing runhub, and starting the hub with export to an emulated ML Diagnostics")
+	fmt.Fprintln(out, "Installing runhub, and starting the spokes, and the hub with export to an emulated ML Diagnostics")
 	if err := s.call(ctx, "hub", url.Values{"binary": {runhub}}); err != nil {
 		return err
 	}
@@ -89,7 +89,10 @@ func (d *demo) play(ctx context.Context) error {
 		runs = append(runs, run)
 	}
 
-	if err := errors.Join(d.show(ctx, "get", "workerclusters"), d.show(ctx, "get", "mlruns"), d.showAttempts(runs), d.showCloud(ctx, runs)); err != nil {
+	if err := errors.Join(d.show(ctx, "manager", "get", "workerclusters"), d.show(ctx, "manager", "get", "mlruns"), d.showAttempts(runs), d.showCloud(ctx, runs)); err != nil {
+		return err
+	}
+	if err := d.showRepair(ctx, "slices"+suffix); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(d.out, "\nThe fleet and the hub are still running. Look further with:\n  %s --kubeconfig %s describe mlrun %s\nStop them with: make sandbox-down\n",
@@ -99,13 +102,17 @@ func (d *demo) play(ctx context.Context) error {
 
 func (d *demo) submit(ctx context.Context, name string, podAnnotations map[string]string) error {
 	js := sandbox.NewJobSet(metav1.NamespaceDefault, name, sandbox.FleetQueue)
-	js.SetGroupVersionKind(jobset.GroupVersion.WithKind("JobSet"))
 	js.Spec.ReplicatedJobs[0].Template.Spec.Template.Annotations = podAnnotations
+	return d.create(ctx, "manager", js)
+}
+
+func (d *demo) create(ctx context.Context, cluster string, js *jobset.JobSet) error {
+	js.SetGroupVersionKind(jobset.GroupVersion.WithKind("JobSet"))
 	manifest, err := json.Marshal(js)
 	if err != nil {
 		return err
 	}
-	_, err = d.run(ctx, "manager", manifest, "create", "--filename=-")
+	_, err = d.run(ctx, cluster, manifest, "create", "--filename=-")
 	return err
 }
 
@@ -144,8 +151,8 @@ func (d *demo) await(ctx context.Context, jobSet string, done func(v1alpha1.MLRu
 	return &runs.Items[0], nil
 }
 
-func (d *demo) show(ctx context.Context, args ...string) error {
-	answer, err := d.run(ctx, "manager", nil, args...)
+func (d *demo) show(ctx context.Context, cluster string, args ...string) error {
+	answer, err := d.run(ctx, cluster, nil, args...)
 	fmt.Fprintf(d.out, "\n$ kubectl %s\n%s", strings.Join(args, " "), answer)
 	return err
 }

@@ -94,8 +94,8 @@ type controller struct {
 	stop  func()
 	token string
 
-	mu  sync.Mutex
-	hub *sandbox.Hub
+	mu      sync.Mutex
+	daemons []*sandbox.Process
 }
 
 func (c *controller) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -113,7 +113,7 @@ func (c *controller) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/cloud":
 		err = json.NewEncoder(w).Encode(c.cloud.Runs())
 	case "/hub":
-		err = c.restartHub(r.Context(), r.FormValue("binary"))
+		err = c.restartDaemons(r.Context(), r.FormValue("binary"))
 	default:
 		err = errors.New("the running sandbox is from another version; stop it with `make sandbox-down`")
 	}
@@ -145,17 +145,29 @@ func (c *controller) setLink(action, client, cluster string) error {
 	return nil
 }
 
-func (c *controller) restartHub(ctx context.Context, binary string) (err error) {
+// restartDaemons runs the hub, and on each worker the spoke that lies beside its binary.
+func (c *controller) restartDaemons(ctx context.Context, binary string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.hub != nil {
-		_ = c.hub.Terminate(ctx) // How the old one ended does not matter.
+	for _, daemon := range c.daemons {
+		_ = daemon.Terminate(ctx) // How the old one ended does not matter.
 	}
+	c.daemons = nil
 	if err := c.fleet.Install(binary); err != nil {
 		return err
 	}
-	c.hub, err = c.fleet.StartHub(ctx, sandbox.HubOptions{Binary: binary, Config: fmt.Sprintf(
+	for _, worker := range c.fleet.Workers {
+		spoke, err := worker.StartSpoke(ctx, binary+"-spoke")
+		if err != nil {
+			return err
+		}
+		c.daemons = append(c.daemons, spoke.Process)
+	}
+	hub, err := c.fleet.StartHub(ctx, sandbox.HubOptions{Binary: binary, Config: fmt.Sprintf(
 		"export: {mode: Create, since: 2000-01-01, allowedProjects: [%s, %s], endpoint: %q}\n",
 		c.fleet.Workers[0].Identity.Project, c.fleet.Workers[1].Identity.Project, c.cloud.Endpoint())})
+	if err == nil {
+		c.daemons = append(c.daemons, hub.Process)
+	}
 	return err
 }
