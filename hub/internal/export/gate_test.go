@@ -18,7 +18,7 @@ func TestGate(t *testing.T) {
 	// together lets n visits in at once, and ends each with a failure.
 	together := func(g *gate, n, second int, failure *mldiag.Error) {
 		for range n {
-			g.enter(at(second))
+			_, _ = g.enter(at(second))
 		}
 		for range n {
 			g.leave(failure, at(second))

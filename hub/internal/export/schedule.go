@@ -161,7 +161,7 @@ func (t *task) backOff(failure *mldiag.Error, before sight, now time.Time) {
 }
 
 func (w *work) failed(ctx context.Context, attempt int, g goal, t *task, failure *mldiag.Error) error {
-	w.Log.V(1).Info("Export failed", "namespace", w.run.Namespace, "name", w.run.Name, "destination", g.name.Destination.String(), "error", failure)
+	w.Log.V(1).Info("Export failed", "namespace", w.run.Namespace, "name", w.run.Name, "project", g.name.Project, "region", g.name.Region, "error", failure)
 	mayPass := failure.Cause == mldiag.Unavailable || failure.Cause == mldiag.RateLimited || failure.Cause == mldiag.AlreadyExists
 	if mayPass && t.failures < failuresToReport {
 		return nil
