@@ -49,6 +49,13 @@ status:
     observedVersion: "48211"
     displacedAt: "2026-09-01T12:20:00Z"
     stray: true
+    placement:
+      problem: PodsMisplaced
+      message: "Job llm-train-trainer-0: 2 pods are outside their leader's domain."
+      problems: 1
+      repairs: 2
+      domains: [pool-a, pool-b]
+    firstFailure: {pod: llm-train-trainer-0-3-x7k2p, container: trainer, exitCode: 137, reason: OOMKilled}
     export:
       state: Closed
       since: "2026-09-01T12:20:00Z"
@@ -68,7 +75,7 @@ status:
   - number: 34
     cluster: worker-europe
     identity: {project: proj-w, location: europe-west4-b, name: worker-b}
-    evidence: Watch
+    evidence: Report
     uid: c2f1e8a4-93d0-4b6f-a1e7-5d4c3b2a1f02
     runID: fc1a0d90e2d584b91b93fcd81438795cb9fd12254de661721b3872abcf1d4a9e
     createdAt: "2026-09-01T13:45:30Z"

@@ -58,6 +58,12 @@ func (h *hub) start(workers ...string) {
 
 func (h *hub) connect(cluster string) {
 	h.w.t.Helper()
+	for _, report := range h.w.spokes[cluster] {
+		h.seen.NoteReport(cluster, observe.Change[*observe.Report]{Object: report})
+	}
+	if len(h.w.spokes[cluster]) > 0 {
+		h.reconcile() // A worker's reports arrive before its JobSets.
+	}
 	if js := h.w.jobSets[cluster]; js != nil {
 		h.seen.NoteJobSet(cluster, observe.Change[*observe.JobSet]{Object: js}, h.w.now)
 	}

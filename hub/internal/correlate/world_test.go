@@ -51,6 +51,7 @@ type world struct {
 	jobSets   map[string]*observe.JobSet // By cluster.
 	workloads map[types.UID]*observe.Workload
 	refusals  map[string]string // By worker.
+	spokes    map[string]spoke
 	runs      map[types.UID]*v1alpha1.MLRun
 	writes    int
 
@@ -77,7 +78,7 @@ func newWorld(t *testing.T) *world {
 		// The hub's clock has fractions of a second and a zone, which the API server drops.
 		t: t, now: time.Date(2026, 3, 1, 14, 0, 0, 300e6, time.FixedZone("", 2*60*60)), name: "llm",
 		jobSets: map[string]*observe.JobSet{}, workloads: map[types.UID]*observe.Workload{},
-		refusals: map[string]string{}, runs: map[types.UID]*v1alpha1.MLRun{},
+		refusals: map[string]string{}, spokes: map[string]spoke{}, runs: map[types.UID]*v1alpha1.MLRun{},
 	}
 	w.hub = w.addHub()
 	w.hub.start(workerA, workerB)
@@ -163,6 +164,7 @@ func (w *world) put(cluster string, js observe.JobSet, edits ...edit) {
 	for _, h := range w.hubs {
 		h.deliver(cluster, observe.Change[*observe.JobSet]{Object: &js, Witnessed: true})
 	}
+	w.report(cluster, w.progressOf(&js))
 }
 
 // update changes the JobSet on a cluster.
@@ -178,6 +180,7 @@ func (w *world) remove(cluster string) {
 		for _, h := range w.hubs {
 			h.deliver(cluster, observe.Change[*observe.JobSet]{Object: w.jobSets[cluster], Gone: true, Witnessed: true})
 		}
+		w.report(cluster, func(r *observe.Report) { r.DeletedAt = w.clock() })
 		delete(w.jobSets, cluster)
 	})
 }

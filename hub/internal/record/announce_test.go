@@ -19,6 +19,8 @@ func TestNoticesOf(t *testing.T) {
 	renumbered.Number = 2
 	stray := status(v1alpha1.PhaseRunning, watched)
 	stray.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionStrayCopy, Status: metav1.ConditionTrue, Message: "remove it"}}
+	stuck := status(v1alpha1.PhaseStarting, watched)
+	stuck.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionPodProblem, Status: metav1.ConditionTrue, Message: "no image"}}
 
 	for name, tc := range map[string]struct {
 		before, after v1alpha1.MLRunStatus
@@ -39,6 +41,7 @@ func TestNoticesOf(t *testing.T) {
 			want: []string{"Normal AttemptStarted: Attempt 1 started on worker-b."},
 		},
 		"a stray appears": {before: status(v1alpha1.PhaseRunning, watched), after: stray, want: []string{"Warning StrayCopy: remove it"}},
+		"pods get stuck":  {before: status(v1alpha1.PhaseStarting, watched), after: stuck, want: []string{"Warning PodProblem: no image"}},
 		"a stray lasts":   {before: stray, after: stray},
 	} {
 		t.Run(name, func(t *testing.T) {

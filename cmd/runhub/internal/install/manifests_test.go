@@ -70,7 +70,7 @@ func grants(t *testing.T, manifests Manifests) (lines []string) {
 }
 
 func TestRolesGrantLittleBeyondReading(t *testing.T) {
-	// The tenants' and the workers' roles are absent from this list.
+	// The tenants' and the hub's role on a worker are absent from these lists.
 	hub := []string{
 		"/runhub-hub: [get list watch] /namespaces []", // For export's namespace selector.
 		"/runhub-hub: [create delete] runhub.dev/mlruns []",
@@ -83,6 +83,22 @@ func TestRolesGrantLittleBeyondReading(t *testing.T) {
 		"ml/runhub-hub-lease: [update] coordination.k8s.io/leases [runhub-hub]",
 		"ml/runhub-hub-lease: [create patch] /events []",
 	}
+	// Nothing here changes a JobSet or a Job, or reads a Secret.
+	spoke := []string{
+		"/runhub-spoke: [get list watch] /nodes []",
+		"/runhub-spoke: [get list watch patch delete] /pods []",
+		"/runhub-spoke: [patch] /pods/status []",
+		"/runhub-spoke: [create patch delete] runhub.dev/jobsetreports []",
+		"/runhub-spoke: [create patch] events.k8s.io/events []",
+		"ml/runhub-spoke: [create] coordination.k8s.io/leases []",
+		"ml/runhub-spoke: [update] coordination.k8s.io/leases [runhub-spoke]",
+		"ml/runhub-spoke: [create patch] runhub.dev/spokestatuses []",
+		"ml/runhub-spoke: [create patch] /events []",
+	}
+	withoutSpoke := func(options Options) (Manifests, error) {
+		options.WithoutSpoke = true
+		return Worker(options)
+	}
 	for name, tc := range map[string]struct {
 		build   func(Options) (Manifests, error)
 		secrets []string
@@ -91,8 +107,9 @@ func TestRolesGrantLittleBeyondReading(t *testing.T) {
 		"a manager":                         {Manager, nil, hub},
 		"a manager with an empty list":      {Manager, []string{}, hub},
 		"a manager with Secrets":            {Manager, []string{"b", "a", "b"}, slices.Concat(hub, []string{"kueue/runhub-hub-kubeconfigs: [get] /secrets [a b]"})},
-		"a worker":                          {Worker, nil, nil},
-		"a worker never gets those Secrets": {Worker, []string{"a"}, nil},
+		"a worker":                          {Worker, nil, spoke},
+		"a worker without a spoke":          {withoutSpoke, nil, nil},
+		"a worker never gets those Secrets": {Worker, []string{"a"}, spoke},
 	} {
 		t.Run(name, func(t *testing.T) {
 			manifests := mustBuild(t, tc.build, Options{Namespace: "ml", KueueNamespace: "kueue", KueueSecrets: tc.secrets})
@@ -123,8 +140,12 @@ func TestManifestsUseTheGivenNamespace(t *testing.T) {
 					}
 					if binding := asRBAC(t, object); strings.HasSuffix(binding.Kind, "Binding") {
 						requireEarlier(binding.RoleRef.Kind, binding.Namespace, binding.RoleRef.Name)
-						requireEarlier("ServiceAccount", namespace, "runhub-hub")
-						if want := []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: namespace, Name: "runhub-hub"}}; !slices.Equal(binding.Subjects, want) {
+						account := "runhub-hub"
+						if binding.RoleRef.Name == "runhub-spoke" {
+							account = "runhub-spoke"
+						}
+						requireEarlier("ServiceAccount", namespace, account)
+						if want := []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: namespace, Name: account}}; !slices.Equal(binding.Subjects, want) {
 							t.Errorf("%s binds %+v, want %+v", binding.Name, binding.Subjects, want)
 						}
 					}
@@ -132,6 +153,30 @@ func TestManifestsUseTheGivenNamespace(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestEachClusterGetsItsOwnCRDs(t *testing.T) {
+	for name, tc := range map[string]struct {
+		build        func(Options) (Manifests, error)
+		withoutSpoke bool
+		want         []string
+	}{
+		"a manager":                {Manager, false, []string{"mlruns.runhub.dev", "workerclusters.runhub.dev"}},
+		"a worker":                 {Worker, false, []string{"jobsetreports.runhub.dev", "spokestatuses.runhub.dev"}},
+		"a worker without a spoke": {Worker, true, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var got []string
+			for _, object := range mustBuild(t, tc.build, Options{Namespace: "ml", WithoutSpoke: tc.withoutSpoke}) {
+				if object.GetKind() == "CustomResourceDefinition" {
+					got = append(got, object.GetName())
+				}
+			}
+			if diff := cmp.Diff(tc.want, got); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
 	}
 }
 
