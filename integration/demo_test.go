@@ -40,6 +40,7 @@ func TestDemo(t *testing.T) {
 		`(?m)^pretrain-\S+ +pretrain-\S+ +Running +worker-[ab] +2 `,
 		`(?m)^pretrain-\S+ .* 2 +worker-[ab] .* Running +[0-9a-f]{64}$`,
 		`(?m)^finetune-\S+ +1 +ml-\S+ +\S+ +COMPLETED +diagon_sdk +yes +[0-9a-f]{64}$`,
+		`(?m)^\S+ +slices-\S+ +[1-9] `,
 		`(?m)^sweep-\S+ +1 +ml-\S+ +\S+ +FAILED +runhub +yes +[0-9a-f]{64}$`,
 		`(?m)^pretrain-\S+ +1 +ml-\S+ +\S+ +COMPLETED +diagon_sdk +no +[0-9a-f]{64}$`,
 		`(?m)^pretrain-\S+ +2 +ml-\S+ +\S+ +ACTIVE +diagon_sdk +yes +[0-9a-f]{64}$`,

@@ -12,12 +12,15 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// runhub is built with the race detector, and a report from it fails the test.
-const runhub = "../bin/race/runhub"
+// The programs are built with the race detector, and a report from it fails the test.
+const (
+	runhub      = "../bin/race/runhub"
+	runhubSpoke = "../bin/race/runhub-spoke"
+)
 
 func TestMain(m *testing.M) {
 	ctrllog.SetLogger(logr.Discard())
-	if out, err := exec.Command("go", "build", "-race", "-o", runhub, "../cmd/runhub").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-race", "-o", "../bin/race/", "../cmd/...").CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "building runhub: %v\n%s", err, out)
 		os.Exit(1)
 	}

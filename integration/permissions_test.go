@@ -13,7 +13,10 @@ import (
 // permissions asks the API servers what the shipped roles allow.
 func permissions(t *testing.T, r *rig) {
 	const hub, tenant = "system:serviceaccount:runhub-system:runhub-hub", "tenant"
-	r.kubectl(t, r.Manager, "create", "rolebinding", tenant, "--clusterrole=admin", "--user", tenant, "-n", "default")
+	const spoke = "system:serviceaccount:runhub-system:runhub-spoke"
+	for _, c := range r.Clusters() {
+		r.kubectl(t, c, "create", "rolebinding", tenant, "--clusterrole=admin", "--user", tenant, "-n", "default")
+	}
 	for _, tc := range []struct {
 		cluster                     *sandbox.Cluster
 		user, verb, resource, where string
@@ -28,6 +31,12 @@ func permissions(t *testing.T, r *rig) {
 		{r.Manager, hub, "patch", "jobset.x-k8s.io/jobsets", "default", false},
 		{r.Manager, hub, "update", "kueue.x-k8s.io/workloads", "default", false},
 		{r.Manager, hub, "get", "/secrets", sandbox.KueueNamespace, false},
+		{r.a, spoke, "delete", "/pods", "default", true},
+		{r.a, spoke, "patch", "batch/jobs", "default", false},
+		{r.a, spoke, "get", "/secrets", "default", false},
+		{r.a, hub, "create", "runhub.dev/jobsetreports", "default", false},
+		{r.a, tenant, "list", "runhub.dev/jobsetreports", "default", true},
+		{r.a, tenant, "create", "runhub.dev/jobsetreports", "default", false},
 		{r.a, hub, "watch", "jobset.x-k8s.io/jobsets", "", true},
 		{r.a, hub, "delete", "jobset.x-k8s.io/jobsets", "default", false},
 		{r.a, hub, "get", "/pods", "default", false},

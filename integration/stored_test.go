@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	spokeapi "runhub.dev/runhub/spoke/api/v1alpha1"
 	"runhub.dev/runhub/tools/sandbox"
 )
 
@@ -43,6 +44,18 @@ func storedRunsOpenWhole(t *testing.T, r *rig) {
 		must(t, equal("status", stored.Object["status"], sample.Object["status"]))
 	}
 	unknownFieldsSurvive(t, r)
+	storedReportsOpenWhole(t, r)
+}
+
+func storedReportsOpenWhole(t *testing.T, r *rig) {
+	content, err := os.ReadFile("testdata/jobsetreport-v1alpha1.yaml")
+	must(t, err)
+	must(t, yaml.UnmarshalStrict(content, &spokeapi.JobSetReport{}))
+	sample := &unstructured.Unstructured{}
+	must(t, yaml.Unmarshal(content, sample))
+	stored := sample.DeepCopy()
+	must(t, r.a.Client.Create(t.Context(), stored, client.FieldValidation(metav1.FieldValidationStrict)))
+	must(t, equal("the report", []any{stored.Object["spec"], stored.Object["status"]}, []any{sample.Object["spec"], sample.Object["status"]}))
 }
 
 // unknownFieldsSurvive gives the CRD and a run the fields of an imagined later release.

@@ -14,6 +14,7 @@ import (
 
 // TestKueueVersions takes one hub process from no Kueue, through v1beta1 only, to v1beta2 only.
 func TestKueueVersions(t *testing.T) {
+	t.Parallel()
 	r := newScriptedRig(t)
 	r.startHub(t, sandbox.HubOptions{Config: briskProbes})
 

@@ -28,6 +28,7 @@ import (
 // TestReachingWorkers has worker-a stay healthy, while worker-b is a member many times over, each
 // time with another fault.
 func TestReachingWorkers(t *testing.T) {
+	t.Parallel()
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
 	must(t, r.Manager.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sandbox.KueueNamespace}}))
 	t.Run("faults, with no configuration", func(t *testing.T) { faultsWithNoConfiguration(t, r) })

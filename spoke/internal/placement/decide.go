@@ -141,7 +141,8 @@ func (d *deliberation) considerSharedDomain() {
 		d.find(v1alpha1.DomainShared, !settled, "%s, which came later.", what)
 	case !slices.Contains(d.rules.SharedDomainKeys, d.Verdict.Domain.Key):
 		d.find(v1alpha1.DomainShared, !settled, "%s, which came first. Restart this Job, or have the spoke do so: add the key to its --shared-domain-keys.", what)
-	case d.Verdict.Leader == nil:
+	case !slices.ContainsFunc(d.Pods, func(p *Pod) bool { return p.Leader && p.Live() }):
+		// JobSet would refuse to replace the followers.
 		d.find(v1alpha1.DomainShared, !settled, "%s, which came first. It is not moved while it has no leader.", what)
 	default:
 		whole := filter(d.Pods, (*Pod).Live)
@@ -187,7 +188,8 @@ func (d *deliberation) considerOffenders() {
 func (d *deliberation) propose(kind v1alpha1.RepairKind, pods []*Pod, settled bool, reason v1alpha1.ProblemReason, what string) {
 	repair := &Repair{Kind: kind}
 	for _, pod := range pods {
-		if d.rules.Uncounted && !pod.Bound() {
+		// A podFailurePolicy sees even an untracked pod, if somebody has marked it as disrupted.
+		if d.rules.Uncounted && !pod.Bound() && (!pod.Disrupted || len(d.Job.FailureRules) == 0) {
 			repair.Uncounted = append(repair.Uncounted, pod)
 		} else {
 			repair.Counted = append(repair.Counted, pod)
