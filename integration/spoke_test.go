@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"testing"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -251,6 +252,17 @@ func spokeModes(t *testing.T, r *rig) {
 	edit(t, y.on, js, func() { delete(js.Annotations, spokeapi.RepairAnnotation) })
 	y.await(js, "bbb")
 	awaitMetric(t, &sandbox.Hub{MetricsAddress: spoke.MetricsAddress}, `runhub_spoke_pods_deleted_total{counted="false"}`, 2)
+	y.awaitRepair(js, spokeapi.RepairUnbound)
+	settled := y.awaitReport(js, func(s *spokeapi.JobSetReportStatus) error {
+		return errors.Join(equal("ready", s.ReadyAt != nil, true), equal("domains", s.Domains, []spokeapi.JobDomain{{Job: "train-w-0", Domain: y.pool("b")}}))
+	})
+	must(t, spoke.Terminate(t.Context()))
+	startSpoke(t, r.a, "--repair-namespaces="+y.name, "--report-retention=2s")
+	defer y.awaitReport(js, func(s *spokeapi.JobSetReportStatus) error { return equal("the report after a restart", *s, settled.Status) })
+
+	refusal, err := r.box.Command(runhubSpoke, "--repair=sometimes", "--max-repairs-per-job=0").CombinedOutput()
+	must(t, equal("bad flags are refused", err != nil, true))
+	wantText(t, string(refusal), "use safe or report", "--max-repairs-per-job: it must be at least 1")
 
 	brief := y.submit("brief", 1, func(js *jobset.JobSet) { js.Spec.Suspend = new(true) })
 	editStatus(t, y.on, brief, func() { brief.Status.ReplicatedJobsStatus = []jobset.ReplicatedJobStatus{{Name: "w", Active: 1}} })

@@ -114,21 +114,21 @@ func (y *yard) pods(js *jobset.JobSet) []corev1.Pod {
 func (y *yard) await(js *jobset.JobSet, want string) (pods []corev1.Pod) {
 	y.t.Helper()
 	eventually(y.t, func() error {
-		got := ""
-		for _, pod := range y.pods(js) {
+		var got strings.Builder
+		pods = y.pods(js)
+		for _, pod := range pods {
 			node := &corev1.Node{}
 			switch pin := pod.Spec.NodeSelector[js.Annotations[jobset.ExclusiveKey]]; {
 			case pod.Status.Phase == corev1.PodRunning:
 				must(y.t, y.on.Client.Get(y.t.Context(), client.ObjectKey{Name: pod.Spec.NodeName}, node))
-				got += strings.TrimPrefix(node.Labels[poolKey], y.pool(""))
+				got.WriteString(strings.TrimPrefix(node.Labels[poolKey], y.pool("")))
 			case pin != "" && pod.Spec.NodeName == "":
-				got += strings.ToUpper(strings.TrimPrefix(pin, y.pool("")))
+				got.WriteString(strings.ToUpper(strings.TrimPrefix(pin, y.pool(""))))
 			default:
-				got += "?"
+				got.WriteString("?")
 			}
 		}
-		pods = y.pods(js)
-		return equal("the pods of "+y.name+"/"+js.Name, got, want)
+		return equal("the pods of "+y.name+"/"+js.Name, got.String(), want)
 	})
 	return pods
 }

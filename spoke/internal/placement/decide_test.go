@@ -158,3 +158,14 @@ func TestFirstFailure(t *testing.T) {
 		}
 	}
 }
+
+// After a restart the spoke has only the pods to tell which of two Jobs came first.
+func TestANewLeaderDoesNotMakeItsJobALatecomer(t *testing.T) {
+	boundAfter := func(age time.Duration) podEdit {
+		return func(p *corev1.Pod) { p.CreationTimestamp = metav1.NewTime(epoch().Add(age)) }
+	}
+	w := newWorld(pod("L", "a1", "", boundAfter(time.Hour)), pod("F", "a2", "a", boundAfter(time.Minute)), pod("G", "b1", "b", boundAfter(0)))
+	if got, want := w.decide().Verdict.Since, epoch().Add(time.Minute); !got.Equal(want) {
+		t.Errorf("the Job has been in its domain since %s, want %s", got, want)
+	}
+}

@@ -58,10 +58,16 @@ func Judge(job *Job, pods []*Pod, nodes Nodes) Verdict {
 			continue
 		}
 		// A bound pod's selector is history: a pool that was renamed under it has not moved it.
-		if value, known := nodes.Label(follower.Node, leader.TopologyKey); follower.Bound() && known && value != verdict.Domain.Value {
+		switch value, known := nodes.Label(follower.Node, leader.TopologyKey); {
+		case !follower.Bound():
+			if follower.Pinned && follower.Pin != verdict.Domain.Value {
+				verdict.Unbound = append(verdict.Unbound, follower)
+			}
+		case !known:
+		case value != verdict.Domain.Value:
 			verdict.Bound = append(verdict.Bound, follower)
-		} else if !follower.Bound() && follower.Pinned && follower.Pin != verdict.Domain.Value {
-			verdict.Unbound = append(verdict.Unbound, follower)
+		case follower.BoundAt.Before(verdict.Since): // The leader is a replacement.
+			verdict.Since = follower.BoundAt
 		}
 	}
 	return verdict
