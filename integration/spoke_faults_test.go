@@ -151,7 +151,7 @@ func leftHalfDone(t *testing.T, r *rig) {
 	fails.await(failsJob, "aa") // The Job has replaced the pod, without counting it.
 	fails.wantFailures(failsJob, 0)
 	leaderOnly.await(leaderOnlyJob, "?a")
-	paused.await(pausedJob, "aa")
+	paused.await(pausedJob, "aA") // The replacement is pinned to the shared domain, which repels it.
 
 	startSpoke(t, r.a, "--leader-elect=false", "--shared-domain-keys="+poolKey)
 	fails.wantFailures(failsJob, 1)

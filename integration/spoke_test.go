@@ -258,7 +258,9 @@ func spokeModes(t *testing.T, r *rig) {
 	})
 	must(t, spoke.Terminate(t.Context()))
 	startSpoke(t, r.a, "--repair-namespaces="+y.name, "--report-retention=2s")
-	defer y.awaitReport(js, func(s *spokeapi.JobSetReportStatus) error { return equal("the report after a restart", *s, settled.Status) })
+	defer y.awaitReport(js, func(s *spokeapi.JobSetReportStatus) error {
+		return equal("the report after a restart", *s, settled.Status)
+	})
 
 	refusal, err := r.box.Command(runhubSpoke, "--repair=sometimes", "--max-repairs-per-job=0").CombinedOutput()
 	must(t, equal("bad flags are refused", err != nil, true))

@@ -169,3 +169,16 @@ func TestANewLeaderDoesNotMakeItsJobALatecomer(t *testing.T) {
 		t.Errorf("the Job has been in its domain since %s, want %s", got, want)
 	}
 }
+
+func TestAnUnboundPodThatOthersMarkedIsNotDeletedIntoAFailJobRule(t *testing.T) {
+	w := newWorld(pod("L", "a1", ""), pod("F", "", "b", func(p *corev1.Pod) {
+		p.Status.Conditions = append(p.Status.Conditions, corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue})
+	}))
+	expect(t, w.settled(), "F", "")
+	w.job.Spec.PodFailurePolicy = &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
+		Action:          batchv1.PodFailurePolicyActionFailJob,
+		OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
+	}}}
+	w.Noticed = nil
+	expect(t, w.settled(), "", "RepairWithheld")
+}
