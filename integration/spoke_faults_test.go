@@ -154,7 +154,9 @@ func leftHalfDone(t *testing.T, r *rig) {
 	paused.await(pausedJob, "aA") // The replacement is pinned to the shared domain, which repels it.
 
 	startSpoke(t, r.a, "--leader-elect=false", "--shared-domain-keys="+poolKey)
-	fails.wantFailures(failsJob, 1)
+	fails.awaitReport(failsJob, func(s *spokeapi.JobSetReportStatus) error {
+		return equal("the result, now that the failure counts", s.Result.Phase, spokeapi.Failed)
+	})
 	eventually(t, func() error {
 		var job batchv1.Job
 		must(t, r.a.Client.Get(t.Context(), client.ObjectKey{Namespace: succeeds.name, Name: succeedsJob.Name + "-w-0"}, &job))
