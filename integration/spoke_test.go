@@ -246,7 +246,7 @@ func spokeModes(t *testing.T, r *rig) {
 		must(t, spoke.Terminate(t.Context()))
 	}
 	edit(t, y.on, js, func() { js.Annotations[spokeapi.RepairAnnotation] = spokeapi.RepairReport })
-	spoke = startSpoke(t, r.a, "--repair-namespaces="+y.name, "--report-retention=2s")
+	spoke = startSpoke(t, r.a, "--repair-namespaces="+y.name, "--report-retention=15s")
 	y.awaitProblem(js, spokeapi.RepairWithheld, "annotation runhub.dev/repair: report")
 	y.wantUntouched(js, before)
 	edit(t, y.on, js, func() { delete(js.Annotations, spokeapi.RepairAnnotation) })
@@ -257,7 +257,7 @@ func spokeModes(t *testing.T, r *rig) {
 		return errors.Join(equal("ready", s.ReadyAt != nil, true), equal("domains", s.Domains, []spokeapi.JobDomain{{Job: "train-w-0", Domain: y.pool("b")}}))
 	})
 	must(t, spoke.Terminate(t.Context()))
-	startSpoke(t, r.a, "--repair-namespaces="+y.name, "--report-retention=2s")
+	startSpoke(t, r.a, "--repair-namespaces="+y.name, "--report-retention=15s")
 	defer y.awaitReport(js, func(s *spokeapi.JobSetReportStatus) error {
 		return equal("the report after a restart", *s, settled.Status)
 	})
