@@ -1,12 +1,8 @@
 package integration
 
 import (
-	"encoding/pem"
 	"errors"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,7 +13,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
@@ -32,30 +27,21 @@ func (r *rig) startHaltedSpoke(t *testing.T, namespace string) (spoke *sandbox.S
 	t.Helper()
 	config := r.kubeconfigOf(t, r.a, "relay", sandbox.SpokeServiceAccount)
 	cluster := config.Clusters[r.a.Name]
-	target, err := url.Parse(cluster.Server)
-	must(t, err)
-	relay := httputil.NewSingleHostReverseProxy(target)
-	relay.Transport, err = rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: cluster.CertificateAuthorityData}})
-	must(t, err)
-	relay.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	var held, over atomic.Bool
 	released := make(chan struct{})
 	release = sync.OnceFunc(func() { close(released) })
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if request.Method == http.MethodDelete && strings.Contains(request.URL.Path, "/pods/") {
-			held.Store(true)
-			if <-released; over.Load() {
-				return
-			}
+	routeThrough(cluster, startRelay(t, cluster, func(_ http.ResponseWriter, request *http.Request) bool {
+		if request.Method != http.MethodDelete || !strings.Contains(request.URL.Path, "/pods/") {
+			return true
 		}
-		relay.ServeHTTP(w, request)
+		held.Store(true)
+		<-released
+		return !over.Load()
 	}))
-	t.Cleanup(func() {
+	t.Cleanup(func() { // Before the relay closes, which waits for what it holds.
 		over.Store(true)
 		release()
-		server.Close()
 	})
-	cluster.Server, cluster.CertificateAuthorityData = server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	spoke = startSpoke(t, r.a, "--leader-elect=false", "--repair-namespaces="+namespace, "--kubeconfig="+writeKubeconfig(t, filepath.Join(t.TempDir(), "relay"), config))
 	eventually(t, func() error { return equal("a deletion is held", held.Load(), true) })
 	return spoke, release

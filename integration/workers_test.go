@@ -2,11 +2,8 @@ package integration
 
 import (
 	"context"
-	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,7 +12,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -116,9 +112,7 @@ func (r *rig) faults(t *testing.T) map[string]fault {
 	r.setSecret(t, "no-crd", r.hubKubeconfig(t, empty, "no-crd"))
 
 	gateway, listsFail := r.flakyGateway(t)
-	viaSecret("bad-list", func(c *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) {
-		c.Server, c.CertificateAuthorityData = gateway.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: gateway.Certificate().Raw})
-	})()
+	viaSecret("bad-list", func(c *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) { routeThrough(c, gateway) })()
 
 	planted := filepath.Join(t.TempDir(), "ran")
 	t.Cleanup(func() {
@@ -149,26 +143,17 @@ func (r *rig) faults(t *testing.T) map[string]fault {
 // one-item list of a probe. It fails the test if the hub sends anything but GET.
 func (r *rig) flakyGateway(t *testing.T) (*httptest.Server, *atomic.Bool) {
 	t.Helper()
-	cluster := r.hubKubeconfig(t, r.b, "gateway").Clusters[r.b.Name]
-	target, err := url.Parse(cluster.Server)
-	must(t, err)
-	relay := httputil.NewSingleHostReverseProxy(target)
-	relay.Transport, err = rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: cluster.CertificateAuthorityData}})
-	must(t, err)
-	relay.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
-
 	var listsFail atomic.Bool
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	server := startRelay(t, r.hubKubeconfig(t, r.b, "gateway").Clusters[r.b.Name], func(w http.ResponseWriter, request *http.Request) bool {
 		if request.Method != http.MethodGet {
 			t.Errorf("the hub sent %s %s to a worker", request.Method, request.URL)
 		}
 		if listsFail.Load() && strings.HasSuffix(request.URL.Path, "/jobsets") && request.FormValue("limit") != "1" {
 			http.Error(w, "storage is unavailable", http.StatusInternalServerError)
-			return
+			return false
 		}
-		relay.ServeHTTP(w, request)
-	}))
-	t.Cleanup(server.Close)
+		return true
+	})
 	return server, &listsFail
 }
 
