@@ -4,6 +4,9 @@ CONTROLLER_GEN := go tool -modfile=tools/programs/controller-gen/go.mod controll
 GOLANGCI_LINT  := go tool -modfile=tools/programs/golangci-lint/go.mod golangci-lint
 SANDBOX        := go run ./tools/cmd/sandbox
 
+# One for each checkout: a shared cache replays findings under the paths of another, which may be gone.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
+
 .DEFAULT_GOAL := help
 .PHONY: help build test test-unit test-integration lint generate verify sandbox sandbox-down demo
 
