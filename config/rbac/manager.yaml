@@ -1,5 +1,5 @@
-# On the manager the hub reads JobSets, Kueue's objects and namespaces, and writes only its own
-# kinds, Events and its Lease.
+# On the manager the hub reads JobSets, Kueue's objects, ClusterProfiles and namespaces, and writes
+# only its own kinds, Events and its Lease.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -11,6 +11,9 @@ rules:
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads, multikueueclusters]
   verbs: [list, watch]
+- apiGroups: [multicluster.x-k8s.io]
+  resources: [clusterprofiles]
+  verbs: [get]
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get, list, watch]
