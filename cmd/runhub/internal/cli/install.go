@@ -24,6 +24,14 @@ func newInstallCommand(cluster *clusterFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if use == "manager" {
+				if err := options.KeepEarlier(cmd.Context(), config); err != nil {
+					return err
+				}
+				if objects, err = manifests(options); err != nil {
+					return err
+				}
+			}
 			return objects.Apply(cmd.Context(), config, cmd.OutOrStdout())
 		}}
 	}
@@ -38,5 +46,8 @@ func newInstallCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := newGroup("install", "Install or upgrade runhub's CRDs and RBAC on a cluster", manager, worker)
 	cmd.PersistentFlags().BoolVar(&dryRun, "dry-run", false, "print the manifests, and contact no cluster")
 	cmd.PersistentFlags().StringVarP(&options.Namespace, "namespace", "n", install.DefaultNamespace, "namespace of the ServiceAccounts and Leases")
+	cmd.PersistentFlags().StringArrayVar(&options.Subjects, "subject", nil,
+		"also give the hub's roles to this `user`, such as a Google service account's e-mail; repeat it for each, as the list replaces an earlier one. "+
+			"Without the flag, earlier users keep their roles; to revoke all: kubectl delete clusterrolebindings,rolebindings -A -l "+install.SubjectsLabel)
 	return cmd
 }

@@ -9,7 +9,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
@@ -29,9 +28,7 @@ const (
 // Apply creates or updates the objects by server-side apply, prints a line for each, and waits
 // until the CRDs among them are served. It is safe to repeat.
 func (m Manifests) Apply(ctx context.Context, config *rest.Config, out io.Writer) error {
-	config = rest.CopyConfig(config)
-	config.Timeout = requestTimeout
-	c, err := client.New(config, client.Options{Scheme: runtime.NewScheme()})
+	c, err := newClient(config)
 	if err != nil {
 		return err
 	}
@@ -47,7 +44,17 @@ func (m Manifests) Apply(ctx context.Context, config *rest.Config, out io.Writer
 			plurals = append(plurals, plural)
 		}
 	}
-	return awaitServed(ctx, config, plurals)
+	return awaitServed(ctx, withTimeout(config), plurals)
+}
+
+func newClient(config *rest.Config) (client.Client, error) {
+	return client.New(withTimeout(config), client.Options{})
+}
+
+func withTimeout(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.Timeout = requestTimeout
+	return config
 }
 
 func advice(err error) string {

@@ -34,6 +34,8 @@ type Options struct {
 	// KueueSecrets, in KueueNamespace, are the only Secrets that the hub may read.
 	KueueSecrets   []string
 	KueueNamespace string
+	// Subjects are users that get the hub's roles too, and never the spoke's.
+	Subjects []string
 	// WithoutSpoke leaves out the spoke's CRDs, and its role, which may delete pods.
 	WithoutSpoke bool
 }
@@ -44,11 +46,17 @@ type Manifests []*unstructured.Unstructured
 // Manager returns what a manager cluster needs.
 func Manager(options Options) (Manifests, error) {
 	objects, err := load(options, "crd/runhub.dev_mlruns.yaml", "crd/runhub.dev_workerclusters.yaml", "rbac/account.yaml", "rbac/manager.yaml", "rbac/tenant.yaml")
-	if err != nil || len(options.KueueSecrets) == 0 {
-		return objects, err
+	if err != nil {
+		return nil, err
 	}
-	access, err := secretAccess(options)
-	return append(objects, access...), err
+	if len(options.KueueSecrets) > 0 {
+		access, err := secretAccess(options)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, access...)
+	}
+	return withSubjects(objects, options.Subjects)
 }
 
 // Worker returns what a worker cluster needs, for the hub and for a spoke.
@@ -57,7 +65,11 @@ func Worker(options Options) (Manifests, error) {
 	if !options.WithoutSpoke {
 		files = append(files, "crd/runhub.dev_jobsetreports.yaml", "crd/runhub.dev_spokestatuses.yaml", "rbac/spoke.yaml")
 	}
-	return load(options, files...)
+	objects, err := load(options, files...)
+	if err != nil {
+		return nil, err
+	}
+	return withSubjects(objects, options.Subjects)
 }
 
 func load(options Options, files ...string) (objects Manifests, err error) {
