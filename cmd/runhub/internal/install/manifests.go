@@ -1,4 +1,4 @@
-// Package install applies the embedded CRDs and RBAC to a cluster.
+// Package install applies the embedded CRDs and RBAC to a cluster, and removes them.
 package install
 
 import (
@@ -25,6 +25,7 @@ const (
 	DefaultNamespace = "runhub-system"
 	serviceAccount   = "runhub-hub"
 	secretsRole      = "runhub-hub-kubeconfigs"
+	partOfLabel      = "app.kubernetes.io/part-of"
 )
 
 // Options adapt the manifests.
@@ -132,7 +133,7 @@ func secretAccess(options Options) (objects Manifests, err error) {
 // labelled marks an object as runhub's. A namespace may be shared with others, so it is left as it is.
 func labelled(object *unstructured.Unstructured) *unstructured.Unstructured {
 	if object.GetKind() != "Namespace" {
-		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{"app.kubernetes.io/part-of": "runhub"}))
+		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{partOfLabel: "runhub"}))
 	}
 	return object
 }
