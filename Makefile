@@ -29,8 +29,9 @@ lint: ## Run go vet and golangci-lint
 	go vet ./...
 	$(GOLANGCI_LINT) run
 
-generate: ## Regenerate the CRDs and the deep-copy code
+generate: ## Regenerate the CRDs, the deep-copy code, and the charts' and the fleet package's copies
 	$(CONTROLLER_GEN) object crd paths=./hub/api/... paths=./spoke/api/... output:crd:dir=config/crd
+	go run ./tools/cmd/charts
 
 verify: ## Check that the generated files and go.mod are current
 	go mod tidy -diff
@@ -40,6 +41,7 @@ verify: ## Check that the generated files and go.mod are current
 	done && diff -ru config/crd "$$fresh/crd" && \
 	diff -u hub/api/v1alpha1/zz_generated.deepcopy.go "$$fresh/hub" && diff -u spoke/api/v1alpha1/zz_generated.deepcopy.go "$$fresh/spoke" || \
 	{ echo 'Generated files are out of date: run make generate'; exit 1; }
+	go run ./tools/cmd/charts -check
 
 sandbox: ## Start a manager and two workers in the background, without a hub
 	@$(SANDBOX) up

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -25,14 +24,14 @@ func kubernetesBinaries() []string {
 // build, else the official release.
 func (i *Installer) Kubernetes(ctx context.Context) (string, error) {
 	if i.KubernetesDir != "" {
-		if err := checkBinaries(i.KubernetesDir); err != nil {
+		if err := checkBinaries(i.KubernetesDir, kubernetesBinaries()); err != nil {
 			return "", fmt.Errorf("%s: %w; add it there, or unset the variable to have it installed", KubernetesDirEnv, err)
 		}
 		return filepath.Abs(i.KubernetesDir)
 	}
 	name := fmt.Sprintf("kubernetes-%s-%s-%s", KubernetesVersion, i.OS, i.Arch)
 	dir, err := i.once(ctx, name, "Installing Kubernetes "+KubernetesVersion, func(dir string) error {
-		condaErr := i.fromConda(ctx, dir)
+		condaErr := i.fromConda(ctx, dir, kubernetesBinaries(), "kubernetes-server="+KubernetesVersion, "kubernetes-client="+KubernetesVersion)
 		if condaErr == nil {
 			return nil
 		}
@@ -48,42 +47,6 @@ func (i *Installer) Kubernetes(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return filepath.Join(dir, "bin"), nil
-}
-
-func checkBinaries(dir string) error {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return err
-	}
-	for _, name := range kubernetesBinaries() {
-		if _, err := exec.LookPath(filepath.Join(dir, name)); err != nil {
-			return fmt.Errorf("%s has no executable %s", dir, name)
-		}
-	}
-	return nil
-}
-
-func (i *Installer) fromConda(ctx context.Context, prefix string) error {
-	var failures []error
-	for _, command := range i.CondaCommands {
-		if _, err := exec.LookPath(command); err != nil {
-			continue
-		}
-		_, err := output(exec.CommandContext(ctx, command, "create", "--yes", "--quiet", "--prefix", prefix,
-			"--override-channels", "--channel", "conda-forge",
-			"kubernetes-server="+KubernetesVersion, "kubernetes-client="+KubernetesVersion))
-		if err == nil {
-			err = checkBinaries(filepath.Join(prefix, "bin"))
-		}
-		if err == nil {
-			return nil
-		}
-		failures = append(failures, err, os.RemoveAll(prefix))
-	}
-	if failures == nil {
-		return fmt.Errorf("none of %s is on PATH", strings.Join(i.CondaCommands, ", "))
-	}
-	return errors.Join(failures...)
 }
 
 func (i *Installer) fromRelease(ctx context.Context, dir string) error {

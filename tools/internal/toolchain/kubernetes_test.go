@@ -105,7 +105,7 @@ func TestKubernetesSources(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if err := checkBinaries(dir); err != nil {
+			if err := checkBinaries(dir, kubernetesBinaries()); err != nil {
 				t.Error(err)
 			}
 			if got, _ := os.ReadFile(filepath.Join(dir, "kubectl")); string(got) != tc.wantSource {

@@ -1,0 +1,619 @@
+# Copied from config/crd/runhub.dev_mlruns.yaml by make generate. DO NOT EDIT.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  name: mlruns.runhub.dev
+spec:
+  group: runhub.dev
+  names:
+    categories:
+    - runhub
+    kind: MLRun
+    listKind: MLRunList
+    plural: mlruns
+    singular: mlrun
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.source.name
+      name: JobSet
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.cluster
+      name: Cluster
+      type: string
+    - jsonPath: .status.totals.attempts
+      name: Attempts
+      type: integer
+    - jsonPath: .spec.source.createdAt
+      name: Age
+      type: date
+    - jsonPath: .status.reason
+      name: Reason
+      priority: 1
+      type: string
+    - jsonPath: .status.queue
+      name: Queue
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          MLRun is the record of one JobSet submitted to the manager: where it ran, how often, and how it
+          ended. It outlives the JobSet. Only the hub writes it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec says what the run is a record of.
+            properties:
+              local:
+                description: local is true if the JobSet runs on the manager itself,
+                  not through MultiKueue.
+                type: boolean
+              source:
+                description: source is the object that was submitted to the manager.
+                properties:
+                  apiGroup:
+                    description: apiGroup is the source's API group.
+                    maxLength: 253
+                    type: string
+                  createdAt:
+                    description: createdAt is the source's creationTimestamp.
+                    format: date-time
+                    type: string
+                  kind:
+                    description: kind is the source's kind.
+                    maxLength: 63
+                    type: string
+                  name:
+                    description: name is the source's name.
+                    maxLength: 253
+                    type: string
+                  uid:
+                    description: uid is the source's UID. A recreated JobSet has a
+                      new one, and so a new MLRun.
+                    maxLength: 128
+                    type: string
+                required:
+                - apiGroup
+                - createdAt
+                - kind
+                - name
+                - uid
+                type: object
+                x-kubernetes-validations:
+                - message: source is immutable
+                  rule: self == oldSelf
+            required:
+            - source
+            type: object
+          status:
+            default: {}
+            description: status is what the hub has learnt.
+            properties:
+              attempts:
+                description: |-
+                  attempts are the copies that started, oldest first. Beyond 32, ended ones are dropped from
+                  the middle, and live on in totals.
+                items:
+                  description: Attempt is one copy of the JobSet that started, on
+                    one cluster.
+                  properties:
+                    admittedAt:
+                      description: |-
+                        admittedAt is when the manager admitted the Workload to this cluster. It is kept for an
+                        inferred attempt, and after an eviction, to tell one admission from the next.
+                      format: date-time
+                      type: string
+                    cluster:
+                      description: |-
+                        cluster is the MultiKueueCluster's name. It is empty for a local attempt, and for an inferred
+                        one whose Workload is gone.
+                      maxLength: 256
+                      type: string
+                    createdAt:
+                      description: createdAt is the copy's creationTimestamp.
+                      format: date-time
+                      type: string
+                    displacedAt:
+                      description: |-
+                        displacedAt is since when the copy has been running although another attempt is current, or
+                        the run is final.
+                      format: date-time
+                      type: string
+                    endReason:
+                      description: |-
+                        endReason is Succeeded, Failed or Deleted. Once the run is final, every ended attempt but the
+                        canonical one is Superseded.
+                      maxLength: 63
+                      type: string
+                    endUnseen:
+                      description: |-
+                        endUnseen is true if the hub missed the end, and no spoke saw it. endedAt is then only an
+                        upper bound.
+                      type: boolean
+                    endedAt:
+                      description: endedAt is when the copy finished or was deleted.
+                        The attempt is open until then.
+                      format: date-time
+                      type: string
+                    evidence:
+                      description: |-
+                        evidence is Watch if the hub saw the copy, Report if only the worker's spoke did, or Inferred
+                        if only the manager's objects tell of it. An inferred attempt has no uid, createdAt or runID.
+                      maxLength: 63
+                      type: string
+                    export:
+                      description: export is the attempt's run in ML Diagnostics.
+                      properties:
+                        frozen:
+                          description: |-
+                            frozen is true if another producer closed the run with the wrong phase, and the service
+                            refused the correction.
+                          type: boolean
+                        id:
+                          description: id is the run's ID. It is the attempt's runID,
+                            unless a run with another ID was adopted.
+                          maxLength: 512
+                          type: string
+                        message:
+                          description: message gives the cause and the fix.
+                          maxLength: 1024
+                          type: string
+                        outcome:
+                          description: 'outcome is succeeded, failed, cancelled or
+                            superseded: what the run was closed for.'
+                          maxLength: 63
+                          type: string
+                        project:
+                          description: project is the ID of the run's project.
+                          maxLength: 128
+                          type: string
+                        reason:
+                          description: reason is one word on why the export of this
+                            attempt fails, while it does.
+                          maxLength: 63
+                          type: string
+                        region:
+                          description: region is the run's region.
+                          maxLength: 63
+                          type: string
+                        since:
+                          description: since is when the state was entered.
+                          format: date-time
+                          type: string
+                        state:
+                          description: |-
+                            state is Claimed, Tracked, Closed, SharedRunID, NotFound or Deleted. It is empty while the hub
+                            waits for the workload to make its own run.
+                          maxLength: 63
+                          type: string
+                      type: object
+                    firstFailure:
+                      description: firstFailure is the first pod that failed by itself.
+                        It needs a spoke.
+                      properties:
+                        container:
+                          description: container is the one that failed. It is empty
+                            if the pod failed as a whole.
+                          maxLength: 63
+                          type: string
+                        exitCode:
+                          description: exitCode is that container's.
+                          format: int32
+                          type: integer
+                        pod:
+                          description: pod is the pod's name.
+                          maxLength: 253
+                          type: string
+                        reason:
+                          description: reason is the kubelet's word for it, such as
+                            OOMKilled.
+                          maxLength: 128
+                          type: string
+                      required:
+                      - pod
+                      type: object
+                    identity:
+                      description: identity is the cluster's name in Google Cloud,
+                        once known.
+                      properties:
+                        location:
+                          description: location is the cluster's region or zone.
+                          maxLength: 63
+                          type: string
+                        name:
+                          description: name is the cluster's own name, which may differ
+                            from its MultiKueueCluster's.
+                          maxLength: 63
+                          type: string
+                        project:
+                          description: project is the ID of the cluster's project.
+                          maxLength: 128
+                          type: string
+                      required:
+                      - location
+                      - name
+                      - project
+                      type: object
+                    local:
+                      description: local is true if the attempt ran on the manager.
+                      type: boolean
+                    number:
+                      description: |-
+                        number is the attempt's place in the run's history, from 1. It moves up if an older attempt
+                        comes to light.
+                      format: int32
+                      type: integer
+                    observedVersion:
+                      description: |-
+                        observedVersion is the copy's resourceVersion at the last change of state. It keeps a hub
+                        with an older view from undoing that change.
+                      maxLength: 128
+                      type: string
+                    placement:
+                      description: placement is where the copy's Jobs run and what
+                        is wrong with their pods. It needs a spoke.
+                      properties:
+                        domains:
+                          description: domains are the first 8 distinct ones in which
+                            Jobs with exclusive placement run, or last ran.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        message:
+                          description: message names the Job with that problem, and
+                            gives the cause and the fix.
+                          maxLength: 1024
+                          type: string
+                        problem:
+                          description: |-
+                            problem is one word on the first thing that is wrong, or was when the copy ended, such as
+                            PodsMisplaced or ImagePullFailed.
+                          maxLength: 128
+                          type: string
+                        problems:
+                          description: problems is how many there are.
+                          format: int32
+                          type: integer
+                        repairs:
+                          description: repairs is how often the spoke has deleted
+                            misplaced pods.
+                          format: int32
+                          type: integer
+                      type: object
+                    readyAt:
+                      description: readyAt is when the hub or the spoke first saw
+                        a ready Job.
+                      format: date-time
+                      type: string
+                    restarts:
+                      description: restarts is how often the JobSet controller restarted
+                        this copy.
+                      format: int32
+                      type: integer
+                    result:
+                      description: result is the copy's own terminal condition, if
+                        it had one.
+                      properties:
+                        message:
+                          description: message is the start of the condition's message.
+                          maxLength: 512
+                          type: string
+                        phase:
+                          description: phase is Succeeded or Failed.
+                          maxLength: 63
+                          type: string
+                        reason:
+                          description: reason is the condition's reason.
+                          maxLength: 128
+                          type: string
+                      required:
+                      - phase
+                      type: object
+                    runID:
+                      description: runID is the ID that the ML Diagnostics SDK derives
+                        in this copy's pods.
+                      maxLength: 128
+                      type: string
+                    startedAt:
+                      description: |-
+                        startedAt is when the copy first had an active Job. If the hub did not see that happen, it
+                        is when the copy was unsuspended.
+                      format: date-time
+                      type: string
+                    state:
+                      description: |-
+                        state is Starting, Running or Suspended: what the copy was doing when last seen. It is empty
+                        once the attempt has ended.
+                      maxLength: 63
+                      type: string
+                    stray:
+                      description: stray is true once that has lasted 30 seconds.
+                      type: boolean
+                    uid:
+                      description: uid is the copy's UID.
+                      maxLength: 128
+                      type: string
+                  required:
+                  - evidence
+                  - number
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+              canonicalAttempt:
+                description: |-
+                  canonicalAttempt is the number of the attempt that stands for the run: the current one while
+                  it runs, and in the end the one whose result the manager took.
+                format: int32
+                type: integer
+              cluster:
+                description: |-
+                  cluster is the MultiKueueCluster of the canonical attempt. It is empty before the first
+                  attempt, and for a local run.
+                maxLength: 256
+                type: string
+              conditions:
+                description: |-
+                  conditions are Finished, StrayCopy, PodProblem, RanAgainAfterFinish, FinishedWithoutRunning
+                  and Exported. One that is absent is false.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              diagnostics:
+                description: diagnostics is what the JobSet asks for in ML Diagnostics.
+                properties:
+                  displayName:
+                    description: displayName is the name to show. The default is the
+                      JobSet's.
+                    maxLength: 256
+                    type: string
+                  gcsPath:
+                    description: gcsPath is where the workload writes its profiles.
+                    maxLength: 1100
+                    type: string
+                  runGroup:
+                    description: runGroup is the group of its runs, fixed at the first
+                      attempt. The default is the MLRun's name.
+                    maxLength: 256
+                    type: string
+                type: object
+              endedAt:
+                description: endedAt is when the run became final.
+                format: date-time
+                type: string
+              explainedAt:
+                description: explainedAt is when the phase, reason or message last
+                  changed.
+                format: date-time
+                type: string
+              labels:
+                additionalProperties:
+                  type: string
+                description: labels are the JobSet's first 64 labels, by key.
+                maxProperties: 64
+                type: object
+              links:
+                description: links are pages about the canonical attempt.
+                properties:
+                  diagnostics:
+                    description: diagnostics is the page of its run in ML Diagnostics.
+                    maxLength: 1024
+                    type: string
+                  jobSet:
+                    description: jobSet is the page of the JobSet on the cluster where
+                      it ran.
+                    maxLength: 1024
+                    type: string
+                type: object
+              message:
+                description: message explains the phase to a person. A change to it
+                  alone is written at most once a minute.
+                maxLength: 1024
+                type: string
+              phase:
+                description: |-
+                  phase is Queued, Dispatching, Starting, Running, Requeued or Suspended, and finally
+                  Succeeded, Failed or Cancelled.
+                maxLength: 63
+                type: string
+              podSets:
+                description: podSets are the JobSet's first 16 replicated jobs.
+                items:
+                  description: PodSet is the size of one replicated job.
+                  properties:
+                    accelerator:
+                      description: accelerator is what each pod asks for, if anything.
+                      properties:
+                        perPod:
+                          description: perPod is how many each pod asks for.
+                          format: int64
+                          type: integer
+                        resource:
+                          description: resource is the resource's name, such as google.com/tpu.
+                          maxLength: 317
+                          type: string
+                        type:
+                          description: type is the model that the pod's node selector
+                            names, such as nvidia-h100-80gb.
+                          maxLength: 63
+                          type: string
+                      required:
+                      - perPod
+                      - resource
+                      type: object
+                    name:
+                      description: name is the replicated job's name.
+                      maxLength: 63
+                      type: string
+                    pods:
+                      description: pods is how many of its pods run at once, over
+                        all replicas.
+                      format: int64
+                      type: integer
+                  required:
+                  - name
+                  - pods
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              queue:
+                description: queue is the LocalQueue that the JobSet was submitted
+                  to.
+                maxLength: 253
+                type: string
+              reason:
+                description: reason is one word on why the run is in this phase.
+                maxLength: 128
+                type: string
+              runID:
+                description: runID is the run ID of the canonical attempt. It is empty
+                  while unknown.
+                maxLength: 128
+                type: string
+              totals:
+                default: {}
+                description: totals count over the run's whole life, dropped attempts
+                  included.
+                properties:
+                  attempts:
+                    default: 0
+                    description: attempts is how many attempts there have been.
+                    format: int32
+                    type: integer
+                  evictions:
+                    description: evictions is how often Kueue evicted the Workload
+                      on the manager.
+                    format: int32
+                    type: integer
+                  trimmed:
+                    description: trimmed sums up the attempts that were dropped from
+                      the list.
+                    properties:
+                      attempts:
+                        description: attempts is how many were dropped.
+                        format: int32
+                        type: integer
+                      seconds:
+                        description: seconds is the time from start to end, summed
+                          over those for which both are known.
+                        format: int64
+                        type: integer
+                      through:
+                        description: |-
+                          through is when the latest of them was created. Evidence of a copy that is no newer is
+                          ignored, since it may have been counted already.
+                        format: date-time
+                        type: string
+                      untimed:
+                        description: untimed is how many are missing from seconds.
+                        format: int32
+                        type: integer
+                    required:
+                    - attempts
+                    - through
+                    type: object
+                type: object
+              workloadName:
+                description: workloadName names the Workload that the JobSet owns.
+                  It ties the copies to this run.
+                maxLength: 253
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .spec.source.name
+    - jsonPath: .spec.source.uid
+    - jsonPath: .status.phase
+    - jsonPath: .status.cluster
+    - jsonPath: .status.queue
+    - jsonPath: .status.runID
+    served: true
+    storage: true
+    subresources:
+      status: {}

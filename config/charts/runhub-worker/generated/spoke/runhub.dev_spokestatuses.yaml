@@ -1,0 +1,74 @@
+# Copied from config/crd/runhub.dev_spokestatuses.yaml by make generate. DO NOT EDIT.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  name: spokestatuses.runhub.dev
+spec:
+  group: runhub.dev
+  names:
+    categories:
+    - runhub
+    kind: SpokeStatus
+    listKind: SpokeStatusList
+    plural: spokestatuses
+    singular: spokestatus
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .version
+      name: Version
+      type: string
+    - jsonPath: .repair
+      name: Repair
+      type: string
+    - jsonPath: .validUntil
+      name: Valid until
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          SpokeStatus tells a hub that a spoke is at work on this cluster. The spoke keeps one in its own
+          namespace, and nobody else writes it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          repair:
+            description: repair is the value of its --repair flag.
+            maxLength: 63
+            type: string
+          validUntil:
+            description: validUntil is when to take the spoke for gone, unless it
+              has moved this on.
+            format: date-time
+            type: string
+          version:
+            description: version is the spoke's.
+            maxLength: 128
+            type: string
+        required:
+        - repair
+        - validUntil
+        - version
+        type: object
+    served: true
+    storage: true
+    subresources: {}

@@ -1,0 +1,1 @@
+{{- include "runhub.manifests" (dict "root" . "glob" "generated/worker/*") }}

@@ -1,0 +1,36 @@
+# Users that get the hub's read-only role, such as its Google service account's e-mail.
+subjects: []
+
+spoke:
+  # If false, only the hub's role is installed, and no other value but subjects counts.
+  enabled: true
+  # report deletes nothing. Move on to safe as docs/spoke.md describes.
+  repair: report
+  # The only namespaces in which pods are deleted. Empty means all.
+  repairNamespaces: []
+  # Topology keys for which a Job is moved out of another Job's domain.
+  sharedDomainKeys: []
+
+# Required for the spoke: where you pushed the image runhub-spoke.
+# Without a tag or digest, it gets the tag of this chart's release.
+image: ""
+# One acts, and any others stand by.
+replicas: 1
+
+monitoring:
+  # PodMonitor for the Prometheus Operator, PodMonitoring for Google's managed Prometheus, or "".
+  kind: ""
+  labels: {}
+
+# Further flags, such as --settle-time=1m.
+extraArgs: []
+# Memory grows with the number of pods and nodes, so there is no limit by default.
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+imagePullSecrets: []
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
