@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"cloud.google.com/go/auth"
 	"k8s.io/utils/clock"
 
 	"runhub.dev/runhub/hub/internal/config"
+	"runhub.dev/runhub/hub/internal/googleauth"
 	"runhub.dev/runhub/hub/internal/mldiag"
 )
 
@@ -22,8 +24,8 @@ func TestCloudOptionsGiveLoopbackNoCredentials(t *testing.T) {
 	}))
 	defer server.Close()
 	optionsFor := func(t *testing.T, endpoint string) mldiag.Options {
-		options := cloudOptions(&config.Export{Endpoint: endpoint, ImpersonateServiceAccount: "a@p.iam.gserviceaccount.com"},
-			func(string) (*auth.Credentials, error) {
+		options := cloudOptions(&Config{Export: config.Export{Endpoint: endpoint, ImpersonateServiceAccount: "a@p.iam.gserviceaccount.com"}},
+			func([]string) (*auth.Credentials, error) {
 				t.Error("credentials were asked for")
 				return &auth.Credentials{}, nil
 			})
@@ -44,16 +46,16 @@ func TestCloudOptionsGiveLoopbackNoCredentials(t *testing.T) {
 }
 
 func TestCloudOptionsAskLazilyElsewhere(t *testing.T) {
-	settings := &config.Export{Endpoint: "https://api.example", ImpersonateServiceAccount: "a@p.iam.gserviceaccount.com"}
+	settings := &Config{Export: config.Export{Endpoint: "https://api.example", ImpersonateServiceAccount: "a@p.iam.gserviceaccount.com"}}
 	var asked string
-	options := cloudOptions(settings, func(scope string) (*auth.Credentials, error) {
-		asked = scope
+	options := cloudOptions(settings, func(scopes []string) (*auth.Credentials, error) {
+		asked = strings.Join(scopes, " ")
 		return &auth.Credentials{}, nil
 	})
-	if asked != "" || options.Impersonate != settings.ImpersonateServiceAccount {
+	if asked != "" || options.Impersonate != settings.Export.ImpersonateServiceAccount {
 		t.Fatalf("asked for %q at once, and got %+v", asked, options)
 	}
-	if _, err := options.Credentials(); err != nil || asked != mldiag.Scope {
+	if _, err := options.Credentials(); err != nil || asked != googleauth.CloudScope {
 		t.Errorf("asked for %q, and got %v", asked, err)
 	}
 	if _, err := cloudOptions(settings, nil).Credentials(); err == nil {

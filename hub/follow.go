@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"reflect"
@@ -9,21 +10,37 @@ import (
 	"runhub.dev/runhub/hub/internal/roster"
 )
 
-var errKueueChanged = errors.New("the manager's Kueue API has changed")
+// errManagerChanged makes the hub start afresh. Its causes are too rare to be worth swapping
+// informers under a running controller.
+var errManagerChanged = errors.New("the manager has changed")
 
-// followKueue returns errKueueChanged once the manager serves another version than current. It takes
-// two looks in a row, because an API server that is starting has yet to list its CRDs.
-func (h *hub) followKueue(ctx context.Context, target *managerCluster, current *observe.KueueAPI) error {
+// followManager returns errManagerChanged once the manager serves another version of Kueue's API
+// than current, or can be reached only at another address. It takes two looks in a row, because an
+// API server that is starting has yet to list its CRDs.
+func (h *hub) followManager(ctx context.Context, target *managerCluster, current *observe.KueueAPI) error {
 	differed := false
 	return h.poll(ctx, func() error {
 		served, err := target.kueueAPI()
-		differs := err == nil && versionOf(served) != versionOf(current)
+		differs := err == nil && versionOf(served) != versionOf(current) || err != nil && h.managerMoved(ctx, target)
 		if differs && differed {
-			return errKueueChanged
+			return errManagerChanged
 		}
 		differed = differs
 		return nil
 	})
+}
+
+// managerMoved asks GKE again, since a rotation of its credentials gives a cluster a new address and CA.
+func (h *hub) managerMoved(ctx context.Context, target *managerCluster) bool {
+	if !target.viaGKE {
+		return false
+	}
+	found, err := h.findManager(ctx)
+	if err != nil || found.config.Host == target.config.Host && bytes.Equal(found.config.CAData, target.config.CAData) {
+		return false
+	}
+	_, err = h.preflight(ctx, found) // Starting afresh must not end the hub.
+	return err == nil
 }
 
 // followConfig applies changes to the file's list of workers. A file that has become invalid

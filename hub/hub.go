@@ -39,7 +39,8 @@ type Options struct {
 	LeaderElect bool
 	// MetricsAddress and HealthAddress are where to listen. Empty or "0" turns one off.
 	MetricsAddress, HealthAddress string
-	// GoogleCredentials is needed to export to an endpoint that is not on loopback.
+	// GoogleCredentials is needed for GKE and fleet access, and to export to an endpoint that is not
+	// on loopback, unless the configuration names a credentials file.
 	GoogleCredentials CredentialSource
 	// Version is reported in a metric.
 	Version string
@@ -51,7 +52,7 @@ type Options struct {
 // Run runs the hub until ctx ends, which is not an error. Once started, it outlasts any outage.
 func Run(ctx context.Context, options Options) error {
 	result := make(chan error, 1)
-	go func() { result <- runAcrossKueueChanges(ctx, options) }()
+	go func() { result <- runAcrossChanges(ctx, options) }()
 	select {
 	case err := <-result:
 		if ctx.Err() == nil {
@@ -66,9 +67,8 @@ func Run(ctx context.Context, options Options) error {
 	return nil
 }
 
-// runAcrossKueueChanges starts afresh when Kueue is installed on the manager, or changes its API
-// version. That is too rare to be worth swapping informers under a running controller.
-func runAcrossKueueChanges(ctx context.Context, options Options) error {
+// runAcrossChanges starts afresh when the manager moves, or Kueue is installed there or changes its API version.
+func runAcrossChanges(ctx context.Context, options Options) error {
 	cfg, err := LoadConfig(options.ConfigFile)
 	if err != nil {
 		return err
@@ -76,9 +76,9 @@ func runAcrossKueueChanges(ctx context.Context, options Options) error {
 	h := &hub{options: options, config: cfg, clock: clock.RealClock{}}
 	h.latest.Store(cfg)
 	for {
-		if err := h.run(ctx); !errors.Is(err, errKueueChanged) {
+		if err := h.run(ctx); !errors.Is(err, errManagerChanged) {
 			return err
 		}
-		options.Log.Info("The manager's Kueue API has changed; starting afresh")
+		options.Log.Info("The manager's Kueue API or address has changed; starting afresh")
 	}
 }

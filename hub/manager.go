@@ -17,6 +17,7 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/config"
+	"runhub.dev/runhub/hub/internal/lease"
 	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/providers"
 )
@@ -27,19 +28,30 @@ const preflightTimeout = 15 * time.Second
 // managerCluster is the cluster that the hub serves.
 type managerCluster struct {
 	config   *rest.Config
+	viaGKE   bool
 	identity v1alpha1.ClusterIdentity
 	checks   kubernetes.Interface
 }
 
-// findManager prefers the given kubeconfig and context to those of the configuration.
-func findManager(cfg *Config, kubeconfig, contextName string) (*managerCluster, error) {
-	restConfig, identity, err := providers.LoadKubeconfig(cmp.Or(kubeconfig, cfg.Manager.Kubeconfig), cmp.Or(contextName, cfg.Manager.Context))
+// findManager prefers the given kubeconfig and context to the configuration.
+func findManager(ctx context.Context, cfg *Config, kubeconfig, contextName string, credentials CredentialSource) (*managerCluster, error) {
+	var (
+		restConfig *rest.Config
+		identity   providers.Identity
+		err        error
+	)
+	viaGKE := cfg.Manager.GKE.Known() && kubeconfig == "" && contextName == ""
+	if viaGKE {
+		restConfig, err = providers.LoadGKE(ctx, googleOptions(cfg, credentials), providers.Identity(cfg.Manager.GKE), cfg.Connections.ProbeTimeout.Duration)
+	} else {
+		restConfig, identity, err = providers.LoadKubeconfig(cmp.Or(kubeconfig, cfg.Manager.Kubeconfig), cmp.Or(contextName, cfg.Manager.Context))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the manager: %w", err)
 	}
 	restConfig.QPS = -1 // The server's priority and fairness does this better.
 	restConfig.WarningHandler = rest.NoWarnings{}
-	target := &managerCluster{config: restConfig, identity: cmp.Or(cfg.Manager.Identity, v1alpha1.ClusterIdentity(identity))}
+	target := &managerCluster{config: restConfig, viaGKE: viaGKE, identity: cmp.Or(cfg.Manager.GKE, cfg.Manager.Identity, v1alpha1.ClusterIdentity(identity))}
 	target.checks, err = kubernetes.NewForConfig(target.impatient())
 	return target, err
 }
@@ -101,7 +113,7 @@ func (h *hub) preflight(ctx context.Context, m *managerCluster) (*observe.KueueA
 	}
 	if h.options.LeaderElect {
 		needs = append(needs, authorizationv1.ResourceAttributes{
-			Verb: "update", Group: "coordination.k8s.io", Resource: "leases", Name: leaseName, Namespace: h.config.LeaderElection.Namespace,
+			Verb: "update", Group: "coordination.k8s.io", Resource: "leases", Name: lease.Name, Namespace: h.config.LeaderElection.Namespace,
 		})
 	}
 	for _, need := range needs {
@@ -125,6 +137,9 @@ func (m *managerCluster) checkPermission(ctx context.Context, need authorization
 	if need.Namespace != "" {
 		what, install = what+" in namespace "+need.Namespace, install+" --namespace "+need.Namespace
 	}
+	if m.viaGKE {
+		return fmt.Errorf("the hub may not %s %s on the manager; run `%s --subject ACCOUNT`, for the hub's Google account", need.Verb, what, install)
+	}
 	return fmt.Errorf("the hub may not %s %s on the manager; run `%s`, and use the credentials of its ServiceAccount runhub-hub", need.Verb, what, install)
 }
 
@@ -144,6 +159,8 @@ func (m *managerCluster) serves(resources ...schema.GroupVersionResource) (bool,
 	switch {
 	case apierrors.IsNotFound(err):
 		return false, nil
+	case m.viaGKE && (apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err)):
+		return false, fmt.Errorf("the manager at %s rejects the hub's Google account (%w); grant it roles/container.clusterViewer there", m.server(), err)
 	case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
 		return false, fmt.Errorf("the manager at %s rejects the hub's credentials (%w); replace those in its kubeconfig", m.server(), err)
 	case err != nil:

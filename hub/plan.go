@@ -57,11 +57,11 @@ func Plan(ctx context.Context, options PlanOptions) ([]PlanItem, error) {
 		}
 		planner.AlsoSearch = append(planner.AlsoSearch, mldiag.Destination{Project: parts[1], Region: mldiag.RegionOf(parts[2])})
 	}
-	cloud := cloudOptions(&cfg.Export, options.GoogleCredentials)
+	cloud := cloudOptions(cfg, options.GoogleCredentials)
 	cloud.Clock = planner.Clock
 	planner.Cloud = mldiag.New(cloud)
 
-	target, err := findManager(cfg, options.Kubeconfig, options.Context)
+	target, err := findManager(ctx, cfg, options.Kubeconfig, options.Context, options.GoogleCredentials)
 	if err != nil {
 		return nil, err
 	}

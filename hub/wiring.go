@@ -10,11 +10,11 @@ import (
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/apimachinery/pkg/labels"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
+	inventory "sigs.k8s.io/cluster-inventory-api/apis/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
@@ -34,12 +34,8 @@ import (
 	"runhub.dev/runhub/hub/internal/record"
 	"runhub.dev/runhub/hub/internal/roster"
 	"runhub.dev/runhub/hub/internal/store"
-	"runhub.dev/runhub/providers"
 	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
-
-// leaseName is the same for every hub, because one manager has one.
-const leaseName = "runhub-hub"
 
 // hub is what one call of Run keeps from one start to the next.
 type hub struct {
@@ -53,7 +49,7 @@ type hub struct {
 func (h *hub) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	target, err := findManager(h.config, h.options.Kubeconfig, h.options.Context)
+	target, err := h.findManager(ctx)
 	if err != nil {
 		return err
 	}
@@ -65,7 +61,7 @@ func (h *hub) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	provider, err := h.newProvider(local)
+	provider, err := newProvider(h.config, h.options.GoogleCredentials, local.GetScheme(), local.GetAPIReader(), h.options.Log)
 	if err != nil {
 		return err
 	}
@@ -107,11 +103,11 @@ func (h *hub) run(ctx context.Context) error {
 			ReadTimeout: h.config.Connections.ProbeTimeout.Duration, Clock: h.clock, Log: h.options.Log, Metrics: metrics,
 		}),
 		export.Add(ctx, local, export.Options{
-			Policy: policy, Runs: runs, Lease: leader, Cloud: cloudOptions(&h.config.Export, h.options.GoogleCredentials),
+			Policy: policy, Runs: runs, Lease: leader, Cloud: cloudOptions(h.config, h.options.GoogleCredentials),
 			OldRunsPerSecond: h.config.Backfill.RunsPerSecond, Clock: h.clock, Log: h.options.Log, Metrics: metrics,
 		}),
 		local.Add(leader),
-		local.Add(manager.RunnableFunc(func(ctx context.Context) error { return h.followKueue(ctx, target, kueueAPI) })),
+		local.Add(manager.RunnableFunc(func(ctx context.Context) error { return h.followManager(ctx, target, kueueAPI) })),
 		local.Add(manager.RunnableFunc(func(ctx context.Context) error { return h.followConfig(ctx, workers) })),
 		h.addProbes(local, leader, metrics),
 	); err != nil {
@@ -121,9 +117,13 @@ func (h *hub) run(ctx context.Context) error {
 	return mgr.Start(ctx)
 }
 
+func (h *hub) findManager(ctx context.Context) (*managerCluster, error) {
+	return findManager(ctx, h.config, h.options.Kubeconfig, h.options.Context, h.options.GoogleCredentials)
+}
+
 func (h *hub) newLease(local manager.Manager) (*lease.Lease, error) {
 	lock, err := leaderelection.NewResourceLock(rest.CopyConfig(local.GetConfig()), local, leaderelection.Options{
-		LeaderElection: h.options.LeaderElect, LeaderElectionID: leaseName,
+		LeaderElection: h.options.LeaderElect, LeaderElectionID: lease.Name,
 		LeaderElectionNamespace: h.config.LeaderElection.Namespace, RenewDeadline: lease.RenewDeadline,
 	})
 	return lease.New(lock, h.options.Log), err
@@ -133,6 +133,7 @@ func newScheme() (*apiruntime.Scheme, error) {
 	scheme := apiruntime.NewScheme()
 	builder := apiruntime.NewSchemeBuilder(
 		clientgoscheme.AddToScheme, jobset.AddToScheme, kueue.AddToScheme, kueuev1beta1.AddToScheme, v1alpha1.AddToScheme, spoke.AddToScheme,
+		inventory.AddToScheme,
 	)
 	return scheme, builder.AddToScheme(scheme)
 }
@@ -159,27 +160,6 @@ func (h *hub) newManager(target *managerCluster, kueueAPI *observe.KueueAPI) (ma
 		return nil, fmt.Errorf("setting up the hub: %w", err)
 	}
 	return mgr, nil
-}
-
-func (h *hub) newProvider(local manager.Manager) (*providers.Provider, error) {
-	kindOf := func(kind observe.Kind, selector labels.Selector) providers.Kind {
-		return providers.Kind{Object: kind.Object, Resource: kind.Resource, Transform: kind.Transform, Selector: selector}
-	}
-	options := providers.Options{
-		Scheme: local.GetScheme(), Secrets: local.GetAPIReader(),
-		// All JobSets, since a worker's own can stand in the way of a copy.
-		Required:      kindOf(observe.Copies(), nil),
-		ProbeInterval: h.config.Connections.ProbeInterval.Duration,
-		ProbeTimeout:  h.config.Connections.ProbeTimeout.Duration,
-		SyncTimeout:   h.config.Connections.SyncTimeout.Duration,
-		Clock:         h.clock, Log: h.options.Log,
-	}
-	ours := labels.SelectorFromSet(labels.Set{kueue.MultiKueueOriginLabel: h.config.Kueue.Origin})
-	for _, api := range observe.KueueAPIs() {
-		options.Optional = append(options.Optional, kindOf(api.Workloads, ours))
-	}
-	options.Optional = append(options.Optional, kindOf(observe.Reports(), ours), kindOf(observe.Spokes(), nil))
-	return providers.New(options)
 }
 
 // addProbes makes the hub ready once the manager's caches have synced. No worker counts: one that

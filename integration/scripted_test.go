@@ -46,6 +46,7 @@ func TestScriptedFleet(t *testing.T) {
 		"stored runs open whole":              storedRunsOpenWhole,
 		"backfill and retention":              backfillAndRetention,
 		"start-up errors":                     startUpErrors,
+		"doctor finds each fault":             doctorFindsEachFault,
 	} {
 		t.Run(name, func(t *testing.T) {
 			r.clear(t)

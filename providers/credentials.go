@@ -2,22 +2,29 @@ package providers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
+	inventory "sigs.k8s.io/cluster-inventory-api/apis/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"runhub.dev/runhub/providers/internal/kubeconfig"
+	"runhub.dev/runhub/providers/internal/profile"
 )
 
 const configAdvice = "give the worker a kubeconfig under `workers` in the hub's configuration"
 
-// credentials finds one worker's kubeconfig.
+// credentials finds the way to one worker that does not depend on Google's APIs.
 type credentials struct {
-	secrets client.Reader
+	manager   client.Reader
+	providers []profile.Provider
+	// profile is the worker's ClusterProfile as last read, if it has one.
+	profile *inventory.ClusterProfile
 
 	// A kubeconfig shared by a large fleet is too costly to parse for every worker at every check.
 	file       fileVersion
@@ -30,6 +37,8 @@ func routeOf(member Member) Route {
 	switch {
 	case member.Kubeconfig != "" || member.Context != "":
 		return RouteConfig
+	case member.Profile.Name != "":
+		return RouteClusterProfile
 	case member.Secret.Name != "":
 		return RouteKueueSecret
 	}
@@ -37,9 +46,15 @@ func routeOf(member Member) Route {
 }
 
 func (c *credentials) find(ctx context.Context, member Member) (kubeconfig.Access, *problem) {
+	profileTrouble := c.readProfile(ctx, member.Profile) // It can tell who the worker is, whatever the route.
 	switch routeOf(member) {
 	case RouteConfig:
 		return c.fromFile(member)
+	case RouteClusterProfile:
+		if profileTrouble != nil {
+			return kubeconfig.Access{}, profileTrouble
+		}
+		return c.fromProfile()
 	case RouteKueueSecret:
 		return c.fromSecret(ctx, member.Secret)
 	}
@@ -66,9 +81,47 @@ func (c *credentials) fromFile(member Member) (kubeconfig.Access, *problem) {
 	return access, nil
 }
 
+// readProfile keeps the last profile through a failure that may pass.
+func (c *credentials) readProfile(ctx context.Context, name types.NamespacedName) *problem {
+	if name.Name == "" {
+		c.profile = nil
+		return nil
+	}
+	var read inventory.ClusterProfile
+	switch err := c.manager.Get(ctx, name, &read); {
+	case err == nil:
+		c.profile = &read
+		return nil
+	case apierrors.IsNotFound(err), meta.IsNoMatchError(err):
+		c.profile = nil
+		return &problem{NoCredentials, fmt.Sprintf(
+			"ClusterProfile %s does not exist. Create it, or correct `kueue.namespace` in the hub's configuration.", name)}
+	case apierrors.IsForbidden(err):
+		return &problem{NoCredentials, fmt.Sprintf("The hub may not read ClusterProfile %s. Run `runhub install manager`.", name)}
+	}
+	return &problem{NoCredentials, fmt.Sprintf("The manager did not return ClusterProfile %s. The hub keeps trying.", name)}
+}
+
+func (c *credentials) fromProfile() (kubeconfig.Access, *problem) {
+	name := client.ObjectKeyFromObject(c.profile)
+	access, err := profile.Access(c.profile, c.providers)
+	if errors.Is(err, profile.ErrNoProvider) {
+		var offered []string
+		for _, offer := range profile.Offers(c.profile) {
+			offered = append(offered, offer.Name)
+		}
+		return access, &problem{NoCredentials, fmt.Sprintf(
+			"ClusterProfile %s offers the access providers %.64q, and none is configured. Add one to `clusterProfiles.accessProviders`, or %s.",
+			name, offered, configAdvice)}
+	} else if err != nil {
+		return access, &problem{InvalidCredentials, fmt.Sprintf("ClusterProfile %s is refused: %v. Correct that, or %s.", name, err, configAdvice)}
+	}
+	return access, nil
+}
+
 func (c *credentials) fromSecret(ctx context.Context, name types.NamespacedName) (kubeconfig.Access, *problem) {
 	var secret corev1.Secret
-	switch err := c.secrets.Get(ctx, name, &secret); {
+	switch err := c.manager.Get(ctx, name, &secret); {
 	case apierrors.IsForbidden(err):
 		return kubeconfig.Access{}, &problem{NoCredentials, fmt.Sprintf(
 			"The hub may not read Secret %s. Either %s, or allow it: `runhub install manager --kueue-namespace %s --kueue-secret %s`, "+

@@ -82,7 +82,7 @@ func TestFindCredentials(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			access, trouble := (&credentials{secrets: tc.secrets}).find(t.Context(), tc.member)
+			access, trouble := (&credentials{manager: tc.secrets}).find(t.Context(), tc.member)
 			if tc.wantState == "" {
 				if trouble != nil || access.Config.BearerToken != tc.want {
 					t.Errorf("got %+v, %+v; want the token %s", access, trouble, tc.want)

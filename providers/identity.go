@@ -1,9 +1,16 @@
 package providers
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
+
+	inventory "sigs.k8s.io/cluster-inventory-api/apis/v1alpha1"
+
+	"runhub.dev/runhub/providers/internal/gke"
+	"runhub.dev/runhub/providers/internal/kubeconfig"
+	"runhub.dev/runhub/providers/internal/profile"
 )
 
 // The labels by which a MultiKueueCluster names its GKE cluster. XManager Cloud reads the same ones.
@@ -25,6 +32,8 @@ type IdentitySource string
 const (
 	IdentityFromConfig     IdentitySource = "Config"
 	IdentityFromLabels     IdentitySource = "Labels"
+	IdentityFromProfile    IdentitySource = "ClusterProfile"
+	IdentityFromEndpoint   IdentitySource = "Endpoint"
 	IdentityFromKubeconfig IdentitySource = "Kubeconfig"
 )
 
@@ -53,9 +62,9 @@ func parseLabels(labels map[string]string) (identity Identity, missing []string)
 	return Identity{Project: labels[ProjectLabel], Location: labels[LocationLabel], Name: labels[ClusterNameLabel]}, nil
 }
 
-// identify takes the whole identity from the first source that has one. A member's own name is no
-// source: it need not be the cluster's.
-func identify(member Member, clusterEntry string) Identification {
+// declaredIdentity returns the identity that the operator has written down, or else advice. A member's
+// own name is no source: it need not be the cluster's.
+func declaredIdentity(member Member) Identification {
 	if member.Identity != (Identity{}) {
 		return Identification{Identity: member.Identity, Source: IdentityFromConfig}
 	}
@@ -63,9 +72,60 @@ func identify(member Member, clusterEntry string) Identification {
 	if missing == nil {
 		return Identification{Identity: identity, Source: IdentityFromLabels}
 	}
-	if identity := parseClusterEntry(clusterEntry); identity != (Identity{}) {
-		return Identification{Identity: identity, Source: IdentityFromKubeconfig}
-	}
 	return Identification{Advice: fmt.Sprintf(
 		"Label the MultiKueueCluster with %s, or set the worker's identity in the hub's configuration.", strings.Join(missing, ", "))}
+}
+
+func (i Identification) declared() bool {
+	return i.Source == IdentityFromConfig || i.Source == IdentityFromLabels
+}
+
+// settled reports whether a further listing could not change the answer.
+func (i Identification) settled() bool { return i.Source != "" && i.Source != IdentityFromKubeconfig }
+
+// clues are what a member's own sources say of it.
+type clues struct {
+	profile *inventory.ClusterProfile // Nil without one.
+	access  kubeconfig.Access         // It has no Config if it was refused.
+}
+
+// identify takes the whole identity from the first source that has one, and returns the cluster that
+// Google lists for it, if any. A fleet member that is not a GKE cluster is listed, but has no identity.
+func identify(member Member, from clues, view *gke.View) (Identification, *gke.Cluster) {
+	named := func(name gke.Name, source IdentitySource) (Identification, *gke.Cluster) {
+		return Identification{Identity: Identity(name), Source: source}, view.Named(name)
+	}
+	unknown := declaredIdentity(member)
+	if unknown.declared() {
+		return named(gke.Name(unknown.Identity), unknown.Source)
+	}
+
+	var inFleet *gke.Cluster
+	located := []*gke.Cluster{view.At(from.access.Server, from.access.CA)}
+	if from.profile != nil {
+		if inFleet = view.Member(gke.ParseMembership(from.profile.Annotations[profile.MembershipAnnotation])); hasIdentity(inFleet) {
+			return named(inFleet.Name, IdentityFromProfile)
+		}
+		if name := gke.ParseName(from.profile.Annotations[profile.ClusterNameAnnotation]); isIdentity(name) {
+			return named(name, IdentityFromProfile)
+		}
+		for _, offer := range profile.Offers(from.profile) {
+			located = append(located, view.At(offer.Cluster.Server, offer.Cluster.CertificateAuthorityData))
+		}
+	}
+	cluster := cmp.Or(located...)
+	if hasIdentity(cluster) {
+		return named(cluster.Name, IdentityFromEndpoint)
+	}
+	if identity := parseClusterEntry(from.access.ClusterEntry); identity != (Identity{}) {
+		return named(gke.Name(identity), IdentityFromKubeconfig)
+	}
+	return unknown, cmp.Or(inFleet, cluster)
+}
+
+func hasIdentity(cluster *gke.Cluster) bool { return cluster != nil && isIdentity(cluster.Name) }
+
+// isIdentity refuses a project's number, since export and the console's links need its ID.
+func isIdentity(name gke.Name) bool {
+	return name != (gke.Name{}) && !gke.IsProjectNumber(name.Project)
 }

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"runhub.dev/runhub/providers/internal/kubeconfig"
 )
 
 func TestParseClusterEntry(t *testing.T) {
@@ -59,7 +61,8 @@ func TestIdentify(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if diff := cmp.Diff(tc.want, identify(tc.member, tc.entry)); diff != "" {
+			got, _ := identify(tc.member, clues{access: kubeconfig.Access{ClusterEntry: tc.entry}}, nil)
+			if diff := cmp.Diff(tc.want, got); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -23,8 +24,13 @@ type Options struct {
 	// of one resource, the first that does is used. An engaged cluster's RESTMapper knows exactly
 	// the kinds that it caches.
 	Optional []Kind
-	// Secrets reads Kueue's kubeconfig Secrets. It should not be a cache, which would need to list them.
-	Secrets client.Reader
+	// Manager reads Kueue's kubeconfig Secrets, and ClusterProfiles. It should not be a cache, which
+	// would need to list them.
+	Manager client.Reader
+	// Google, if set, lets workers be found and reached through GKE and fleets.
+	Google *GoogleOptions
+	// AccessProviders are the only commands that a ClusterProfile can call on, the preferred one first.
+	AccessProviders []AccessProvider
 
 	// ProbeInterval is how often each worker, and its credentials, are checked.
 	ProbeInterval time.Duration
@@ -37,6 +43,14 @@ type Options struct {
 	Clock clock.Clock
 	// Log receives a line for each change of state.
 	Log logr.Logger
+}
+
+// AccessProvider is the command for the access provider of that name in ClusterProfiles.
+type AccessProvider struct {
+	Name string
+	Exec clientcmdapi.ExecConfig
+	// AllowedHosts are names, or *SUFFIX patterns, to which the command's tokens may be sent.
+	AllowedHosts []string
 }
 
 // Kind is a namespaced kind to cache on each worker.
@@ -56,8 +70,10 @@ type Member struct {
 	Labels map[string]string
 	// Identity, if set, overrides every other source.
 	Identity Identity
-	// Kubeconfig and Context name the operator's own credentials. If either is set, Secret is not read.
+	// Kubeconfig and Context name the operator's own credentials. They outrank every other route.
 	Kubeconfig, Context string
+	// Profile is the ClusterProfile that Kueue connects by.
+	Profile types.NamespacedName
 	// Secret holds Kueue's kubeconfig for the worker.
 	Secret types.NamespacedName
 }

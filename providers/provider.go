@@ -25,6 +25,7 @@ const concurrentSyncs = 16
 // Provider engages a cluster for each Member that it is given.
 type Provider struct {
 	options   Options
+	google    *google // Nil unless it is turned on.
 	syncSlots *semaphore.Weighted
 	running   sync.WaitGroup
 
@@ -47,9 +48,9 @@ var (
 )
 
 // New returns a provider with no members.
-func New(options Options) (*Provider, error) {
-	if options.Scheme == nil || options.Required.Object == nil || options.Secrets == nil {
-		return nil, errors.New("a provider needs a Scheme, a Required kind and a reader of Secrets")
+func New(options Options) (p *Provider, err error) {
+	if options.Scheme == nil || options.Required.Object == nil || options.Manager == nil {
+		return nil, errors.New("a provider needs a Scheme, a Required kind and a reader of the Manager")
 	}
 	if min(options.ProbeInterval, options.ProbeTimeout, options.SyncTimeout) <= 0 {
 		return nil, errors.New("a provider needs a positive ProbeInterval, ProbeTimeout and SyncTimeout")
@@ -57,16 +58,25 @@ func New(options Options) (*Provider, error) {
 	if options.Clock == nil {
 		options.Clock = clock.RealClock{}
 	}
-	return &Provider{options: options, syncSlots: semaphore.NewWeighted(concurrentSyncs), workers: map[string]*worker{}}, nil
+	p = &Provider{options: options, syncSlots: semaphore.NewWeighted(concurrentSyncs), workers: map[string]*worker{}}
+	if options.Google != nil {
+		if p.google, err = newGoogle(options, p.wakeAll); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
 }
 
 // Start connects to the members, now and as they are set, and returns once ctx has ended.
 func (p *Provider) Start(ctx context.Context, aware multicluster.Aware) error {
+	if p.google != nil {
+		p.running.Go(func() { p.google.inventory.Run(ctx) })
+	}
 	p.mu.Lock()
 	p.launch = func(w *worker) {
 		ctx, stop := context.WithCancel(ctx)
 		w.stop = stop
-		supervisor := newSupervisor(w, aware, p.options, p.syncSlots, p.indexes)
+		supervisor := p.newSupervisor(w, aware, p.indexes)
 		p.running.Go(func() { supervisor.run(ctx) })
 	}
 	for _, w := range p.workers {
@@ -154,6 +164,14 @@ func (p *Provider) worker(name string) *worker {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	return p.workers[name]
+}
+
+func (p *Provider) wakeAll() {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	for _, w := range p.workers {
+		w.wakeups.wake()
+	}
 }
 
 func (p *Provider) announce(name string) {

@@ -36,7 +36,7 @@ func testOptions(t *testing.T) Options {
 		t.Fatal(err)
 	}
 	return Options{
-		Scheme: scheme, Secrets: secretReader{},
+		Scheme: scheme, Manager: secretReader{},
 		Required:      Kind{Object: &corev1.ConfigMap{}, Resource: corev1.SchemeGroupVersion.WithResource("configmaps")},
 		Optional:      []Kind{{Object: &corev1.Service{}, Resource: corev1.SchemeGroupVersion.WithResource("services")}},
 		ProbeInterval: 10 * time.Millisecond, ProbeTimeout: time.Minute, SyncTimeout: time.Minute,
@@ -122,7 +122,7 @@ func TestNewRefusesIncompleteOptions(t *testing.T) {
 	for name, spoil := range map[string]func(*Options){
 		"no scheme":         func(o *Options) { o.Scheme = nil },
 		"no required kind":  func(o *Options) { o.Required = Kind{} },
-		"no Secrets":        func(o *Options) { o.Secrets = nil },
+		"no Secrets":        func(o *Options) { o.Manager = nil },
 		"no probe interval": func(o *Options) { o.ProbeInterval = 0 },
 		"no probe timeout":  func(o *Options) { o.ProbeTimeout = 0 },
 		"no sync timeout":   func(o *Options) { o.SyncTimeout = -1 },

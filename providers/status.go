@@ -16,9 +16,9 @@ const (
 	Connecting State = "Connecting"
 	// Connected means that the cache is synced and its watch is open.
 	Connected State = "Connected"
-	// NoCredentials means that there is no kubeconfig, or that it cannot be read.
+	// NoCredentials means that there is no way in, or that it cannot be read.
 	NoCredentials State = "NoCredentials"
-	// InvalidCredentials means that the kubeconfig is malformed, or unsafe.
+	// InvalidCredentials means that the kubeconfig or ClusterProfile is malformed, or unsafe.
 	InvalidCredentials State = "InvalidCredentials"
 	// Unreachable means that connections fail: the cluster is down, or the route to it.
 	Unreachable State = "Unreachable"
@@ -34,13 +34,18 @@ const (
 	ListFailed State = "ListFailed"
 )
 
-// Route is where a worker's credentials come from.
+// Route is how a worker is reached.
 type Route string
 
 // The routes to a worker, in order of precedence.
 const (
-	RouteConfig      Route = "Config"
-	RouteKueueSecret Route = "KueueSecret"
+	RouteConfig         Route = "Config"
+	RouteDNSEndpoint    Route = "DNSEndpoint"
+	RoutePublicIP       Route = "PublicIP"
+	RoutePrivateIP      Route = "PrivateIP"
+	RouteConnectGateway Route = "ConnectGateway"
+	RouteClusterProfile Route = "ClusterProfile"
+	RouteKueueSecret    Route = "KueueSecret"
 )
 
 // Identification is who a worker is, and how that is known.
@@ -69,20 +74,49 @@ type problem struct {
 	message string
 }
 
-func explain(failure *connect.Failure, kind Kind) *problem {
-	resource := kind.Resource.GroupResource()
+func explain(failure *connect.Failure, kind Kind, route Route) *problem {
+	resource, advice := kind.Resource.GroupResource(), adviceFor(route)
 	switch failure.Cause {
 	case connect.Unresponsive:
-		return &problem{Unresponsive, "The API server does not answer in time. Check its health, and any firewall on the way."}
+		return &problem{Unresponsive, "The API server does not answer in time. Check its health, and " + advice.hung + "."}
 	case connect.Unauthorized:
-		return &problem{Unauthorized, "The cluster rejects the hub's credentials. Replace them; no restart is needed."}
+		return &problem{Unauthorized, "The cluster rejects the hub's credentials. " + advice.rejected + "."}
 	case connect.Forbidden:
-		return &problem{Forbidden, fmt.Sprintf("The hub may not read %s (%s). Run `runhub install worker` against that cluster.", resource, failure.Detail)}
+		return &problem{Forbidden, fmt.Sprintf("The hub may not read %s (%s). %s.", resource, failure.Detail, advice.forbidden)}
 	case connect.NotServed:
 		return &problem{CRDMissing, fmt.Sprintf("The cluster does not serve %s %s. Install its CRD there.", resource, kind.Resource.Version)}
 	case connect.ListFailed:
 		return &problem{ListFailed, fmt.Sprintf("Listing %s fails (%s). Check that cluster's API server.", resource, failure.Detail)}
 	default:
-		return &problem{Unreachable, fmt.Sprintf("Cannot reach the API server (%s). Check that it is up, and the address in the kubeconfig.", failure.Detail)}
+		return &problem{Unreachable, fmt.Sprintf("Cannot reach the API server (%s). Check that it is up, and %s.", failure.Detail, advice.unreachable)}
 	}
+}
+
+// routeAdvice completes the messages of explain.
+type routeAdvice struct{ hung, unreachable, rejected, forbidden string }
+
+func adviceFor(route Route) routeAdvice {
+	const (
+		scopes = "Check its Google account and, on a VM, the instance's access scopes"
+		bind   = "Run `runhub install worker --subject ACCOUNT` against that cluster, for the hub's Google account"
+	)
+	switch route {
+	case RouteDNSEndpoint:
+		const network = "that its DNS endpoint can be reached from here"
+		return routeAdvice{network, network, scopes, bind + ", which also needs roles/container.clusterViewer there"}
+	case RoutePublicIP:
+		const network = "that this machine is in its authorized networks"
+		return routeAdvice{network, network, scopes, bind}
+	case RoutePrivateIP:
+		const network = "that there is a VPC route to it, with global access if it is in another region"
+		return routeAdvice{network, network, scopes, bind}
+	case RouteConnectGateway:
+		const network = "that connectgateway.googleapis.com is enabled in the fleet host project, and the cluster's Connect agent is online"
+		return routeAdvice{network, network, scopes, bind + ", which also needs roles/gkehub.gatewayReader in the fleet host project"}
+	case RouteClusterProfile:
+		return routeAdvice{"the access provider's command", "the ClusterProfile's server and the access provider's command",
+			"Check the access provider's command", "Run `runhub install worker --subject NAME` against that cluster, for the access provider's identity"}
+	}
+	return routeAdvice{"any firewall on the way", "the address in the kubeconfig",
+		"Replace them; no restart is needed", "Run `runhub install worker` against that cluster"}
 }

@@ -2,7 +2,6 @@ package providers
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	"runhub.dev/runhub/providers/internal/connect"
-	"runhub.dev/runhub/providers/internal/kubeconfig"
+	"runhub.dev/runhub/providers/internal/profile"
 )
 
 const (
@@ -24,6 +23,8 @@ const (
 	failuresToDisconnect = 2
 	// checksPerSurvey spaces out the search for optional kinds, which seldom come or go.
 	checksPerSurvey = 6
+	// checksPerReturn spaces out the tries at a better route, each of which can hang for a ProbeTimeout.
+	checksPerReturn = 12
 )
 
 // supervisor keeps one worker connected. Only its own goroutine touches its fields.
@@ -36,23 +37,28 @@ type supervisor struct {
 	syncSlots *semaphore.Weighted
 	indexes   []index
 
-	credentials credentials
-	access      kubeconfig.Access
-	connection  *connect.Connection
-	engagement  *engagement
-	status      Status
-	checks      int              // Those that reached the cluster.
-	failures    int              // In a row.
-	reported    *connect.Failure // The last one explained since the worker was confirmed.
+	resolver   resolver
+	paths      []path // The last good ones.
+	path       path   // The one that connection uses.
+	connection *connect.Connection
+	engagement *engagement
+	status     Status
+	checks     int              // Those that reached the cluster.
+	failures   int              // In a row.
+	reported   *connect.Failure // The last one explained since the worker was confirmed.
 }
 
-func newSupervisor(w *worker, aware multicluster.Aware, options Options, syncSlots *semaphore.Weighted, indexes []index) *supervisor {
+func (p *Provider) newSupervisor(w *worker, aware multicluster.Aware, indexes []index) *supervisor {
 	name := w.currentMember().Name
-	return &supervisor{
-		worker: w, name: multicluster.ClusterName(name), aware: aware, options: options,
-		log: options.Log.WithValues("cluster", name), syncSlots: syncSlots, indexes: indexes,
-		credentials: credentials{secrets: options.Secrets}, status: w.currentStatus(),
+	s := &supervisor{
+		worker: w, name: multicluster.ClusterName(name), aware: aware, options: p.options,
+		log: p.options.Log.WithValues("cluster", name), syncSlots: p.syncSlots, indexes: indexes,
+		resolver: resolver{credentials: credentials{manager: p.options.Manager}, google: p.google}, status: w.currentStatus(),
 	}
+	for _, provider := range p.options.AccessProviders {
+		s.resolver.credentials.providers = append(s.resolver.credentials.providers, profile.Provider(provider))
+	}
+	return s
 }
 
 func (s *supervisor) run(ctx context.Context) {
@@ -94,17 +100,18 @@ func (s *supervisor) sleep(ctx context.Context, duration time.Duration, changes,
 // check moves the worker one step towards being watched. If it returns neither a confirmation nor
 // a problem, the cache is still catching up.
 func (s *supervisor) check(ctx context.Context) (confirmed bool, trouble *problem) {
-	member := s.worker.currentMember()
-	credentialTrouble := s.refreshCredentials(ctx, member)
-	s.status.Route, s.status.Identification = routeOf(member), identify(member, s.access.ClusterEntry)
+	credentialTrouble := s.refreshPaths(ctx, s.worker.currentMember())
 	if s.connection == nil {
 		return false, credentialTrouble
+	}
+	if s.rank() > 0 && s.failures == 0 && s.checks%checksPerReturn == checksPerReturn-1 {
+		s.reroute(ctx, s.paths[:s.rank()])
 	}
 
 	probedAt := s.options.Clock.Now()
 	wasWatching := s.engagement != nil && s.engagement.session.Health().Watching
-	if failure := s.probe(ctx, s.options.Required); failure != nil {
-		s.credentials.distrust()
+	if failure, otherRoutes := s.reach(ctx); failure != nil {
+		s.resolver.credentials.distrust()
 		if s.engagement != nil {
 			s.engagement.excusedAt, s.engagement.unwatched = probedAt, 0 // An outage is not the cache's fault.
 		}
@@ -117,7 +124,9 @@ func (s *supervisor) check(ctx context.Context) (confirmed bool, trouble *proble
 		if credentialTrouble != nil {
 			return false, credentialTrouble
 		}
-		return false, s.explain(failure)
+		trouble = s.explain(failure)
+		trouble.message += otherRoutes
+		return false, trouble
 	}
 
 	if trouble := s.keepEngaged(ctx); trouble != nil {
@@ -157,42 +166,11 @@ func (s *supervisor) explain(failure *connect.Failure) *problem {
 	if last := s.reported; last == nil || failure.Code == 0 || last.Cause != failure.Cause || last.Code != failure.Code {
 		s.reported = failure
 	}
-	return explain(s.reported, s.options.Required)
-}
-
-// refreshCredentials follows changes to the kubeconfig. If that has become unusable, the last good
-// one stays in use: the copies go on running, and somebody has to see them end.
-func (s *supervisor) refreshCredentials(ctx context.Context, member Member) *problem {
-	ctx, cancel := context.WithTimeout(ctx, s.options.ProbeTimeout)
-	defer cancel()
-	access, trouble := s.credentials.find(ctx, member)
-	if trouble != nil || access.Digest == s.access.Digest {
-		return trouble
-	}
-	if err := s.adopt(access); err != nil {
-		return &problem{InvalidCredentials, fmt.Sprintf("The kubeconfig cannot be used (%v). Correct it.", err)}
-	}
-	s.access = access
-	return nil
-}
-
-func (s *supervisor) adopt(access kubeconfig.Access) error {
-	if s.connection != nil && s.connection.Serves(access.Config) {
-		return s.connection.Authenticate(access.Config)
-	}
-	connection, err := connect.New(access.Config)
-	if err != nil {
-		return err
-	}
-	s.disconnect()
-	s.connection = connection
-	return nil
+	return explain(s.reported, s.options.Required, s.path.route)
 }
 
 func (s *supervisor) probe(ctx context.Context, kind Kind) *connect.Failure {
-	ctx, cancel := context.WithTimeout(ctx, s.options.ProbeTimeout)
-	defer cancel()
-	return s.connection.Probe(ctx, kind.Resource)
+	return s.path.probe(ctx, s.connection, kind.Resource, s.options.ProbeTimeout)
 }
 
 // keepEngaged starts a cache if there is none, or if the cluster now serves other kinds.

@@ -9,6 +9,8 @@ manager:
   context: manager
   # For the run IDs of JobSets that run on the manager itself.
   identity: {project: ml-control, location: us-central1, name: gke-manager}
+  # Or, in place of all three, reach it with the hub's Google identity.
+  #gke: {project: ml-control, location: us-central1, name: gke-manager}
 
 # As in the configuration of the manager's Kueue. These are the defaults.
 kueue:
@@ -25,6 +27,32 @@ workers:
   context: worker-b
   # Needed only if the MultiKueueCluster lacks the three xmc.google.com labels.
   identity: {project: ml-europe, location: europe-west4-b, name: gke-b}
+
+# Find and reach the other workers with the hub's Google identity. Naming a project turns it on.
+google:
+  #projects: [ml-americas, ml-europe]
+  # Fleet host projects, for Connect Gateway.
+  #fleetProjects: [ml-control]
+  # In place of Application Default Credentials, also for export.
+  #credentialsFile: credentials.json
+  # In place of Google's own.
+  #endpoints: {container: "https://container.googleapis.com", fleet: "https://gkehub.googleapis.com", resourceManager: "https://cloudresourcemanager.googleapis.com", gateway: "https://connectgateway.googleapis.com"}
+  # These are the defaults.
+  routes: [DNSEndpoint, PublicIP, PrivateIP, ConnectGateway]
+  refreshInterval: 1m
+  gatewayRequestsPerMinute: 600
+
+# For MultiKueueClusters with a clusterProfileRef.
+clusterProfiles:
+  accessProviders:
+  - name: example
+    command: /usr/local/bin/example-auth-plugin
+    args: [--audience=clusters]
+    env: [{name: EXAMPLE_PROFILE, value: runhub}]
+    apiVersion: client.authentication.k8s.io/v1
+    provideClusterInfo: true
+    # Only these servers are sent the command's tokens.
+    allowedHosts: ["*.clusters.example.com"]
 
 # The rest are the defaults.
 connections:

@@ -57,7 +57,8 @@ type WorkerClusterStatus struct {
 	// +optional
 	Identity ClusterIdentity `json:"identity,omitzero"`
 
-	// route is where the hub's credentials for the worker come from: Config or KueueSecret.
+	// route is how the hub reaches the worker: Config, DNSEndpoint, PublicIP, PrivateIP,
+	// ConnectGateway, ClusterProfile or KueueSecret.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Route string `json:"route,omitempty"`
@@ -67,6 +68,11 @@ type WorkerClusterStatus struct {
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	KueueSecret string `json:"kueueSecret,omitempty"`
+
+	// clusterProfile names the ClusterProfile that the MultiKueueCluster refers to, for the same purpose.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	ClusterProfile string `json:"clusterProfile,omitempty"`
 
 	// removed is true if the MultiKueueCluster is gone, and the worker is kept for its unfinished copies.
 	// +optional

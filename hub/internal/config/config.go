@@ -15,18 +15,22 @@ type Config struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 
-	Manager        Manager        `json:"manager,omitzero"`
-	Kueue          Kueue          `json:"kueue"`
-	Workers        []Worker       `json:"workers,omitempty"`
-	Connections    Connections    `json:"connections"`
-	Retention      Duration       `json:"retention"`
-	Backfill       Backfill       `json:"backfill"`
-	LeaderElection LeaderElection `json:"leaderElection"`
-	Export         Export         `json:"export"`
+	Manager         Manager         `json:"manager,omitzero"`
+	Kueue           Kueue           `json:"kueue"`
+	Workers         []Worker        `json:"workers,omitempty"`
+	Google          Google          `json:"google"`
+	ClusterProfiles ClusterProfiles `json:"clusterProfiles,omitzero"`
+	Connections     Connections     `json:"connections"`
+	Retention       Duration        `json:"retention"`
+	Backfill        Backfill        `json:"backfill"`
+	LeaderElection  LeaderElection  `json:"leaderElection"`
+	Export          Export          `json:"export"`
 }
 
 // Manager says how to reach the manager cluster, and who it is.
 type Manager struct {
+	// GKE stands in for all the rest.
+	GKE        v1alpha1.ClusterIdentity `json:"gke,omitzero"`
 	Kubeconfig string                   `json:"kubeconfig,omitempty"`
 	Context    string                   `json:"context,omitempty"`
 	Identity   v1alpha1.ClusterIdentity `json:"identity,omitzero"`
@@ -69,6 +73,8 @@ func Default() *Config {
 		APIVersion: v1alpha1.APIVersion,
 		Kind:       Kind,
 		Kueue:      Kueue{Namespace: "kueue-system", Origin: "multikueue"},
+		// Two hubs then take half of the gateway's 2,400 a minute, and leave the rest to Kueue and kubectl.
+		Google: Google{Routes: allRoutes(), RefreshInterval: Duration{time.Minute}, GatewayRequestsPerMinute: 600},
 		Connections: Connections{
 			ProbeInterval: Duration{10 * time.Second},
 			ProbeTimeout:  Duration{5 * time.Second},

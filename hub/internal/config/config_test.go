@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -78,6 +79,7 @@ func TestStoredSampleV1alpha1(t *testing.T) {
 				Identity: v1alpha1.ClusterIdentity{Project: "ml-europe", Location: "europe-west4-b", Name: "gke-b"},
 			},
 		},
+		Google: Default().Google,
 		Connections: Connections{
 			ProbeInterval: Duration{10 * time.Second}, ProbeTimeout: Duration{5 * time.Second}, SyncTimeout: Duration{2 * time.Minute},
 		},
@@ -102,7 +104,7 @@ func TestStoredSampleV1alpha1(t *testing.T) {
 
 func TestShippedSampleShowsTheDefaults(t *testing.T) {
 	got := mustLoad(t, write(t, t.TempDir(), shippedSample(t)))
-	got.Manager, got.Workers = Manager{}, nil
+	got.Manager, got.Workers, got.ClusterProfiles = Manager{}, nil, ClusterProfiles{}
 	got.Export = Export{Mode: got.Export.Mode, CreateAfter: got.Export.CreateAfter, CloseDeadline: got.Export.CloseDeadline, Endpoint: got.Export.Endpoint}
 	if diff := cmp.Diff(Default(), got); diff != "" {
 		t.Errorf("(-defaults +sample):\n%s", diff)
@@ -111,7 +113,8 @@ func TestShippedSampleShowsTheDefaults(t *testing.T) {
 
 func TestShippedSampleUsesEveryKey(t *testing.T) {
 	var sample any
-	if err := yaml.Unmarshal([]byte(shippedSample(t)), &sample); err != nil {
+	// Keys that rule out others, or would call Google, are behind a comment mark with no space.
+	if err := yaml.Unmarshal(regexp.MustCompile(`(?m)^( *)#(\w)`).ReplaceAll([]byte(shippedSample(t)), []byte("$1$2")), &sample); err != nil {
 		t.Fatal(err)
 	}
 	// A key within a list has to be in one of its items.

@@ -32,6 +32,7 @@ func decode(node *yaml.Node, target reflect.Value, key string, r *report) {
 			r.add(key, "must be a list; start each item with a dash")
 			return
 		}
+		target.SetZero()
 		target.Grow(len(node.Content)) // An empty list stays nil, the same as none.
 		target.SetLen(len(node.Content))
 		for i, item := range node.Content {
@@ -43,6 +44,12 @@ func decode(node *yaml.Node, target reflect.Value, key string, r *report) {
 		if err := text.UnmarshalText([]byte(node.Value)); err != nil {
 			r.add(key, err.Error())
 		}
+	case target.Kind() == reflect.Bool:
+		var value bool
+		if node.Decode(&value) != nil {
+			r.add(key, fmt.Sprintf("is %q; set it to true or false, without quotes", node.Value))
+		}
+		target.SetBool(value)
 	case target.CanInt():
 		number, err := strconv.ParseInt(node.Value, 10, 32)
 		if errors.Is(err, strconv.ErrRange) {

@@ -2,8 +2,6 @@ package config
 
 import (
 	"fmt"
-	"net/netip"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -58,16 +56,6 @@ type Target struct {
 	Region  string `json:"region,omitempty"`
 }
 
-// OnLoopback reports whether the endpoint is on this machine, and so is given no credentials.
-func (e *Export) OnLoopback() bool {
-	endpoint, err := url.Parse(e.Endpoint)
-	if err != nil {
-		return false
-	}
-	address, err := netip.ParseAddr(endpoint.Hostname())
-	return strings.EqualFold(endpoint.Hostname(), "localhost") || err == nil && address.IsLoopback()
-}
-
 // Moment is a time in RFC 3339, or a date, which starts at midnight UTC.
 type Moment struct{ At time.Time }
 
@@ -119,15 +107,7 @@ func validateExport(e *Export, r *report) {
 	}
 	atLeast(e.CreateAfter, 0, "export.createAfter", r)
 	atLeast(e.CloseDeadline, time.Second, "export.closeDeadline", r)
-
-	// The value is not quoted, as a URL can hold a password.
-	endpoint, err := url.Parse(e.Endpoint)
-	switch {
-	case err != nil || endpoint.Host == "" || endpoint.User != nil || strings.ContainsAny(e.Endpoint, "?#"):
-		r.add("export.endpoint", "is not a plain URL; write one such as "+Default().Export.Endpoint)
-	case endpoint.Scheme != "https" && (endpoint.Scheme != "http" || !e.OnLoopback()):
-		r.add("export.endpoint", "would be sent Google credentials in the clear; use https, or a loopback address")
-	}
+	validateEndpoint(e.Endpoint, "export.endpoint", Default().Export.Endpoint, r)
 }
 
 func validateSelector(selector, key string, r *report) {

@@ -86,7 +86,7 @@ func TestExportRefusals(t *testing.T) {
 	}
 }
 
-func TestOnLoopback(t *testing.T) {
+func TestIsLoopback(t *testing.T) {
 	for endpoint, want := range map[string]bool{
 		"http://127.0.0.1:80/v1":        true,
 		"http://127.8.9.10":             true,
@@ -101,7 +101,7 @@ func TestOnLoopback(t *testing.T) {
 		Default().Export.Endpoint + "/": false,
 	} {
 		t.Run(endpoint, func(t *testing.T) {
-			if got := (&Export{Endpoint: endpoint}).OnLoopback(); got != want {
+			if got := IsLoopback(endpoint); got != want {
 				t.Errorf("got %t, want %t", got, want)
 			}
 		})

@@ -45,11 +45,17 @@ func Load(path string) (*Config, error) {
 		return nil, err
 	}
 
-	if err := anchor(&config.Manager.Kubeconfig, path); err != nil {
-		return nil, err
-	}
+	paths := []*string{&config.Manager.Kubeconfig, &config.Google.CredentialsFile}
 	for i := range config.Workers {
-		if err := anchor(&config.Workers[i].Kubeconfig, path); err != nil {
+		paths = append(paths, &config.Workers[i].Kubeconfig)
+	}
+	for i, provider := range config.ClusterProfiles.AccessProviders {
+		if strings.Contains(provider.Command, "/") { // A bare name is looked up in PATH.
+			paths = append(paths, &config.ClusterProfiles.AccessProviders[i].Command)
+		}
+	}
+	for _, named := range paths {
+		if err := anchor(named, path); err != nil {
 			return nil, err
 		}
 	}

@@ -64,11 +64,17 @@ func validate(c *Config, r *report) {
 		r.add("kind", fmt.Sprintf("is %q; set it to %s", c.Kind, Kind))
 	}
 	validateIdentity(c.Manager.Identity, "manager.identity", r)
+	validateIdentity(c.Manager.GKE, "manager.gke", r)
+	if c.Manager.GKE.Known() && c.Manager != (Manager{GKE: c.Manager.GKE}) {
+		r.add("manager.gke", "says both how to reach the manager and who it is; remove it, or the other keys under manager")
+	}
 	validateNamespace(c.Kueue.Namespace, "kueue.namespace", r)
 	if c.Kueue.Origin == "" || len(validation.IsValidLabelValue(c.Kueue.Origin)) > 0 {
 		r.add("kueue.origin", fmt.Sprintf("%q is not a label value; copy multiKueue.origin from Kueue's configuration", c.Kueue.Origin))
 	}
 	validateWorkers(c.Workers, r)
+	validateGoogle(&c.Google, r)
+	validateAccessProviders(c.ClusterProfiles.AccessProviders, r)
 	atLeast(c.Connections.ProbeInterval, 100*time.Millisecond, "connections.probeInterval", r)
 	atLeast(c.Connections.ProbeTimeout, 100*time.Millisecond, "connections.probeTimeout", r)
 	atLeast(c.Connections.SyncTimeout, time.Second, "connections.syncTimeout", r)

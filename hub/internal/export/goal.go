@@ -120,8 +120,8 @@ func (s subject) admit(a *v1alpha1.Attempt) goal {
 		}
 		return goal{aim: blocked, problem: problem{"IdentityUnknown", fmt.Sprintf("The project, location and name of %s are unknown. %s", a.Place(), fix)}}
 	}
-	name := mldiag.Name{Destination: s.policy.destination(a.Cluster, a.Identity), ID: a.RunID}
-	if !s.policy.allows(name.Destination) {
+	name := mldiag.Name{Destination: s.policy.Destination(a.Cluster, a.Identity), ID: a.RunID}
+	if !s.policy.Allows(name.Destination) {
 		return goal{aim: blocked, name: name, problem: problem{"ProjectNotAllowed", fmt.Sprintf(
 			"The run belongs in project %s. Add that to export.allowedProjects in the hub's configuration, or redirect it with export.destinations.", name.Project)}}
 	}
@@ -183,7 +183,7 @@ func (s subject) crowdedOut(a *v1alpha1.Attempt) bool {
 func (s subject) createAt(a *v1alpha1.Attempt, name mldiag.Name) (at time.Time, creatable bool) {
 	status := &s.run.Status
 	if s.policy.Mode != config.ExportCreate || a.RunID == "" || name.ID != a.RunID || a.Number != status.CanonicalAttempt ||
-		s.admit(a).aim != visit || !s.policy.allows(name.Destination) || s.crowdedOut(a) {
+		s.admit(a).aim != visit || !s.policy.Allows(name.Destination) || s.crowdedOut(a) {
 		return at, false
 	}
 	if status.Phase.Final() {

@@ -38,7 +38,7 @@ func (s subject) nameOf(run *v1alpha1.MLRun, a *v1alpha1.Attempt) mldiag.Name {
 	if a.RunID == "" || !s.policy.selects(run, s.namespaceLabels) {
 		return mldiag.Name{}
 	}
-	return mldiag.Name{Destination: s.policy.destination(a.Cluster, a.Identity), ID: a.RunID}
+	return mldiag.Name{Destination: s.policy.Destination(a.Cluster, a.Identity), ID: a.RunID}
 }
 
 // ownedByLater reports whether a later attempt has the same run. IDs resolve to one second, and
@@ -46,7 +46,7 @@ func (s subject) nameOf(run *v1alpha1.MLRun, a *v1alpha1.Attempt) mldiag.Name {
 func (s subject) ownedByLater(a *v1alpha1.Attempt, name mldiag.Name) bool {
 	for run, other := range s.attempts() {
 		// One that will never take the run on would leave it active.
-		if other.Export.ID == "" && (run.DeletionTimestamp != nil || !s.policy.allows(name.Destination)) {
+		if other.Export.ID == "" && (run.DeletionTimestamp != nil || !s.policy.Allows(name.Destination)) {
 			continue
 		}
 		if name.ID != "" && other.Export.State != v1alpha1.CloudRunShared && s.nameOf(run, other) == name && startOrder(run, other, s.run, a) > 0 {

@@ -105,7 +105,7 @@ func (p *Planner) listAll(ctx context.Context, subjects []subject, sources map[t
 		return nil, nil //nolint:nilnil // No destination has to be read.
 	}
 	destinations, from := slices.Clone(p.AlsoSearch), p.Clock.Now()
-	if home := (mldiag.Destination{Project: p.Manager.Project, Region: mldiag.RegionOf(p.Manager.Location)}); p.Policy.allows(home) {
+	if home := (mldiag.Destination{Project: p.Manager.Project, Region: mldiag.RegionOf(p.Manager.Location)}); p.Policy.Allows(home) {
 		destinations = append(destinations, home)
 	}
 	for _, s := range subjects {

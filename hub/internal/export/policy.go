@@ -41,8 +41,8 @@ func (p *Policy) selects(run *v1alpha1.MLRun, namespaceLabels labels.Set) bool {
 	return p.Enabled() && !endedEarlier && inNamespace && p.jobSets.Matches(labels.Set(run.Status.Labels))
 }
 
-// destination returns where the runs of a cluster go. Nothing on a JobSet has a say in it.
-func (p *Policy) destination(cluster string, identity v1alpha1.ClusterIdentity) mldiag.Destination {
+// Destination returns where the runs of a cluster go. Nothing on a JobSet has a say in it.
+func (p *Policy) Destination(cluster string, identity v1alpha1.ClusterIdentity) mldiag.Destination {
 	own := mldiag.Destination{Project: identity.Project, Region: mldiag.RegionOf(identity.Location)}
 	matches := func(pattern, value string) bool { return pattern == "" || pattern == value }
 	for _, redirect := range p.Destinations {
@@ -53,6 +53,7 @@ func (p *Policy) destination(cluster string, identity v1alpha1.ClusterIdentity) 
 	return own
 }
 
-func (p *Policy) allows(destination mldiag.Destination) bool {
+// Allows reports whether the hub may take on runs there.
+func (p *Policy) Allows(destination mldiag.Destination) bool {
 	return slices.Contains(p.AllowedProjects, destination.Project)
 }

@@ -64,7 +64,7 @@ func TestDestination(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			policy := &Policy{Export: config.Export{Destinations: c.redirects}}
-			expect(t, "destination", policy.destination("worker-a", workerA()).String(), c.want)
+			expect(t, "destination", policy.Destination("worker-a", workerA()).String(), c.want)
 		})
 	}
 }

@@ -140,8 +140,12 @@ func (s subject) holdsFinalizer() (holds bool, until time.Time) {
 
 // explain gives the cause of a failed request, and its fix.
 func explain(failure *mldiag.Error, in mldiag.Destination) problem {
-	var text string
-	switch failure.Cause {
+	return problem{string(failure.Cause), observe.Clip(fmt.Sprintf("%s (%s)", Advice(failure.Cause, in), observe.Clip(failure.Message, maxQuote)), maxMessage)}
+}
+
+// Advice says what to do about a failed request.
+func Advice(cause mldiag.Cause, in mldiag.Destination) (text string) {
+	switch cause {
 	case mldiag.APIDisabled:
 		text = fmt.Sprintf("The API is not enabled. Run: gcloud services enable hypercomputecluster.googleapis.com --project %s", in.Project)
 	case mldiag.PermissionDenied:
@@ -157,5 +161,5 @@ func explain(failure *mldiag.Error, in mldiag.Destination) problem {
 	default:
 		text = fmt.Sprintf("ML Diagnostics in %s refuses the run. Check the JobSet's runhub.dev annotations, and export.destinations.", in)
 	}
-	return problem{string(failure.Cause), observe.Clip(fmt.Sprintf("%s (%s)", text, observe.Clip(failure.Message, maxQuote)), maxMessage)}
+	return text
 }

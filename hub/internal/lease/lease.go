@@ -16,6 +16,9 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
+// Name is the same for every hub, because one manager has one.
+const Name = "runhub-hub"
+
 // Kubernetes' own components use these timings.
 const (
 	duration    = 15 * time.Second

@@ -3,38 +3,32 @@ package mldiag
 import (
 	"context"
 	"net/http"
-	"sync"
 
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials/impersonate"
-)
 
-// Scope is the OAuth scope that the API needs.
-const Scope = "https://www.googleapis.com/auth/cloud-platform"
+	"runhub.dev/runhub/hub/internal/googleauth"
+)
 
 // CredentialSource finds the process's own Google credentials.
 type CredentialSource func() (*auth.Credentials, error)
 
-// authorized adds a token to each request. It looks for credentials at the first request, and again
-// after a failure, so that a hub without any still records runs.
+// authorized adds a token to each request.
 type authorized struct {
-	next http.RoundTripper
-	find CredentialSource
-
-	mu          sync.Mutex
-	credentials *auth.Credentials
+	next        http.RoundTripper
+	credentials *googleauth.Lazy
 }
 
 func authorize(next http.RoundTripper, find CredentialSource, serviceAccount string) http.RoundTripper {
-	own := &authorized{next: next, find: find}
+	own := &authorized{next: next, credentials: &googleauth.Lazy{Find: find}}
 	if serviceAccount == "" {
 		return own
 	}
-	return &authorized{next: next, find: func() (*auth.Credentials, error) {
+	return &authorized{next: next, credentials: &googleauth.Lazy{Find: func() (*auth.Credentials, error) {
 		return impersonate.NewCredentials(&impersonate.CredentialsOptions{
-			TargetPrincipal: serviceAccount, Scopes: []string{Scope}, Client: httpClient(own),
+			TargetPrincipal: serviceAccount, Scopes: []string{googleauth.CloudScope}, Client: httpClient(own),
 		})
-	}}
+	}}}
 }
 
 // RoundTrip implements http.RoundTripper.
@@ -44,13 +38,13 @@ func (a *authorized) RoundTrip(request *http.Request) (*http.Response, error) {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
-		return nil, &Error{Cause: NoCredentials, Message: withoutTokens(err.Error())}
+		return nil, &Error{Cause: NoCredentials, Message: googleauth.WithoutTokens(err.Error())}
 	}
 	return a.next.RoundTrip(request)
 }
 
 func (a *authorized) sign(ctx context.Context, header http.Header) error {
-	credentials, err := a.current()
+	credentials, err := a.credentials.Credentials()
 	if err != nil {
 		return err
 	}
@@ -65,16 +59,4 @@ func (a *authorized) sign(ctx context.Context, header http.Header) error {
 		header.Set("X-Goog-User-Project", project)
 	}
 	return err
-}
-
-func (a *authorized) current() (credentials *auth.Credentials, err error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.credentials == nil {
-		if credentials, err = a.find(); err != nil {
-			return nil, err
-		}
-		a.credentials = credentials
-	}
-	return a.credentials, nil
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"cloud.google.com/go/auth"
+
+	"runhub.dev/runhub/hub/internal/googleauth"
 )
 
 const (
@@ -59,7 +61,7 @@ func TestWhichTokenIsSent(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := serveWithIAM(t, func(w http.ResponseWriter, r *http.Request) {
 				body, _ := io.ReadAll(r.Body)
-				want(t, "asks for the scope", true, strings.Contains(string(body), Scope))
+				want(t, "asks for the scope", true, strings.Contains(string(body), googleauth.CloudScope))
 				want(t, "IAM's token", "Bearer "+ownToken, r.Header.Get("Authorization"))
 				fmt.Fprint(w, grant)
 			}, func(w http.ResponseWriter, r *http.Request) {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"runhub.dev/runhub/hub/internal/googleauth"
 )
 
 // maxRetryAfter keeps one odd answer from stopping a destination for days.
@@ -59,12 +61,6 @@ func CauseOf(err error) Cause {
 	return ""
 }
 
-// tokenPattern matches an Authorization header's value, one of Google's access tokens, or a JWT.
-var tokenPattern = regexp.MustCompile(`\bBearer [\w.~+/=-]{16,}|\bya29\.[\w.-]+|\beyJ[\w-]+\.[\w.-]+`)
-
-// withoutTokens guards against a server that echoes the request, since tenants read these messages.
-func withoutTokens(text string) string { return tokenPattern.ReplaceAllString(text, "[token]") }
-
 // status is a google.rpc.Status. In an HTTP answer its code is HTTP's, and in an operation gRPC's.
 type status struct {
 	Code    int    `json:"code"`
@@ -80,7 +76,7 @@ type status struct {
 var aboutLocation = regexp.MustCompile(`(?i)(^|[\s'"])(location|region)([\s'":]|$)`)
 
 func (s *status) asError(name string) *Error {
-	failure := &Error{Cause: Rejected, Message: withoutTokens(cmp.Or(s.Message, name))}
+	failure := &Error{Cause: Rejected, Message: googleauth.WithoutTokens(cmp.Or(s.Message, name))}
 	var reason string
 	for _, detail := range s.Details {
 		reason = cmp.Or(reason, detail.Reason)

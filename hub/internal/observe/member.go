@@ -11,12 +11,17 @@ type Member struct {
 	metav1.ObjectMeta
 	// Secret names its kubeconfig in Kueue's namespace. It is empty if Kueue connects some other way.
 	Secret string
+	// Profile names its ClusterProfile there, if it has one.
+	Profile string
 }
 
 func memberV1beta2(cluster *kueue.MultiKueueCluster) *Member {
 	reduced := member(&cluster.ObjectMeta)
 	if source := cluster.Spec.ClusterSource.KubeConfig; source != nil && source.LocationType == kueue.SecretLocationType {
 		reduced.Secret = source.Location
+	}
+	if profile := cluster.Spec.ClusterSource.ClusterProfileRef; profile != nil {
+		reduced.Profile = profile.Name
 	}
 	return reduced
 }
@@ -25,6 +30,9 @@ func memberV1beta1(cluster *kueuev1beta1.MultiKueueCluster) *Member {
 	reduced := member(&cluster.ObjectMeta)
 	if source := cluster.Spec.KubeConfig; source.LocationType == kueuev1beta1.SecretLocationType {
 		reduced.Secret = source.Location
+	}
+	if profile := cluster.Spec.ClusterProfileRef; profile != nil {
+		reduced.Profile = profile.Name
 	}
 	return reduced
 }

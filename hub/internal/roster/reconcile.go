@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
@@ -49,17 +48,14 @@ func (r *Roster) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 		return reconcile.Result{}, client.IgnoreNotFound(r.client.Delete(ctx, published.DeepCopy()))
 	}
 
-	entry := r.entry(name)
-	target := providers.Member{
-		Name: name, Identity: providers.Identity(entry.Identity), Kubeconfig: entry.Kubeconfig, Context: entry.Context,
-		Secret: types.NamespacedName{Namespace: r.options.KueueNamespace},
-	}
 	next := reconcile.Result{RequeueAfter: resyncInterval}
-	if wanted {
-		target.Labels, target.Secret.Name = member.Labels, member.Secret
-	} else {
-		target.Identity, target.Secret.Name = providers.Identity(published.Status.Identity), published.Status.KueueSecret
+	if !wanted {
+		member = &observe.Member{ObjectMeta: metav1.ObjectMeta{Name: name}, Secret: published.Status.KueueSecret, Profile: published.Status.ClusterProfile}
 		next.RequeueAfter = removedInterval
+	}
+	target := Member(member, *r.configured.Load(), r.options.KueueNamespace)
+	if !wanted {
+		target.Identity = providers.Identity(published.Status.Identity)
 	}
 	r.options.Provider.Set(target)
 	if !r.options.Lease.Held() {
@@ -108,7 +104,7 @@ func (r *Roster) publish(ctx context.Context, member providers.Member, published
 	}
 	status, _ := r.options.Provider.Status(member.Name)
 	wanted := published.DeepCopy()
-	wanted.Status.KueueSecret, wanted.Status.Removed = member.Secret.Name, removed
+	wanted.Status.KueueSecret, wanted.Status.ClusterProfile, wanted.Status.Removed = member.Secret.Name, member.Profile.Name, removed
 	describe(&wanted.Status, status, r.options.Clock.Now())
 	if spokes, known := r.spokes(ctx, member.Name); known && status.State == providers.Connected {
 		describeSpoke(&wanted.Status, spokes, r.options.Clock.Now())

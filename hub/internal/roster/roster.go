@@ -7,7 +7,6 @@ package roster
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -151,30 +150,4 @@ func (r *Roster) member(name string) (*observe.Member, bool) {
 		return nil, false
 	}
 	return r.members.Get("", name)
-}
-
-func (r *Roster) entry(name string) config.Worker {
-	workers := *r.configured.Load()
-	if i := slices.IndexFunc(workers, func(w config.Worker) bool { return w.Name == name }); i >= 0 {
-		return workers[i]
-	}
-	return config.Worker{}
-}
-
-// collector reports each worker's connection at each scrape.
-type collector struct{ roster *Roster }
-
-// Describe implements prometheus.Collector. It describes nothing, since workers come and go.
-func (collector) Describe(chan<- *prometheus.Desc) {}
-
-// Collect implements prometheus.Collector.
-func (c collector) Collect(metrics chan<- prometheus.Metric) {
-	description := prometheus.NewDesc("runhub_worker_connected", "1 while the hub watches the worker, else 0.", []string{"cluster"}, nil)
-	for _, name := range c.roster.Names() {
-		connected := 0.0
-		if status, _ := c.roster.Status(name); status.State == providers.Connected {
-			connected = 1
-		}
-		metrics <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, connected, name)
-	}
 }

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"path"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -17,36 +19,37 @@ import (
 )
 
 // Connection reads from one API server. It refuses to send anything but GET, whatever its
-// credentials would allow, and those can be replaced without disturbing a watch.
+// credentials would allow. Those can be replaced without disturbing a watch, and so can the route.
 type Connection struct {
-	host      string
+	server    *url.URL // What clients call it, by whichever route their requests go.
 	caData    []byte
 	dialer    *connrotation.Dialer
 	transport atomic.Pointer[transport]
 	probes    rest.Interface
 }
 
-// transport carries one set of credentials.
+// transport carries one set of credentials, by one route.
 type transport struct {
 	http.RoundTripper
+	server *url.URL
 	// probing is full while a probe is in flight. New credentials need not wait for the old ones'.
 	probing chan struct{}
 }
 
 // New prepares a connection. It does not dial.
 func New(config *rest.Config) (*Connection, error) {
-	host, err := serverURL(config)
+	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, err
 	}
 	// With a dialer of its own the connection also gets a transport of its own, with HTTP/2 health
 	// pings, which client-go's shared default lacks.
 	dialer := connrotation.NewDialer((&net.Dialer{KeepAlive: 15 * time.Second}).DialContext)
-	c := &Connection{host: host, caData: config.CAData, dialer: dialer}
+	c := &Connection{server: server, caData: config.CAData, dialer: dialer}
 	if err := c.Authenticate(config); err != nil {
 		return nil, err
 	}
-	client, err := discovery.NewDiscoveryClientForConfigAndClient(c.restConfig(), httpClient(c))
+	client, err := discovery.NewDiscoveryClientForConfigAndClient(c.Config(), httpClient(c))
 	if err != nil {
 		return nil, err
 	}
@@ -56,12 +59,17 @@ func New(config *rest.Config) (*Connection, error) {
 
 // Serves reports whether config describes the server that this connection leads to.
 func (c *Connection) Serves(config *rest.Config) bool {
-	host, err := serverURL(config)
-	return err == nil && host == c.host && bytes.Equal(config.CAData, c.caData)
+	server, _, err := rest.DefaultServerUrlFor(config)
+	return err == nil && server.String() == c.server.String() && bytes.Equal(config.CAData, c.caData)
 }
 
-// Authenticate makes later requests use the credentials of config.
+// Authenticate makes later requests use the credentials and the address of config, which has to
+// lead to the same cluster.
 func (c *Connection) Authenticate(config *rest.Config) error {
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return err
+	}
 	config = rest.CopyConfig(config)
 	config.Dial = c.dialer.DialContext
 	if config.UserAgent == "" {
@@ -71,7 +79,7 @@ func (c *Connection) Authenticate(config *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	c.transport.Store(&transport{roundTripper, make(chan struct{}, 1)})
+	c.transport.Store(&transport{roundTripper, server, make(chan struct{}, 1)})
 	return nil
 }
 
@@ -84,7 +92,13 @@ func (c *Connection) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		return nil, fmt.Errorf("refusing %s %s: worker clusters are read-only", request.Method, request.URL.Path)
 	}
-	return c.transport.Load().RoundTrip(request)
+	t := c.transport.Load()
+	if t.server.Host != c.server.Host || t.server.Path != c.server.Path {
+		request = request.Clone(request.Context())
+		request.Host, request.URL.Host, request.URL.RawPath = "", t.server.Host, ""
+		request.URL.Path = path.Join("/", t.server.Path, strings.TrimPrefix(request.URL.Path, c.server.Path))
+	}
+	return t.RoundTrip(request)
 }
 
 // HangUp closes the open sockets. Later requests dial again.
@@ -136,9 +150,9 @@ func (c *Connection) probe(ctx context.Context, resource schema.GroupVersionReso
 	return failure
 }
 
-// restConfig holds no credentials, so that nothing can be built from it that bypasses RoundTrip.
-func (c *Connection) restConfig() *rest.Config {
-	return &rest.Config{Host: c.host, Transport: c, QPS: -1, WarningHandler: rest.NoWarnings{}}
+// Config holds no credentials, so that nothing can be built from it that bypasses RoundTrip.
+func (c *Connection) Config() *rest.Config {
+	return &rest.Config{Host: c.server.String(), Transport: c, QPS: -1, WarningHandler: rest.NoWarnings{}}
 }
 
 // httpClient follows no redirect, since the transport would send its credentials along.
@@ -147,14 +161,6 @@ func httpClient(transport http.RoundTripper) *http.Client {
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-}
-
-func serverURL(config *rest.Config) (string, error) {
-	server, _, err := rest.DefaultServerUrlFor(config)
-	if err != nil {
-		return "", err
-	}
-	return server.String(), nil
 }
 
 func resourcePath(resource schema.GroupVersionResource) string {

@@ -72,7 +72,7 @@ func (c *Connection) NewSession(ctx context.Context, options SessionOptions) (*S
 		notify: options.Notify, released: make(chan struct{}),
 	}}
 	var err error
-	s.Cluster, err = cluster.New(c.restConfig(), func(o *cluster.Options) {
+	s.Cluster, err = cluster.New(c.Config(), func(o *cluster.Options) {
 		o.Scheme, o.Logger, o.HTTPClient = options.Scheme, options.Log, httpClient(c)
 		o.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil }
 		o.Cache = cache.Options{

@@ -63,7 +63,8 @@ func (s *streams) admit(request *http.Request, response *http.Response) bool {
 			return true // As after a 410, only a new list helps.
 		}
 		fallthrough
-	case http.StatusUnauthorized, http.StatusBadGateway, http.StatusServiceUnavailable:
+	// A gateway with no cluster behind it answers 404. If the kind is really gone, a probe finds out.
+	case http.StatusUnauthorized, http.StatusNotFound, http.StatusBadGateway, http.StatusServiceUnavailable:
 		// Before the first list there is nothing to lose, and a streaming one has a plain one to fall back on.
 		if !s.health().Since.IsZero() && !isStreamingList(request) {
 			return false

@@ -20,6 +20,9 @@ type Access struct {
 	Config *rest.Config
 	// ClusterEntry is the name that the kubeconfig gives the cluster.
 	ClusterEntry string
+	// Server and CA tell which cluster it is, even of a kubeconfig that is refused.
+	Server string
+	CA     []byte
 	// Digest changes with the server, its trust or the credentials.
 	Digest [sha256.Size]byte
 }
@@ -123,5 +126,16 @@ func fromMinified(config *clientcmdapi.Config) (Access, error) {
 	if err != nil {
 		return Access{}, err
 	}
-	return Access{Config: restConfig, ClusterEntry: config.Contexts[config.CurrentContext].Cluster, Digest: sha256.Sum256(content)}, nil
+	access := whereTo(config)
+	access.Config, access.Digest = restConfig, sha256.Sum256(content)
+	return access, nil
+}
+
+// whereTo describes the cluster of a minified kubeconfig, without a way in.
+func whereTo(config *clientcmdapi.Config) Access {
+	access := Access{ClusterEntry: config.Contexts[config.CurrentContext].Cluster}
+	if cluster := config.Clusters[access.ClusterEntry]; cluster != nil {
+		access.Server, access.CA = cluster.Server, cluster.CertificateAuthorityData
+	}
+	return access
 }

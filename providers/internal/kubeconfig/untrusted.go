@@ -27,7 +27,7 @@ func FromUntrusted(content []byte) (Access, error) {
 		return Access{}, errors.New("its current-context does not lead to a cluster and a user")
 	}
 	if feature := unsafeFeature(cluster, user); feature != "" {
-		return Access{}, fmt.Errorf("it uses %s, which is not accepted from a Secret", feature)
+		return whereTo(config), fmt.Errorf("it uses %s, which is not accepted from a Secret", feature)
 	}
 	return fromMinified(config)
 }

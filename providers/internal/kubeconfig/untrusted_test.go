@@ -43,7 +43,7 @@ func malformed() map[string]string {
 
 func checkRefusal(t *testing.T, access Access, err error, want string) {
 	t.Helper()
-	if err == nil || access != (Access{}) {
+	if err == nil || access.Config != nil {
 		t.Fatalf("got %+v, %v; want only an error", access, err)
 	}
 	if !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), credential) {

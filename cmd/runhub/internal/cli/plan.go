@@ -19,8 +19,8 @@ import (
 )
 
 // defaultCredentials is the only place that looks for Application Default Credentials.
-func defaultCredentials(scope string) (*auth.Credentials, error) {
-	return credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{scope}})
+func defaultCredentials(scopes []string) (*auth.Credentials, error) {
+	return credentials.DetectDefault(&credentials.DetectOptions{Scopes: scopes})
 }
 
 func newPlanCommand(cluster *clusterFlags) *cobra.Command {
@@ -36,8 +36,8 @@ func newPlanCommand(cluster *clusterFlags) *cobra.Command {
 			if options.ConfigFile == "" {
 				return errors.New("name the configuration to plan for: runhub plan --config FILE")
 			}
-			if output != "" && output != "json" {
-				return fmt.Errorf("unknown output format %q; use -o json, or leave it out for a table", output)
+			if err := checkJSONOrTable(output); err != nil {
+				return err
 			}
 			options.Kubeconfig, options.Context, options.GoogleCredentials = cluster.kubeconfig, cluster.context, defaultCredentials
 			items, err := hub.Plan(cmd.Context(), options)
@@ -45,7 +45,7 @@ func newPlanCommand(cluster *clusterFlags) *cobra.Command {
 			case err != nil && items == nil:
 				return err
 			case output == "json":
-				return errors.Join(err, printPlanJSON(cmd.OutOrStdout(), items))
+				return errors.Join(err, printItems(cmd.OutOrStdout(), items))
 			}
 			return errors.Join(err, printPlan(cmd.OutOrStdout(), items))
 		},
@@ -58,10 +58,17 @@ func newPlanCommand(cluster *clusterFlags) *cobra.Command {
 	return cmd
 }
 
-func printPlanJSON(to io.Writer, items []hub.PlanItem) error {
+func checkJSONOrTable(output string) error {
+	if output != "" && output != "json" {
+		return fmt.Errorf("unknown output format %q; use -o json, or leave it out", output)
+	}
+	return nil
+}
+
+func printItems[T hub.PlanItem | hub.Check](to io.Writer, items []T) error {
 	encoder := json.NewEncoder(to)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(map[string][]hub.PlanItem{"items": append([]hub.PlanItem{}, items...)})
+	return encoder.Encode(map[string][]T{"items": append([]T{}, items...)})
 }
 
 func printPlan(to io.Writer, items []hub.PlanItem) error {

@@ -57,7 +57,7 @@ func TestPrintPlanKeepsOthersTextAsText(t *testing.T) {
 
 func TestAnEmptyPlanIsAnEmptyListInJSON(t *testing.T) {
 	var out strings.Builder
-	if err := printPlanJSON(&out, nil); err != nil || out.String() != "{\n  \"items\": []\n}\n" {
+	if err := printItems[hub.PlanItem](&out, nil); err != nil || out.String() != "{\n  \"items\": []\n}\n" {
 		t.Errorf("got %q, %v", out.String(), err)
 	}
 }

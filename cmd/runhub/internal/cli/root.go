@@ -25,7 +25,7 @@ func New() *cobra.Command {
 	cluster := &clusterFlags{}
 	root.PersistentFlags().StringVar(&cluster.kubeconfig, "kubeconfig", "", "kubeconfig file (default $KUBECONFIG, else ~/.kube/config)")
 	root.PersistentFlags().StringVar(&cluster.context, "context", "", "kubeconfig context (default the current one)")
-	root.AddCommand(newHubCommand(cluster), newInstallCommand(cluster), newUninstallCommand(cluster), newConfigCommand(), newPlanCommand(cluster), newVersionCommand())
+	root.AddCommand(newHubCommand(cluster), newInstallCommand(cluster), newUninstallCommand(cluster), newConfigCommand(), newPlanCommand(cluster), newDoctorCommand(cluster), newVersionCommand())
 	return root
 }
 

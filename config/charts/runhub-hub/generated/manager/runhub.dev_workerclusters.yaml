@@ -75,6 +75,11 @@ spec:
             default: {}
             description: status is what the hub knows of the worker.
             properties:
+              clusterProfile:
+                description: clusterProfile names the ClusterProfile that the MultiKueueCluster
+                  refers to, for the same purpose.
+                maxLength: 256
+                type: string
               conditions:
                 description: conditions are Connected, Identified and SpokePresent.
                 items:
@@ -169,8 +174,9 @@ spec:
                   the worker is kept for its unfinished copies.
                 type: boolean
               route:
-                description: 'route is where the hub''s credentials for the worker
-                  come from: Config or KueueSecret.'
+                description: |-
+                  route is how the hub reaches the worker: Config, DNSEndpoint, PublicIP, PrivateIP,
+                  ConnectGateway, ClusterProfile or KueueSecret.
                 maxLength: 63
                 type: string
               spoke:

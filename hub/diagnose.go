@@ -1,0 +1,61 @@
+package hub
+
+import (
+	"context"
+
+	"github.com/go-logr/logr"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"runhub.dev/runhub/hub/internal/doctor"
+	"runhub.dev/runhub/hub/internal/export"
+	"runhub.dev/runhub/hub/internal/mldiag"
+)
+
+// Check is one finding about one cluster, project or export destination.
+type Check = doctor.Check
+
+// The results of a Check.
+const (
+	CheckOK      = doctor.OK
+	CheckWarning = doctor.Warning
+	CheckFailed  = doctor.Failed
+)
+
+// DiagnoseOptions configure Diagnose. They are as for Run.
+type DiagnoseOptions struct {
+	ConfigFile, Kubeconfig, Context string
+	GoogleCredentials               CredentialSource
+}
+
+// Diagnose checks all that a hub with these options would depend on, with its credentials. It
+// changes nothing. What is wrong with a cluster is a Check; the error is for an unusable configuration.
+func Diagnose(ctx context.Context, options DiagnoseOptions) ([]Check, error) {
+	cfg, err := LoadConfig(options.ConfigFile)
+	if err != nil {
+		return nil, err
+	}
+	target, err := findManager(ctx, cfg, options.Kubeconfig, options.Context, options.GoogleCredentials)
+	if err != nil {
+		return doctor.Unreachable(err), nil
+	}
+	d := &doctor.Doctor{Config: cfg, Manager: target.checks, Server: target.server(), Identity: target.identity, Clock: clock.RealClock{}}
+	scheme, err := newScheme()
+	if err != nil {
+		return nil, err
+	}
+	if d.Reader, err = client.New(target.impatient(), client.Options{Scheme: scheme}); err != nil {
+		return nil, err
+	}
+	if d.Provider, err = newProvider(cfg, options.GoogleCredentials, scheme, d.Reader, logr.Discard()); err != nil {
+		return nil, err
+	}
+	if d.Policy, err = export.NewPolicy(cfg.Export); err != nil {
+		return nil, err
+	}
+	cloud := cloudOptions(cfg, options.GoogleCredentials)
+	cloud.Clock = d.Clock
+	d.Cloud = mldiag.New(cloud)
+	checks := d.Run(ctx)
+	return checks, ctx.Err()
+}

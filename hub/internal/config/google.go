@@ -1,0 +1,175 @@
+package config
+
+import (
+	"fmt"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Route is a kind of endpoint of a GKE cluster.
+type Route string
+
+func allRoutes() []Route { return []Route{"DNSEndpoint", "PublicIP", "PrivateIP", "ConnectGateway"} }
+
+// Google configures access through GKE and fleets, and the hub's Google identity.
+type Google struct {
+	Projects                 []string        `json:"projects,omitempty"`
+	FleetProjects            []string        `json:"fleetProjects,omitempty"`
+	Routes                   []Route         `json:"routes"`
+	CredentialsFile          string          `json:"credentialsFile,omitempty"`
+	RefreshInterval          Duration        `json:"refreshInterval"`
+	GatewayRequestsPerMinute int             `json:"gatewayRequestsPerMinute"`
+	Endpoints                GoogleEndpoints `json:"endpoints,omitzero"`
+}
+
+// Lists reports whether any clusters are to be listed.
+func (g *Google) Lists() bool { return len(g.Projects)+len(g.FleetProjects) > 0 }
+
+// GoogleEndpoints are base URLs to use in place of Google's own.
+type GoogleEndpoints struct {
+	Container       string `json:"container,omitempty"`
+	Fleet           string `json:"fleet,omitempty"`
+	ResourceManager string `json:"resourceManager,omitempty"`
+	Gateway         string `json:"gateway,omitempty"`
+}
+
+// ClusterProfiles configures access through ClusterProfiles.
+type ClusterProfiles struct {
+	AccessProviders []AccessProvider `json:"accessProviders,omitempty"`
+}
+
+// AccessProvider is an exec plugin for the access provider of that name.
+type AccessProvider struct {
+	Name               string     `json:"name"`
+	Command            string     `json:"command"`
+	Args               []string   `json:"args,omitempty"`
+	Env                []Variable `json:"env,omitempty"`
+	APIVersion         string     `json:"apiVersion,omitempty"`
+	ProvideClusterInfo bool       `json:"provideClusterInfo,omitempty"`
+	AllowedHosts       []string   `json:"allowedHosts"`
+}
+
+// Variable is an environment variable.
+type Variable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// The versions of the exec plugin protocol. The first is the default.
+const (
+	ExecV1      = "client.authentication.k8s.io/v1"
+	execV1beta1 = "client.authentication.k8s.io/v1beta1"
+)
+
+// minGatewayRate keeps a worker's first requests from waiting past its sync timeout.
+const minGatewayRate = 20
+
+func validateGoogle(g *Google, r *report) {
+	validateProjects(g.Projects, "google.projects", r)
+	for i, project := range g.Projects {
+		if strings.Trim(project, "0123456789") == "" {
+			r.add(fmt.Sprintf("google.projects[%d]", i), "is a project's number; set it to the ID, such as my-project")
+		}
+	}
+	validateProjects(g.FleetProjects, "google.fleetProjects", r)
+	const choice = "DNSEndpoint, PublicIP, PrivateIP or ConnectGateway"
+	if len(g.Routes) == 0 {
+		r.add("google.routes", "is empty; list one or more of "+choice)
+	}
+	for i, route := range g.Routes {
+		if key := fmt.Sprintf("google.routes[%d]", i); !slices.Contains(allRoutes(), route) {
+			r.add(key, fmt.Sprintf("is %q; set it to %s", route, choice))
+		} else if slices.Index(g.Routes, route) < i {
+			r.add(key, fmt.Sprintf("repeats %s; remove it", route))
+		}
+	}
+	atLeast(g.RefreshInterval, time.Second, "google.refreshInterval", r)
+	if g.GatewayRequestsPerMinute < minGatewayRate {
+		r.add("google.gatewayRequestsPerMinute", fmt.Sprintf("must be at least %d", minGatewayRate))
+	}
+	for _, endpoint := range []struct{ name, url, example string }{
+		{"container", g.Endpoints.Container, "container"}, {"fleet", g.Endpoints.Fleet, "gkehub"},
+		{"resourceManager", g.Endpoints.ResourceManager, "cloudresourcemanager"}, {"gateway", g.Endpoints.Gateway, "connectgateway"},
+	} {
+		if endpoint.url == "" {
+			continue
+		}
+		key := "google.endpoints." + endpoint.name
+		validateEndpoint(endpoint.url, key, "https://"+endpoint.example+".googleapis.com", r)
+		if endpoint.name == "gateway" && !strings.HasPrefix(endpoint.url, "https://") {
+			r.add(key, "must be an https URL")
+		}
+		if IsLoopback(endpoint.url) && g.CredentialsFile == "" {
+			r.add(key, "is on loopback, which is never sent the default credentials; set google.credentialsFile")
+		}
+	}
+}
+
+func validateProjects(projects []string, list string, r *report) {
+	for i, project := range projects {
+		if key := fmt.Sprintf("%s[%d]", list, i); !projectPattern.MatchString(project) {
+			r.add(key, fmt.Sprintf("is %q; set it to one project's ID, such as my-project", project))
+		} else if slices.Index(projects, project) < i {
+			r.add(key, fmt.Sprintf("repeats %s; remove it", project))
+		}
+	}
+}
+
+// validateEndpoint does not quote the value, as a URL can hold a password.
+func validateEndpoint(value, key, example string, r *report) {
+	endpoint, err := url.Parse(value)
+	switch {
+	case err != nil || endpoint.Host == "" || endpoint.User != nil || strings.ContainsAny(value, "?#"):
+		r.add(key, "is not a plain URL; write one such as "+example)
+	case endpoint.Scheme != "https" && (endpoint.Scheme != "http" || !IsLoopback(value)):
+		r.add(key, "would be sent Google credentials in the clear; use https, or a loopback address")
+	}
+}
+
+// IsLoopback reports whether a URL is on this machine.
+func IsLoopback(value string) bool {
+	endpoint, err := url.Parse(value)
+	if err != nil {
+		return false
+	}
+	address, err := netip.ParseAddr(endpoint.Hostname())
+	return strings.EqualFold(endpoint.Hostname(), "localhost") || err == nil && address.IsLoopback()
+}
+
+// hostPattern lets a wildcard stand only for whole labels, or up to a dash, so that *.gke.goog
+// cannot be mistyped into one that a stranger's domain matches.
+var hostPattern = regexp.MustCompile(`^(\*|(\*[.-])?[A-Za-z0-9][A-Za-z0-9.-]*|[0-9a-fA-F:]+)$`)
+
+func validateAccessProviders(providers []AccessProvider, r *report) {
+	for i, provider := range providers {
+		key := fmt.Sprintf("clusterProfiles.accessProviders[%d]", i)
+		if provider.Name == "" {
+			r.add(key+".name", "is missing; copy it from a ClusterProfile's status.accessProviders")
+		} else if slices.IndexFunc(providers, func(p AccessProvider) bool { return p.Name == provider.Name }) < i {
+			r.add(key+".name", fmt.Sprintf("repeats %q; merge the two", provider.Name))
+		}
+		if provider.Command == "" {
+			r.add(key+".command", "is missing; name the exec plugin that prints a token")
+		}
+		if version := provider.APIVersion; version != "" && version != ExecV1 && version != execV1beta1 {
+			r.add(key+".apiVersion", fmt.Sprintf("is %q; set it to %s or %s", version, ExecV1, execV1beta1))
+		}
+		for j, variable := range provider.Env {
+			if variable.Name == "" || strings.Contains(variable.Name, "=") {
+				r.add(fmt.Sprintf("%s.env[%d].name", key, j), "is not a variable's name; put the name here, and the rest under value")
+			}
+		}
+		if len(provider.AllowedHosts) == 0 {
+			r.add(key+".allowedHosts", `is missing; list the hosts that may be sent the command's tokens, such as "*.gke.goog"`)
+		}
+		for j, host := range provider.AllowedHosts {
+			if !hostPattern.MatchString(host) {
+				r.add(fmt.Sprintf("%s.allowedHosts[%d]", key, j), fmt.Sprintf(`is %q; write a host without scheme or port, or a pattern such as "*.gke.goog"`, host))
+			}
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package doctor
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"runhub.dev/runhub/hub/internal/config"
+	"runhub.dev/runhub/providers"
+	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
+)
+
+func TestJudgements(t *testing.T) {
+	now := time.Date(2026, 5, 1, 12, 0, 0, 0, time.UTC)
+	lease := func(holder string, age time.Duration) *coordinationv1.Lease {
+		return &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{
+			HolderIdentity: &holder, LeaseDurationSeconds: new(int32(15)), RenewTime: new(metav1.NewMicroTime(now.Add(-age))),
+		}}
+	}
+	spokes := func(lives ...time.Duration) (statuses []spoke.SpokeStatus) {
+		for _, life := range lives {
+			statuses = append(statuses, spoke.SpokeStatus{
+				ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "s"}, Version: "v1", ValidUntil: metav1.NewTime(now.Add(life)),
+			})
+		}
+		return statuses
+	}
+	copyOf := func(workload string) []metav1.PartialObjectMetadata {
+		return []metav1.PartialObjectMetadata{{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "train", Labels: map[string]string{
+			kueue.MultiKueueOriginLabel: "east", "kueue.x-k8s.io/prebuilt-workload-name": workload,
+		}}}}
+	}
+	workloads := sets.New(types.NamespacedName{Namespace: "team", Name: "ours"})
+	members := []providers.Member{{Name: "a"}}
+
+	for name, tc := range map[string]struct {
+		got      finding
+		want     Result
+		mentions string
+	}{
+		"a fresh Lease":          {judgeLease(lease("vm", 15*time.Second), now), OK, "vm"},
+		"an expired Lease":       {judgeLease(lease("vm", 16*time.Second), now), Failed, "16s ago"},
+		"a released Lease":       {judgeLease(lease("", 0), now), Failed, "No hub"},
+		"no Lease":               {judgeLease(nil, now), Failed, "No hub"},
+		"no spoke":               {judgeSpoke(nil, now), Warning, "runhub install worker"},
+		"a stopped spoke":        {judgeSpoke(spokes(-time.Second), now), Failed, "kubectl delete spokestatus s -n ns"},
+		"one of two spokes runs": {judgeSpoke(spokes(-time.Hour, time.Second), now), OK, "v1"},
+		"no other origin":        {judgeOrigin("multikueue", nil, workloads), OK, "multikueue"},
+		"our copy's origin":      {judgeOrigin("multikueue", copyOf("ours"), workloads), Failed, `Set kueue.origin to "east"`},
+		"another manager's copy": {judgeOrigin("multikueue", copyOf("theirs"), workloads), Warning, "east"},
+		"no identity":            {judgeIdentity("a", providers.Identification{}), Failed, "kubectl label multikueuecluster a"},
+		"a configured worker":    {judgeMembers(members, []config.Worker{{Name: "a"}}), OK, "1"},
+		"a misspelt worker":      {judgeMembers(members, []config.Worker{{Name: "b"}}), Warning, ": b."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if tc.got.result != tc.want || !strings.Contains(tc.got.message+tc.got.fix, tc.mentions) || (tc.got.fix == "") != (tc.want == OK) {
+				t.Errorf("got %+v, want %s with %q, and a fix unless it is OK", tc.got, tc.want, tc.mentions)
+			}
+		})
+	}
+}
+
+func TestInstallCommand(t *testing.T) {
+	for _, tc := range []struct{ namespace, user, want string }{
+		{"runhub-system", "system:serviceaccount:runhub-system:runhub-hub", "runhub install manager"},
+		{"ops", "hub@p.iam.gserviceaccount.com", "runhub install manager --namespace ops --subject hub@p.iam.gserviceaccount.com"},
+		{"runhub-system", "p.svc.id.goog[ns/it's]", `runhub install manager --subject 'p.svc.id.goog[ns/it'\''s]'`},
+	} {
+		if got := installCommand("manager", tc.namespace, tc.user); got != tc.want {
+			t.Errorf("got %s, want %s", got, tc.want)
+		}
+	}
+}
+
+func TestShippedPermissionsKeepTheirScope(t *testing.T) {
+	got, err := shippedPermissions("rbac/manager.yaml", "ops")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []permission{
+		{Verb: "patch", Group: "runhub.dev", Resource: "mlruns", Subresource: "status"},
+		{Verb: "update", Group: "coordination.k8s.io", Resource: "leases", Name: "runhub-hub", Namespace: "ops"},
+	} {
+		if !slices.Contains(got, want) {
+			t.Errorf("%s is missing from %s", want, got)
+		}
+	}
+}

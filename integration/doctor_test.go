@@ -1,0 +1,109 @@
+package integration
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"runhub.dev/runhub/hub"
+	"runhub.dev/runhub/tools/emulator"
+	"runhub.dev/runhub/tools/sandbox"
+)
+
+// diagnosis has doctor's checks by "SUBJECT: NAME".
+type diagnosis map[string]hub.Check
+
+func (r *rig) diagnose(t *testing.T, options sandbox.HubOptions, args ...string) (found diagnosis, passed bool) {
+	t.Helper()
+	cmd := r.box.Command(runhub, append([]string{"doctor", "-o", "json"}, args...)...)
+	cmd.Env = append(cmd.Env, options.Env...)
+	out, err := cmd.Output()
+	var printed struct{ Items []hub.Check }
+	must(t, json.Unmarshal(out, &printed))
+	found = diagnosis{}
+	for _, check := range printed.Items {
+		found[check.Subject+": "+check.Name] = check
+	}
+	return found, err == nil
+}
+
+// want compares every check that is not OK, and looks for a text in its result, message and fix.
+func (d diagnosis) want(t *testing.T, troubles map[string]string) {
+	t.Helper()
+	for key, check := range d {
+		if _, expected := troubles[key]; !expected && check.Result != hub.CheckOK {
+			t.Errorf("unexpected: %+v", check)
+		}
+	}
+	for key, text := range troubles {
+		wantText(t, fmt.Sprintf("%s: %s %s", d[key].Result, d[key].Message, d[key].Fix), strings.Split(text, "…")...)
+	}
+}
+
+func doctorFindsEachFault(t *testing.T, r *rig) {
+	c := newCloud(t)
+	resourceManager := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		var asked struct {
+			Permissions []string `json:"permissions"`
+		}
+		_ = json.NewDecoder(request.Body).Decode(&asked)
+		if strings.Contains(request.URL.Path, "/ml-americas:") {
+			asked.Permissions = slices.DeleteFunc(asked.Permissions, func(p string) bool { return strings.HasSuffix(p, ".create") })
+		}
+		_ = json.NewEncoder(w).Encode(asked)
+	}))
+	defer resourceManager.Close()
+	options := c.exporting()
+	running := r.startConnectedHub(t, options)
+	awaitMetric(t, running, "runhub_leader", 1)
+	const noSpoke = "Warning…runhub-spoke"
+
+	found, passed := r.diagnose(t, options, "--config", running.ConfigFile)
+	found.want(t, map[string]string{"worker worker-a: spoke": noSpoke, "worker worker-b: spoke": noSpoke})
+	must(t, equal("doctor passes", passed, true))
+	wantText(t, found["worker worker-b: identity"].Message+found["export ml-europe/europe-west4: connection"].Message, "ml-europe/europe-west4-b/gke-b", "answers")
+	wantText(t, output(t, r.box.Command(runhub, "doctor", "--config", running.ConfigFile)), "worker worker-a\n  OK       connection", "No check failed. Warnings: 2.")
+	must(t, running.Terminate(t.Context()))
+
+	t.Log("Now everything is wrong at once")
+	s := r.submit(t, r.newNamespace(t), "train", func(js *jobset.JobSet) { js.Spec.TTLSecondsAfterFinished = new(int32(0)) })
+	s.copyTo(r.a, func(js *jobset.JobSet) { js.Labels[kueue.MultiKueueOriginLabel] = "east" })
+	link(t, sandbox.HubClient, r.b).Cut()
+	c.SetFault("ml-europe", "europe-west4", emulator.APIDisabled)
+	dropLastRule := func(cluster *sandbox.Cluster, role string) {
+		r.kubectl(t, cluster, "patch", "clusterrole", role, "--type=json", "-p", `[{"op": "remove", "path": "/rules/-1"}]`)
+	}
+	dropLastRule(r.Manager, "runhub-hub")
+	dropLastRule(r.a, "runhub-hub-reader")
+	defer func() { must(t, r.Install(runhub)) }()
+	options.Name = sandbox.HubClient
+	options.Config += "google: {credentialsFile: unused.json, endpoints: {resourceManager: '" + resourceManager.URL + "'}}\n"
+	_, err := r.WriteHubConfig(t.Context(), options)
+	must(t, err)
+
+	found, passed = r.diagnose(t, options, "--config", running.ConfigFile)
+	found.want(t, map[string]string{
+		"manager: permissions":                      "Failed…create events.events.k8s.io…run: runhub install manager",
+		"manager: lease":                            "Failed…Start `runhub hub`",
+		"manager: TTL":                              "Warning…kubectl patch jobset train -n " + s.js.Namespace,
+		"worker worker-a: permissions":              "Warning…watch jobsetreports.runhub.dev…run: runhub install worker",
+		"worker worker-a: origin":                   `Failed…Set kueue.origin to "east"`,
+		"worker worker-a: spoke":                    noSpoke,
+		"worker worker-b: connection":               "Failed…Unreachable…Check that it is up",
+		"export ml-americas/us-east4: permissions":  "Failed…machineLearningRuns.create…gcloud projects add-iam-policy-binding ml-americas",
+		"export ml-europe/europe-west4: connection": "Failed…gcloud services enable hypercomputecluster.googleapis.com --project ml-europe",
+	})
+	must(t, equal("doctor passes", passed, false))
+
+	found, _ = r.diagnose(t, options, "--kubeconfig", r.a.Kubeconfig)
+	wantText(t, found["manager: APIs"].Fix+found["manager: permissions"].Message, "runhub install manager", "can also change JobSets")
+	found, _ = r.diagnose(t, options)
+	found.want(t, map[string]string{"manager: connection": "Failed…pass --kubeconfig"})
+}

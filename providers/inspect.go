@@ -1,0 +1,51 @@
+package providers
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+)
+
+// Inspection is the result of one try at a member.
+type Inspection struct {
+	Status Status
+	// Config sends nothing but GET. It is nil unless the cluster answered.
+	Config *rest.Config
+}
+
+// Inspect tries each member once, as Start would, but caches nothing. Listings has Google's answers
+// afterwards. It is for a provider that is not started.
+func (p *Provider) Inspect(ctx context.Context, members []Member) []Inspection {
+	if p.google != nil {
+		p.google.inventory.Refresh(ctx)
+	}
+	inspections := make([]Inspection, len(members))
+	var group errgroup.Group
+	group.SetLimit(concurrentSyncs)
+	for i, member := range members {
+		group.Go(func() error {
+			inspections[i] = p.newSupervisor(newWorker(member, func() {}), nil, nil).inspect(ctx, member)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return inspections
+}
+
+func (s *supervisor) inspect(ctx context.Context, member Member) (inspection Inspection) {
+	trouble := s.refreshPaths(ctx, member)
+	if trouble == nil {
+		failure, otherRoutes := s.reach(ctx)
+		if reached(failure) {
+			inspection.Config = s.connection.Config()
+		}
+		if trouble = (&problem{Connected, "The cluster answers."}); failure != nil {
+			trouble = s.explain(failure)
+			trouble.message += otherRoutes
+		}
+	}
+	inspection.Status = s.status
+	inspection.Status.State, inspection.Status.Message = trouble.state, trouble.message
+	return inspection
+}

@@ -1,0 +1,139 @@
+package providers
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"runhub.dev/runhub/providers/internal/connect"
+	"runhub.dev/runhub/providers/internal/gke"
+)
+
+// path is one way to a worker.
+type path struct {
+	route  Route
+	config *rest.Config
+	// digest changes with the server, its trust or the credentials.
+	digest [sha256.Size]byte
+	// cluster is Google's word on which cluster this leads to. Two paths with the same one are
+	// interchangeable under a running watch, and a recreated cluster has a new one.
+	cluster string
+	quota   *gke.Quota
+}
+
+func (p *path) probe(ctx context.Context, over *connect.Connection, resource schema.GroupVersionResource, timeout time.Duration) *connect.Failure {
+	ctx, cancel := context.WithTimeout(p.quota.AwaitProbe(ctx), timeout)
+	defer cancel()
+	return over.Probe(ctx, resource)
+}
+
+// try probes over a connection of its own.
+func (p *path) try(ctx context.Context, resource schema.GroupVersionResource, timeout time.Duration) *connect.Failure {
+	connection, err := connect.New(p.config)
+	if err != nil {
+		return &connect.Failure{Cause: connect.Unreachable, Detail: err.Error()}
+	}
+	defer connection.HangUp()
+	return p.probe(ctx, connection, resource, timeout)
+}
+
+// reached reports whether a probe got through to the API server, and was let in.
+func reached(failure *connect.Failure) bool {
+	return failure == nil || failure.Cause == connect.NotServed
+}
+
+// refreshPaths follows changes to the worker's identity and credentials. If those have become
+// unusable, the last good ones stay in use: the copies go on running, and somebody has to see them end.
+func (s *supervisor) refreshPaths(ctx context.Context, member Member) *problem {
+	ctx, cancel := context.WithTimeout(ctx, s.options.ProbeTimeout)
+	defer cancel()
+	found := s.resolver.resolve(ctx, member)
+	// What could not be read says nothing about the cluster that is still connected.
+	if found.trouble == nil || s.connection == nil || found.who.settled() || s.status.Identification.declared() {
+		s.status.Identification = found.who
+	}
+	if found.trouble != nil {
+		if s.connection == nil {
+			s.status.Route = routeOf(member)
+		}
+		return found.trouble
+	}
+	s.paths = found.paths
+	next := s.paths[max(0, s.rank())]
+	if next.digest == s.path.digest && next.route == s.path.route {
+		return nil
+	}
+	if err := s.take(next); err != nil {
+		s.status.Route = next.route
+		return &problem{InvalidCredentials, fmt.Sprintf("The credentials cannot be used (%v). Correct them.", err)}
+	}
+	return nil
+}
+
+// rank is the place of the path in use among the worker's paths, or -1.
+func (s *supervisor) rank() int {
+	return slices.IndexFunc(s.paths, func(p path) bool { return p.route == s.path.route })
+}
+
+// take makes later requests go by a path. The cache stays, unless that leads to another cluster.
+func (s *supervisor) take(next path) error {
+	if s.connection != nil && next.cluster == s.path.cluster && (next.cluster != "" || s.connection.Serves(next.config)) {
+		if err := s.connection.Authenticate(next.config); err != nil {
+			return err
+		}
+		if next.config.Host != s.path.config.Host {
+			s.connection.HangUp() // The watches resume by the new route.
+		}
+	} else {
+		connection, err := connect.New(next.config)
+		if err != nil {
+			return err
+		}
+		s.disconnect()
+		s.connection = connection
+	}
+	if s.path.route != "" && next.route != s.path.route {
+		s.log.Info("Worker changed route", "route", next.route)
+	}
+	s.path, s.status.Route, s.reported = next, next.route, nil
+	return nil
+}
+
+// reroute takes the first of these paths that works. If none does, it says how each fails.
+func (s *supervisor) reroute(ctx context.Context, candidates []path) (moved bool, failures string) {
+	var failed []string
+	for _, candidate := range candidates {
+		if candidate.route == s.path.route {
+			continue
+		}
+		failure := candidate.try(ctx, s.options.Required.Resource, s.options.ProbeTimeout)
+		if reached(failure) && s.take(candidate) == nil {
+			return true, ""
+		}
+		if failure != nil {
+			failed = append(failed, fmt.Sprintf("%s (%s)", candidate.route, explain(failure, s.options.Required, candidate.route).state))
+		}
+	}
+	if failed == nil {
+		return false, ""
+	}
+	return false, " The other routes fail too: " + strings.Join(failed, ", ") + "."
+}
+
+// reach probes the worker, by another route if the one in use fails.
+func (s *supervisor) reach(ctx context.Context) (failure *connect.Failure, otherRoutes string) {
+	if failure = s.probe(ctx, s.options.Required); reached(failure) {
+		return failure, ""
+	}
+	moved, otherRoutes := s.reroute(ctx, s.paths)
+	if moved {
+		return s.probe(ctx, s.options.Required), ""
+	}
+	return failure, otherRoutes
+}
