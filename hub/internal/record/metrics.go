@@ -15,7 +15,7 @@ type counters struct {
 }
 
 func newCounters() *counters {
-	return &counters{
+	c := &counters{
 		attempts: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "runhub_attempts_total", Help: "Attempts recorded, by cluster and by their evidence at the time.",
 		}, []string{"cluster", "evidence"}),
@@ -23,6 +23,10 @@ func newCounters() *counters {
 			Name: "runhub_runs_finished_total", Help: "Runs that reached a final phase.",
 		}, []string{"phase"}),
 	}
+	for _, phase := range []v1alpha1.Phase{v1alpha1.PhaseSucceeded, v1alpha1.PhaseFailed, v1alpha1.PhaseCancelled} {
+		c.finished.WithLabelValues(string(phase)) // From zero, or increase() would miss the first.
+	}
+	return c
 }
 
 // collector counts the gauges at each scrape, so that they cannot drift from the MLRuns.

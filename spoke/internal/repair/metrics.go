@@ -27,6 +27,8 @@ func newMetrics(v *inventory.Inventory) *metrics {
 	for _, kind := range []v1alpha1.RepairKind{v1alpha1.RepairUnbound, v1alpha1.RepairBound, v1alpha1.RepairSharedDomain} {
 		m.repairs.WithLabelValues(string(kind)) // So that "none" reads as zero, not as absent.
 	}
+	m.deleted.WithLabelValues("true")
+	m.deleted.WithLabelValues("false")
 	return m
 }
 

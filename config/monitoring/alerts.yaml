@@ -1,0 +1,78 @@
+# Prometheus alerts for runhub. docs/alerts.md has the set-up, and a runbook for each.
+groups:
+# Every replica of a hub serves every metric, under one job. The clause
+#   unless on (job, instance) (runhub_leader == 0 and on (job) runhub_leader == 1)
+# drops a standby's view while there is a leader. Between two leaders the standby's counts, so
+# that a handover neither resolves an alert nor restarts its wait.
+#
+# A scraper that sets a cluster label of its own renames the hub's to exported_cluster.
+- name: runhub-hub
+  rules:
+  - alert: RunhubHubDown
+    expr: absent(runhub_leader == 1)
+    # Far longer than a handover, and well within the 15 minutes that a standby remembers.
+    for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: No runhub hub is leading, so no MLRun is written.
+      runbook: docs/alerts.md#runhubhubdown
+
+  - alert: RunhubWorkerDisconnected
+    expr: |
+      min by (job, cluster, exported_cluster) (
+        runhub_worker_connected
+        unless on (job, instance) (runhub_leader == 0 and on (job) runhub_leader == 1)
+      ) == 0
+    # Outlasts a restart of the worker's API server, and warns before Kueue's default of 15
+    # minutes moves its jobs.
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: The hub cannot watch worker {{ or $labels.exported_cluster $labels.cluster }}.
+      runbook: docs/alerts.md#runhubworkerdisconnected
+
+  - alert: RunhubExportBacklog
+    # Age, not size: one stuck region matters, and a burst that drains does not. Ten minutes is
+    # five tries at the longest backoff.
+    expr: |
+      max by (job) (
+        runhub_export_oldest_pending_seconds
+        unless on (job, instance) (runhub_leader == 0 and on (job) runhub_leader == 1)
+      ) > 600
+    # Gives a hub that has just started the time to catch up.
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: A write to ML Diagnostics has been due for {{ $value | humanizeDuration }}.
+      runbook: docs/alerts.md#runhubexportbacklog
+
+  - alert: RunhubStrayCopy
+    expr: |
+      max by (job, cluster, exported_cluster) (
+        runhub_stray_copies
+        unless on (job, instance) (runhub_leader == 0 and on (job) runhub_leader == 1)
+      ) > 0
+    # Kueue collects the copies that it can reach once a minute.
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: Worker {{ or $labels.exported_cluster $labels.cluster }} runs {{ $value }} JobSet(s) that nobody waits for.
+      runbook: docs/alerts.md#runhubstraycopy
+
+- name: runhub-spoke
+  rules:
+  - alert: RunhubRepairWithheld
+    # Only the leading spoke reports problems. Not aggregated, since the scraper's own labels are
+    # all that says which cluster this is.
+    expr: runhub_spoke_problems{reason="RepairWithheld"} > 0
+    # The Job's owner gets an Event at once. This is for when they have not acted on it.
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: The spoke may not repair the placement of {{ $value }} Job(s).
+      runbook: docs/alerts.md#runhubrepairwithheld
