@@ -8,13 +8,16 @@ SANDBOX        := go run ./tools/cmd/sandbox
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 .DEFAULT_GOAL := help
-.PHONY: help build test test-unit test-integration lint generate verify sandbox sandbox-down demo
+.PHONY: help build dist test test-unit test-integration lint generate verify sandbox sandbox-down demo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build the programs into bin/
 	go build -o bin/ ./cmd/...
+
+dist: ## Build a release into dist/; VERSION, PLATFORMS and DIST are optional
+	go run ./tools/cmd/dist --version='$(VERSION)' --platforms='$(PLATFORMS)' --out='$(or $(DIST),dist)'
 
 test: test-unit test-integration ## Run every test
 
