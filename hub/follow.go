@@ -21,7 +21,10 @@ func (h *hub) followManager(ctx context.Context, target *managerCluster, current
 	differed := false
 	return h.poll(ctx, func() error {
 		served, err := target.kueueAPI()
-		differs := err == nil && versionOf(served) != versionOf(current) || err != nil && h.managerMoved(ctx, target)
+		differs := versionOf(served) != versionOf(current)
+		if err != nil {
+			differs = h.managerMoved(ctx, target)
+		}
 		if differs && differed {
 			return errManagerChanged
 		}
@@ -36,7 +39,10 @@ func (h *hub) managerMoved(ctx context.Context, target *managerCluster) bool {
 		return false
 	}
 	found, err := h.findManager(ctx)
-	if err != nil || found.config.Host == target.config.Host && bytes.Equal(found.config.CAData, target.config.CAData) {
+	if err != nil {
+		return false
+	}
+	if found.config.Host == target.config.Host && bytes.Equal(found.config.CAData, target.config.CAData) {
 		return false
 	}
 	_, err = h.preflight(ctx, found) // Starting afresh must not end the hub.

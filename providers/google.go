@@ -95,9 +95,10 @@ func (g *google) view() *gke.View {
 	return g.inventory.View()
 }
 
-// paths returns the ways to a listed cluster, the preferred one first.
-func (g *google) paths(cluster *gke.Cluster) (paths []path) {
-	if cluster == nil {
+// paths returns the ways to a listed cluster, the preferred one first. There are none until its own
+// project has answered: a fleet knows only the gateway, and an ID that is not the cluster's.
+func (g *google) paths(view *gke.View, cluster *gke.Cluster) (paths []path) {
+	if cluster == nil || view.AwaitsProject(cluster.Name.Project) {
 		return nil
 	}
 	for _, endpoint := range cluster.Open(g.routes) {
@@ -116,16 +117,20 @@ func whyNot(view *gke.View, who Identification, cluster *gke.Cluster) string {
 	if cluster != nil && cluster.Unusable != "" {
 		return fmt.Sprintf("Google lists the cluster as %s.", cluster.Unusable)
 	}
+	var sick string
 	for _, source := range view.SourcesOf(who.Identity.Project) {
 		if source.Problem != "" {
-			return fmt.Sprintf("Listing %s fails: %s.", source, source.Problem)
+			sick = fmt.Sprintf("Listing %s fails: %s.", source, source.Problem)
+			break
 		}
 	}
 	switch {
+	case cluster == nil && who.Source == "":
+		return strings.TrimSpace("To be found in GKE, the worker needs an identity. " + who.Advice + " " + sick)
+	case sick != "":
+		return sick
 	case cluster != nil:
 		return "The cluster has no open endpoint among `google.routes`. Allow external traffic to its DNS endpoint, or add its fleet to `google.fleetProjects`."
-	case who.Source == "":
-		return "To be found in GKE, the worker needs an identity. " + who.Advice
 	}
 	return fmt.Sprintf("Google does not list %s. Check that name, and that its project is in `google.projects`.", gke.Name(who.Identity))
 }
@@ -144,6 +149,7 @@ func LoadGKE(ctx context.Context, options GoogleOptions, identity Identity, prob
 	}
 	var failures []string
 	var refused *rest.Config
+	fix := "allow external traffic to its DNS endpoint, or add this machine to its authorized networks"
 	for _, endpoint := range cluster.Open(options.routes()) {
 		way := path{route: Route(endpoint.Route), config: client.Config(endpoint)}
 		switch failure := way.try(ctx, schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}, probeTimeout); {
@@ -151,6 +157,9 @@ func LoadGKE(ctx context.Context, options GoogleOptions, identity Identity, prob
 			return way.config, nil
 		case failure.Cause == connect.Forbidden:
 			refused = cmp.Or(refused, way.config)
+		case failure.Cause == connect.Unauthorized:
+			fix = "check the hub's Google account and, on a VM, the instance's access scopes"
+			fallthrough
 		default:
 			failures = append(failures, fmt.Sprintf("%s: %s", endpoint.Route, failure.Detail))
 		}
@@ -163,6 +172,5 @@ func LoadGKE(ctx context.Context, options GoogleOptions, identity Identity, prob
 	case failures == nil:
 		failures = []string{"none is open, and among `google.routes`"}
 	}
-	return nil, fmt.Errorf("cannot reach %s by any endpoint (%s); allow external traffic to its DNS endpoint, or add this machine to its authorized networks",
-		name, strings.Join(failures, "; "))
+	return nil, fmt.Errorf("cannot reach %s by any endpoint (%s); %s", name, strings.Join(failures, "; "), fix)
 }

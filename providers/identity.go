@@ -80,47 +80,50 @@ func (i Identification) declared() bool {
 	return i.Source == IdentityFromConfig || i.Source == IdentityFromLabels
 }
 
-// settled reports whether a further listing could not change the answer.
-func (i Identification) settled() bool { return i.Source != "" && i.Source != IdentityFromKubeconfig }
-
 // clues are what a member's own sources say of it.
 type clues struct {
 	profile *inventory.ClusterProfile // Nil without one.
 	access  kubeconfig.Access         // It has no Config if it was refused.
 }
 
-// identify takes the whole identity from the first source that has one, and returns the cluster that
-// Google lists for it, if any. A fleet member that is not a GKE cluster is listed, but has no identity.
-func identify(member Member, from clues, view *gke.View) (Identification, *gke.Cluster) {
-	named := func(name gke.Name, source IdentitySource) (Identification, *gke.Cluster) {
-		return Identification{Identity: Identity(name), Source: source}, view.Named(name)
+// locate returns the listed cluster that has the profile's membership, and the one at the member's server.
+func (c clues) locate(view *gke.View) (inFleet, atServer *gke.Cluster) {
+	atServer = view.At(c.access.Server, c.access.CA)
+	if c.profile == nil {
+		return nil, atServer
 	}
-	unknown := declaredIdentity(member)
-	if unknown.declared() {
-		return named(gke.Name(unknown.Identity), unknown.Source)
+	for _, offer := range profile.Offers(c.profile) {
+		atServer = cmp.Or(atServer, view.At(offer.Cluster.Server, offer.Cluster.CertificateAuthorityData))
+	}
+	return view.Member(gke.ParseMembership(c.profile.Annotations[profile.MembershipAnnotation])), atServer
+}
+
+// identify takes the whole identity from the first source that has one, and returns the cluster that
+// Google lists for the member, if any.
+func identify(member Member, from clues, view *gke.View) (Identification, *gke.Cluster) {
+	inFleet, atServer := from.locate(view)
+	var annotated gke.Name
+	if from.profile != nil {
+		annotated = view.WithProjectID(gke.ParseName(from.profile.Annotations[profile.ClusterNameAnnotation]))
+	}
+	who := declaredIdentity(member)
+	switch entry := parseClusterEntry(from.access.ClusterEntry); {
+	case who.declared():
+	case hasIdentity(inFleet):
+		who = Identification{Identity: Identity(inFleet.Name), Source: IdentityFromProfile}
+	case isIdentity(annotated):
+		who = Identification{Identity: Identity(annotated), Source: IdentityFromProfile}
+	case hasIdentity(atServer):
+		who = Identification{Identity: Identity(atServer.Name), Source: IdentityFromEndpoint}
+	case entry != (Identity{}):
+		who = Identification{Identity: entry, Source: IdentityFromKubeconfig}
 	}
 
-	var inFleet *gke.Cluster
-	located := []*gke.Cluster{view.At(from.access.Server, from.access.CA)}
-	if from.profile != nil {
-		if inFleet = view.Member(gke.ParseMembership(from.profile.Annotations[profile.MembershipAnnotation])); hasIdentity(inFleet) {
-			return named(inFleet.Name, IdentityFromProfile)
-		}
-		if name := gke.ParseName(from.profile.Annotations[profile.ClusterNameAnnotation]); isIdentity(name) {
-			return named(name, IdentityFromProfile)
-		}
-		for _, offer := range profile.Offers(from.profile) {
-			located = append(located, view.At(offer.Cluster.Server, offer.Cluster.CertificateAuthorityData))
-		}
+	named := view.Named(gke.Name(who.Identity))
+	if located := cmp.Or(inFleet, atServer); named == nil && !hasIdentity(located) {
+		return who, located // Google has no name for it that could contradict ours, as with a cluster that is not GKE's.
 	}
-	cluster := cmp.Or(located...)
-	if hasIdentity(cluster) {
-		return named(cluster.Name, IdentityFromEndpoint)
-	}
-	if identity := parseClusterEntry(from.access.ClusterEntry); identity != (Identity{}) {
-		return named(gke.Name(identity), IdentityFromKubeconfig)
-	}
-	return unknown, cmp.Or(inFleet, cluster)
+	return who, named
 }
 
 func hasIdentity(cluster *gke.Cluster) bool { return cluster != nil && isIdentity(cluster.Name) }

@@ -40,7 +40,8 @@ func (s *supervisor) inspect(ctx context.Context, member Member) (inspection Ins
 		if reached(failure) {
 			inspection.Config = s.connection.Config()
 		}
-		if trouble = (&problem{Connected, "The cluster answers."}); failure != nil {
+		trouble = &problem{Connected, "The cluster answers."}
+		if failure != nil {
 			trouble = s.explain(failure)
 			trouble.message += otherRoutes
 		}

@@ -54,17 +54,26 @@ func (s *supervisor) refreshPaths(ctx context.Context, member Member) *problem {
 	ctx, cancel := context.WithTimeout(ctx, s.options.ProbeTimeout)
 	defer cancel()
 	found := s.resolver.resolve(ctx, member)
-	// What could not be read says nothing about the cluster that is still connected.
-	if found.trouble == nil || s.connection == nil || found.who.settled() || s.status.Identification.declared() {
+	trouble := found.trouble
+	if trouble == nil {
+		trouble = s.follow(found.paths)
+	} else if s.connection == nil {
+		s.status.Route = routeOf(member)
+	}
+	// The identity has to stay that of the cluster which is connected. Only the operator's word can
+	// change it meanwhile, and not against Google's.
+	switch {
+	case trouble == nil, s.connection == nil:
 		s.status.Identification = found.who
+	case s.path.cluster == "" && (found.who.declared() || s.status.Identification.declared()):
+		s.status.Identification = declaredIdentity(member)
 	}
-	if found.trouble != nil {
-		if s.connection == nil {
-			s.status.Route = routeOf(member)
-		}
-		return found.trouble
-	}
-	s.paths = found.paths
+	return trouble
+}
+
+// follow keeps to the route in use if these paths have it, and otherwise takes the first.
+func (s *supervisor) follow(paths []path) *problem {
+	s.paths = paths
 	next := s.paths[max(0, s.rank())]
 	if next.digest == s.path.digest && next.route == s.path.route {
 		return nil

@@ -23,26 +23,31 @@ type resolver struct {
 
 func (r *resolver) resolve(ctx context.Context, member Member) resolution {
 	view, own := r.google.view(), routeOf(member)
-	if who := declaredIdentity(member); who.Source != "" && own != RouteConfig {
+	useGoogle := view != nil && own != RouteConfig
+	if who := declaredIdentity(member); useGoogle && who.declared() {
 		// Then nothing has to be read from the manager.
-		if paths := r.google.paths(view.Named(gke.Name(who.Identity))); paths != nil {
+		if paths := r.google.paths(view, view.Named(gke.Name(who.Identity))); paths != nil {
 			return r.viaGoogle(ctx, who, paths)
 		}
 	}
 
 	access, trouble := r.credentials.find(ctx, member)
 	who, cluster := identify(member, clues{profile: r.credentials.profile, access: access}, view)
-	if paths := r.google.paths(cluster); paths != nil && own != RouteConfig && !(who.Source == IdentityFromKubeconfig && view.Awaits("")) {
+	listing := &problem{Connecting, "The hub is listing clusters in Google Cloud."}
+	if who.Source == IdentityFromKubeconfig && view.Awaits("") {
+		return resolution{trouble: listing} // Its endpoint may yet name it otherwise, and an attempt keeps its first identity.
+	}
+	if paths := r.google.paths(view, cluster); useGoogle && paths != nil {
 		return r.viaGoogle(ctx, who, paths)
 	}
-	// A source that outranks the one at hand may be about to answer. An attempt keeps its first identity.
-	if who.settled() && own != RouteConfig && view.Awaits(who.Identity.Project) || !who.settled() && view.Awaits("") {
-		return resolution{trouble: &problem{Connecting, "The hub is listing clusters in Google Cloud."}}
+	// A listing may be about to give a better way in, or an identity.
+	if (useGoogle || who.Source == "") && view.Awaits(who.Identity.Project) {
+		return resolution{who: who, trouble: listing}
 	}
 	if trouble == nil {
 		return resolution{who: who, paths: []path{{route: own, config: access.Config, digest: access.Digest}}}
 	}
-	if view != nil && own != RouteConfig {
+	if useGoogle {
 		trouble = &problem{trouble.state, whyNot(view, who, cluster) + " " + trouble.message}
 	}
 	return resolution{who: who, trouble: trouble}

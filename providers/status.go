@@ -117,6 +117,9 @@ func adviceFor(route Route) routeAdvice {
 		return routeAdvice{"the access provider's command", "the ClusterProfile's server and the access provider's command",
 			"Check the access provider's command", "Run `runhub install worker --subject NAME` against that cluster, for the access provider's identity"}
 	}
-	return routeAdvice{"any firewall on the way", "the address in the kubeconfig",
-		"Replace them; no restart is needed", "Run `runhub install worker` against that cluster"}
+	forbidden := "Run `runhub install worker` against that cluster"
+	if route == RouteKueueSecret {
+		forbidden = "Run `runhub install worker --subject USER` against that cluster, for the user of Kueue's Secret"
+	}
+	return routeAdvice{"any firewall on the way", "the address in the kubeconfig", "Replace them; no restart is needed", forbidden}
 }

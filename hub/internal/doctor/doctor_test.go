@@ -79,6 +79,18 @@ func TestInstallCommand(t *testing.T) {
 	}
 }
 
+func TestWorkerInstallCommandNamesWhoseCredentialsAreUsed(t *testing.T) {
+	for route, want := range map[providers.Route]string{
+		providers.RouteKueueSecret:    "--subject USER, for the user of Kueue's Secret",
+		providers.RouteClusterProfile: "--subject USER, for the access provider's",
+		providers.RoutePrivateIP:      "--subject ACCOUNT",
+	} {
+		if got := workerInstallCommand(route); !strings.Contains(got, want) {
+			t.Errorf("by %s, got %q, want %q in it", route, got, want)
+		}
+	}
+}
+
 func TestShippedPermissionsKeepTheirScope(t *testing.T) {
 	got, err := shippedPermissions("rbac/manager.yaml", "ops")
 	if err != nil {

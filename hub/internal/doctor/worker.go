@@ -47,11 +47,7 @@ func (d *Doctor) checkWorker(ctx context.Context, c *chart, name string, inspect
 	}
 	apis, _ := checkAPIs(worker, "")
 	c.note("APIs", apis)
-	install := "runhub install worker"
-	if status.Route != providers.RouteConfig && status.Route != providers.RouteKueueSecret {
-		install += " --subject ACCOUNT"
-	}
-	c.note("permissions", checkWorkerPermissions(ctx, worker.RESTClient(), install))
+	c.note("permissions", checkWorkerPermissions(ctx, worker.RESTClient(), workerInstallCommand(status.Route)))
 	if status.State == providers.Connected {
 		c.note("origin", d.checkOrigin(ctx, config, known.workloads))
 	}
@@ -65,6 +61,21 @@ func judgeIdentity(name string, who providers.Identification) finding {
 				name, providers.ProjectLabel, providers.LocationLabel, providers.ClusterNameLabel)}
 	}
 	return ok("%s, from: %s.", identityText(v1alpha1.ClusterIdentity(who.Identity)), who.Source)
+}
+
+// workerInstallCommand binds the role to whoever the hub is by that route.
+func workerInstallCommand(route providers.Route) string {
+	const install = "runhub install worker"
+	switch route {
+	case providers.RouteConfig:
+		return install
+	case providers.RouteKueueSecret:
+		return install + " --subject USER, for the user of Kueue's Secret"
+	case providers.RouteClusterProfile:
+		return install + " --subject USER, for the access provider's identity"
+	default:
+		return install + " --subject ACCOUNT, for the hub's Google account"
+	}
 }
 
 func checkWorkerPermissions(ctx context.Context, worker rest.Interface, install string) finding {

@@ -3,6 +3,7 @@ package connect
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -91,6 +92,10 @@ func (c *Connection) RoundTrip(request *http.Request) (*http.Response, error) {
 			_ = request.Body.Close()
 		}
 		return nil, fmt.Errorf("refusing %s %s: worker clusters are read-only", request.Method, request.URL.Path)
+	}
+	// A client that follows a redirect comes back here, and the transport would add its credentials.
+	if request.URL.Scheme != c.server.Scheme || request.URL.Host != c.server.Host {
+		return nil, errors.New("refusing a redirect to another server")
 	}
 	t := c.transport.Load()
 	if t.server.Host != c.server.Host || t.server.Path != c.server.Path {

@@ -121,16 +121,28 @@ type bearer struct {
 
 // RoundTrip implements http.RoundTripper.
 func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
-	token, err := b.tokens.Token(request.Context())
+	token, err := b.tokenFor(request)
 	if err != nil {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
-		return nil, noTokenError(err.Error())
+		return nil, err
 	}
 	request = request.Clone(request.Context())
 	request.Header.Set("Authorization", "Bearer "+token.Value)
 	return b.next.RoundTrip(request)
+}
+
+// tokenFor has none for a redirect to another server, which the manager's clients would follow.
+func (b *bearer) tokenFor(request *http.Request) (*auth.Token, error) {
+	if from := request.Response; from != nil && (request.URL.Scheme != "https" || request.URL.Host != from.Request.URL.Host) {
+		return nil, errors.New("refusing a redirect to another server")
+	}
+	token, err := b.tokens.Token(request.Context())
+	if err != nil {
+		return nil, noTokenError(err.Error())
+	}
+	return token, nil
 }
 
 type noTokenError string

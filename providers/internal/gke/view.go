@@ -68,6 +68,17 @@ func (v *View) Named(name Name) *Cluster {
 	return v.byName[name]
 }
 
+// WithProjectID replaces the project's number in a listed cluster's name. Only the numbers of fleet
+// host projects are known, so any other name is returned as it is.
+func (v *View) WithProjectID(name Name) Name {
+	for _, source := range v.SourcesOf("") {
+		if byID := (Name{source.Project, name.Location, name.Name}); source.Number == name.Project && v.Named(byID) != nil {
+			return byID
+		}
+	}
+	return name
+}
+
 // Member returns the cluster with that membership, or nil.
 func (v *View) Member(membership Membership) *Cluster {
 	if v == nil {
@@ -113,6 +124,11 @@ func (v *View) SourcesOf(project string) (sources []Source) {
 // Awaits reports whether a first listing that could have a cluster of that project is under way.
 func (v *View) Awaits(project string) bool {
 	return slices.ContainsFunc(v.SourcesOf(project), func(s Source) bool { return !s.Tried })
+}
+
+// AwaitsProject is like Awaits, but leaves out the fleets.
+func (v *View) AwaitsProject(project string) bool {
+	return slices.ContainsFunc(v.SourcesOf(project), func(s Source) bool { return !s.Tried && !s.Fleet && s.Project == project })
 }
 
 // serverKey is the same for all spellings of a server. The gateway has several for one member.
