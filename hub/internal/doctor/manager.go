@@ -122,7 +122,7 @@ func (d *Doctor) checkManagerPermissions(ctx context.Context, user string) findi
 	if err != nil {
 		return unchecked(err)
 	} else if missing != nil {
-		return finding{Failed, lacking(missing), "As an administrator of the manager, run: " + installCommand("manager", namespace, user)}
+		return finding{Failed, lacking(missing), asAdministrator("manager", installCommand("manager", namespace, user))}
 	}
 	jobSets := observe.Sources().Resource
 	if writes, _ := d.allowedOnManager(ctx, permission{Verb: "patch", Group: jobSets.Group, Resource: jobSets.Resource}); writes {

@@ -122,6 +122,15 @@ func lacking(missing []permission) string {
 	return fmt.Sprintf("The hub may not: %s.", strings.Join(slices.Compact(names), ", "))
 }
 
+// asAdministrator words an install command as a fix. Followed blindly, one with a subject could lock another hub out.
+func asAdministrator(cluster, install string) string {
+	fix := fmt.Sprintf("As an administrator of the %s, run: %s", cluster, install)
+	if strings.Contains(install, "--subject") {
+		return "--subject replaces the earlier list, so repeat it for any other user. " + fix
+	}
+	return fix
+}
+
 // installCommand binds the roles to a user too, unless that is the ServiceAccount which has them anyway.
 func installCommand(role, namespace, user string) string {
 	command := "runhub install " + role

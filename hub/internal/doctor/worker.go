@@ -94,7 +94,7 @@ func checkWorkerPermissions(ctx context.Context, worker rest.Interface, install 
 	if slices.ContainsFunc(missing, func(p permission) bool { return p.Resource == observe.Copies().Resource.Resource }) {
 		result = Failed
 	}
-	return finding{result, lacking(missing), "As an administrator of the worker, run: " + install}
+	return finding{result, lacking(missing), asAdministrator("worker", install)}
 }
 
 func (d *Doctor) checkOrigin(ctx context.Context, config *rest.Config, workloads sets.Set[types.NamespacedName]) finding {
