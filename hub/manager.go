@@ -71,11 +71,12 @@ func (m *managerCluster) server() string {
 	return m.config.Host
 }
 
-func watchedKinds(kueueAPI *observe.KueueAPI) []observe.Kind {
+func (h *hub) watchedKinds(kueueAPI *observe.KueueAPI) []observe.Kind {
+	sources := observe.Sources(h.config.TeamLabels...)
 	if kueueAPI == nil {
-		return []observe.Kind{observe.Sources()}
+		return []observe.Kind{sources}
 	}
-	return []observe.Kind{observe.Sources(), kueueAPI.Workloads, kueueAPI.Members}
+	return []observe.Kind{sources, kueueAPI.Workloads, kueueAPI.Members}
 }
 
 // preflight names what is missing on the manager, where an informer would only retry for ever. It
@@ -103,7 +104,7 @@ func (h *hub) preflight(ctx context.Context, m *managerCluster) (*observe.KueueA
 		{Verb: "create", Group: runs.Group, Resource: runs.Resource},
 		{Verb: "watch", Group: workers.Group, Resource: workers.Resource},
 	}
-	for _, kind := range watchedKinds(kueueAPI) {
+	for _, kind := range h.watchedKinds(kueueAPI) {
 		needs = append(needs, authorizationv1.ResourceAttributes{Verb: "watch", Group: kind.Resource.Group, Resource: kind.Resource.Resource})
 	}
 	if h.config.Export.Mode != config.ExportDisabled {

@@ -144,7 +144,7 @@ func (h *hub) newManager(target *managerCluster, kueueAPI *observe.KueueAPI) (ma
 		return nil, err
 	}
 	reduced := map[client.Object]cache.ByObject{}
-	for _, kind := range watchedKinds(kueueAPI) {
+	for _, kind := range h.watchedKinds(kueueAPI) {
 		reduced[kind.Object] = cache.ByObject{Transform: kind.Transform}
 	}
 	mgr, err := manager.New(target.config, manager.Options{

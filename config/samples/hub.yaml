@@ -54,6 +54,9 @@ clusterProfiles:
     # Only these servers are sent the command's tokens.
     allowedHosts: ["*.clusters.example.com"]
 
+# Labels that a run keeps even if its JobSet has more than 64, for: runhub usage --by label:team
+teamLabels: [team]
+
 # The rest are the defaults.
 connections:
   probeInterval: 10s

@@ -103,6 +103,19 @@ type Attempt struct {
 	// +optional
 	State AttemptState `json:"state,omitempty"`
 
+	// pauses are the spans in which the copy was suspended, and so held nothing. Beyond 8, the
+	// seventh grows to cover all but the latest.
+	// +kubebuilder:validation:MaxItems=8
+	// +listType=atomic
+	// +optional
+	Pauses []Pause `json:"pauses,omitempty"`
+
+	// acceleratorType is the model that the copy's node selector names, if a pod set on the manager
+	// names none. Kueue adds it from the worker's ResourceFlavor.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	AcceleratorType string `json:"acceleratorType,omitempty"`
+
 	// restarts is how often the JobSet controller restarted this copy.
 	// +optional
 	Restarts int32 `json:"restarts,omitempty"`
@@ -163,6 +176,21 @@ func (a *Attempt) Place() string {
 		return "the manager"
 	}
 	return cmp.Or(a.Cluster, "an unknown worker")
+}
+
+// Pause is a span in which a copy was suspended.
+type Pause struct {
+	// from is when it began.
+	From metav1.Time `json:"from"`
+
+	// to is when the copy resumed. Without it, the pause lasts until the attempt ends.
+	// +optional
+	To *metav1.Time `json:"to,omitempty"`
+
+	// partial is true if the copy ran for an unknown part of the span: the hub missed the
+	// suspension, or the span stands for several.
+	// +optional
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Result is a JobSet's terminal condition.

@@ -199,7 +199,7 @@ type MLRunStatus struct {
 	// +optional
 	WorkloadName string `json:"workloadName,omitempty"`
 
-	// labels are the JobSet's first 64 labels, by key.
+	// labels are 64 of the JobSet's labels at most: the hub's teamLabels, then the first by key.
 	// +kubebuilder:validation:MaxProperties=64
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
@@ -208,7 +208,8 @@ type MLRunStatus struct {
 	// +optional
 	Diagnostics Diagnostics `json:"diagnostics,omitzero"`
 
-	// podSets are the JobSet's first 16 replicated jobs.
+	// podSets are the JobSet's replicated jobs. Of more than 16, those after the eighth are summed
+	// up by accelerator, under the name "(others)".
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional
@@ -308,13 +309,21 @@ type TrimmedAttempts struct {
 	// attempts is how many were dropped.
 	Attempts int32 `json:"attempts"`
 
-	// seconds is the time from start to end, summed over those for which both are known.
+	// seconds is the time from start to end without pauses, summed over those for which it is known.
 	// +optional
 	Seconds int64 `json:"seconds,omitempty"`
 
 	// untimed is how many are missing from seconds.
 	// +optional
 	Untimed int32 `json:"untimed,omitempty"`
+
+	// from is when the first of them began. Without it, the run's own start is the bound.
+	// +optional
+	From *metav1.Time `json:"from,omitempty"`
+
+	// until is when the last of them ended. Without it, the run's own end is the bound.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty"`
 
 	// through is when the latest of them was created. Evidence of a copy that is no newer is
 	// ignored, since it may have been counted already.

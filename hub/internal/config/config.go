@@ -21,6 +21,7 @@ type Config struct {
 	Google          Google          `json:"google"`
 	ClusterProfiles ClusterProfiles `json:"clusterProfiles,omitzero"`
 	Connections     Connections     `json:"connections"`
+	TeamLabels      []string        `json:"teamLabels,omitempty"`
 	Retention       Duration        `json:"retention"`
 	Backfill        Backfill        `json:"backfill"`
 	LeaderElection  LeaderElection  `json:"leaderElection"`

@@ -78,6 +78,11 @@ func validate(c *Config, r *report) {
 	atLeast(c.Connections.ProbeInterval, 100*time.Millisecond, "connections.probeInterval", r)
 	atLeast(c.Connections.ProbeTimeout, 100*time.Millisecond, "connections.probeTimeout", r)
 	atLeast(c.Connections.SyncTimeout, time.Second, "connections.syncTimeout", r)
+	for i, key := range c.TeamLabels {
+		if len(validation.IsQualifiedName(key)) > 0 {
+			r.add(fmt.Sprintf("teamLabels[%d]", i), fmt.Sprintf("%q is not a label's key; write one such as team or example.com/cost-centre", key))
+		}
+	}
 	atLeast(c.Retention, time.Second, "retention", r)
 	if c.Backfill.RunsPerSecond < 1 {
 		r.add("backfill.runsPerSecond", "must be at least 1")

@@ -20,7 +20,7 @@ func TestValidateNamesTheLineTheKeyAndTheFix(t *testing.T) {
 		}},
 		"a newer version": {"kind: HubConfig\napiVersion: runhub.dev/v2", []string{`2: apiVersion: is "runhub.dev/v2"; set it to runhub.dev/v1alpha1`}},
 		"not a mapping": {"- a", []string{
-			"1: the file: must be a mapping, with keys from: apiVersion, backfill, clusterProfiles, connections, export, google, kind, kueue, leaderElection, manager, retention, workers",
+			"1: the file: must be a mapping, with keys from: apiVersion, backfill, clusterProfiles, connections, export, google, kind, kueue, leaderElection, manager, retention, teamLabels, workers",
 		}},
 		"namespaces": {header + "leaderElection: {namespace: a.b}\nkueue: {namespace: Kueue}", []string{
 			`3: leaderElection.namespace: "a.b" ` + notNamespace,

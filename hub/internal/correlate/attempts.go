@@ -85,6 +85,12 @@ func (e *evaluation) mergeCopy(a *v1alpha1.Attempt, s observe.Sighting) {
 		a.Evidence = v1alpha1.EvidenceWatch
 	}
 	mergeProgress(a, s.Restarts, s.ReadyAt)
+	if a.Open() && !s.CreationTimestamp.IsZero() && !olderThan(s.ResourceVersion, a.ObservedVersion) {
+		e.mergePauses(a, s.JobSet)
+	}
+	if a.AcceleratorType == "" && slices.ContainsFunc(e.status.PodSets, func(set v1alpha1.PodSet) bool { return set.Accelerator.PerPod > 0 && set.Accelerator.Type == "" }) {
+		a.AcceleratorType = s.AcceleratorType
+	}
 	switch {
 	case a.Result.Phase != "":
 	case s.Finished():

@@ -1,6 +1,7 @@
 package correlate
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -23,21 +24,35 @@ func (e *evaluation) trimAttempts() {
 }
 
 func (e *evaluation) trimTo(limit int, expendable func(*v1alpha1.Attempt) bool) {
-	trimmed := &e.status.Totals.Trimmed
 	for i := 1; len(e.status.Attempts) > limit && i < len(e.status.Attempts)-1; {
 		a := &e.status.Attempts[i]
 		if !expendable(a) || a.Number == e.status.CanonicalAttempt {
 			i++
 			continue
 		}
-		trimmed.Attempts++
-		trimmed.Through.Time = notBefore(began(a), notBefore(trimmed.Through.Time, e.Run.Spec.Source.CreatedAt.Time))
-		if a.StartedAt == nil || a.Open() || a.EndUnseen {
-			trimmed.Untimed++
-		} else {
-			trimmed.Seconds += max(0, int64(a.EndedAt.Sub(a.StartedAt.Time).Seconds()))
-		}
+		e.addToTrimmed(a)
 		e.status.Attempts = slices.Delete(e.status.Attempts, i, i+1)
+	}
+}
+
+func (e *evaluation) addToTrimmed(a *v1alpha1.Attempt) {
+	trimmed, submitted := &e.status.Totals.Trimmed, e.Run.Spec.Source.CreatedAt.Time
+	from, until := notBefore(started(a), submitted), cmp.Or(a.EndedAt, stamp(e.Now))
+	// Totals that were begun without bounds stay without.
+	if first := trimmed.Attempts == 0; first || trimmed.From != nil && trimmed.Until != nil {
+		if first || from.Before(trimmed.From.Time) {
+			trimmed.From = stamp(from)
+		}
+		if first || until.After(trimmed.Until.Time) {
+			trimmed.Until = until
+		}
+	}
+	trimmed.Attempts++
+	trimmed.Through.Time = notBefore(began(a), notBefore(trimmed.Through.Time, submitted))
+	if held, known := timeHeld(a); known {
+		trimmed.Seconds += int64(held.Seconds())
+	} else {
+		trimmed.Untimed++
 	}
 }
 

@@ -37,11 +37,11 @@ func TestTrimming(t *testing.T) {
 			w.enqueue()
 			w.churn(workerA, 32)
 			w.wantNumbers(nil, 1, 32)
-			fourth := w.status().Attempts[3]
+			second, fourth := w.status().Attempts[1], w.status().Attempts[3]
 			w.churn(workerA, 3)
 			w.wantNumbers([]int32{1}, 5, 35)
 			w.want("totals", v1alpha1.Totals{
-				Attempts: 35, Trimmed: v1alpha1.TrimmedAttempts{Attempts: 3, Seconds: 3, Through: *fourth.CreatedAt},
+				Attempts: 35, Trimmed: v1alpha1.TrimmedAttempts{Attempts: 3, Seconds: 3, From: second.StartedAt, Until: fourth.EndedAt, Through: *fourth.CreatedAt},
 			}, w.status().Totals)
 		},
 		"keeps an open attempt, and still follows it": func(w *world) {

@@ -46,7 +46,12 @@ type JobSet struct {
 	PodSets          []v1alpha1.PodSet
 	Diagnostics      v1alpha1.Diagnostics
 
+	// AcceleratorType is the one model that its node selectors name, if there is exactly one.
+	AcceleratorType string
+
 	Suspended bool
+	// SuspendedAt is zero unless the status says suspended.
+	SuspendedAt time.Time
 	// UnsuspendedAt is when it was last resumed or, if it never had to be, created. It is zero
 	// while the status says suspended.
 	UnsuspendedAt time.Time
@@ -78,6 +83,7 @@ func Copy(js *jobset.JobSet) *JobSet {
 		Suspended:        ptr.Deref(js.Spec.Suspend, false),
 		UnsuspendedAt:    js.CreationTimestamp.Time,
 		Restarts:         js.Status.Restarts,
+		AcceleratorType:  onlyModel(js.Spec.ReplicatedJobs),
 	}
 	if name := js.Annotations[prebuiltWorkloadKey]; name != "" {
 		reduced.PrebuiltWorkload = Clip(name, maxName)
@@ -88,9 +94,9 @@ func Copy(js *jobset.JobSet) *JobSet {
 		reduced.Done += jobs.Succeeded + jobs.Failed
 	}
 	if suspended := meta.FindStatusCondition(js.Status.Conditions, string(jobset.JobSetSuspended)); suspended != nil {
-		reduced.UnsuspendedAt = time.Time{}
-		if suspended.Status == metav1.ConditionFalse {
-			reduced.UnsuspendedAt = suspended.LastTransitionTime.Time
+		reduced.UnsuspendedAt = suspended.LastTransitionTime.Time
+		if suspended.Status != metav1.ConditionFalse {
+			reduced.SuspendedAt, reduced.UnsuspendedAt = suspended.LastTransitionTime.Time, time.Time{}
 		}
 	}
 	if end := trueCondition(js.Status.Conditions, string(jobset.JobSetFailed)); end != nil {
@@ -102,22 +108,24 @@ func Copy(js *jobset.JobSet) *JobSet {
 }
 
 // Source reduces a manager's JobSet, of which the record keeps a little more.
-func Source(js *jobset.JobSet) *JobSet {
+func Source(js *jobset.JobSet, teamLabels ...string) *JobSet {
 	reduced := Copy(js)
 	reduced.Queue = js.Labels[queueLabel]
 	reduced.PodSets = podSets(js.Spec.ReplicatedJobs)
-	reduced.Labels = firstLabels(js.Labels)
+	reduced.Labels = firstLabels(js.Labels, teamLabels)
 	reduced.Diagnostics = diagnostics(js)
 	return reduced
 }
 
-func firstLabels(all map[string]string) map[string]string {
+func firstLabels(all map[string]string, teamLabels []string) map[string]string {
 	if len(all) <= maxLabels {
 		return all
 	}
 	first := map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(all))[:maxLabels] {
-		first[key] = all[key]
+	for _, key := range slices.Concat(teamLabels, slices.Sorted(maps.Keys(all))) {
+		if value, found := all[key]; found && len(first) < maxLabels {
+			first[key] = value
+		}
 	}
 	return first
 }

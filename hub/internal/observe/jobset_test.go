@@ -58,7 +58,7 @@ func TestCopy(t *testing.T) {
 				js.Status.Conditions = []metav1.Condition{condition("Suspended", "True", 1)}
 			},
 			func(j *JobSet) {
-				j.ManagedBy, j.Suspended, j.UnsuspendedAt = "kueue.x-k8s.io/multikueue", true, time.Time{}
+				j.ManagedBy, j.Suspended, j.SuspendedAt, j.UnsuspendedAt = "kueue.x-k8s.io/multikueue", true, at(1), time.Time{}
 			},
 		},
 		"resumed": {with(condition("Suspended", "False", 5)), func(j *JobSet) { j.UnsuspendedAt = at(5) }},

@@ -31,9 +31,9 @@ type KueueAPI struct {
 	Workloads, Members Kind
 }
 
-// Sources is the manager's JobSets.
-func Sources() Kind {
-	return kind(&jobset.JobSet{}, jobset.GroupVersion.WithResource("jobsets"), Source)
+// Sources is the manager's JobSets. However many labels one has, it keeps these.
+func Sources(teamLabels ...string) Kind {
+	return kind(&jobset.JobSet{}, jobset.GroupVersion.WithResource("jobsets"), func(js *jobset.JobSet) *JobSet { return Source(js, teamLabels...) })
 }
 
 // Copies is a worker's JobSets.

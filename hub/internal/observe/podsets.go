@@ -1,6 +1,8 @@
 package observe
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
@@ -22,7 +24,7 @@ const (
 
 func podSets(jobs []jobset.ReplicatedJob) []v1alpha1.PodSet {
 	var sets []v1alpha1.PodSet
-	for i := range jobs[:min(len(jobs), maxPodSets)] {
+	for i := range jobs {
 		job := &jobs[i].Template.Spec
 		parallelism := ptr.Deref(job.Parallelism, 1)
 		pods := min(parallelism, ptr.Deref(job.Completions, parallelism))
@@ -32,7 +34,31 @@ func podSets(jobs []jobset.ReplicatedJob) []v1alpha1.PodSet {
 			Accelerator: accelerator(&job.Template.Spec),
 		})
 	}
-	return sets
+	if len(sets) <= maxPodSets {
+		return sets
+	}
+	var others []v1alpha1.PodSet // So that the accelerators still add up.
+	for _, set := range sets[maxPodSets/2:] {
+		i := slices.IndexFunc(others, func(other v1alpha1.PodSet) bool { return other.Accelerator == set.Accelerator })
+		if i < 0 {
+			i, others = len(others), append(others, v1alpha1.PodSet{Name: "(others)", Accelerator: set.Accelerator})
+		}
+		others[i].Pods += set.Pods
+	}
+	return slices.Concat(sets[:maxPodSets/2], others[:min(len(others), maxPodSets/2)])
+}
+
+func onlyModel(jobs []jobset.ReplicatedJob) (model string) {
+	for i := range jobs {
+		switch asked := accelerator(&jobs[i].Template.Spec.Template.Spec); {
+		case asked.PerPod == 0:
+		case asked.Type == "" || model != "" && asked.Type != model:
+			return ""
+		default:
+			model = asked.Type
+		}
+	}
+	return model
 }
 
 func accelerator(pod *corev1.PodSpec) v1alpha1.Accelerator {

@@ -1,6 +1,8 @@
 package observe
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -35,9 +37,39 @@ func TestPodSetsCountPodsThatRunAtOnce(t *testing.T) {
 	}
 }
 
-func TestPodSetsFitTheSchema(t *testing.T) {
-	if got := len(podSets(make([]jobset.ReplicatedJob, 17))); got != 16 {
-		t.Errorf("got %d pod sets, want 16", got)
+func TestManyPodSetsFitTheSchemaAndStillAddUp(t *testing.T) {
+	jobs := slices.Repeat([]jobset.ReplicatedJob{{Name: "w", Replicas: 2}}, 17)
+	want := append(slices.Repeat([]v1alpha1.PodSet{{Name: "w", Pods: 2}}, 8), v1alpha1.PodSet{Name: "(others)", Pods: 18})
+	if diff := cmp.Diff(want, podSets(jobs)); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestOnlyModel(t *testing.T) {
+	asking := func(model string) (job jobset.ReplicatedJob) {
+		manifest := "{nodeSelector: {cloud.google.com/gke-accelerator: '" + model + "'}, containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]}"
+		if err := yaml.UnmarshalStrict([]byte(manifest), &job.Template.Spec.Template.Spec); err != nil {
+			t.Fatal(err)
+		}
+		return job
+	}
+	got := []string{
+		onlyModel([]jobset.ReplicatedJob{asking("l4"), {}, asking("l4")}),
+		onlyModel([]jobset.ReplicatedJob{asking("l4"), asking("h100")}),
+		onlyModel([]jobset.ReplicatedJob{asking(""), asking("l4")}),
+	}
+	if diff := cmp.Diff([]string{"l4", "", ""}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestTeamLabelsSurviveAmongMany(t *testing.T) {
+	all := map[string]string{"team": "vision"}
+	for i := range 70 {
+		all[fmt.Sprint("a", i)] = "x"
+	}
+	if got := firstLabels(all, []string{"absent", "team"}); len(got) != maxLabels || got["team"] != "vision" {
+		t.Errorf("got %v", got)
 	}
 }
 

@@ -145,7 +145,11 @@ func TestManifestsUseTheGivenNamespace(t *testing.T) {
 							account = "runhub-spoke"
 						}
 						requireEarlier("ServiceAccount", namespace, account)
-						if want := []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: namespace, Name: account}}; !slices.Equal(binding.Subjects, want) {
+						want := []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: namespace, Name: account}}
+						if binding.RoleRef.Name == "runhub-lease-viewer" {
+							want = []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: "Group", Name: "system:authenticated"}}
+						}
+						if !slices.Equal(binding.Subjects, want) {
 							t.Errorf("%s binds %+v, want %+v", binding.Name, binding.Subjects, want)
 						}
 					}

@@ -121,6 +121,12 @@ spec:
                   description: Attempt is one copy of the JobSet that started, on
                     one cluster.
                   properties:
+                    acceleratorType:
+                      description: |-
+                        acceleratorType is the model that the copy's node selector names, if a pod set on the manager
+                        names none. Kueue adds it from the worker's ResourceFlavor.
+                      maxLength: 63
+                      type: string
                     admittedAt:
                       description: |-
                         admittedAt is when the manager admitted the Workload to this cluster. It is kept for an
@@ -273,6 +279,33 @@ spec:
                         with an older view from undoing that change.
                       maxLength: 128
                       type: string
+                    pauses:
+                      description: |-
+                        pauses are the spans in which the copy was suspended, and so held nothing. Beyond 8, the
+                        seventh grows to cover all but the latest.
+                      items:
+                        description: Pause is a span in which a copy was suspended.
+                        properties:
+                          from:
+                            description: from is when it began.
+                            format: date-time
+                            type: string
+                          partial:
+                            description: |-
+                              partial is true if the copy ran for an unknown part of the span: the hub missed the
+                              suspension, or the span stands for several.
+                            type: boolean
+                          to:
+                            description: to is when the copy resumed. Without it,
+                              the pause lasts until the attempt ends.
+                            format: date-time
+                            type: string
+                        required:
+                        - from
+                        type: object
+                      maxItems: 8
+                      type: array
+                      x-kubernetes-list-type: atomic
                     placement:
                       description: placement is where the copy's Jobs run and what
                         is wrong with their pods. It needs a spoke.
@@ -472,7 +505,8 @@ spec:
               labels:
                 additionalProperties:
                   type: string
-                description: labels are the JobSet's first 64 labels, by key.
+                description: 'labels are 64 of the JobSet''s labels at most: the hub''s
+                  teamLabels, then the first by key.'
                 maxProperties: 64
                 type: object
               links:
@@ -500,7 +534,9 @@ spec:
                 maxLength: 63
                 type: string
               podSets:
-                description: podSets are the JobSet's first 16 replicated jobs.
+                description: |-
+                  podSets are the JobSet's replicated jobs. Of more than 16, those after the eighth are summed
+                  up by accelerator, under the name "(others)".
                 items:
                   description: PodSet is the size of one replicated job.
                   properties:
@@ -577,15 +613,25 @@ spec:
                         description: attempts is how many were dropped.
                         format: int32
                         type: integer
+                      from:
+                        description: from is when the first of them began. Without
+                          it, the run's own start is the bound.
+                        format: date-time
+                        type: string
                       seconds:
-                        description: seconds is the time from start to end, summed
-                          over those for which both are known.
+                        description: seconds is the time from start to end without
+                          pauses, summed over those for which it is known.
                         format: int64
                         type: integer
                       through:
                         description: |-
                           through is when the latest of them was created. Evidence of a copy that is no newer is
                           ignored, since it may have been counted already.
+                        format: date-time
+                        type: string
+                      until:
+                        description: until is when the last of them ended. Without
+                          it, the run's own end is the bound.
                         format: date-time
                         type: string
                       untimed:

@@ -21,3 +21,24 @@ rules:
 - apiGroups: [runhub.dev]
   resources: [workerclusters]
   verbs: [get, list, watch]
+---
+# Anyone may see whether a hub is at work, so that the command line can say when runs may be stale.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: runhub-lease-viewer
+  namespace: runhub-system
+rules:
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [runhub-hub]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: runhub-lease-viewer
+  namespace: runhub-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: runhub-lease-viewer}
+subjects:
+- {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
