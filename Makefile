@@ -15,6 +15,8 @@ help: ## List the targets
 
 build: ## Build the programs into bin/
 	go build -o bin/ ./cmd/...
+	ln -sf runhub bin/kubectl-runhub
+	ln -sf runhub bin/kubectl_complete-runhub
 
 dist: ## Build a release into dist/; VERSION, PLATFORMS and DIST are optional
 	go run ./tools/cmd/dist --version='$(VERSION)' --platforms='$(PLATFORMS)' --out='$(or $(DIST),dist)'

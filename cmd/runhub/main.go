@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -10,17 +11,21 @@ import (
 	"syscall"
 
 	"runhub.dev/runhub/cmd/runhub/internal/cli"
+	"runhub.dev/runhub/cmd/runhub/internal/present"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	if err := cli.New().ExecuteContext(ctx); err != nil {
+	if err := cli.New(os.Args).ExecuteContext(ctx); err != nil {
 		lines := strings.Split(err.Error(), "\n")
 		for i, line := range lines {
-			lines[i] = cli.PlainText(line) // It may quote a server.
+			lines[i] = present.Plain(line) // It may quote a server.
 		}
 		fmt.Fprintln(os.Stderr, "Error:", strings.Join(lines, "\n"))
+		if exit, ok := errors.AsType[*cli.ExitError](err); ok {
+			os.Exit(exit.Code)
+		}
 		os.Exit(1)
 	}
 }

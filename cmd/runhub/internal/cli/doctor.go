@@ -7,13 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/hub"
 )
 
 func newDoctorCommand(cluster *clusterFlags) *cobra.Command {
 	var (
 		options hub.DiagnoseOptions
-		output  string
+		output  *formatFlag
 	)
 	cmd := &cobra.Command{
 		Use:   "doctor [--config FILE]",
@@ -22,15 +23,12 @@ func newDoctorCommand(cluster *clusterFlags) *cobra.Command {
 			"Run it with the hub's own configuration and credentials. It changes nothing, and exits with 1 if a check fails.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := checkJSONOrTable(output); err != nil {
-				return err
-			}
 			options.Kubeconfig, options.Context, options.GoogleCredentials = cluster.kubeconfig, cluster.context, defaultCredentials
 			checks, err := hub.Diagnose(cmd.Context(), options)
 			if err != nil {
 				return err
 			}
-			if output == "json" {
+			if output.Format == present.JSON {
 				return errors.Join(printItems(cmd.OutOrStdout(), checks), verdict(checks))
 			}
 			printChecks(cmd.OutOrStdout(), checks)
@@ -38,7 +36,7 @@ func newDoctorCommand(cluster *clusterFlags) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&options.ConfigFile, "config", "", "the hub's configuration file, if it has one")
-	cmd.Flags().StringVarP(&output, "output", "o", "", "json, or text by default")
+	output = newFormatFlag(cmd, present.JSON)
 	return cmd
 }
 
@@ -47,11 +45,11 @@ func printChecks(to io.Writer, checks []hub.Check) {
 	for _, check := range checks {
 		if check.Subject != subject {
 			subject = check.Subject
-			fmt.Fprintln(to, PlainText(subject))
+			fmt.Fprintln(to, present.Plain(subject))
 		}
-		fmt.Fprintf(to, "  %-8s %-12s %s\n", check.Result, check.Name, PlainText(check.Message))
+		fmt.Fprintf(to, "  %-8s %-12s %s\n", check.Result, check.Name, present.Plain(check.Message))
 		if check.Fix != "" {
-			fmt.Fprintf(to, "  %-8s %-12s %s\n", "", "fix:", PlainText(check.Fix))
+			fmt.Fprintf(to, "  %-8s %-12s %s\n", "", "fix:", present.Plain(check.Fix))
 		}
 		if check.Result == hub.CheckWarning {
 			warnings++

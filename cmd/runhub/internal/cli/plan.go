@@ -1,20 +1,16 @@
 package cli
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
-	"text/tabwriter"
-	"unicode"
 
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
 	"github.com/spf13/cobra"
 
+	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/hub"
 )
 
@@ -26,7 +22,7 @@ func defaultCredentials(scopes []string) (*auth.Credentials, error) {
 func newPlanCommand(cluster *clusterFlags) *cobra.Command {
 	var (
 		options hub.PlanOptions
-		output  string
+		output  *formatFlag
 	)
 	cmd := &cobra.Command{
 		Use:   "plan --config FILE",
@@ -36,15 +32,12 @@ func newPlanCommand(cluster *clusterFlags) *cobra.Command {
 			if options.ConfigFile == "" {
 				return errors.New("name the configuration to plan for: runhub plan --config FILE")
 			}
-			if err := checkJSONOrTable(output); err != nil {
-				return err
-			}
 			options.Kubeconfig, options.Context, options.GoogleCredentials = cluster.kubeconfig, cluster.context, defaultCredentials
 			items, err := hub.Plan(cmd.Context(), options)
 			switch {
 			case err != nil && items == nil:
 				return err
-			case output == "json":
+			case output.Format == present.JSON:
 				return errors.Join(err, printItems(cmd.OutOrStdout(), items))
 			}
 			return errors.Join(err, printPlan(cmd.OutOrStdout(), items))
@@ -54,21 +47,12 @@ func newPlanCommand(cluster *clusterFlags) *cobra.Command {
 	flags.StringVar(&options.ConfigFile, "config", "", "configuration file, with export.mode set to Adopt or Create")
 	flags.StringVarP(&options.Namespace, "namespace", "n", "", "plan for this namespace only (default all)")
 	flags.StringSliceVar(&options.AlsoSearch, "also-search", nil, "a further PROJECT/REGION in which to look for other runs of the same JobSets")
-	flags.StringVarP(&output, "output", "o", "", "json, or a table by default")
+	output = newFormatFlag(cmd, present.JSON)
 	return cmd
 }
 
-func checkJSONOrTable(output string) error {
-	if output != "" && output != "json" {
-		return fmt.Errorf("unknown output format %q; use -o json, or leave it out", output)
-	}
-	return nil
-}
-
 func printItems[T hub.PlanItem | hub.Check](to io.Writer, items []T) error {
-	encoder := json.NewEncoder(to)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(map[string][]T{"items": append([]T{}, items...)})
+	return present.Encode(to, present.JSON, map[string][]T{"items": append([]T{}, items...)})
 }
 
 func printPlan(to io.Writer, items []hub.PlanItem) error {
@@ -77,34 +61,19 @@ func printPlan(to io.Writer, items []hub.PlanItem) error {
 		return err
 	}
 	counts := map[string]int{}
-	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAMESPACE\tMLRUN\tATTEMPT\tACTION\tPROJECT\tREGION\tRUN ID\tDETAIL")
+	table := present.NewTable(to, "NAMESPACE", "MLRUN", "ATTEMPT", "ACTION", "PROJECT", "REGION", "RUN ID", "DETAIL")
 	for _, item := range items {
 		counts[string(item.Action)]++
 		attempt := ""
 		if item.Attempt > 0 {
 			attempt = strconv.Itoa(int(item.Attempt))
 		}
-		cells := []string{item.Namespace, item.MLRun, attempt, string(item.Action), item.Project, item.Region, item.ID, item.Detail}
-		for i, cell := range cells {
-			cells[i] = cmp.Or(PlainText(cell), "-")
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+		table.Row(item.Namespace, item.MLRun, attempt, string(item.Action), item.Project, item.Region, item.ID, item.Detail)
 	}
-	fmt.Fprintf(table, "\n%d to create, %d to adopt, %d to close; %d waiting, %d skipped, %d other. Nothing was changed.\n",
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(to, "\n%d to create, %d to adopt, %d to close; %d waiting, %d skipped, %d other. Nothing was changed.\n",
 		counts["Create"], counts["Adopt"], counts["Close"], counts["Wait"], counts["Skip"], counts["Other"])
-	return table.Flush()
-}
-
-// PlainText spells out the characters that would steer a terminal, since the text is others'.
-func PlainText(text string) string {
-	var plain strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) {
-			plain.WriteRune(r)
-		} else {
-			plain.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return plain.String()
+	return err
 }

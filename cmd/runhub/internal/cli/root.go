@@ -4,20 +4,26 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
-
-	"runhub.dev/runhub/providers"
 )
 
-// New returns the root command.
-func New() *cobra.Command {
+// New returns the root command for a program's arguments, the first of which is its own name.
+// kubectl runs it under one name as a plugin, and under another to complete that plugin's arguments.
+func New(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "runhub",
 		Short:         "One MLRun for each JobSet, wherever MultiKueue runs it",
 		SilenceUsage:  true,
 		SilenceErrors: true,
+	}
+	root.SetArgs(args[1:])
+	switch filepath.Base(args[0]) {
+	case "kubectl-runhub":
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl runhub"}
+	case "kubectl_complete-runhub":
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, args[1:]...))
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
@@ -25,22 +31,21 @@ func New() *cobra.Command {
 	cluster := &clusterFlags{}
 	root.PersistentFlags().StringVar(&cluster.kubeconfig, "kubeconfig", "", "kubeconfig file (default $KUBECONFIG, else ~/.kube/config)")
 	root.PersistentFlags().StringVar(&cluster.context, "context", "", "kubeconfig context (default the current one)")
-	root.AddCommand(newHubCommand(cluster), newInstallCommand(cluster), newUninstallCommand(cluster), newConfigCommand(), newPlanCommand(cluster), newDoctorCommand(cluster), newVersionCommand())
-	return root
-}
+	_ = root.RegisterFlagCompletionFunc("context", cluster.completeContexts)
 
-// clusterFlags select a cluster as kubectl's do.
-type clusterFlags struct {
-	kubeconfig, context string
-}
-
-func (f *clusterFlags) restConfig() (*rest.Config, error) {
-	config, _, err := providers.LoadKubeconfig(f.kubeconfig, f.context)
-	if err != nil {
-		return nil, err
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
 	}
-	config.QPS = -1
-	return config, nil
+	section("For users:",
+		newRunsCommand(cluster), newDescribeCommand(cluster), newLogsCommand(cluster), newWaitCommand(cluster), newUsageCommand(cluster), newClustersCommand(cluster))
+	section("For operators:",
+		newHubCommand(cluster), newInstallCommand(cluster), newUninstallCommand(cluster), newConfigCommand(), newPlanCommand(cluster), newDoctorCommand(cluster))
+	root.AddCommand(newVersionCommand())
+	return root
 }
 
 // newGroup returns a command that only holds others. Unlike cobra's default, it fails on an

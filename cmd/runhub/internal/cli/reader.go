@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"runhub.dev/runhub/cmd/runhub/internal/install"
+	"runhub.dev/runhub/cmd/runhub/internal/present"
+	"runhub.dev/runhub/cmd/runhub/internal/query"
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+// reader has the flags that the commands which read runs share.
+type reader struct {
+	*clusterFlags
+	namespace, hubNamespace string
+	allNamespaces           bool
+	selector                string
+}
+
+func newReader(cmd *cobra.Command, cluster *clusterFlags) *reader {
+	r := &reader{clusterFlags: cluster}
+	cmd.Flags().StringVarP(&r.namespace, "namespace", "n", "", "namespace of the runs (default the context's)")
+	cmd.Flags().StringVar(&r.hubNamespace, "hub-namespace", install.DefaultNamespace, "namespace of the hub's Lease, which tells whether runs may be stale")
+	_ = cmd.RegisterFlagCompletionFunc("namespace", r.completeNamespaces)
+	return r
+}
+
+// forMany adds the flags of a command that reads more than one run.
+func (r *reader) forMany(cmd *cobra.Command) *reader {
+	cmd.Flags().BoolVarP(&r.allNamespaces, "all-namespaces", "A", false, "read every namespace")
+	cmd.Flags().StringVarP(&r.selector, "selector", "l", "", "label selector, on the JobSet's labels and the MLRun's own")
+	return r
+}
+
+// open contacts nothing.
+func (r *reader) open() (client *query.Client, filter query.Filter, err error) {
+	if filter.Labels, err = labels.Parse(r.selector); err != nil {
+		return nil, filter, fmt.Errorf("-l: %q is not a label selector; write one such as team=vision,stage!=test", r.selector)
+	}
+	config, err := r.restConfig()
+	if err != nil {
+		return nil, filter, err
+	}
+	if !r.allNamespaces {
+		filter.Namespace = cmp.Or(r.namespace, r.defaultNamespace())
+	}
+	for _, namespace := range []string{cmp.Or(filter.Namespace, "all"), r.hubNamespace} {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return nil, filter, fmt.Errorf("%q is not a namespace's name; use lower-case letters, digits and dashes", namespace)
+		}
+	}
+	client, err = query.New(config, r.hubNamespace)
+	return client, filter, err
+}
+
+// find opens the client and finds a run. If there is none, a hub that is down may be why.
+func (r *reader) find(cmd *cobra.Command, name string) (*query.Client, *v1alpha1.MLRun, error) {
+	client, filter, err := r.open()
+	if err != nil {
+		return nil, nil, err
+	}
+	run, err := client.Find(cmd.Context(), filter.Namespace, name)
+	if isNoRun(err) {
+		newWarner(cmd.Context(), cmd, client).about(nil)
+	}
+	return client, run, err
+}
+
+func oneName(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("name one MLRun or JobSet: %s NAME", cmd.CommandPath())
+	}
+	return nil
+}
+
+// formatFlag is -o.
+type formatFlag struct {
+	present.Format
+	allowed []string
+}
+
+func newFormatFlag(cmd *cobra.Command, allowed ...present.Format) *formatFlag {
+	f := &formatFlag{}
+	for _, format := range allowed {
+		f.allowed = append(f.allowed, string(format))
+	}
+	cmd.Flags().VarP(f, "output", "o", "one of: "+strings.Join(f.allowed, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(f.allowed, cobra.ShellCompDirectiveNoFileComp))
+	return f
+}
+
+func (f *formatFlag) String() string { return string(f.Format) }
+func (*formatFlag) Type() string     { return "format" }
+
+func (f *formatFlag) Set(value string) error {
+	if !slices.Contains(f.allowed, value) {
+		return fmt.Errorf("use one of %s, or leave it out", strings.Join(f.allowed, ", "))
+	}
+	f.Format = present.Format(value)
+	return nil
+}

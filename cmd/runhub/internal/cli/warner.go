@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"runhub.dev/runhub/cmd/runhub/internal/present"
+	"runhub.dev/runhub/cmd/runhub/internal/query"
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+// healthInterval is how often a command that stays asks whether the runs may be stale.
+const healthInterval = 5 * time.Second
+
+// warner says once, on standard error, why what is shown may be stale. It is safe for concurrent use.
+type warner struct {
+	client *query.Client
+	to     io.Writer
+
+	mu     sync.Mutex
+	health *query.Health
+	said   map[string]bool
+	// shown has one open attempt on each cluster of the runs that were shown.
+	shown v1alpha1.MLRun
+}
+
+func newWarner(ctx context.Context, cmd *cobra.Command, client *query.Client) *warner {
+	return &warner{client: client, to: cmd.ErrOrStderr(), health: client.Health(ctx), said: map[string]bool{}}
+}
+
+func (w *warner) currentHealth() *query.Health {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.health
+}
+
+// note remembers where a run is, for the next call of about.
+func (w *warner) note(run *v1alpha1.MLRun) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, a := range run.Status.Attempts {
+		if a.Open() && !slices.ContainsFunc(w.shown.Status.Attempts, func(known v1alpha1.Attempt) bool { return known.Cluster == a.Cluster }) {
+			w.shown.Status.Attempts = append(w.shown.Status.Attempts, v1alpha1.Attempt{Cluster: a.Cluster})
+		}
+	}
+}
+
+// about warns of the hub, and of the workers of the noted runs and this one, which may be nil.
+func (w *warner) about(run *v1alpha1.MLRun) {
+	if run != nil {
+		w.note(run)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	current := map[string]bool{} // So that a warning which has passed can come again.
+	for _, warning := range w.health.Warnings(&w.shown) {
+		if current[warning] = true; !w.said[warning] {
+			fmt.Fprintln(w.to, "Warning:", present.Plain(warning))
+		}
+	}
+	w.said = current
+}
+
+// keepWarning goes on in the background until stop is called.
+func (w *warner) keepWarning(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() {
+		ticker := w.client.Clock.NewTicker(healthInterval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C():
+			}
+			if health := w.client.Health(ctx); ctx.Err() == nil {
+				w.mu.Lock()
+				w.health = health
+				w.mu.Unlock()
+				w.about(nil)
+			}
+		}
+	})
+	return func() { cancel(); running.Wait() }
+}
+
+func say(cmd *cobra.Command, text string) { fmt.Fprintln(cmd.ErrOrStderr(), present.Plain(text)) }

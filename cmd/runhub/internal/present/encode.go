@@ -1,0 +1,106 @@
+package present
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"sigs.k8s.io/yaml"
+)
+
+// Format is a value of the -o flag.
+type Format string
+
+// The formats. Each command takes some of them.
+const (
+	Default Format = ""
+	Wide    Format = "wide"
+	JSON    Format = "json"
+	YAML    Format = "yaml"
+	Name    Format = "name"
+	CSV     Format = "csv"
+)
+
+// Encoded reports whether the format is for programs.
+func (f Format) Encoded() bool { return f == JSON || f == YAML }
+
+// Encode prints one value as JSON or YAML.
+func Encode[T any](to io.Writer, format Format, value T) error {
+	text, err := encode(format, value, "")
+	if err == nil {
+		_, err = io.WriteString(to, text+"\n")
+	}
+	return err
+}
+
+func encode[T any](format Format, value T, indent string) (string, error) {
+	content, err := json.MarshalIndent(value, indent, "  ")
+	if err != nil {
+		return "", err
+	}
+	// JSON may hold 8-bit escapes and changes of direction raw, but need not.
+	var text strings.Builder
+	for _, r := range string(content) {
+		if r == '\n' || unicode.IsPrint(r) || format == YAML && r > 0xffff {
+			text.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&text, `\u%04x`, unit)
+		}
+	}
+	if format == JSON {
+		return text.String(), nil
+	}
+	content, err = yaml.JSONToYAML([]byte(text.String()))
+	return strings.ReplaceAll(strings.TrimSuffix(string(content), "\n"), "\n", "\n"+indent), err
+}
+
+// List prints a Kubernetes List an item at a time.
+type List[T any] struct {
+	To     io.Writer
+	Format Format
+	items  int
+}
+
+// Add prints one item.
+func (l *List[T]) Add(item T) error {
+	opening, separator, indent := "apiVersion: v1\nkind: List\nitems:\n- ", "\n- ", "  "
+	if l.Format == JSON {
+		opening, separator, indent = "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": [\n    ", ",\n    ", "    "
+	}
+	text, err := encode(l.Format, item, indent)
+	if err != nil {
+		return err
+	}
+	if l.items++; l.items == 1 {
+		separator = opening
+	}
+	_, err = io.WriteString(l.To, separator+text)
+	return err
+}
+
+// Close ends the list. One that is not closed is not valid JSON, and so cannot pass for a whole one.
+func (l *List[T]) Close() error {
+	ending := "\n"
+	switch {
+	case l.items == 0:
+		return Encode(l.To, l.Format, json.RawMessage(`{"apiVersion": "v1", "kind": "List", "items": []}`))
+	case l.Format == JSON:
+		ending = "\n  ]\n}\n"
+	}
+	_, err := io.WriteString(l.To, ending)
+	return err
+}
+
+// Cell keeps a spreadsheet from running text as a formula.
+func Cell(text string) string {
+	text = Plain(text)
+	if trimmed := strings.TrimSpace(text); trimmed != "" && strings.ContainsRune("=+-@", rune(trimmed[0])) {
+		return "'" + text
+	}
+	return text
+}
