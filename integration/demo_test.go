@@ -35,10 +35,11 @@ func TestDemo(t *testing.T) {
 	t.Log("The demo")
 	shown := output(t, command("demo", runhub))
 	for _, pattern := range []string{
-		`(?m)^finetune-\S+ +finetune-\S+ +Succeeded +worker-[ab] +1 `,
-		`(?m)^sweep-\S+ +sweep-\S+ +Failed +worker-[ab] +1 `,
-		`(?m)^pretrain-\S+ +pretrain-\S+ +Running +worker-[ab] +2 `,
-		`(?m)^pretrain-\S+ .* 2 +worker-[ab] .* Running +[0-9a-f]{64}$`,
+		`(?m)^worker-a +ml-americas +us-east4 +gke-a +Config +Connected `,
+		`(?m)^finetune-\S+ +Succeeded +\S+ +worker-[ab] +1 `,
+		`(?m)^sweep-\S+ +Failed +\S+ +worker-[ab] +1 `,
+		`(?m)^pretrain-\S+ +Running +JobsReady +worker-[ab] +2 `,
+		`(?s)\$ runhub runs\n.*\$ runhub describe pretrain-.*team=language.*Attempt 1 on worker-[ab]: Deleted.*Attempt 2 on worker-[ab]: Running`,
 		`(?m)^finetune-\S+ +1 +ml-\S+ +\S+ +COMPLETED +diagon_sdk +yes +[0-9a-f]{64}$`,
 		`(?m)^\S+ +slices-\S+ +[1-9] `,
 		`(?m)^sweep-\S+ +1 +ml-\S+ +\S+ +FAILED +runhub +yes +[0-9a-f]{64}$`,
@@ -49,12 +50,11 @@ func TestDemo(t *testing.T) {
 			t.Errorf("no line matches %s in:\n%s", pattern, shown)
 		}
 	}
-	suggested := regexp.MustCompile(`(?m)^  (.* describe mlrun .*)$`).FindStringSubmatch(shown)
-	must(t, equal("a command is suggested", len(suggested), 2))
-	wantText(t, output(t, exec.Command("sh", "-c", suggested[1])), "Run ID:", "AttemptStarted")
+	suggested := regexp.MustCompile(`(?m)^  (.*) ui( --kubeconfig .*)$`).FindStringSubmatch(shown)
+	must(t, equal("the page's command is suggested", len(suggested), 3))
 
 	output(t, command("link", "cut", "hub", "worker-a"))
-	workers := strings.Replace(suggested[1], "describe mlrun", "get workerclusters #", 1)
+	workers := suggested[1] + " clusters" + suggested[2]
 	eventually(t, func() error {
 		return equal("worker-a is unreachable", strings.Contains(output(t, exec.Command("sh", "-c", workers)), "Unreachable"), true)
 	})

@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,18 +25,22 @@ import (
 // stepTimeout bounds one wait of the demo.
 const stepTimeout = 3 * time.Minute
 
-// demo drives the fleet with kubectl, as a user would.
+// demo drives the fleet with kubectl and runhub, as a user would.
 type demo struct {
 	session
-	kubectl string
-	cloud   string
-	out     io.Writer
+	kubectl, runhub string
+	cloud           string
+	out             io.Writer
 }
 
 // runDemo leaves the fleet running for a look around, unless it fails on a fleet of its own.
 func runDemo(ctx context.Context, s session, runhub string, out io.Writer) (err error) {
-	if runhub, err = filepath.Abs(runhub); err != nil {
+	absolute, err := filepath.Abs(runhub)
+	if err != nil {
 		return err
+	}
+	if filepath.Base(runhub) == runhub {
+		runhub = absolute // A bare name would be looked up on PATH.
 	}
 	started, err := s.up(ctx, out)
 	defer func() {
@@ -49,14 +52,14 @@ func runDemo(ctx context.Context, s session, runhub string, out io.Writer) (err 
 		return err
 	}
 	fmt.Fprintln(out, "Installing runhub, and starting the spokes, and the hub with export to an emulated ML Diagnostics")
-	if err := s.call(ctx, "hub", url.Values{"binary": {runhub}}); err != nil {
+	if err := s.call(ctx, "hub", url.Values{"binary": {absolute}}); err != nil {
 		return err
 	}
 	c, err := s.control()
 	if err != nil {
 		return err
 	}
-	return (&demo{session: s, kubectl: c.Kubectl, cloud: c.Cloud, out: out}).play(ctx)
+	return (&demo{session: s, kubectl: c.Kubectl, runhub: runhub, cloud: c.Cloud, out: out}).play(ctx)
 }
 
 func (d *demo) play(ctx context.Context) error {
@@ -64,9 +67,9 @@ func (d *demo) play(ctx context.Context) error {
 	quick, broken, long := "finetune"+suffix, "sweep"+suffix, "pretrain"+suffix
 	fmt.Fprintf(d.out, "\nSubmitting three JobSets: %s will succeed, %s will fail, and %s runs on. All but %[2]s use the SDK.\n", quick, broken, long)
 	if err := errors.Join(
-		d.submit(ctx, quick, map[string]string{sandbox.DurationAnnotation: "15s"}),
-		d.submit(ctx, broken, map[string]string{sandbox.DurationAnnotation: "2s", sandbox.ExitCodeAnnotation: "1"}),
-		d.submit(ctx, long, nil),
+		d.submit(ctx, quick, "vision", map[string]string{sandbox.DurationAnnotation: "15s"}),
+		d.submit(ctx, broken, "vision", map[string]string{sandbox.DurationAnnotation: "2s", sandbox.ExitCodeAnnotation: "1"}),
+		d.submit(ctx, long, "language", nil),
 	); err != nil {
 		return err
 	}
@@ -89,19 +92,20 @@ func (d *demo) play(ctx context.Context) error {
 		runs = append(runs, run)
 	}
 
-	if err := errors.Join(d.show(ctx, "manager", "get", "workerclusters"), d.show(ctx, "manager", "get", "mlruns"), d.showAttempts(runs), d.showCloud(ctx, runs)); err != nil {
+	if err := errors.Join(d.showCloud(ctx, runs), d.showRepair(ctx, "slices"+suffix)); err != nil {
 		return err
 	}
-	if err := d.showRepair(ctx, "slices"+suffix); err != nil {
+	if err := errors.Join(d.showRunhub(ctx, "clusters"), d.showRunhub(ctx, "runs"), d.showRunhub(ctx, "describe", long)); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(d.out, "\nThe fleet and the hub are still running. Look further with:\n  %s --kubeconfig %s describe mlrun %s\nStop them with: make sandbox-down\n",
-		shellWord(d.kubectl), shellWord(d.kubeconfig("manager")), runs[2].Name)
+	_, err = fmt.Fprintf(d.out, "\nThe fleet and the hub are still running. Open the page with:\n  %s ui --kubeconfig %s\nStop them with: make sandbox-down\n",
+		shellWord(d.runhub), shellWord(d.kubeconfig("manager")))
 	return err
 }
 
-func (d *demo) submit(ctx context.Context, name string, podAnnotations map[string]string) error {
+func (d *demo) submit(ctx context.Context, name, team string, podAnnotations map[string]string) error {
 	js := sandbox.NewJobSet(metav1.NamespaceDefault, name, sandbox.FleetQueue)
+	js.Labels["team"] = team
 	js.Spec.ReplicatedJobs[0].Template.Spec.Template.Annotations = podAnnotations
 	return d.create(ctx, "manager", js)
 }
@@ -157,21 +161,15 @@ func (d *demo) show(ctx context.Context, cluster string, args ...string) error {
 	return err
 }
 
-func (d *demo) showAttempts(runs []*v1alpha1.MLRun) error {
-	fmt.Fprintln(d.out, "\nEach run ID comes from the worker's name and the copy's creation time, as in the pods:")
-	table := tabwriter.NewWriter(d.out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "JOBSET\tSUBMITTED\tATTEMPT\tCLUSTER\tCOPY CREATED\tSTATE\tRUN ID")
-	for _, run := range runs {
-		for _, a := range run.Status.Attempts {
-			created := "unknown"
-			if a.CreatedAt != nil {
-				created = a.CreatedAt.Format(time.TimeOnly)
-			}
-			fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\t%s%s\t%s\n", run.Spec.Source.Name, run.Spec.Source.CreatedAt.Format(time.TimeOnly),
-				a.Number, a.Cluster, created, a.State, a.EndReason, a.RunID)
-		}
+// showRunhub runs one of the commands for users against the manager.
+func (d *demo) showRunhub(ctx context.Context, args ...string) error {
+	fmt.Fprintf(d.out, "\n$ runhub %s\n", strings.Join(args, " "))
+	cmd := exec.CommandContext(ctx, d.runhub, append(args, "--kubeconfig", d.kubeconfig("manager"))...)
+	cmd.Stdout, cmd.Stderr = d.out, d.out
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("runhub %s: %w", args[0], err)
 	}
-	return table.Flush()
+	return nil
 }
 
 func (d *demo) run(ctx context.Context, cluster string, input []byte, args ...string) ([]byte, error) {
