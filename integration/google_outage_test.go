@@ -32,9 +32,7 @@ func (g *googleRig) tokensExpire(t *testing.T) {
 func (g *googleRig) routesFail(t *testing.T) {
 	a := g.addCluster(t, g.a, "worker-a", "ml/us-east4/gke-a", gke.DNSEndpoint, gke.PublicIP, gke.ConnectGateway)
 	b := g.addCluster(t, g.b, "worker-b", "ml/europe-west4/gke-b", gke.ConnectGateway)
-	g.start(t, googleHub{
-		google: []string{"projects: [ml]", "fleetProjects: [ml-fleet]"}, rest: "connections: {probeInterval: 1s, probeTimeout: 2s}\n",
-	})
+	g.start(t, googleHub{google: []string{"projects: [ml]", "fleetProjects: [ml-fleet]"}})
 	// With both listings in, a route changes only when a scenario says so.
 	g.awaitListings(t, "ml")
 	g.awaitListings(t, "ml-fleet")

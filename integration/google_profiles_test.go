@@ -95,7 +95,7 @@ func (g *googleRig) accessProviders(t *testing.T) {
     provideClusterInfo: true
     allowedHosts: ["*.gke.goog", 127.0.0.1]
 `, plugin, calls, token)})
-	awaitRoute(t, g, good.as.Name, providers.Route("ClusterProfile"))
+	awaitRoute(t, g, good.as.Name, providers.RouteClusterProfile)
 	g.barrier(t, good.as)
 	for name, refusal := range refusals {
 		wantText(t, g.awaitWorker(t, name, v1alpha1.ConditionConnected, refusal.reason).Message, refusal.advice)
@@ -111,5 +111,5 @@ func (g *googleRig) accessProviders(t *testing.T) {
 
 	t.Log("A refused profile is corrected")
 	g.addProfile(t, "proxied", nil, "google", profileCluster{Server: server})
-	awaitRoute(t, g, "proxied", providers.Route("ClusterProfile"))
+	awaitRoute(t, g, "proxied", providers.RouteClusterProfile)
 }
