@@ -41,7 +41,8 @@ func New(args []string) *cobra.Command {
 		}
 	}
 	section("For users:",
-		newRunsCommand(cluster), newDescribeCommand(cluster), newLogsCommand(cluster), newWaitCommand(cluster), newUsageCommand(cluster), newClustersCommand(cluster))
+		newRunsCommand(cluster), newDescribeCommand(cluster), newLogsCommand(cluster), newWaitCommand(cluster), newUsageCommand(cluster), newClustersCommand(cluster),
+		newUICommand(cluster))
 	section("For operators:",
 		newHubCommand(cluster), newInstallCommand(cluster), newUninstallCommand(cluster), newConfigCommand(), newPlanCommand(cluster), newDoctorCommand(cluster))
 	root.AddCommand(newVersionCommand())

@@ -1,0 +1,136 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"runhub.dev/runhub/cmd/runhub/internal/present"
+	"runhub.dev/runhub/cmd/runhub/internal/usage"
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+const (
+	// maxTicks is what fits on a phone.
+	maxTicks = 5
+	// thinnest keeps a few seconds visible in a run of days.
+	thinnest percent = 0.4
+	// labelRoom is the space that an attempt's number, or a tick's label, needs on its right.
+	labelRoom percent = 7
+)
+
+// percent is a share of the chart's width. As an SVG attribute it needs no inline style, which the
+// content policy forbids.
+type percent float64
+
+func (p percent) String() string { return fmt.Sprintf("%.2f%%", float64(p)) }
+
+// chart is a run's life, with a lane for the manager and one for each worker.
+type chart struct {
+	From, To time.Time
+	// Ongoing is true if To is now.
+	Ongoing bool
+	Lanes   []*lane
+	Ticks   []mark
+	// Legend has the activities that occur.
+	Legend []usage.Activity
+}
+
+type lane struct {
+	Name    string
+	Bars    []bar
+	Numbers []mark
+}
+
+type bar struct {
+	X, Width percent
+	Activity usage.Activity
+	// Text says the same in words.
+	Text string
+}
+
+type mark struct {
+	X     percent
+	Label string
+}
+
+func newChart(run *v1alpha1.MLRun, now time.Time, seenUntil usage.SeenUntil) chart {
+	history, status := usage.History(run, now, seenUntil), &run.Status
+	c := chart{From: run.Spec.Source.CreatedAt.Time, To: now}
+	c.Ongoing = status.EndedAt == nil || slices.ContainsFunc(status.Attempts, func(a v1alpha1.Attempt) bool { return a.Open() })
+	if !c.Ongoing {
+		c.To = status.EndedAt.Time
+	}
+	for _, stretch := range history {
+		if stretch.To.After(c.To) {
+			c.To = stretch.To
+		}
+	}
+
+	c.laneOf(nil)
+	for i := range status.Attempts {
+		a := &status.Attempts[i]
+		l, began := c.laneOf(a), cmp.Or(a.StartedAt, a.CreatedAt, a.AdmittedAt, &run.Spec.Source.CreatedAt)
+		x := min(c.x(began.Time), 100-labelRoom/2)
+		if len(l.Numbers) == 0 || x-l.Numbers[len(l.Numbers)-1].X >= labelRoom {
+			l.Numbers = append(l.Numbers, mark{x, fmt.Sprint("#", a.Number)})
+		}
+	}
+	for _, stretch := range history {
+		l, x := c.laneOf(stretch.Attempt), min(c.x(stretch.From), 100-thinnest)
+		l.Bars = append(l.Bars, bar{x, max(c.x(stretch.To)-x, thinnest), stretch.Activity, describe(stretch)})
+	}
+	for _, activity := range []usage.Activity{usage.Waiting, usage.Starting, usage.Running, usage.Paused, usage.Stray, usage.Unknown} {
+		if slices.ContainsFunc(history, func(s usage.Stretch) bool { return s.Activity == activity }) {
+			c.Legend = append(c.Legend, activity)
+		}
+	}
+	step := tickStep(c.To.Sub(c.From))
+	for at := c.From; len(c.Ticks) < maxTicks && c.x(at) < 100-labelRoom; at = at.Add(step) {
+		c.Ticks = append(c.Ticks, mark{c.x(at), present.Age(c.From, at)})
+	}
+	return c
+}
+
+// x stays within the chart, although a worker's clock may differ from the manager's.
+func (c *chart) x(at time.Time) percent {
+	return min(100, max(0, percent(100*at.Sub(c.From).Seconds()/max(1, c.To.Sub(c.From).Seconds()))))
+}
+
+func (c *chart) laneOf(a *v1alpha1.Attempt) *lane {
+	name := "(manager)"
+	if a != nil && !a.Local {
+		name = cmp.Or(a.Cluster, "(unknown)")
+	}
+	if i := slices.IndexFunc(c.Lanes, func(l *lane) bool { return l.Name == name }); i >= 0 {
+		return c.Lanes[i]
+	}
+	c.Lanes = append(c.Lanes, &lane{Name: name})
+	return c.Lanes[len(c.Lanes)-1]
+}
+
+func describe(s usage.Stretch) string {
+	who := "The run"
+	if s.Attempt != nil {
+		who = fmt.Sprint("Attempt ", s.Attempt.Number)
+	}
+	return fmt.Sprintf("%s: %s for %s, from %s UTC", who, s.Activity, present.Age(s.From, s.To), utc(s.From))
+}
+
+// tickStep is the shortest round span of which maxTicks cover the whole.
+func tickStep(whole time.Duration) time.Duration {
+	const day = 24 * time.Hour
+	for _, unit := range []time.Duration{time.Second, time.Minute, time.Hour} {
+		counts := []time.Duration{1, 2, 5, 10, 15, 30}
+		if unit == time.Hour {
+			counts = []time.Duration{1, 2, 3, 6, 12}
+		}
+		for _, count := range counts {
+			if count*unit*maxTicks >= whole {
+				return count * unit
+			}
+		}
+	}
+	return ((whole-1)/(maxTicks*day) + 1) * day
+}

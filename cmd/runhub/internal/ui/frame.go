@@ -1,0 +1,82 @@
+package ui
+
+import (
+	"fmt"
+	"time"
+
+	"runhub.dev/runhub/cmd/runhub/internal/query"
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+// healthLifetime is how old the last look at the hub may be before the manager counts as silent.
+const healthLifetime = 5 * pollInterval
+
+// frame is what surrounds every view.
+type frame struct {
+	Title string
+	// Section is the tab that is marked.
+	Section string
+	Context string
+	// Namespace is empty for all.
+	Namespace, Selector string
+	Now                 time.Time
+	// Notices say why the view may be stale.
+	Notices []string
+	Feed    feed
+
+	// health is nil before the first look.
+	health *query.Health
+}
+
+func (s *Server) newFrame(title, section string) frame {
+	f := frame{
+		Title: title, Section: section, Context: s.options.Context, Namespace: s.options.Filter.Namespace,
+		Now: s.options.Clock.Now(), Feed: s.index.state(),
+	}
+	if selector := s.options.Filter.Labels; selector != nil {
+		f.Selector = selector.String()
+	}
+	f.judge(s.health.Load())
+	return f
+}
+
+func (f *frame) judge(health *query.Health) {
+	silent := health != nil && f.Now.Sub(health.At) > healthLifetime
+	if health != nil {
+		f.health = new(*health)
+		if !silent {
+			f.health.At = f.Now // Or the last seconds of every open attempt would be drawn as unknown.
+		}
+	}
+	switch {
+	case f.Feed.Interruption != nil:
+		f.Notices = []string{fmt.Sprintf("Runs may be stale: %v.", f.Feed.Interruption)}
+	case silent:
+		f.Notices = []string{fmt.Sprintf("Runs may be stale: the manager has not answered since %s UTC. Check your network.", utc(health.At))}
+	case health != nil && health.HubWarning != "":
+		f.Notices = []string{health.HubWarning}
+	}
+}
+
+// warnAbout adds the notices about a run's workers, unless the manager itself is out of reach.
+func (f *frame) warnAbout(run *v1alpha1.MLRun) {
+	if f.health != nil && f.Feed.Interruption == nil {
+		f.Notices = append(f.Notices, f.health.WorkerWarnings(run)...)
+	}
+}
+
+// warnAboutWorkers is warnAbout for any runs with open attempts on these workers.
+func (f *frame) warnAboutWorkers(workers []string) {
+	var run v1alpha1.MLRun
+	for _, worker := range workers {
+		run.Status.Attempts = append(run.Status.Attempts, v1alpha1.Attempt{Cluster: worker})
+	}
+	f.warnAbout(&run)
+}
+
+func (f *frame) seenUntil(cluster string) time.Time {
+	if f.health == nil {
+		return f.Now
+	}
+	return f.health.SeenUntil(cluster)
+}
