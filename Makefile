@@ -27,7 +27,7 @@ test-unit: ## Run the tests that need no cluster
 	go test -race $$(go list ./... | grep -v /integration)
 
 test-integration: ## Run the built hub against sandboxes of its own
-	$(SANDBOX) install
+	$(SANDBOX) install --trainer
 	go test -race -count=1 -timeout=45m -parallel=32 ./integration/...
 
 lint: ## Run go vet and golangci-lint
@@ -48,8 +48,8 @@ verify: ## Check that the generated files and go.mod are current
 	{ echo 'Generated files are out of date: run make generate'; exit 1; }
 	go run ./tools/cmd/charts -check
 
-sandbox: ## Start a manager and two workers in the background, without a hub
-	@$(SANDBOX) up
+sandbox: ## Start a manager and two workers in the background, without a hub; TRAINER=1 adds Kubeflow Trainer
+	@$(SANDBOX) up $(if $(TRAINER),--trainer)
 
 sandbox-down: ## Stop the sandbox
 	@$(SANDBOX) down

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"reflect"
 
-	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/hub/internal/roster"
 )
 
@@ -14,14 +13,14 @@ import (
 // informers under a running controller.
 var errManagerChanged = errors.New("the manager has changed")
 
-// followManager returns errManagerChanged once the manager serves another version of Kueue's API
+// followManager returns errManagerChanged once the manager serves other optional APIs
 // than current, or can be reached only at another address. It takes two looks in a row, because an
 // API server that is starting has yet to list its CRDs.
-func (h *hub) followManager(ctx context.Context, target *managerCluster, current *observe.KueueAPI) error {
+func (h *hub) followManager(ctx context.Context, target *managerCluster, current optionalAPIs) error {
 	differed := false
 	return h.poll(ctx, func() error {
-		served, err := target.kueueAPI()
-		differs := versionOf(served) != versionOf(current)
+		served, err := target.optionalAPIs()
+		differs := served.String() != current.String()
 		if err != nil {
 			differs = h.managerMoved(ctx, target)
 		}

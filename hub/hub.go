@@ -67,7 +67,7 @@ func Run(ctx context.Context, options Options) error {
 	return nil
 }
 
-// runAcrossChanges starts afresh when the manager moves, or Kueue is installed there or changes its API version.
+// runAcrossChanges starts afresh when the manager moves, or Kueue or a parent kind comes or goes there.
 func runAcrossChanges(ctx context.Context, options Options) error {
 	cfg, err := LoadConfig(options.ConfigFile)
 	if err != nil {
@@ -79,6 +79,6 @@ func runAcrossChanges(ctx context.Context, options Options) error {
 		if err := h.run(ctx); !errors.Is(err, errManagerChanged) {
 			return err
 		}
-		options.Log.Info("The manager's Kueue API or address has changed; starting afresh")
+		options.Log.Info("The manager's APIs or address have changed; starting afresh")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -71,17 +72,37 @@ func (m *managerCluster) server() string {
 	return m.config.Host
 }
 
-func (h *hub) watchedKinds(kueueAPI *observe.KueueAPI) []observe.Kind {
-	sources := observe.Sources(h.config.TeamLabels...)
-	if kueueAPI == nil {
-		return []observe.Kind{sources}
-	}
-	return []observe.Kind{sources, kueueAPI.Workloads, kueueAPI.Members}
+// optionalAPIs are those that the manager serves, of the ones that it need not.
+type optionalAPIs struct {
+	kueue   *observe.KueueAPI // Nil without Kueue.
+	parents []observe.Parent
 }
 
-// preflight names what is missing on the manager, where an informer would only retry for ever. It
-// returns the Kueue API that the manager serves, if any.
-func (h *hub) preflight(ctx context.Context, m *managerCluster) (*observe.KueueAPI, error) {
+// String lists them.
+func (a optionalAPIs) String() string {
+	names := []string{"no Kueue"}
+	if a.kueue != nil {
+		names[0] = "Kueue " + a.kueue.Workloads.Resource.Version
+	}
+	for _, parent := range a.parents {
+		names = append(names, parent.Kind.Kind)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (h *hub) watchedKinds(apis optionalAPIs) []observe.Kind {
+	kinds := []observe.Kind{observe.Sources(h.config.TeamLabels...)}
+	for _, parent := range apis.parents {
+		kinds = append(kinds, parent.Sources(h.config.TeamLabels...))
+	}
+	if apis.kueue != nil {
+		kinds = append(kinds, apis.kueue.Workloads, apis.kueue.Members)
+	}
+	return kinds
+}
+
+// preflight names what is missing on the manager, where an informer would only retry for ever.
+func (h *hub) preflight(ctx context.Context, m *managerCluster) (apis optionalAPIs, err error) {
 	own := schema.GroupVersion{Group: v1alpha1.Group, Version: v1alpha1.Version}
 	runs, workers := own.WithResource("mlruns"), own.WithResource("workerclusters")
 	for _, required := range []struct {
@@ -89,14 +110,13 @@ func (h *hub) preflight(ctx context.Context, m *managerCluster) (*observe.KueueA
 		fix      string
 	}{{runs, "run `runhub install manager`"}, {workers, "run `runhub install manager`"}, {observe.Sources().Resource, "install JobSet there"}} {
 		if served, err := m.serves(required.resource); err != nil {
-			return nil, err
+			return apis, err
 		} else if !served {
-			return nil, fmt.Errorf("the manager at %s does not serve %s; %s", m.server(), required.resource.GroupResource(), required.fix)
+			return apis, fmt.Errorf("the manager at %s does not serve %s; %s", m.server(), required.resource.GroupResource(), required.fix)
 		}
 	}
-	kueueAPI, err := m.kueueAPI()
-	if err != nil {
-		return nil, err
+	if apis, err = m.optionalAPIs(); err != nil {
+		return apis, err
 	}
 
 	needs := []authorizationv1.ResourceAttributes{
@@ -104,7 +124,7 @@ func (h *hub) preflight(ctx context.Context, m *managerCluster) (*observe.KueueA
 		{Verb: "create", Group: runs.Group, Resource: runs.Resource},
 		{Verb: "watch", Group: workers.Group, Resource: workers.Resource},
 	}
-	for _, kind := range h.watchedKinds(kueueAPI) {
+	for _, kind := range h.watchedKinds(apis) {
 		needs = append(needs, authorizationv1.ResourceAttributes{Verb: "watch", Group: kind.Resource.Group, Resource: kind.Resource.Resource})
 	}
 	if h.config.Export.Mode != config.ExportDisabled {
@@ -119,10 +139,10 @@ func (h *hub) preflight(ctx context.Context, m *managerCluster) (*observe.KueueA
 	}
 	for _, need := range needs {
 		if err := m.checkPermission(ctx, need); err != nil {
-			return nil, err
+			return apis, err
 		}
 	}
-	return kueueAPI, nil
+	return apis, nil
 }
 
 func (m *managerCluster) checkPermission(ctx context.Context, need authorizationv1.ResourceAttributes) error {
@@ -144,14 +164,22 @@ func (m *managerCluster) checkPermission(ctx context.Context, need authorization
 	return fmt.Errorf("the hub may not %s %s on the manager; run `%s`, and use the credentials of its ServiceAccount runhub-hub", need.Verb, what, install)
 }
 
-// kueueAPI returns the newest version of Kueue's API that the manager serves, or nil.
-func (m *managerCluster) kueueAPI() (*observe.KueueAPI, error) {
-	for _, api := range observe.KueueAPIs() {
-		if served, err := m.serves(api.Workloads.Resource, api.Members.Resource); served || err != nil {
-			return &api, err
+// optionalAPIs takes the newest version of Kueue's API that the manager serves.
+func (m *managerCluster) optionalAPIs() (apis optionalAPIs, err error) {
+	for _, parent := range observe.Parents() {
+		if served, err := m.serves(parent.Sources().Resource); err != nil {
+			return apis, err
+		} else if served {
+			apis.parents = append(apis.parents, parent)
 		}
 	}
-	return nil, nil //nolint:nilnil // A manager without Kueue is no error.
+	for _, api := range observe.KueueAPIs() {
+		if served, err := m.serves(api.Workloads.Resource, api.Members.Resource); served || err != nil {
+			apis.kueue = &api
+			return apis, err
+		}
+	}
+	return apis, nil
 }
 
 // serves reports whether the manager serves all of these resources of one group version.
@@ -170,11 +198,4 @@ func (m *managerCluster) serves(resources ...schema.GroupVersionResource) (bool,
 	return !slices.ContainsFunc(resources, func(resource schema.GroupVersionResource) bool {
 		return !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource })
 	}), nil
-}
-
-func versionOf(kueueAPI *observe.KueueAPI) string {
-	if kueueAPI == nil {
-		return "none"
-	}
-	return kueueAPI.Workloads.Resource.Version
 }

@@ -30,7 +30,6 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/export"
 	"runhub.dev/runhub/hub/internal/lease"
-	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/hub/internal/record"
 	"runhub.dev/runhub/hub/internal/roster"
 	"runhub.dev/runhub/hub/internal/store"
@@ -53,11 +52,11 @@ func (h *hub) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	kueueAPI, err := h.preflight(ctx, target)
+	apis, err := h.preflight(ctx, target)
 	if err != nil {
 		return err
 	}
-	local, err := h.newManager(target, kueueAPI)
+	local, err := h.newManager(target, apis)
 	if err != nil {
 		return err
 	}
@@ -89,7 +88,7 @@ func (h *hub) run(ctx context.Context) error {
 		return err
 	}
 	workers, err := roster.Add(ctx, local, roster.Options{
-		Provider: provider, Runs: runs, Kueue: kueueAPI, KueueNamespace: h.config.Kueue.Namespace, Workers: h.latest.Load().Workers,
+		Provider: provider, Runs: runs, Kueue: apis.kueue, KueueNamespace: h.config.Kueue.Namespace, Workers: h.latest.Load().Workers,
 		Origin: h.config.Kueue.Origin, Lease: leader,
 		Clock: h.clock, Log: h.options.Log, Metrics: metrics,
 	})
@@ -98,7 +97,7 @@ func (h *hub) run(ctx context.Context) error {
 	}
 	if err := errors.Join(
 		record.Add(ctx, mgr, record.Options{
-			Runs: runs, Fleet: workers, Lease: leader, Kueue: kueueAPI, ManagerIdentity: target.identity, Origin: h.config.Kueue.Origin,
+			Runs: runs, Fleet: workers, Lease: leader, Kueue: apis.kueue, Parents: apis.parents, ManagerIdentity: target.identity, Origin: h.config.Kueue.Origin,
 			Retention: h.config.Retention.Duration, BackfillRate: h.config.Backfill.RunsPerSecond,
 			ReadTimeout: h.config.Connections.ProbeTimeout.Duration, Clock: h.clock, Log: h.options.Log, Metrics: metrics,
 		}),
@@ -107,13 +106,13 @@ func (h *hub) run(ctx context.Context) error {
 			OldRunsPerSecond: h.config.Backfill.RunsPerSecond, Clock: h.clock, Log: h.options.Log, Metrics: metrics,
 		}),
 		local.Add(leader),
-		local.Add(manager.RunnableFunc(func(ctx context.Context) error { return h.followManager(ctx, target, kueueAPI) })),
+		local.Add(manager.RunnableFunc(func(ctx context.Context) error { return h.followManager(ctx, target, apis) })),
 		local.Add(manager.RunnableFunc(func(ctx context.Context) error { return h.followConfig(ctx, workers) })),
 		h.addProbes(local, leader, metrics),
 	); err != nil {
 		return err
 	}
-	h.options.Log.Info("Starting", "version", h.options.Version, "manager", target.server(), "kueue", versionOf(kueueAPI), "export", policy.Mode)
+	h.options.Log.Info("Starting", "version", h.options.Version, "manager", target.server(), "serves", apis.String(), "export", policy.Mode)
 	return mgr.Start(ctx)
 }
 
@@ -138,13 +137,13 @@ func newScheme() (*apiruntime.Scheme, error) {
 	return scheme, builder.AddToScheme(scheme)
 }
 
-func (h *hub) newManager(target *managerCluster, kueueAPI *observe.KueueAPI) (manager.Manager, error) {
+func (h *hub) newManager(target *managerCluster, apis optionalAPIs) (manager.Manager, error) {
 	scheme, err := newScheme()
 	if err != nil {
 		return nil, err
 	}
 	reduced := map[client.Object]cache.ByObject{}
-	for _, kind := range h.watchedKinds(kueueAPI) {
+	for _, kind := range h.watchedKinds(apis) {
 		reduced[kind.Object] = cache.ByObject{Transform: kind.Transform}
 	}
 	mgr, err := manager.New(target.config, manager.Options{

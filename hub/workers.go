@@ -31,6 +31,9 @@ func newProvider(cfg *Config, credentials CredentialSource, scheme *runtime.Sche
 	for _, api := range observe.KueueAPIs() {
 		options.Optional = append(options.Optional, kindOf(api.Workloads, ours))
 	}
+	for _, parent := range observe.Parents() {
+		options.Optional = append(options.Optional, kindOf(parent.Copies(), ours))
+	}
 	options.Optional = append(options.Optional, kindOf(observe.Reports(), ours), kindOf(observe.Spokes(), nil))
 	return providers.New(options)
 }

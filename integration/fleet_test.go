@@ -16,9 +16,9 @@ import (
 
 const urgentPriority = "urgent"
 
-// TestRealFleet runs the hub beside real Kueue, JobSet and Kubernetes controllers.
+// TestRealFleet runs the hub beside real Kueue, JobSet, Trainer and Kubernetes controllers.
 func TestRealFleet(t *testing.T) {
-	r := newRig(t, (*sandbox.Sandbox).StartFleet)
+	r := newRig(t, (*sandbox.Sandbox).StartFleetWithTrainer)
 	for _, c := range r.Clusters() {
 		must(t, c.Client.Create(t.Context(), &kueue.WorkloadPriorityClass{ObjectMeta: metav1.ObjectMeta{Name: urgentPriority}, Value: 100}))
 	}
@@ -44,6 +44,7 @@ func TestRealFleet(t *testing.T) {
 	t.Run("a burst under two hubs", func(t *testing.T) { burstUnderTwoHubs(t, r) })
 	t.Run("the hub is killed", func(t *testing.T) { hubIsKilled(t, r) })
 	t.Run("export", func(t *testing.T) { exportOnTheRealFleet(t, r) })
+	t.Run("TrainJobs", func(t *testing.T) { trainJobsOnTheRealFleet(t, r) })
 	t.Run("permissions", func(t *testing.T) { permissions(t, r) })
 }
 

@@ -37,11 +37,12 @@ func render[T any](c *Cluster, name string, values T) (string, error) {
 	return path, writeFile(path, content.Bytes())
 }
 
-// controllerSettings are the values of Kueue's and JobSet's configuration templates.
+// controllerSettings are the values of the controllers' configuration templates.
 type controllerSettings struct {
 	WebhookPort   int
 	HealthAddress string
 	CertDir       string
+	Trainer       bool
 }
 
 func (s controllerSettings) webhookURL() string { return "https://" + process.Loopback(s.WebhookPort) }
@@ -81,7 +82,7 @@ func (c *Cluster) startJobSet(ctx context.Context) error {
 	return c.startController(ctx, "jobset", from, settings)
 }
 
-func (c *Cluster) startKueue(ctx context.Context) error {
+func (c *Cluster) startKueue(ctx context.Context, withTrainer bool) error {
 	settings, err := c.newControllerSettings()
 	if err != nil {
 		return err
@@ -108,7 +109,11 @@ func (c *Cluster) startKueue(ctx context.Context) error {
 	); err != nil {
 		return err
 	}
-	if err := c.installWebhooks(ctx, "kueue", from, settings.webhookURL(), kueue.GroupVersion.Group, jobset.GroupVersion.Group); err != nil {
+	groups := []string{kueue.GroupVersion.Group, jobset.GroupVersion.Group}
+	if settings.Trainer = withTrainer; withTrainer {
+		groups = append(groups, trainerGroup)
+	}
+	if err := c.installWebhooks(ctx, "kueue", from, settings.webhookURL(), groups...); err != nil {
 		return err
 	}
 	return c.startController(ctx, "kueue", from, settings)
@@ -119,4 +124,24 @@ func (c *Cluster) startControllerManager() error {
 		"--secure-port=0", "--leader-elect=false", "--kube-api-qps=200", "--kube-api-burst=400",
 		"--controllers=job,garbagecollector,namespace,podgc,clusterrole-aggregation")
 	return err
+}
+
+// startControllers leaves Trainer out if it is nil.
+func (c *Cluster) startControllers(ctx context.Context, trainer *program) error {
+	if err := c.startJobSet(ctx); err != nil {
+		return err
+	}
+	if trainer != nil {
+		if err := c.startTrainer(ctx, *trainer); err != nil {
+			return err
+		}
+		if err := c.createTrainingRuntime(ctx); err != nil {
+			return err
+		}
+	}
+	if err := c.startKueue(ctx, trainer != nil); err != nil {
+		return err
+	}
+	// Last, because the garbage collector is slow to notice CRDs that come after it.
+	return c.startControllerManager()
 }

@@ -38,14 +38,13 @@ func (c *Cluster) InstallKueueAPI(ctx context.Context, version string) error {
 
 // installCRDs creates those of a program's CRDs that adapt accepts, and waits until they are served.
 func (c *Cluster) installCRDs(ctx context.Context, from program, adapt func(*crd) bool) error {
-	dir := filepath.Join(from.source, "config", "components", "crd", "bases")
-	files, err := os.ReadDir(dir)
+	files, err := os.ReadDir(from.crds)
 	if err != nil {
 		return err
 	}
 	var pending []*crd
 	for _, file := range files {
-		manifest, err := os.ReadFile(filepath.Join(dir, file.Name()))
+		manifest, err := os.ReadFile(filepath.Join(from.crds, file.Name()))
 		if err != nil {
 			return err
 		}
@@ -53,7 +52,7 @@ func (c *Cluster) installCRDs(ctx context.Context, from program, adapt func(*crd
 		if err := yaml.Unmarshal(manifest, definition); err != nil {
 			return fmt.Errorf("reading %s: %w", file.Name(), err)
 		}
-		if !adapt(definition) {
+		if definition.Kind != "CustomResourceDefinition" || !adapt(definition) {
 			continue
 		}
 		if err := c.create(ctx, definition); err != nil {

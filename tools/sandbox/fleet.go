@@ -54,7 +54,18 @@ func (s *Sandbox) StartBareFleet(ctx context.Context) (*Fleet, error) {
 
 // StartFleet starts manager, worker-a and worker-b with all their controllers, and returns once
 // MultiKueue can dispatch.
-func (s *Sandbox) StartFleet(ctx context.Context) (*Fleet, error) {
+func (s *Sandbox) StartFleet(ctx context.Context) (*Fleet, error) { return s.startFleet(ctx, nil) }
+
+// StartFleetWithTrainer also runs Kubeflow Trainer on each cluster, with the runtime TrainingRuntime.
+func (s *Sandbox) StartFleetWithTrainer(ctx context.Context) (*Fleet, error) {
+	trainer, err := findTrainer(ctx, s.installer, true)
+	if err != nil {
+		return nil, err
+	}
+	return s.startFleet(ctx, &trainer)
+}
+
+func (s *Sandbox) startFleet(ctx context.Context, trainer *program) (*Fleet, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	fmt.Fprintln(s.progress, "Starting three API servers")
@@ -66,16 +77,7 @@ func (s *Sandbox) StartFleet(ctx context.Context) (*Fleet, error) {
 	fmt.Fprintln(s.progress, "Starting JobSet, Kueue and the nodes")
 	group, groupCtx := errgroup.WithContext(ctx)
 	for _, c := range fleet.Clusters() {
-		group.Go(func() error {
-			if err := c.startJobSet(groupCtx); err != nil {
-				return err
-			}
-			if err := c.startKueue(groupCtx); err != nil {
-				return err
-			}
-			// Last, because the garbage collector is slow to notice CRDs that come after it.
-			return c.startControllerManager()
-		})
+		group.Go(func() error { return c.startControllers(groupCtx, trainer) })
 	}
 	for _, worker := range fleet.Workers {
 		group.Go(func() error { return worker.startNodes(groupCtx) })

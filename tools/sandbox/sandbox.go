@@ -43,13 +43,14 @@ type Options struct {
 // Sandbox owns one etcd, the clusters stored in it, and every process around them. None of the
 // processes outlives the caller, however that ends.
 type Sandbox struct {
-	dir      string
-	progress io.Writer
-	tools    tools
-	pki      pki.Bundle
-	group    *process.Group
-	ports    *process.Ports
-	etcdURL  string
+	dir       string
+	progress  io.Writer
+	installer *toolchain.Installer
+	tools     tools
+	pki       pki.Bundle
+	group     *process.Group
+	ports     *process.Ports
+	etcdURL   string
 
 	mu    sync.Mutex
 	links map[linkEnds]*Link
@@ -71,10 +72,11 @@ func New(ctx context.Context, options Options) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{
-		dir:      dir,
-		progress: options.Progress,
-		ports:    process.NewPorts(filepath.Join(installer.CacheDir, "ports")),
-		links:    map[linkEnds]*Link{},
+		dir:       dir,
+		progress:  options.Progress,
+		installer: installer,
+		ports:     process.NewPorts(filepath.Join(installer.CacheDir, "ports")),
+		links:     map[linkEnds]*Link{},
 	}
 	if s.tools, err = install(ctx, installer); err != nil {
 		return nil, err

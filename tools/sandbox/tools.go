@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"io"
+	"path/filepath"
 
 	"runhub.dev/runhub/tools/internal/toolchain"
 )
@@ -14,16 +15,18 @@ type tools struct {
 	kueue, jobSet, kwok program
 }
 
-// program is a binary, and the module folder that holds its manifests.
-type program struct{ binary, source string }
+// program is a binary, with its module's folder, and in that its CRDs and its webhooks.
+type program struct{ binary, source, crds, webhooks string }
 
 // Install puts the sandbox's programs into the per-user cache, as New does when they are missing.
-func Install(ctx context.Context, progress io.Writer) error {
+func Install(ctx context.Context, progress io.Writer, withTrainer bool) error {
 	installer, err := toolchain.FromEnvironment(ctx, progress)
 	if err != nil {
 		return err
 	}
-	_, err = install(ctx, installer)
+	if _, err = install(ctx, installer); err == nil && withTrainer {
+		_, err = findTrainer(ctx, installer, true)
+	}
 	return err
 }
 
@@ -39,9 +42,12 @@ func install(ctx context.Context, installer *toolchain.Installer) (t tools, err 
 		if p.binary, err = installer.Build(ctx, name); err != nil {
 			return t, err
 		}
-		if p.source, err = installer.Source(ctx, name, "sigs.k8s.io/"+name); err != nil {
+		source, err := installer.Source(ctx, name, "sigs.k8s.io/"+name)
+		if err != nil {
 			return t, err
 		}
+		p.source = source
+		p.crds, p.webhooks = filepath.Join(source, "config", "components", "crd", "bases"), filepath.Join(source, "config", "components", "webhook", "manifests.yaml")
 	}
 	return t, nil
 }

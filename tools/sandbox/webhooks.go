@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -18,7 +17,7 @@ import (
 // installWebhooks registers those of a program's webhooks that guard the given API groups, pointed
 // at baseURL on loopback.
 func (c *Cluster) installWebhooks(ctx context.Context, name string, from program, baseURL string, groups ...string) error {
-	manifest, err := os.ReadFile(filepath.Join(from.source, "config", "components", "webhook", "manifests.yaml"))
+	manifest, err := os.ReadFile(from.webhooks)
 	if err != nil {
 		return err
 	}

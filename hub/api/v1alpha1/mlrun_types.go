@@ -77,7 +77,7 @@ const (
 	ReasonOutcomeUnknown      Reason = "OutcomeUnknown"
 )
 
-// MLRun is the record of one JobSet submitted to the manager: where it ran, how often, and how it
+// MLRun is the record of one JobSet or TrainJob submitted to the manager: where it ran, how often, and how it
 // ended. It outlives the JobSet. Only the hub writes it.
 //
 // +kubebuilder:object:root=true
@@ -126,7 +126,7 @@ type Source struct {
 	// +kubebuilder:validation:MaxLength=253
 	APIGroup string `json:"apiGroup"`
 
-	// kind is the source's kind.
+	// kind is the source's kind: JobSet or TrainJob.
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind"`
 

@@ -19,14 +19,13 @@ import (
 const clockSkew = 2 * time.Second
 
 func (e *evaluation) findCopies() {
-	if e.Run.Spec.Local {
-		if e.source != nil {
-			e.copies = []observe.Sighting{*e.source}
-		}
-		return
-	}
+	source := e.Run.Spec.Source.UID
 	for _, s := range e.Seen.JobSets {
-		if s.Cluster != observe.Manager && (e.attemptOf(s.UID) != nil || e.isCopy(s)) {
+		if (s.Cluster == observe.Manager) != e.Run.Spec.Local {
+			continue
+		}
+		local := e.Run.Spec.Local && (s.UID == source && !e.sourceIsParent() || s.ParentUID == source && !dispatched(s.JobSet))
+		if local || e.attemptOf(s.UID) != nil || !e.Run.Spec.Local && e.isCopy(s) {
 			e.copies = append(e.copies, s)
 		}
 	}
@@ -50,8 +49,9 @@ func (e *evaluation) sortCopies(copies []observe.Sighting) {
 // isCopy reports whether a worker's JobSet of the right name was made for this incarnation. A copy
 // holds no UID of its original; the name of its Workload is the only tie.
 func (e *evaluation) isCopy(s observe.Sighting) bool {
-	name := s.PrebuiltWorkload
-	if s.Origin != e.Origin || name == "" {
+	delivered := e.delivered(s)
+	name := delivered.PrebuiltWorkload
+	if delivered.Origin != e.Origin || name == "" {
 		return false
 	}
 	if isGeneratedWorkloadName(name, e.Run.Spec.Source) {
@@ -65,7 +65,7 @@ func (e *evaluation) isCopy(s observe.Sighting) bool {
 	}
 	// A name that the user chose can serve one incarnation after another, so time has to decide.
 	named := owned || name == e.status.WorkloadName || e.source != nil && name == e.source.PrebuiltWorkload
-	return named && e.existedAt(s.CreationTimestamp.Time)
+	return named && e.existedAt(delivered.CreationTimestamp.Time)
 }
 
 // existedAt reports whether the source, and not another incarnation, can have been copied then.
@@ -80,7 +80,7 @@ func (e *evaluation) existedAt(t time.Time) bool {
 		return false
 	}
 	return !slices.ContainsFunc(e.Seen.JobSets, func(s observe.Sighting) bool {
-		successor := s.Cluster == observe.Manager && s.UID != source.UID && !s.CreationTimestamp.Before(&source.CreatedAt)
+		successor := s.Cluster == observe.Manager && s.UID != source.UID && s.ParentUID == "" && !s.CreationTimestamp.Before(&source.CreatedAt)
 		return successor && !t.Before(s.CreationTimestamp.Time)
 	})
 }

@@ -84,7 +84,7 @@ type evaluation struct {
 	// is nil if it was not seen.
 	source   *observe.Sighting
 	workload *observe.WorkloadSighting
-	// copies are the run's own, oldest first. A local run's only copy is its source.
+	// copies are the run's own, oldest first. A local JobSet is its own only copy.
 	copies []observe.Sighting
 	// reports are what the spokes say of the run's copies.
 	reports []observe.ReportSighting
@@ -98,6 +98,9 @@ func Evaluate(input Input) Decision {
 	input.Run.Status.DeepCopyInto(&e.decision.Status)
 	e.status = &e.decision.Status
 
+	if e.yieldsToChild() {
+		return e.decision
+	}
 	e.findSource()
 	e.findCopies()
 	e.findReports()
@@ -147,7 +150,7 @@ func (e *evaluation) advance() {
 // the outcome, so they are needed until there is one.
 func (e *evaluation) releaseSightings() {
 	recorded := &e.decision.Recorded
-	if !e.Run.Spec.Local {
+	if !e.Run.Spec.Local || e.sourceIsParent() {
 		recorded.JobSets = e.copies
 	}
 	if !e.status.Phase.Final() {

@@ -75,8 +75,8 @@ func (e *evaluation) markStrays() {
 	}
 	if strays != nil {
 		e.setCondition(v1alpha1.ConditionStrayCopy, true, "CopyStillRunning", fmt.Sprintf(
-			"A copy that nobody waits for holds resources on %s. Unless Kueue is about to reconnect and take its result, remove it there: kubectl delete jobset -n %s %s",
-			strings.Join(strays, " and "), e.Run.Namespace, e.Run.Spec.Source.Name))
+			"A copy that nobody waits for holds resources on %s. Unless Kueue is about to reconnect and take its result, remove it there: kubectl delete %s -n %s %s",
+			strings.Join(strays, " and "), strings.ToLower(e.Run.Spec.Source.Kind), e.Run.Namespace, e.Run.Spec.Source.Name))
 	} else if meta.IsStatusConditionTrue(e.status.Conditions, v1alpha1.ConditionStrayCopy) {
 		e.setCondition(v1alpha1.ConditionStrayCopy, false, "NoStrayCopy", "The stray copy has stopped, or has become the current one.")
 	}

@@ -43,11 +43,11 @@ func (e *evaluation) ending() (ending, bool) {
 			return end, true
 		}
 	}
-	return ending{deletion(), e.source.EndSeenAt, e.source.EndSeenAt}, e.source.Gone()
+	return ending{e.deletion(), e.source.EndSeenAt, e.source.EndSeenAt}, e.source.Gone()
 }
 
-func deletion() explanation {
-	return explanation{v1alpha1.PhaseCancelled, v1alpha1.ReasonJobSetDeleted, "The JobSet was deleted before it finished."}
+func (e *evaluation) deletion() explanation {
+	return explanation{v1alpha1.PhaseCancelled, v1alpha1.ReasonJobSetDeleted, "The " + e.Run.Spec.Source.Kind + " was deleted before it finished."}
 }
 
 // conclude makes the run final, once it is clear which attempt the ending belongs to.
@@ -109,7 +109,7 @@ func (e *evaluation) concludeDeleted(end ending) {
 		return
 	}
 	if !e.knownUnfinished(latest) {
-		end.reason, end.message = v1alpha1.ReasonOutcomeUnknown, "The JobSet was deleted, and the hub did not see whether it had finished."
+		end.reason, end.message = v1alpha1.ReasonOutcomeUnknown, "The "+e.Run.Spec.Source.Kind+" was deleted, and the hub did not see whether it had finished."
 	}
 	e.finish(end.explanation, end.at, nil)
 }
@@ -160,7 +160,7 @@ func (e *evaluation) reviseOutcome() {
 		if latest.Result.Phase != "" {
 			e.finishAs(latest)
 		} else if latest.Open() && e.inSight(latest) || e.outlivedRun(latest) {
-			e.setPhase(deletion())
+			e.setPhase(e.deletion())
 		}
 	}
 	e.status.CanonicalAttempt = cmp.Or(e.attemptFinishedAs(e.status.Phase, e.endedAt()), e.status.Canonical(), latest).Number

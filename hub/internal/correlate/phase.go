@@ -141,9 +141,9 @@ func (e *evaluation) explainWithoutWorkload() explanation {
 	switch {
 	case !e.Run.Spec.Local:
 		return explanation{v1alpha1.PhaseQueued, v1alpha1.ReasonWaitingForWorkload,
-			"Waiting for Kueue to create a Workload. If this lasts, check that Kueue runs and that the JobSet has the label kueue.x-k8s.io/queue-name."}
+			"Waiting for Kueue to create a Workload. If this lasts, check that Kueue runs and that the " + e.Run.Spec.Source.Kind + " has the label kueue.x-k8s.io/queue-name."}
 	case e.source.Suspended:
-		return explanation{v1alpha1.PhaseSuspended, v1alpha1.ReasonJobSetSuspended, "The JobSet's spec.suspend is true, and it has no Workload."}
+		return explanation{v1alpha1.PhaseSuspended, v1alpha1.ReasonJobSetSuspended, "The " + e.Run.Spec.Source.Kind + "'s spec.suspend is true, and it has no Workload."}
 	}
 	return startingOn("the manager")
 }

@@ -22,7 +22,7 @@ import (
 // nameHashBytes of the UID's hash tell apart the incarnations of one JobSet name.
 const nameHashBytes = 5
 
-// Tracked reports whether a JobSet on the manager gets an MLRun. One that another controller
+// Tracked reports whether an object on the manager bears on an MLRun. One that another controller
 // manages does not, and neither does another manager's copy, which has its MLRun there.
 func Tracked(js *observe.JobSet) bool {
 	return dispatched(js) || (js.ManagedBy == "" || js.ManagedBy == jobset.JobSetControllerName) && js.Origin == ""
@@ -33,6 +33,7 @@ func dispatched(js *observe.JobSet) bool { return js.ManagedBy == kueue.MultiKue
 // NewRun returns the MLRun for a tracked JobSet, with no status. Its name depends on the JobSet
 // alone, so the API server refuses a second one.
 func NewRun(js *observe.JobSet) *v1alpha1.MLRun {
+	kind := cmp.Or(js.ParentKind, jobset.GroupVersion.WithKind(observe.JobSetKind).GroupKind())
 	return &v1alpha1.MLRun{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: js.Namespace,
@@ -44,7 +45,7 @@ func NewRun(js *observe.JobSet) *v1alpha1.MLRun {
 		},
 		Spec: v1alpha1.MLRunSpec{
 			Source: v1alpha1.Source{
-				APIGroup: jobset.GroupVersion.Group, Kind: observe.JobSetKind,
+				APIGroup: kind.Group, Kind: kind.Kind,
 				Name: js.Name, UID: js.UID, CreatedAt: js.CreationTimestamp,
 			},
 			Local: !dispatched(js),
@@ -120,18 +121,23 @@ func (e *evaluation) describe() {
 	// A sighting that only confirms an absence has no creation time, and describes nothing.
 	if e.source != nil && !e.source.CreationTimestamp.IsZero() {
 		e.status.Queue = cmp.Or(e.source.Queue, e.status.Queue)
-		e.status.PodSets = slices.Clone(e.source.PodSets)
+		if !e.sourceIsParent() {
+			e.status.PodSets = slices.Clone(e.source.PodSets)
+		}
 		e.status.Labels = maps.Clone(e.source.Labels)
 		e.status.Diagnostics = e.source.Diagnostics
 		if len(e.stored.Attempts) > 0 {
 			e.status.Diagnostics.RunGroup = e.stored.Diagnostics.RunGroup // All its cloud runs share one.
 		}
 	}
+	if e.sourceIsParent() {
+		e.describeParent()
+	}
 	switch {
 	case e.workload != nil:
 		e.status.WorkloadName = e.workload.Name
 	case e.status.WorkloadName == "" && !e.Run.Spec.Local && len(e.copies) > 0:
-		e.status.WorkloadName = e.copies[0].PrebuiltWorkload
+		e.status.WorkloadName = e.delivered(e.copies[0]).PrebuiltWorkload
 	}
 	e.status.Totals.Evictions = max(e.status.Totals.Evictions, e.placement().Evictions)
 }

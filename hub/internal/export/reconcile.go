@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/mldiag"
@@ -133,8 +132,10 @@ func (w *work) sourceLives(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	source, namespace := &metav1.PartialObjectMetadata{}, namespaceMetadata()
-	source.SetGroupVersionKind(jobset.GroupVersion.WithKind(observe.JobSetKind))
-	if err := w.live.Get(ctx, store.SourceOf(w.run), source); err != nil {
+	source.SetGroupVersionKind(observe.SourceKind(w.run.Spec.Source))
+	if err := w.live.Get(ctx, store.SourceOf(w.run), source); meta.IsNoMatchError(err) {
+		return false, nil // Its CRD is gone.
+	} else if err != nil {
 		return false, client.IgnoreNotFound(err)
 	}
 	if err := w.live.Get(ctx, client.ObjectKey{Name: w.run.Namespace}, namespace); apierrors.IsNotFound(err) {

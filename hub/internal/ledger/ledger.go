@@ -18,7 +18,10 @@ import (
 
 // Entry is all that was seen under one JobSet name, of any incarnation.
 type Entry struct {
-	JobSets   []observe.Sighting
+	// JobSets include the manager's parents, which are sources too.
+	JobSets []observe.Sighting
+	// Parents are the workers' copies of parents. They only tie their JobSets to a run.
+	Parents   []observe.Sighting
 	Workloads []observe.WorkloadSighting
 	// Reports are only those in a cache. They outlive their JobSets by themselves, so none is a remnant.
 	Reports []observe.ReportSighting
@@ -50,7 +53,11 @@ func New(maxRemnants int) *Ledger {
 func (l *Ledger) NoteJobSet(cluster string, change observe.Change[*observe.JobSet], now time.Time) {
 	js := change.Object
 	l.update(types.NamespacedName{Namespace: js.Namespace, Name: js.Name}, now, func(e *entry) {
-		sighting := e.jobSet(cluster, js.UID)
+		list := &e.JobSets
+		if cluster != observe.Manager && !js.ParentKind.Empty() {
+			list = &e.Parents
+		}
+		sighting := sightingIn(list, cluster, js.UID)
 		*sighting = sighting.After(change, now)
 	})
 }
@@ -59,7 +66,7 @@ func (l *Ledger) NoteJobSet(cluster string, change observe.Change[*observe.JobSe
 // report the deletion itself, with the final state; the result is then false.
 func (l *Ledger) NoteAbsence(cluster string, name types.NamespacedName, uid types.UID, now time.Time) (noted bool) {
 	l.update(name, now, func(e *entry) {
-		sighting := e.jobSet(cluster, uid)
+		sighting := sightingIn(&e.JobSets, cluster, uid)
 		last := sighting.JobSet
 		if last == nil {
 			last = &observe.JobSet{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name, UID: uid}}
@@ -104,9 +111,11 @@ func (l *Ledger) Unwatch(cluster string, now time.Time) {
 	defer l.mu.Unlock()
 	for name := range l.entries {
 		l.edit(name, now, func(e *entry) {
-			for i, s := range e.JobSets {
-				if s.Cluster == cluster && s.Presence == observe.Present {
-					e.JobSets[i].Presence = observe.Unwatched
+			for _, list := range [][]observe.Sighting{e.JobSets, e.Parents} {
+				for i, s := range list {
+					if s.Cluster == cluster && s.Presence == observe.Present {
+						list[i].Presence = observe.Unwatched
+					}
 				}
 			}
 			e.Reports = slices.DeleteFunc(e.Reports, func(s observe.ReportSighting) bool { return s.Cluster == cluster })
@@ -123,7 +132,7 @@ func (l *Ledger) Get(name types.NamespacedName) Entry {
 	if e == nil {
 		return Entry{}
 	}
-	return Entry{JobSets: slices.Clone(e.JobSets), Workloads: slices.Clone(e.Workloads), Reports: slices.Clone(e.Reports)}
+	return Entry{JobSets: slices.Clone(e.JobSets), Parents: slices.Clone(e.Parents), Workloads: slices.Clone(e.Workloads), Reports: slices.Clone(e.Reports)}
 }
 
 // Names returns every name that has an entry.
@@ -166,16 +175,16 @@ func (l *Ledger) edit(name types.NamespacedName, now time.Time, change func(*ent
 	if gained > 0 {
 		e.neededAt = now
 	}
-	if len(e.JobSets)+len(e.Workloads)+len(e.Reports) == 0 {
+	if len(e.JobSets)+len(e.Parents)+len(e.Workloads)+len(e.Reports) == 0 {
 		delete(l.entries, name)
 	}
 }
 
-// jobSet returns the sighting of a JobSet, which has no object yet if it is new.
-func (e *entry) jobSet(cluster string, uid types.UID) *observe.Sighting {
-	i := slices.IndexFunc(e.JobSets, func(s observe.Sighting) bool { return s.Cluster == cluster && s.UID == uid })
+// sightingIn returns the sighting of an object, which has no object yet if it is new.
+func sightingIn(list *[]observe.Sighting, cluster string, uid types.UID) *observe.Sighting {
+	i := slices.IndexFunc(*list, func(s observe.Sighting) bool { return s.Cluster == cluster && s.UID == uid })
 	if i < 0 {
-		i, e.JobSets = len(e.JobSets), append(e.JobSets, observe.Sighting{Cluster: cluster})
+		i, *list = len(*list), append(*list, observe.Sighting{Cluster: cluster})
 	}
-	return &e.JobSets[i]
+	return &(*list)[i]
 }

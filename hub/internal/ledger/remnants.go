@@ -62,9 +62,11 @@ func (l *Ledger) enforceBound() {
 func jobSetRemnant(s observe.Sighting) bool { return s.Presence != observe.Present }
 
 func (e *entry) remnants() (count int) {
-	for _, s := range e.JobSets {
-		if jobSetRemnant(s) {
-			count++
+	for _, list := range [][]observe.Sighting{e.JobSets, e.Parents} {
+		for _, s := range list {
+			if jobSetRemnant(s) {
+				count++
+			}
 		}
 	}
 	for _, s := range e.Workloads {
@@ -76,6 +78,6 @@ func (e *entry) remnants() (count int) {
 }
 
 func (e *entry) dropRemnants() {
-	e.JobSets = slices.DeleteFunc(e.JobSets, jobSetRemnant)
+	e.JobSets, e.Parents = slices.DeleteFunc(e.JobSets, jobSetRemnant), slices.DeleteFunc(e.Parents, jobSetRemnant)
 	e.Workloads = slices.DeleteFunc(e.Workloads, func(s observe.WorkloadSighting) bool { return s.Gone })
 }

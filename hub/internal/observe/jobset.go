@@ -13,6 +13,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
@@ -35,9 +37,13 @@ const (
 	maxLabels  = 64
 )
 
-// JobSet is a JobSet on the manager, or a copy on a worker.
+// JobSet is a JobSet on the manager or on a worker, or a Parent seen as one.
 type JobSet struct {
 	metav1.ObjectMeta
+
+	// ParentKind is set on a parent, and ParentUID on the JobSet that it has made.
+	ParentKind schema.GroupKind
+	ParentUID  types.UID
 
 	ManagedBy        string
 	Origin           string
@@ -84,6 +90,9 @@ func Copy(js *jobset.JobSet) *JobSet {
 		UnsuspendedAt:    js.CreationTimestamp.Time,
 		Restarts:         js.Status.Restarts,
 		AcceleratorType:  onlyModel(js.Spec.ReplicatedJobs),
+	}
+	if owner := controllingSource(&js.ObjectMeta); owner != nil && owner.Kind != JobSetKind && owner.Name == js.Name {
+		reduced.ParentUID = owner.UID
 	}
 	if name := js.Annotations[prebuiltWorkloadKey]; name != "" {
 		reduced.PrebuiltWorkload = Clip(name, maxName)

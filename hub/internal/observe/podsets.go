@@ -28,11 +28,8 @@ func podSets(jobs []jobset.ReplicatedJob) []v1alpha1.PodSet {
 		job := &jobs[i].Template.Spec
 		parallelism := ptr.Deref(job.Parallelism, 1)
 		pods := min(parallelism, ptr.Deref(job.Completions, parallelism))
-		sets = append(sets, v1alpha1.PodSet{
-			Name:        Clip(jobs[i].Name, maxLabelValue),
-			Pods:        int64(max(jobs[i].Replicas, 0)) * int64(max(pods, 0)), // Nothing has validated the template yet.
-			Accelerator: accelerator(&job.Template.Spec),
-		})
+		// Nothing has validated the template yet.
+		sets = append(sets, podSet(jobs[i].Name, int64(max(jobs[i].Replicas, 0))*int64(max(pods, 0)), &job.Template.Spec))
 	}
 	if len(sets) <= maxPodSets {
 		return sets
@@ -46,6 +43,10 @@ func podSets(jobs []jobset.ReplicatedJob) []v1alpha1.PodSet {
 		others[i].Pods += set.Pods
 	}
 	return slices.Concat(sets[:maxPodSets/2], others[:min(len(others), maxPodSets/2)])
+}
+
+func podSet(name string, pods int64, pod *corev1.PodSpec) v1alpha1.PodSet {
+	return v1alpha1.PodSet{Name: Clip(name, maxLabelValue), Pods: pods, Accelerator: accelerator(pod)}
 }
 
 func onlyModel(jobs []jobset.ReplicatedJob) (model string) {

@@ -6,24 +6,24 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
-	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	kueuev1beta1 "sigs.k8s.io/kueue/apis/kueue/v1beta1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
-)
 
-// JobSetKind is the kind of the sources that the hub records.
-const JobSetKind = "JobSet"
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
 
 // Workload is a Kueue Workload of either API version.
 type Workload struct {
 	metav1.ObjectMeta
 
-	// OwnerName and OwnerUID are those of the JobSet that controls it, if one does.
+	// OwnerName and OwnerUID are those of the JobSet or Parent that controls it, if one does.
 	OwnerName string
 	OwnerUID  types.UID
+
+	// PodSets are kept only for a Parent, which has none of its own.
+	PodSets []v1alpha1.PodSet
 
 	Deactivated bool
 	ClusterName string
@@ -48,6 +48,10 @@ func (w *Workload) Clusters() []string {
 func workloadV1beta2(wl *kueue.Workload) *Workload {
 	reduced := workload(&wl.ObjectMeta, wl.Spec.Active, wl.Status.Conditions)
 	reduced.ClusterName, reduced.Nominated = ptr.Deref(wl.Status.ClusterName, ""), wl.Status.NominatedClusterNames
+	for i := 0; ownedByParent(&wl.ObjectMeta) && i < min(len(wl.Spec.PodSets), maxPodSets); i++ {
+		set := &wl.Spec.PodSets[i]
+		reduced.PodSets = append(reduced.PodSets, podSet(string(set.Name), int64(set.Count), &set.Template.Spec))
+	}
 	for _, check := range wl.Status.AdmissionChecks {
 		reduced.noteCheck(string(check.Name), check.State, check.Message)
 	}
@@ -60,6 +64,10 @@ func workloadV1beta2(wl *kueue.Workload) *Workload {
 func workloadV1beta1(wl *kueuev1beta1.Workload) *Workload {
 	reduced := workload(&wl.ObjectMeta, wl.Spec.Active, wl.Status.Conditions)
 	reduced.ClusterName, reduced.Nominated = ptr.Deref(wl.Status.ClusterName, ""), wl.Status.NominatedClusterNames
+	for i := 0; ownedByParent(&wl.ObjectMeta) && i < min(len(wl.Spec.PodSets), maxPodSets); i++ {
+		set := &wl.Spec.PodSets[i]
+		reduced.PodSets = append(reduced.PodSets, podSet(string(set.Name), int64(set.Count), &set.Template.Spec))
+	}
 	for _, check := range wl.Status.AdmissionChecks {
 		reduced.noteCheck(string(check.Name), kueue.CheckState(check.State), check.Message)
 	}
@@ -76,8 +84,7 @@ func workload(m *metav1.ObjectMeta, active *bool, conditions []metav1.Condition)
 		Eviction:    trueCondition(conditions, kueue.WorkloadEvicted),
 		Finish:      trueCondition(conditions, kueue.WorkloadFinished),
 	}
-	ownerKind := schema.GroupKind{Group: jobset.GroupVersion.Group, Kind: JobSetKind}
-	if owner := metav1.GetControllerOfNoCopy(m); owner != nil && schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == ownerKind {
+	if owner := controllingSource(m); owner != nil {
 		reduced.OwnerName, reduced.OwnerUID = owner.Name, owner.UID
 	}
 	if reserved := meta.FindStatusCondition(conditions, kueue.WorkloadQuotaReserved); reserved != nil {
@@ -97,4 +104,9 @@ func (w *Workload) noteCheck(name string, state kueue.CheckState, message string
 	if w.Obstacle == "" && !w.ReservedAt.IsZero() && state != kueue.CheckStateReady && message != "" {
 		w.Obstacle = Clip(fmt.Sprintf("admission check %s is %s: %s", name, state, message), maxMessage)
 	}
+}
+
+func ownedByParent(m *metav1.ObjectMeta) bool {
+	owner := controllingSource(m)
+	return owner != nil && owner.Kind != JobSetKind
 }

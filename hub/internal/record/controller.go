@@ -55,7 +55,9 @@ type Options struct {
 	Fleet Fleet
 	Lease *lease.Lease
 	// Kueue is the API that the manager serves, or nil if it has no Kueue.
-	Kueue           *observe.KueueAPI
+	Kueue *observe.KueueAPI
+	// Parents are the parent kinds that the manager serves.
+	Parents         []observe.Parent
 	ManagerIdentity v1alpha1.ClusterIdentity
 	Origin          string
 	Retention       time.Duration

@@ -55,9 +55,10 @@ func (r *reconciler) runsOf(ctx context.Context, name types.NamespacedName) ([]*
 	if err != nil {
 		return nil, err
 	}
-	for _, s := range r.seen.Get(name).JobSets {
+	seen := r.seen.Get(name)
+	for _, s := range seen.JobSets {
 		// A sighting that only confirms an absence has no creation time, and describes nothing.
-		if s.Cluster == observe.Manager && !s.CreationTimestamp.IsZero() &&
+		if s.Cluster == observe.Manager && !s.CreationTimestamp.IsZero() && correlate.HasOwnRun(s.JobSet, seen) &&
 			!slices.ContainsFunc(runs, func(run *v1alpha1.MLRun) bool { return run.Spec.Source.UID == s.UID }) {
 			runs = append(runs, correlate.NewRun(s.JobSet))
 		}
@@ -72,7 +73,7 @@ func (r *reconciler) record(ctx context.Context, run *v1alpha1.MLRun) (time.Dura
 	decision := correlate.Evaluate(input)
 	next := decision.RecheckAfter
 	for _, reference := range decision.Verify {
-		r.watches.verify(name, reference)
+		r.watches.verify(run, reference)
 		next = pace.Sooner(next, verifyRetry)
 	}
 	// An old run is no news, and there may be very many of them.
@@ -143,6 +144,9 @@ func (r *reconciler) gather(run *v1alpha1.MLRun) correlate.Input {
 			continue
 		}
 		view := viewOf(r.Fleet.Status(cluster))
+		if view.Link == correlate.Up && !r.watches.seesKind(cluster, run.Spec.Source) {
+			view.Link = correlate.Down // Its JobSets cannot be told from others.
+		}
 		view.Obstacles, view.SeesWorkloads = r.watches.obstacles(cluster, first.Workloads)
 		clusters[cluster] = view
 	}

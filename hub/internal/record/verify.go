@@ -9,12 +9,10 @@ import (
 	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
-	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
-
-	"runhub.dev/runhub/hub/internal/observe"
 )
 
 // readsPerCluster spares a cluster that has just come back a burst of reads.
@@ -42,7 +40,7 @@ func (w *watches) newVerifier(lifetime context.Context, name string, c cluster.C
 	}
 }
 
-func (v *verifier) start(name types.NamespacedName, uid types.UID) {
+func (v *verifier) start(kind schema.GroupVersionKind, name types.NamespacedName, uid types.UID) {
 	if _, running := v.inFlight.LoadOrStore(uid, struct{}{}); running {
 		return
 	}
@@ -55,7 +53,7 @@ func (v *verifier) start(name types.NamespacedName, uid types.UID) {
 		ctx, cancel := context.WithTimeout(v.lifetime, v.timeout)
 		defer cancel()
 		var found metav1.PartialObjectMetadata
-		found.SetGroupVersionKind(jobset.GroupVersion.WithKind(observe.JobSetKind))
+		found.SetGroupVersionKind(kind)
 		if err := v.reader.Get(ctx, name, &found); err == nil && found.UID != uid || saysAbsent(err, name) {
 			v.absent(name, uid)
 		}

@@ -38,16 +38,24 @@ func newWatches(ctx context.Context, manager cluster.Cluster, options Options, s
 	}
 	w.manager = w.newVerifier(ctx, observe.Manager, manager)
 
-	sources, err := observe.Open[*observe.JobSet](ctx, manager.GetCache(), observe.Sources().Object)
+	runsListed, err := options.Runs.Follow(w.runChanged)
 	if err != nil {
 		return nil, err
 	}
-	caughtUp := make([]<-chan struct{}, 2, 3)
-	if caughtUp[0], err = sources.Follow(w.sourceChanged); err != nil {
-		return nil, err
+	caughtUp, kinds := []<-chan struct{}{runsListed}, []observe.Kind{observe.Sources()}
+	for _, parent := range options.Parents {
+		kinds = append(kinds, parent.Sources())
 	}
-	if caughtUp[1], err = options.Runs.Follow(w.runChanged); err != nil {
-		return nil, err
+	for _, kind := range kinds {
+		sources, err := observe.Open[*observe.JobSet](ctx, manager.GetCache(), kind.Object)
+		if err != nil {
+			return nil, err
+		}
+		done, err := sources.Follow(w.sourceChanged)
+		if err != nil {
+			return nil, err
+		}
+		caughtUp = append(caughtUp, done)
 	}
 	if options.Kueue != nil {
 		if w.workloads, err = observe.Open[*observe.Workload](ctx, manager.GetCache(), options.Kueue.Workloads.Object); err != nil {

@@ -4,13 +4,16 @@ import (
 	"context"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
+	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/correlate"
 	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/hub/internal/trigger"
 	"runhub.dev/runhub/providers"
 )
@@ -23,6 +26,7 @@ var _ mcmanager.Runnable = (*watches)(nil)
 type workerWatch struct {
 	verifier  *verifier
 	workloads *observe.Feed[*observe.Workload] // Nil if the hub cannot read them there.
+	parents   map[schema.GroupKind]*observe.Feed[*observe.JobSet]
 
 	// stopped keeps a late event of this engagement from passing for one of the next.
 	mu      sync.Mutex
@@ -39,7 +43,14 @@ func (w *watches) Engage(ctx context.Context, clusterName multicluster.ClusterNa
 	if err != nil {
 		return err
 	}
-	watch := &workerWatch{verifier: w.newVerifier(ctx, name, worker)}
+	watch := &workerWatch{verifier: w.newVerifier(ctx, name, worker), parents: map[schema.GroupKind]*observe.Feed[*observe.JobSet]{}}
+	for _, parent := range observe.Parents() {
+		if kind := parent.Copies(); kind.CachedBy(worker.GetRESTMapper()) {
+			if watch.parents[parent.Kind.GroupKind()], err = observe.Open[*observe.JobSet](ctx, worker.GetCache(), kind.Object); err != nil {
+				return err
+			}
+		}
+	}
 	for _, api := range observe.KueueAPIs() {
 		if !api.Workloads.CachedBy(worker.GetRESTMapper()) {
 			continue
@@ -56,7 +67,7 @@ func (w *watches) Engage(ctx context.Context, clusterName multicluster.ClusterNa
 		return err
 	}
 	context.AfterFunc(ctx, func() { w.remove(name, watch) })
-	if err := w.followReports(ctx, name, worker, watch); err != nil {
+	if err := w.followClues(ctx, name, worker, watch); err != nil {
 		return err
 	}
 	caughtUp, err := copies.Follow(func(change observe.Change[*observe.JobSet]) {
@@ -68,31 +79,46 @@ func (w *watches) Engage(ctx context.Context, clusterName multicluster.ClusterNa
 	return trigger.AllClosed(ctx, caughtUp)
 }
 
-// followReports waits for the first list, so that the hub does not infer what a report is about to
-// tell. Reports are optional, so a list that is slow delays the worker by ReadTimeout at most.
-func (w *watches) followReports(ctx context.Context, name string, worker cluster.Cluster, watch *workerWatch) error {
-	if !observe.Reports().CachedBy(worker.GetRESTMapper()) {
-		return nil
+// followClues follows what helps to explain a worker's JobSets: their parents, and the spoke's reports.
+// It waits for their first lists, so that the hub does not infer what they are about to tell. They
+// are optional, so a list that is slow delays the worker by ReadTimeout at most.
+func (w *watches) followClues(ctx context.Context, name string, worker cluster.Cluster, watch *workerWatch) error {
+	var lists []<-chan struct{}
+	for _, parents := range watch.parents {
+		caughtUp, err := parents.Follow(func(change observe.Change[*observe.JobSet]) {
+			watch.unlessStopped(func() { w.copyChanged(name, change) })
+		})
+		if err != nil {
+			return err
+		}
+		lists = append(lists, caughtUp)
 	}
-	reports, err := observe.Open[*observe.Report](ctx, worker.GetCache(), observe.Reports().Object)
-	if err != nil {
-		return err
-	}
-	caughtUp, err := reports.Follow(func(change observe.Change[*observe.Report]) {
-		watch.unlessStopped(func() { w.reportChanged(name, change) })
-	})
-	if err != nil {
-		return err
+	if observe.Reports().CachedBy(worker.GetRESTMapper()) {
+		reports, err := observe.Open[*observe.Report](ctx, worker.GetCache(), observe.Reports().Object)
+		if err != nil {
+			return err
+		}
+		caughtUp, err := reports.Follow(func(change observe.Change[*observe.Report]) {
+			watch.unlessStopped(func() { w.reportChanged(name, change) })
+		})
+		if err != nil {
+			return err
+		}
+		lists = append(lists, caughtUp)
 	}
 	patience := w.Clock.NewTimer(w.ReadTimeout)
 	defer patience.Stop()
-	select {
-	case <-caughtUp:
-	case <-patience.C():
-		w.Log.Info("Going on without the spoke's reports until they are listed", "cluster", name)
-	case <-ctx.Done():
+	for _, caughtUp := range lists {
+		select {
+		case <-caughtUp:
+		case <-patience.C():
+			w.Log.Info("Going on without the spoke's reports, or the JobSets' parents, until they are listed", "cluster", name)
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	return ctx.Err()
+	return nil
 }
 
 func (w *watches) replace(ctx context.Context, name string, watch *workerWatch) error {
@@ -183,10 +209,27 @@ func (w *watches) obstacles(cluster string, originals []observe.WorkloadSighting
 }
 
 // verify starts a live read. If that confirms the absence, the name is queued again.
-func (w *watches) verify(name types.NamespacedName, reference correlate.Reference) {
-	if reference.Cluster == observe.Manager {
-		w.manager.start(name, reference.UID)
-	} else if watch := w.worker(reference.Cluster); watch != nil {
-		watch.verifier.start(name, reference.UID)
+func (w *watches) verify(run *v1alpha1.MLRun, reference correlate.Reference) {
+	name, kind := store.SourceOf(run), jobset.GroupVersion.WithKind(observe.JobSetKind)
+	if reference.UID == run.Spec.Source.UID {
+		kind = observe.SourceKind(run.Spec.Source)
 	}
+	if reference.Cluster == observe.Manager {
+		w.manager.start(kind, name, reference.UID)
+	} else if watch := w.worker(reference.Cluster); watch != nil {
+		watch.verifier.start(kind, name, reference.UID)
+	}
+}
+
+// seesKind reports whether the hub has listed a worker's objects of a source's kind.
+func (w *watches) seesKind(cluster string, source v1alpha1.Source) bool {
+	if source.Kind == observe.JobSetKind {
+		return true
+	}
+	watch := w.worker(cluster)
+	if watch == nil {
+		return false
+	}
+	parents := watch.parents[schema.GroupKind{Group: source.APIGroup, Kind: source.Kind}]
+	return parents != nil && parents.Synced()
 }

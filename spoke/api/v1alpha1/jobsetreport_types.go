@@ -59,7 +59,7 @@ type JobSetReportSpec struct {
 	// createdAt is the JobSet's creationTimestamp.
 	CreatedAt metav1.Time `json:"createdAt"`
 
-	// origin is the MultiKueue manager that sent it, if one did.
+	// origin is the MultiKueue manager that sent it or its parent, such as a TrainJob, if one did.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Origin string `json:"origin,omitempty"`

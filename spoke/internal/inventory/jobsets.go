@@ -27,6 +27,8 @@ type JobSet struct {
 	// RunsHere is false if another controller, such as MultiKueue, manages it.
 	RunsHere                 bool
 	Origin, PrebuiltWorkload string
+	// Parent is its controller, if it has one.
+	Parent Parent
 	// Wish is the value of its RepairAnnotation.
 	Wish string
 
@@ -38,17 +40,31 @@ type JobSet struct {
 	Result        v1alpha1.Result
 }
 
+// Parent names an object that has made a JobSet, such as a TrainJob.
+type Parent struct {
+	metav1.TypeMeta
+	Name string
+	UID  types.UID
+}
+
+// OriginOf returns the MultiKueue manager that sent an object, and the Workload that it was sent for.
+func OriginOf(m *metav1.ObjectMeta) (origin, prebuiltWorkload string) {
+	return m.Labels[kueue.MultiKueueOriginLabel], placement.Clip(cmp.Or(m.Annotations[prebuiltWorkloadKey], m.Labels[prebuiltWorkloadKey]), 253)
+}
+
 // ReduceJobSet keeps the fields that the spoke reads.
 func ReduceJobSet(js *jobset.JobSet) *JobSet {
 	reduced := &JobSet{
-		ObjectMeta:       placement.Identity(&js.ObjectMeta),
-		RunsHere:         ptr.Deref(js.Spec.ManagedBy, jobset.JobSetControllerName) == jobset.JobSetControllerName,
-		Origin:           js.Labels[kueue.MultiKueueOriginLabel],
-		PrebuiltWorkload: placement.Clip(cmp.Or(js.Annotations[prebuiltWorkloadKey], js.Labels[prebuiltWorkloadKey]), 253),
-		Wish:             js.Annotations[v1alpha1.RepairAnnotation],
-		ShowsStart:       js.Status.Restarts > 0,
-		UnsuspendedAt:    js.CreationTimestamp.Time,
-		Restarts:         js.Status.Restarts,
+		ObjectMeta:    placement.Identity(&js.ObjectMeta),
+		RunsHere:      ptr.Deref(js.Spec.ManagedBy, jobset.JobSetControllerName) == jobset.JobSetControllerName,
+		Wish:          js.Annotations[v1alpha1.RepairAnnotation],
+		ShowsStart:    js.Status.Restarts > 0,
+		UnsuspendedAt: js.CreationTimestamp.Time,
+		Restarts:      js.Status.Restarts,
+	}
+	reduced.Origin, reduced.PrebuiltWorkload = OriginOf(&js.ObjectMeta)
+	if owner := metav1.GetControllerOfNoCopy(js); owner != nil {
+		reduced.Parent = Parent{metav1.TypeMeta{APIVersion: owner.APIVersion, Kind: owner.Kind}, owner.Name, owner.UID}
 	}
 	for _, jobs := range js.Status.ReplicatedJobsStatus {
 		reduced.ShowsStart = reduced.ShowsStart || jobs.Active+jobs.Ready+jobs.Succeeded+jobs.Failed > 0

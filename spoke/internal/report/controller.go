@@ -122,10 +122,14 @@ func (r *reconciler) create(ctx context.Context, account inventory.Account) erro
 	if !account.DeletedAt.IsZero() && account.StartedAt.IsZero() {
 		return nil // Kueue makes such copies while it evicts.
 	}
-	report := newReport(account.JobSet)
+	js, err := r.withParentsOrigin(ctx, account.JobSet)
+	if err != nil {
+		return err
+	}
+	report := newReport(js)
 	report.Status = merged(&v1alpha1.JobSetReportStatus{}, account)
 	r.writes.Inc()
-	err := r.client.Create(ctx, report)
+	err = r.client.Create(ctx, report)
 	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || apierrors.IsNotFound(err) && !account.DeletedAt.IsZero() {
 		return nil // There is nowhere left to keep it.
 	} else if err == nil {

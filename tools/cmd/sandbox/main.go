@@ -29,9 +29,12 @@ func newCommand() *cobra.Command {
 	root := &cobra.Command{Use: "sandbox", Short: "A MultiKueue fleet on loopback", SilenceUsage: true, SilenceErrors: true}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.PersistentFlags().StringVar(&s.dir, "dir", ".sandbox", "folder for kubeconfigs, logs and data")
+	root.PersistentFlags().BoolVar(&s.trainer, "trainer", false, "add Kubeflow Trainer to a fleet that is installed or started")
 	root.AddCommand(&cobra.Command{
 		Use: "install", Short: "Install the fleet's programs into the cache, and start nothing", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return sandbox.Install(cmd.Context(), cmd.OutOrStdout()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return sandbox.Install(cmd.Context(), cmd.OutOrStdout(), s.trainer)
+		},
 	}, &cobra.Command{
 		Use: "up", Short: "Start the fleet, and return when it is ready", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -55,7 +55,11 @@ func (s session) serve(ctx context.Context) (err error) {
 		return err
 	}
 	defer box.Stop()
-	fleet, err := box.StartFleet(ctx)
+	start := box.StartFleet
+	if s.trainer {
+		start = box.StartFleetWithTrainer
+	}
+	fleet, err := start(ctx)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,10 @@ import (
 var errNotRunning = errors.New("no sandbox is running; start one with `make sandbox`")
 
 // session is the client of the background process that owns one folder's fleet.
-type session struct{ dir string }
+type session struct {
+	dir     string
+	trainer bool
+}
 
 // control tells clients how to reach that process. Only its user can read the file.
 type control struct {
@@ -48,7 +51,7 @@ func (s session) up(ctx context.Context, out io.Writer) (started bool, err error
 	if err != nil {
 		return false, err
 	}
-	server := exec.Command(self, "serve", "--dir", s.dir)
+	server := exec.Command(self, "serve", "--dir", s.dir, fmt.Sprint("--trainer=", s.trainer))
 	server.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// Until it is told to stay, the server gives up when this pipe closes, as it does on Ctrl-C.
 	leash, err := server.StdinPipe()

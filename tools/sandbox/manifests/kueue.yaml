@@ -7,7 +7,7 @@ metrics: {bindAddress: "0"}
 leaderElection: {leaderElect: false}
 clientConnection: {qps: 200, burst: 400}
 integrations:
-  frameworks: [jobset.x-k8s.io/jobset]
+  frameworks: [jobset.x-k8s.io/jobset{{if .Trainer}}, trainer.kubeflow.org/trainjob{{end}}]
 controller:
   groupKindConcurrency:
     JobSet.jobset.x-k8s.io: 5

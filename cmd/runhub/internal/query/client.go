@@ -61,9 +61,9 @@ func New(config *rest.Config, hubNamespace string) (*Client, error) {
 	return c, nil
 }
 
-// sourceKinds are the kinds that get an MLRun.
+// sourceKinds are the kinds that get an MLRun. A parent comes before the JobSet that it names after itself.
 func sourceKinds() []schema.GroupVersionKind {
-	return []schema.GroupVersionKind{jobset.GroupVersion.WithKind("JobSet")}
+	return []schema.GroupVersionKind{{Group: "trainer.kubeflow.org", Version: "v1alpha1", Kind: "TrainJob"}, jobset.GroupVersion.WithKind("JobSet")}
 }
 
 func (c *Client) get(ctx context.Context, key client.ObjectKey, into client.Object) error {
