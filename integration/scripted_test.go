@@ -47,6 +47,7 @@ func TestScriptedFleet(t *testing.T) {
 		"backfill and retention":              backfillAndRetention,
 		"start-up errors":                     startUpErrors,
 		"doctor finds each fault":             doctorFindsEachFault,
+		"Trainer comes later":                 trainerComesLater,
 	} {
 		t.Run(name, func(t *testing.T) {
 			r.clear(t)

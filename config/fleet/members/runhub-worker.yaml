@@ -101,8 +101,8 @@ spec:
                 maxLength: 253
                 type: string
               origin:
-                description: origin is the MultiKueue manager that sent it, if one
-                  did.
+                description: origin is the MultiKueue manager that sent it or its
+                  parent, such as a TrainJob, if one did.
                 maxLength: 63
                 type: string
               prebuiltWorkload:
@@ -398,6 +398,13 @@ rules:
   - list
   - watch
 - apiGroups:
+  - trainer.kubeflow.org
+  resources:
+  - trainjobs
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - kueue.x-k8s.io
   resources:
   - workloads
@@ -428,6 +435,12 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - trainer.kubeflow.org
+  resources:
+  - trainjobs
+  verbs:
+  - get
 - apiGroups:
   - batch
   resources:

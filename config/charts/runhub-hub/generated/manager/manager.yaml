@@ -1,5 +1,5 @@
 # Copied from config/rbac/manager.yaml by make generate. DO NOT EDIT.
-# On the manager the hub reads JobSets, Kueue's objects, ClusterProfiles and namespaces, and writes
+# On the manager the hub reads JobSets, TrainJobs, Kueue's objects, ClusterProfiles and namespaces, and writes
 # only its own kinds, Events and its Lease.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -8,6 +8,9 @@ metadata:
 rules:
 - apiGroups: [jobset.x-k8s.io]
   resources: [jobsets]
+  verbs: [get, list, watch]
+- apiGroups: [trainer.kubeflow.org]
+  resources: [trainjobs]
   verbs: [get, list, watch]
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads, multikueueclusters]

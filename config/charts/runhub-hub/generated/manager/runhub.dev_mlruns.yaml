@@ -45,7 +45,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          MLRun is the record of one JobSet submitted to the manager: where it ran, how often, and how it
+          MLRun is the record of one JobSet or TrainJob submitted to the manager: where it ran, how often, and how it
           ended. It outlives the JobSet. Only the hub writes it.
         properties:
           apiVersion:
@@ -84,7 +84,7 @@ spec:
                     format: date-time
                     type: string
                   kind:
-                    description: kind is the source's kind.
+                    description: 'kind is the source''s kind: JobSet or TrainJob.'
                     maxLength: 63
                     type: string
                   name:

@@ -73,8 +73,8 @@ spec:
                 maxLength: 253
                 type: string
               origin:
-                description: origin is the MultiKueue manager that sent it, if one
-                  did.
+                description: origin is the MultiKueue manager that sent it or its
+                  parent, such as a TrainJob, if one did.
                 maxLength: 63
                 type: string
               prebuiltWorkload:

@@ -14,6 +14,9 @@ rules:
 - apiGroups: [jobset.x-k8s.io]
   resources: [jobsets]
   verbs: [get, list, watch]
+- apiGroups: [trainer.kubeflow.org]
+  resources: [trainjobs]
+  verbs: [get] # For the origin of their JobSets.
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [get, list, watch]

@@ -1,6 +1,6 @@
 # Copied from config/rbac/worker.yaml by make generate. DO NOT EDIT.
-# On a worker the hub only reads. All but JobSets are optional: Workloads say why a worker has not
-# admitted a job, and the rest is what a spoke writes.
+# On a worker the hub only reads. All but JobSets are optional: TrainJobs tie their JobSets to a run,
+# Workloads say why a worker has not admitted a job, and the rest is what a spoke writes.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -9,6 +9,9 @@ rules:
 - apiGroups: [jobset.x-k8s.io]
   resources: [jobsets]
   verbs: [get, list, watch]
+- apiGroups: [trainer.kubeflow.org]
+  resources: [trainjobs]
+  verbs: [list, watch]
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads]
   verbs: [list, watch]
