@@ -86,8 +86,8 @@ func (r Release) build(ctx context.Context, platform Platform) (archive.Tree, er
 	if err := r.Compile(ctx, r.Version, platform, dir); err != nil {
 		return nil, err
 	}
-	// Under this name on PATH, it is also `kubectl runhub`.
-	files := archive.Tree{"kubectl-runhub": archive.Link("runhub")}
+	// Under these names on PATH, it is also `kubectl runhub`, and completes that.
+	files := archive.Tree{"kubectl-runhub": archive.Link("runhub"), "kubectl_complete-runhub": archive.Link("runhub")}
 	for _, program := range programs() {
 		binary, err := os.ReadFile(filepath.Join(dir, program))
 		if err != nil {

@@ -107,9 +107,10 @@ func TestArchivesAndChecksums(t *testing.T) {
 	}
 	wantEqual(t, "checksums", files[checksumsFile], sums.String())
 	wantEqual(t, "a platform's archive", unpack(t, files["runhub_v1.2.3_darwin_arm64.tar.gz"]), map[string]string{
-		"runhub_v1.2.3_darwin_arm64/runhub":         "runhub v1.2.3 darwin/arm64",
-		"runhub_v1.2.3_darwin_arm64/runhub-spoke":   "runhub-spoke v1.2.3 darwin/arm64",
-		"runhub_v1.2.3_darwin_arm64/kubectl-runhub": "runhub",
+		"runhub_v1.2.3_darwin_arm64/runhub":                  "runhub v1.2.3 darwin/arm64",
+		"runhub_v1.2.3_darwin_arm64/runhub-spoke":            "runhub-spoke v1.2.3 darwin/arm64",
+		"runhub_v1.2.3_darwin_arm64/kubectl-runhub":          "runhub",
+		"runhub_v1.2.3_darwin_arm64/kubectl_complete-runhub": "runhub",
 	})
 	const top = "runhub_v1.2.3_config/"
 	wantEqual(t, "the config archive", unpack(t, files["runhub_v1.2.3_config.tar.gz"]), map[string]string{
