@@ -20,7 +20,7 @@ func main() {
 	if err := cli.New(os.Args).ExecuteContext(ctx); err != nil {
 		lines := strings.Split(err.Error(), "\n")
 		for i, line := range lines {
-			lines[i] = present.Plain(line) // It may quote a server.
+			lines[i] = present.PlainLine(line) // It may quote a server.
 		}
 		fmt.Fprintln(os.Stderr, "Error:", strings.Join(lines, "\n"))
 		if exit, ok := errors.AsType[*cli.ExitError](err); ok {

@@ -29,6 +29,7 @@ func newDescribeCommand(cluster *clusterFlags) *cobra.Command {
 			warner.about(run)
 			return present.Encode(cmd.OutOrStdout(), format.Format, run)
 		case format.Format == present.Name:
+			warner.about(run)
 			return printName(cmd.OutOrStdout(), "mlrun", run.Name)
 		default:
 			return (&present.Description{

@@ -27,7 +27,7 @@ func newLogsCommand(cluster *clusterFlags) *cobra.Command {
 	flags.BoolVarP(&options.Follow, "follow", "f", false, "go on until the attempt ends")
 	flags.StringVar(&options.Pod, "pod", "", "show only the pods whose names start with this")
 	flags.StringVarP(&options.Container, "container", "c", "", "show only this container")
-	flags.Int64Var(&options.Tail, "tail", -1, "how many earlier lines of each container to show (default all)")
+	flags.Int64Var(&options.Tail, "tail", -1, "how many earlier lines of each container to show, or -1 for all")
 	flags.IntVar(&options.MaxStreams, "max-log-requests", 16, "the most containers to read")
 	number := flags.Int32("attempt", 0, "the attempt's number (default the one that stands for the run)")
 	workerContext := flags.String("worker-context", "", "the context that reaches the worker (default one that is named after it)")
@@ -57,9 +57,12 @@ func newLogsCommand(cluster *clusterFlags) *cobra.Command {
 		if *workerContext != "" {
 			contexts = []string{*workerContext}
 		}
+		if attempt.UID == "" {
+			return printLogsLink(cmd, run, attempt, fmt.Sprintf("The hub did not see the copy of attempt %d.", attempt.Number))
+		}
 		// A copy that Kueue dispatched is deleted when it ends. A local one stays.
-		if !attempt.Open() && !attempt.Local || attempt.UID == "" {
-			return printLogsLink(cmd, run, attempt, fmt.Sprintf("The copy of attempt %d is gone, or was never seen.", attempt.Number))
+		if !attempt.Open() && !attempt.Local {
+			return printLogsLink(cmd, run, attempt, fmt.Sprintf("Attempt %d has ended.", attempt.Number))
 		}
 		found, err := logs.Locate(cmd.Context(), run, attempt, contexts, r.configOf)
 		if err != nil {

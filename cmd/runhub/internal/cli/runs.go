@@ -23,7 +23,12 @@ func newRunsCommand(cluster *clusterFlags) *cobra.Command {
 		Use:     "runs",
 		Short:   "List runs: where each is, and why it waits",
 		Example: "  runhub runs -A --phase Queued,Requeued -o wide\n  runhub runs -l team=vision --watch",
-		Args:    cobra.NoArgs,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("`%s` takes no name; filter with -l, --phase or --cluster, or see one run with `runhub describe NAME`", cmd.CommandPath())
+			}
+			return nil
+		},
 	}
 	r, format := newReader(cmd, cluster).forMany(cmd), newFormatFlag(cmd, present.Wide, present.JSON, present.YAML, present.Name)
 	phases := cmd.Flags().StringSlice("phase", nil, "show only these phases")

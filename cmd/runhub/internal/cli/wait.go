@@ -55,9 +55,11 @@ func newWaitCommand(cluster *clusterFlags) *cobra.Command {
 		switch {
 		case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
 			if run != nil {
-				err = fmt.Errorf("%s is %s: %s", run.Name, run.Status.Phase, run.Status.Message)
+				err = fmt.Errorf("%s is %s: %s", run.Name, run.Status.Phase, present.Plain(run.Status.Message))
 			}
 			return &ExitError{exitTimedOut, fmt.Errorf("timed out after %s: %w", *timeout, err)}
+		case err != nil && ctx.Err() != nil:
+			return errors.New("interrupted; the run is not affected")
 		case err != nil:
 			return err
 		case format.Encoded():

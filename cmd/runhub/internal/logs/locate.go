@@ -12,9 +12,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	jobsetclient "sigs.k8s.io/jobset/client-go/clientset/versioned/typed/jobset/v1alpha2"
 
 	"runhub.dev/runhub/cmd/runhub/internal/present"
@@ -101,8 +103,22 @@ func (c *Copy) finished(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
 	defer cancel()
 	js, err := c.jobSets.Get(ctx, c.run.Spec.Source.Name, metav1.GetOptions{})
+	if apierrors.IsForbidden(err) {
+		return c.podsGone(ctx)
+	}
 	if apierrors.IsNotFound(err) || err == nil && js.UID != c.attempt.UID {
 		return true, errNotThere
 	}
 	return err == nil && js.Status.TerminalState != "", err
+}
+
+// podsGone stands in for the JobSet, which the role view does not cover. Pods carry its UID too.
+func (c *Copy) podsGone(ctx context.Context) (bool, error) {
+	pods, err := c.core.CoreV1().Pods(c.run.Namespace).List(ctx, metav1.ListOptions{
+		LabelSelector: labels.Set{jobset.JobSetUIDKey: string(c.attempt.UID)}.String(), Limit: 1,
+	})
+	if err == nil && len(pods.Items) == 0 {
+		return true, fmt.Errorf("%w, or has no pods", errNotThere)
+	}
+	return false, err
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -127,7 +128,8 @@ func (c *Copy) sources(ctx context.Context, options Options) (sources []source, 
 			continue
 		}
 		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-			if status.State.Waiting == nil && (options.Container == "" || status.Name == options.Container) {
+			hasLog := status.State.Waiting == nil || status.LastTerminationState.Terminated != nil // As in a crash loop.
+			if hasLog && (options.Container == "" || status.Name == options.Container) {
 				sources = append(sources, source{pod.Name, status.Name, pod.UID, status.RestartCount})
 			}
 		}
@@ -178,12 +180,8 @@ func (p *printer) copyLines(s source, stream io.Reader) error {
 	lines.Buffer(nil, 2*maxLine)
 	lines.Split(splitLines)
 	for lines.Scan() {
-		cells := strings.Split(lines.Text(), "\t")
-		for i, cell := range cells {
-			cells[i] = present.Plain(cell)
-		}
 		p.mu.Lock()
-		_, err := fmt.Fprintf(p.Out, "[%s] %s\n", present.Plain(s.pod+"/"+s.container), strings.Join(cells, "\t"))
+		_, err := fmt.Fprintf(p.Out, "[%s] %s\n", present.Plain(s.pod+"/"+s.container), present.PlainLine(lines.Text()))
 		p.mu.Unlock()
 		if err != nil {
 			return err
@@ -199,7 +197,13 @@ func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 		return end + 2, data[:end], nil
 	case end >= 0 && (data[end] == '\n' || end < len(data)-1 || atEOF):
 		return end + 1, data[:end], nil
-	case len(data) >= maxLine || atEOF && len(data) > 0:
+	case len(data) > maxLine:
+		end = maxLine
+		for end > maxLine-utf8.UTFMax && !utf8.RuneStart(data[end]) {
+			end--
+		}
+		return end, data[:end], nil
+	case atEOF && len(data) > 0:
 		return len(data), data, nil
 	}
 	return 0, nil, nil

@@ -1,6 +1,7 @@
 package present
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -41,22 +42,36 @@ func encode[T any](format Format, value T, indent string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// JSON may hold 8-bit escapes and changes of direction raw, but need not.
-	var text strings.Builder
-	for _, r := range string(content) {
-		if r == '\n' || unicode.IsPrint(r) || format == YAML && r > 0xffff {
-			text.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&text, `\u%04x`, unit)
-		}
-	}
+	text := escapeRaw(format, string(content))
 	if format == JSON {
-		return text.String(), nil
+		return text, nil
 	}
-	content, err = yaml.JSONToYAML([]byte(text.String()))
-	return strings.ReplaceAll(strings.TrimSuffix(string(content), "\n"), "\n", "\n"+indent), err
+	block, err := yaml.JSONToYAML([]byte(text))
+	// The encoder leaves changes of direction raw. JSON's syntax is YAML too, and has them escaped.
+	if err != nil || bytes.ContainsFunc(block, steers) {
+		return text, err
+	}
+	return strings.ReplaceAll(strings.TrimSuffix(string(block), "\n"), "\n", "\n"+indent), nil
+}
+
+func steers(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsPrint(r) }
+
+// escapeRaw escapes what JSON may hold raw, but need not: 8-bit escapes and changes of direction.
+func escapeRaw(format Format, document string) string {
+	var text strings.Builder
+	for _, r := range document {
+		switch {
+		case !steers(r):
+			text.WriteRune(r)
+		case format == YAML && r > 0xffff: // YAML has no surrogates.
+			fmt.Fprintf(&text, `\U%08x`, r)
+		default:
+			for _, unit := range utf16.AppendRune(nil, r) {
+				fmt.Fprintf(&text, `\u%04x`, unit)
+			}
+		}
+	}
+	return text.String()
 }
 
 // List prints a Kubernetes List an item at a time.

@@ -25,6 +25,15 @@ func Plain(text string) string {
 	return plain.String()
 }
 
+// PlainLine is Plain for a line of its own, where tabs do no harm.
+func PlainLine(text string) string {
+	cells := strings.Split(text, "\t")
+	for i, cell := range cells {
+		cells[i] = Plain(cell)
+	}
+	return strings.Join(cells, "\t")
+}
+
 // ShellWord quotes text if a shell would make anything else of it.
 func ShellWord(text string) string {
 	special := func(r rune) bool {

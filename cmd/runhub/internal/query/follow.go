@@ -94,6 +94,8 @@ func (f *follower) listAndWatch(ctx context.Context) error {
 		if err := f.relist(ctx); err != nil {
 			return err
 		}
+	} else if err := f.probe(ctx); err != nil {
+		return err
 	}
 	options := f.filter.scope()
 	options.Raw = &metav1.ListOptions{ResourceVersion: f.version, AllowWatchBookmarks: true}
@@ -121,6 +123,16 @@ func (f *follower) listAndWatch(ctx context.Context) error {
 		default:
 			f.drop(Left, run)
 		}
+	}
+	return nil
+}
+
+// probe is needed because client-go turns a connection that is dropped into a watch that just ends.
+func (f *follower) probe(ctx context.Context) error {
+	options := f.filter.scope()
+	options.Limit = 1
+	if err := f.list(ctx, &v1alpha1.MLRunList{}, options); err != nil {
+		return f.explain(err, f.filter.Namespace)
 	}
 	return nil
 }

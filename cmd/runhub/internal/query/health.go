@@ -28,6 +28,9 @@ type Health struct {
 	// Workers are in the order of their names. WorkersErr says why there are none, if they cannot be read.
 	Workers    []v1alpha1.WorkerCluster
 	WorkersErr error
+
+	// leaseMissing means that nothing tells when a hub was last at work.
+	leaseMissing bool
 }
 
 // Health never fails: what cannot be read becomes a warning.
@@ -59,6 +62,7 @@ func (h *Health) judgeLease(lease *coordinationv1.Lease, err error, namespace st
 	case err != nil && !apierrors.IsNotFound(err):
 		h.HubWarning = "Runs may be stale: the manager does not say whether a hub is running."
 	case renewed == nil:
+		h.leaseMissing = true
 		h.HubWarning = fmt.Sprintf("Runs may be stale: no hub has a Lease in namespace %s. Start one, or pass --hub-namespace.", namespace)
 	case ptr.Deref(lease.Spec.HolderIdentity, "") == "" || h.At.Sub(renewed.Time) > time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second:
 		h.HubStoppedAt = renewed.Time
@@ -100,6 +104,7 @@ func (h *Health) WorkerWarnings(run *v1alpha1.MLRun) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("Runs on %s may be stale: the hub is not connected to it (%s). See `runhub clusters -o wide`.", a.Cluster, lost.Reason))
 		}
 	}
+	slices.Sort(warnings)
 	return slices.Compact(warnings)
 }
 
@@ -114,6 +119,9 @@ func (h *Health) Warnings(run *v1alpha1.MLRun) []string {
 // SeenUntil returns the latest time at which the hub is known to have seen a cluster. It is zero if
 // that was some unknown time ago.
 func (h *Health) SeenUntil(cluster string) time.Time {
+	if h.leaseMissing {
+		return time.Time{}
+	}
 	until := h.At
 	if !h.HubStoppedAt.IsZero() {
 		until = h.HubStoppedAt

@@ -18,6 +18,9 @@ var (
 	clockPattern   = regexp.MustCompile(`^(.*\d)(?:t|,? )(\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?([a-z]*) ?([+-]\d\d(?::?\d\d)?)?$`)
 	yearLast       = regexp.MustCompile(`^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)$`)
 	ordinalPattern = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b`)
+	weekdayPattern = regexp.MustCompile(`^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? `)
+	// unixPattern is what date(1) prints, with the year last.
+	unixPattern = regexp.MustCompile(`^([a-z]+ \d{1,2}) (\d\d:.*) (\d{4})$`)
 
 	errNotADate = errors.New("is not a date; write one such as 2026-03-31, 2026-03-31T09:00:00Z, \"31 Mar 2026\", today or 7d")
 )
@@ -51,6 +54,7 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 		}
 		return now.AddDate(0, 0, -count*days), nil
 	}
+	text = unixPattern.ReplaceAllString(weekdayPattern.ReplaceAllString(text, ""), "$1 $3 $2")
 	parts := clockPattern.FindStringSubmatch(text)
 	if parts == nil {
 		return parseDate(text)

@@ -37,9 +37,15 @@ func History(run *v1alpha1.MLRun, now time.Time, seenUntil SeenUntil) (history [
 		}
 	}
 	status, submitted := &run.Status, run.Spec.Source.CreatedAt.Time
-	idle, unseen := between(submitted, now), between(seenUntil(""), now)
+	ended, unseen := now, between(seenUntil(""), now)
 	if status.EndedAt != nil {
-		idle, unseen = between(submitted, status.EndedAt.Time), nil
+		ended, unseen = status.EndedAt.Time, nil
+	}
+	idle := between(submitted, ended)
+	if rest := afterLastWait(status, submitted, ended); status.Reason == v1alpha1.ReasonOutcomeUnknown {
+		unseen = unseen.with(rest)
+	} else {
+		idle = idle.without(rest)
 	}
 	if trimmed := status.Totals.Trimmed; trimmed.From != nil && trimmed.Until != nil {
 		unseen = unseen.with(between(trimmed.From.Time, trimmed.Until.Time))

@@ -38,6 +38,7 @@ func measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUnti
 	if status.EndedAt == nil {
 		waiting = waiting.without(between(seenUntil(""), now)) // It may have started since.
 	}
+	waiting = waiting.without(afterLastWait(status, submitted, ended))
 
 	for i := range status.Attempts {
 		a := &status.Attempts[i]
@@ -65,6 +66,18 @@ func measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUnti
 	}
 	m.queued += waiting.hours()
 	return m
+}
+
+// afterLastWait returns the end of a run's life in which it is not known to have waited for a place.
+func afterLastWait(status *v1alpha1.MLRunStatus, submitted, ended time.Time) spans {
+	switch a := status.Canonical(); {
+	case status.Reason == v1alpha1.ReasonOutcomeUnknown && a == nil:
+		return between(submitted, ended) // Its end is only when the hub came back.
+	case a == nil || a.Open():
+	case status.Reason == v1alpha1.ReasonOutcomeUnknown, a.Result.Phase != "" && (status.Phase.Final() || status.Reason == v1alpha1.ReasonAwaitingResult):
+		return between(a.EndedAt.Time, ended)
+	}
+	return nil
 }
 
 // timeOf returns when an attempt certainly held its pods, and when it may have.
