@@ -1,0 +1,61 @@
+package integration
+
+import (
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/tools/sandbox"
+)
+
+func cliLogs(t *testing.T, r *rig) {
+	node, err := r.b.StartLogNode(t.Context())
+	must(t, err)
+	t.Cleanup(node.Kill)
+	must(t, node.Log("step 1 \x1b[2J"))
+	must(t, node.Log("step 2"))
+	s := r.submit(t, r.newNamespace(t), "train")
+	addPod := func(name string, of placed) {
+		pod := &corev1.Pod{Spec: podOf(s.js).Spec, ObjectMeta: metav1.ObjectMeta{
+			Namespace: of.Namespace, Name: name, Labels: map[string]string{jobset.JobSetNameKey: of.Name, jobset.JobSetUIDKey: string(of.UID)},
+		}}
+		pod.Spec.NodeName = sandbox.LogNodeName
+		must(t, r.b.Client.Create(t.Context(), pod))
+	}
+	admin, viewer := r.newAdmin(t, s.js.Namespace), r.newViewer(t, s.js.Namespace, r.b)
+
+	s.await(phase(v1alpha1.PhaseQueued))
+	admin.fails("runhub logs train", "has not started")
+	first := s.dispatch(r.a)
+	s.await(phase(v1alpha1.PhaseRunning))
+	const link = `\Ahttps://console.cloud.google.com/logs/query;query=\S+gke-a\S+;startTime=[^;]+`
+	viewer.run("runhub logs train").says("no context named after worker-a").prints(link + `\?project=ml-americas\n\z`)
+	admin.run("runhub logs train --worker-context worker-b").says("the copy is not there").prints(link)
+	s.remove(first)
+	s.evict()
+	second := s.dispatch(r.b)
+	s.await(phase(v1alpha1.PhaseRunning), canonical(second), ends(v1alpha1.EndDeleted, open))
+	admin.run("runhub logs train --attempt 1").prints(link + ";endTime=")
+	admin.fails("runhub logs train --attempt 3", "choose one from 1 to 2")
+
+	following := admin.start("runhub logs train -f").says("Waiting for a container")
+	addPod("leftover", first)
+	addPod("pod-0", second)
+	following.prints(`^\[pod-0/trainer\] step 2$`)
+	for _, user := range []*cliUser{admin, viewer} {
+		must(t, equal("the log", user.run("runhub logs train").stdout(), "[pod-0/trainer] step 1 \\x1b[2J\n[pod-0/trainer] step 2\n"))
+	}
+	must(t, node.Log("step 3"))
+	addPod("pod-1", second)
+	following.prints(`^\[pod-0/trainer\] step 3$`, `^\[pod-1/trainer\] step 3$`)
+	must(t, equal("the tail", viewer.run("runhub logs train --pod pod-1 -c trainer --tail 1").stdout(), "[pod-1/trainer] step 3\n"))
+	viewer.run("runhub logs train --max-log-requests 1").says("Choose with --pod")
+
+	s.complete(second)
+	node.Kill() // A kubelet would end the streams with their containers.
+	must(t, equal("times that a line was shown", strings.Count(following.exits(0).stdout(), "step 2"), 2))
+}
