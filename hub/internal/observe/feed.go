@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Object is what an informer of the hub holds.
-type Object = metav1.Object
+// Object is what an informer of the hub holds. See object.go for why metadata alone will not do.
+type Object = client.Object
 
 // Feed is typed access to an informer. What it returns is shared, and must not be modified.
 type Feed[T Object] struct {

@@ -41,7 +41,7 @@ func CacheOptions() (map[client.Object]cache.ByObject, error) {
 	}, err
 }
 
-func reducing[Full, Reduced metav1.Object](reduce func(Full) Reduced) toolscache.TransformFunc {
+func reducing[Full, Reduced client.Object](reduce func(Full) Reduced) toolscache.TransformFunc {
 	return func(item any) (any, error) {
 		if full, ok := item.(Full); ok {
 			return reduce(full), nil

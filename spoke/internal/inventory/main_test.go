@@ -1,0 +1,9 @@
+package inventory
+
+import (
+	"testing"
+
+	"runhub.dev/runhub/internal/racetest"
+)
+
+func TestMain(m *testing.M) { racetest.Main(m) }

@@ -1,0 +1,11 @@
+package inventory
+
+import (
+	"testing"
+
+	"runhub.dev/runhub/internal/deepcopy/deepcopytest"
+)
+
+func TestDeepCopiesShareNothing(t *testing.T) {
+	deepcopytest.Check(t, &JobSet{})
+}

@@ -1,0 +1,9 @@
+package placement
+
+import (
+	"testing"
+
+	"runhub.dev/runhub/internal/racetest"
+)
+
+func TestMain(m *testing.M) { racetest.Main(m) }

@@ -1,0 +1,22 @@
+package placement
+
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"runhub.dev/runhub/internal/deepcopy"
+)
+
+// What a cache holds has to be a runtime.Object, or client-go's mutation detector passes over it.
+
+// GetObjectKind implements runtime.Object.
+func (*Pod) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject implements runtime.Object.
+func (p *Pod) DeepCopyObject() runtime.Object { return deepcopy.Of(p) }
+
+// GetObjectKind implements runtime.Object.
+func (*Job) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject implements runtime.Object.
+func (j *Job) DeepCopyObject() runtime.Object { return deepcopy.Of(j) }
