@@ -18,6 +18,8 @@ const (
 	thinnest percent = 0.4
 	// labelRoom is the space that an attempt's number, or a tick's label, needs on its right.
 	labelRoom percent = 7
+
+	day = 24 * time.Hour
 )
 
 // percent is a share of the chart's width. As an SVG attribute it needs no inline style, which the
@@ -88,7 +90,7 @@ func newChart(run *v1alpha1.MLRun, now time.Time, seenUntil usage.SeenUntil) cha
 	}
 	step := tickStep(c.To.Sub(c.From))
 	for at := c.From; len(c.Ticks) < maxTicks && c.x(at) < 100-labelRoom; at = at.Add(step) {
-		c.Ticks = append(c.Ticks, mark{c.x(at), present.Age(c.From, at)})
+		c.Ticks = append(c.Ticks, mark{c.x(at), tickLabel(at.Sub(c.From), step)})
 	}
 	return c
 }
@@ -120,7 +122,6 @@ func describe(s usage.Stretch) string {
 
 // tickStep is the shortest round span of which maxTicks cover the whole.
 func tickStep(whole time.Duration) time.Duration {
-	const day = 24 * time.Hour
 	for _, unit := range []time.Duration{time.Second, time.Minute, time.Hour} {
 		counts := []time.Duration{1, 2, 5, 10, 15, 30}
 		if unit == time.Hour {
@@ -133,4 +134,18 @@ func tickStep(whole time.Duration) time.Duration {
 		}
 	}
 	return ((whole-1)/(maxTicks*day) + 1) * day
+}
+
+// tickLabel keeps to the step's unit, so that an axis does not read 120m, 4h.
+func tickLabel(offset, step time.Duration) string {
+	unit, suffix := time.Second, "s"
+	switch {
+	case step >= day:
+		unit, suffix = day, "d"
+	case step >= time.Hour:
+		unit, suffix = time.Hour, "h"
+	case step >= time.Minute:
+		unit, suffix = time.Minute, "m"
+	}
+	return fmt.Sprint(int64(offset/unit), suffix)
 }

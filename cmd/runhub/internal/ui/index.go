@@ -67,6 +67,9 @@ func summarize(run *v1alpha1.MLRun) summary {
 	s.text = strings.ToLower(strings.Join([]string{
 		s.Name, s.Source, s.Kind, s.Namespace, string(s.Phase), string(s.Reason), s.Problem, s.Cluster, s.Accelerators, status.Queue, status.RunID,
 	}, " "))
+	if s.Problem != "" {
+		s.text += " has:problem"
+	}
 	return s
 }
 
