@@ -7,7 +7,6 @@ package export
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -22,6 +21,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -76,8 +76,15 @@ type reconciler struct {
 	tasks map[key]map[taskID]*task
 }
 
-// Add registers the controller with a manager. With export disabled, it only releases finalizers.
-func Add(ctx context.Context, mgr manager.Manager, options Options) error {
+// Controller is the export's logic. It starts no goroutine, so that its caller decides what runs when.
+type Controller struct {
+	*reconciler
+	// Queue gives the keys to reconcile.
+	Queue *trigger.Source[key]
+}
+
+// New returns a controller that follows the MLRuns. With export disabled, it only releases finalizers.
+func New(ctx context.Context, mgr cluster.Cluster, options Options) (*Controller, error) {
 	r := &reconciler{
 		Options: options, live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("runhub-hub"),
 		queue: trigger.ForLeader[key](options.Lease), tasks: map[key]map[taskID]*task{},
@@ -93,6 +100,15 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	}
 	r.cloud = mldiag.New(options.Cloud)
 	if err := r.watch(ctx, mgr); err != nil {
+		return nil, err
+	}
+	return &Controller{reconciler: r, Queue: r.queue}, options.Metrics.Register(metrics)
+}
+
+// Add registers the controller with a manager.
+func Add(ctx context.Context, mgr manager.Manager, options Options) error {
+	r, err := New(ctx, mgr, options)
+	if err != nil {
 		return err
 	}
 	concurrency := workers
@@ -108,10 +124,10 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(c.Watch(r.queue), options.Metrics.Register(metrics))
+	return c.Watch(r.Queue)
 }
 
-func (r *reconciler) watch(ctx context.Context, mgr manager.Manager) error {
+func (r *reconciler) watch(ctx context.Context, mgr cluster.Cluster) error {
 	caughtUp, err := r.Runs.Follow(func(change observe.Change[*v1alpha1.MLRun]) { r.enqueue(change.Object, change.Witnessed) })
 	if err != nil {
 		return err

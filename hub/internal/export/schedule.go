@@ -3,11 +3,11 @@ package export
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/mldiag"
@@ -88,7 +88,7 @@ func (w *work) visitIfDue(ctx context.Context, attempt int, g goal, t *task) err
 		}
 	}
 	if pause, outage := gate.enter(now); pause > 0 {
-		t.notBefore = now.Add(wait.Jitter(pause, 0.5))
+		t.notBefore = now.Add(jitter(pause, 0.5, now.UnixNano()))
 		return w.report(ctx, attempt, g, outage)
 	}
 
@@ -157,7 +157,7 @@ func (t *task) backOff(failure *mldiag.Error, before sight, now time.Time) {
 	if t.sight != before && (t.sight.read || t.sight.searched) && wholeDestination(failure.Cause) {
 		pause = min(pause, sightLifetime/4)
 	}
-	t.notBefore = now.Add(wait.Jitter(max(pause, failure.RetryAfter), 0.25))
+	t.notBefore = now.Add(jitter(max(pause, failure.RetryAfter), 0.25, now.UnixNano()))
 }
 
 func (w *work) failed(ctx context.Context, attempt int, g goal, t *task, failure *mldiag.Error) error {
@@ -186,5 +186,11 @@ func (w *work) report(ctx context.Context, attempt int, g goal, failure *mldiag.
 }
 
 func gap(waited, least, most time.Duration) time.Duration {
-	return wait.Jitter(min(max(waited/pollGrowth, least), most), 0.25)
+	return jitter(min(max(waited/pollGrowth, least), most), 0.25, waited.Nanoseconds())
+}
+
+// jitter lengthens a pause by up to that share of it. A reading of the clock differs enough from one
+// call to the next to spread the retries, and keeps the schedule a function of the clock.
+func jitter(pause time.Duration, share float64, nanoseconds int64) time.Duration {
+	return pause + time.Duration(rand.New(rand.NewPCG(uint64(nanoseconds), 0)).Float64()*share*float64(pause))
 }

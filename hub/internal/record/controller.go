@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
@@ -71,19 +72,39 @@ type Options struct {
 	Metrics prometheus.Registerer
 }
 
+// Controller is the record's logic. It starts no goroutine, so that its caller decides what runs when.
+type Controller struct {
+	*reconciler
+	// Queue gives the names to reconcile.
+	Queue *trigger.Source[types.NamespacedName]
+	// Workers is to be engaged with each worker.
+	Workers mcmanager.Runnable
+}
+
+// New returns a controller that follows the manager. It hands each live read to background, which
+// must not wait for it.
+func New(ctx context.Context, manager cluster.Cluster, options Options, background func(read func())) (*Controller, error) {
+	queue := trigger.ForLeader[types.NamespacedName](options.Lease)
+	seen := ledger.New(maxRemnants)
+	watches, err := newWatches(ctx, manager, options, seen, queue, background)
+	if err != nil {
+		return nil, err
+	}
+	r := &reconciler{
+		Options: options, seen: seen, watches: watches, startedAt: options.Clock.Now(),
+		backfill: pace.New(options.BackfillRate), events: manager.GetEventRecorder("runhub-hub"), counters: newCounters(),
+	}
+	return &Controller{reconciler: r, Queue: queue, Workers: watches},
+		options.Metrics.Register(&collector{runs: options.Runs, seen: seen, backfill: r.backfill, counters: r.counters, clock: options.Clock})
+}
+
 // Add registers the controller with a manager. Its watches run on a standby too, so that one takes
 // over with warm caches, and knows of the copies that came and went meanwhile.
 func Add(ctx context.Context, mgr mcmanager.Manager, options Options) error {
 	local := mgr.GetLocalManager()
-	queue := trigger.ForLeader[types.NamespacedName](options.Lease)
-	seen := ledger.New(maxRemnants)
-	watches, err := newWatches(ctx, local, options, seen, queue)
+	r, err := New(ctx, local, options, func(read func()) { go read() })
 	if err != nil {
 		return err
-	}
-	r := &reconciler{
-		Options: options, seen: seen, watches: watches, startedAt: options.Clock.Now(),
-		backfill: pace.New(options.BackfillRate), events: local.GetEventRecorder("runhub-hub"), counters: newCounters(),
 	}
 	c, err := controller.NewTyped("mlrun", local, controller.TypedOptions[types.NamespacedName]{
 		Reconciler:              r,
@@ -101,10 +122,9 @@ func Add(ctx context.Context, mgr mcmanager.Manager, options Options) error {
 		return err
 	}
 	return errors.Join(
-		c.Watch(queue),
-		mgr.Add(watches),
-		local.Add(&housekeeper{seen: seen, backfill: r.backfill, clock: options.Clock, log: options.Log}),
-		options.Metrics.Register(&collector{runs: options.Runs, seen: seen, backfill: r.backfill, counters: r.counters, clock: options.Clock}),
+		c.Watch(r.Queue),
+		mgr.Add(r.Workers),
+		local.Add(&housekeeper{seen: r.seen, backfill: r.backfill, clock: options.Clock, log: options.Log}),
 	)
 }
 

@@ -21,17 +21,19 @@ const readsPerCluster = 4
 // verifier confirms, by live reads on one cluster, that JobSets which are in no cache are really
 // gone. It works in the background, so a cluster that hangs holds up no reconcile.
 type verifier struct {
-	reader   client.Reader
-	lifetime context.Context //nolint:containedctx // A read outlives the reconcile that asks for it.
-	timeout  time.Duration
-	slots    *semaphore.Weighted
-	absent   func(types.NamespacedName, types.UID)
-	inFlight sync.Map // Keyed by UID.
+	reader     client.Reader
+	lifetime   context.Context //nolint:containedctx // A read outlives the reconcile that asks for it.
+	timeout    time.Duration
+	slots      *semaphore.Weighted
+	absent     func(types.NamespacedName, types.UID)
+	background func(func())
+	inFlight   sync.Map // Keyed by UID.
 }
 
 func (w *watches) newVerifier(lifetime context.Context, name string, c cluster.Cluster) *verifier {
 	return &verifier{
 		reader: c.GetAPIReader(), lifetime: lifetime, timeout: w.ReadTimeout, slots: semaphore.NewWeighted(readsPerCluster),
+		background: w.background,
 		absent: func(jobSet types.NamespacedName, uid types.UID) {
 			if w.seen.NoteAbsence(name, jobSet, uid, w.Clock.Now()) {
 				w.queue.Add(jobSet)
@@ -44,7 +46,7 @@ func (v *verifier) start(kind schema.GroupVersionKind, name types.NamespacedName
 	if _, running := v.inFlight.LoadOrStore(uid, struct{}{}); running {
 		return
 	}
-	go func() {
+	v.background(func() {
 		defer v.inFlight.Delete(uid)
 		if v.slots.Acquire(v.lifetime, 1) != nil {
 			return
@@ -57,7 +59,7 @@ func (v *verifier) start(kind schema.GroupVersionKind, name types.NamespacedName
 		if err := v.reader.Get(ctx, name, &found); err == nil && found.UID != uid || saysAbsent(err, name) {
 			v.absent(name, uid)
 		}
-	}()
+	})
 }
 
 // saysAbsent accepts only the API server's own word about this object. A proxy, or a server that

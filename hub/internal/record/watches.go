@@ -22,6 +22,8 @@ type watches struct {
 	Options
 	seen  *ledger.Ledger
 	queue *trigger.Source[types.NamespacedName]
+	// background runs the live reads.
+	background func(func())
 
 	manager      *verifier
 	workloads    *observe.Feed[*observe.Workload] // Nil without Kueue.
@@ -31,9 +33,9 @@ type watches struct {
 	engaged map[string]*workerWatch
 }
 
-func newWatches(ctx context.Context, manager cluster.Cluster, options Options, seen *ledger.Ledger, queue *trigger.Source[types.NamespacedName]) (*watches, error) {
+func newWatches(ctx context.Context, manager cluster.Cluster, options Options, seen *ledger.Ledger, queue *trigger.Source[types.NamespacedName], background func(func())) (*watches, error) {
 	w := &watches{
-		Options: options, seen: seen, queue: queue, engaged: map[string]*workerWatch{},
+		Options: options, seen: seen, queue: queue, background: background, engaged: map[string]*workerWatch{},
 		workloadsFor: func(string) []*observe.Workload { return nil },
 	}
 	w.manager = w.newVerifier(ctx, observe.Manager, manager)

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -238,6 +239,7 @@ func (s *Store) aheadOf(source types.NamespacedName) (runs []*v1alpha1.MLRun) {
 	for _, run := range s.ahead[source] {
 		runs = append(runs, run)
 	}
+	slices.SortFunc(runs, func(a, b *v1alpha1.MLRun) int { return cmp.Compare(a.Name, b.Name) }) // So that a history replays alike.
 	return runs
 }
 
