@@ -19,6 +19,7 @@ linters:
   - modernize
   - nilnil
   - nolintlint
+  - reassign
   - revive
   - unconvert
   - unparam
@@ -33,6 +34,8 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    reassign:
+      patterns: ['.*'] # By default it guards only errors.
   exclusions:
     generated: strict
     presets: [std-error-handling]

@@ -3,12 +3,13 @@
 CONTROLLER_GEN := go tool -modfile=tools/programs/controller-gen/go.mod controller-gen
 GOLANGCI_LINT  := go tool -modfile=tools/programs/golangci-lint/go.mod golangci-lint
 SANDBOX        := go run ./tools/cmd/sandbox
+UNIT_PACKAGES  := $$(go list ./... | grep -v /integration)
 
 # One for each checkout: a shared cache replays findings under the paths of another, which may be gone.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist test test-unit test-integration lint generate verify sandbox sandbox-down demo
+.PHONY: help build dist test test-unit test-integration race contention lint generate verify sandbox sandbox-down demo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -24,11 +25,17 @@ dist: ## Build a release into dist/; VERSION, PLATFORMS and DIST are optional
 test: test-unit test-integration ## Run every test
 
 test-unit: ## Run the tests that need no cluster
-	go test -race $$(go list ./... | grep -v /integration)
+	go test -race $(UNIT_PACKAGES)
 
 test-integration: ## Run the built hub against sandboxes of its own
 	$(SANDBOX) install --trainer
-	go test -race -count=1 -timeout=45m -parallel=32 ./integration/...
+	go test -race -count=1 -timeout=45m -parallel=32 $$(go list ./... | grep /integration)
+
+race: ## Run the unit tests 50 times, in random order, with the race detector
+	GOGC=400 go test -race -count=50 -shuffle=on -p=8 -parallel=64 -timeout=30m $(UNIT_PACKAGES)
+
+contention: ## Benchmark each shared structure from 1, 8 and 64 goroutines
+	go test -p=1 -run='^$$' -bench=Contention -benchtime=200ms $(UNIT_PACKAGES)
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...

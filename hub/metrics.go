@@ -9,15 +9,22 @@ import (
 
 // expose serves a registry beside controller-runtime's own, process-wide one, until withdraw is called.
 func expose(registry *prometheus.Registry) (withdraw func(), err error) {
-	r := &relay{}
-	r.registry.Store(registry)
-	return func() { r.registry.Store(nil) }, ctrlmetrics.Registry.Register(r)
+	r := newRelay(registry)
+	return r.withdraw, ctrlmetrics.Registry.Register(r)
 }
 
 // relay can be switched off, since a collector that describes nothing cannot be unregistered.
 type relay struct {
 	registry atomic.Pointer[prometheus.Registry]
 }
+
+func newRelay(registry *prometheus.Registry) *relay {
+	r := &relay{}
+	r.registry.Store(registry)
+	return r
+}
+
+func (r *relay) withdraw() { r.registry.Store(nil) }
 
 func (*relay) Describe(chan<- *prometheus.Desc) {}
 

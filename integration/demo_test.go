@@ -8,14 +8,23 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"runhub.dev/runhub/tools/sandbox"
 )
 
 // TestDemo runs the program behind `make demo`, `make sandbox` and `make sandbox-down`.
 func TestDemo(t *testing.T) {
 	program, dir := filepath.Join(t.TempDir(), "sandbox"), filepath.Join(t.TempDir(), "with space")
 	output(t, exec.Command("go", "build", "-race", "-o", program, "../tools/cmd/sandbox"))
-	command := func(args ...string) *exec.Cmd { return exec.Command(program, append(args, "--dir", dir)...) }
-	t.Cleanup(func() { output(t, command("down")) })
+	command := func(args ...string) *exec.Cmd {
+		cmd := exec.Command(program, append(args, "--dir", dir)...)
+		cmd.Env = append(cmd.Environ(), sandbox.RaceEnv(dir))
+		return cmd
+	}
+	t.Cleanup(func() {
+		output(t, command("down"))
+		must(t, sandbox.Alarms(dir))
+	})
 	running := func() bool { return strings.Contains(output(t, exec.Command("ps", "-A", "-ww", "-o", "args")), dir) }
 
 	t.Log("Ctrl-C during start-up")

@@ -53,7 +53,12 @@ func newRig(t *testing.T, start func(*sandbox.Sandbox, context.Context) (*sandbo
 	})
 	box, err := sandbox.New(t.Context(), sandbox.Options{Dir: dir, Progress: t.Output()})
 	must(t, err)
-	t.Cleanup(box.Stop)
+	t.Cleanup(func() {
+		box.Stop()
+		if err := sandbox.Alarms(dir); err != nil {
+			t.Error(err)
+		}
+	})
 	fleet, err := start(box, t.Context())
 	must(t, err)
 	must(t, fleet.Install(runhub))
@@ -87,10 +92,8 @@ func supervise(t *testing.T, hub *sandbox.Process) {
 		defer cancel()
 		_ = hub.Terminate(ctx) // It frees the Lease for the next test. Some tests have killed it.
 		log := hub.Output()
-		for _, alarm := range []string{"DATA RACE", "panic"} {
-			if strings.Contains(log, alarm) {
-				t.Errorf("the hub reported a %s", alarm)
-			}
+		if strings.Contains(log, "panic") { // As after a change to a cached object. The rig looks for races.
+			t.Error("the program panicked")
 		}
 		if t.Failed() {
 			t.Logf("the hub's log ends with:\n%s", log[max(0, len(log)-6000):])

@@ -31,6 +31,7 @@ type Provider struct {
 
 	mu          sync.RWMutex
 	workers     map[string]*worker
+	stops       map[*worker]context.CancelFunc // Of those that have been launched.
 	indexes     []index
 	subscribers []func(name string)
 	launch      func(*worker) // Set while the provider runs.
@@ -58,7 +59,10 @@ func New(options Options) (p *Provider, err error) {
 	if options.Clock == nil {
 		options.Clock = clock.RealClock{}
 	}
-	p = &Provider{options: options, syncSlots: semaphore.NewWeighted(concurrentSyncs), workers: map[string]*worker{}}
+	p = &Provider{
+		options: options, syncSlots: semaphore.NewWeighted(concurrentSyncs),
+		workers: map[string]*worker{}, stops: map[*worker]context.CancelFunc{},
+	}
 	if options.Google != nil {
 		if p.google, err = newGoogle(options, p.wakeAll); err != nil {
 			return nil, err
@@ -75,7 +79,7 @@ func (p *Provider) Start(ctx context.Context, aware multicluster.Aware) error {
 	p.mu.Lock()
 	p.launch = func(w *worker) {
 		ctx, stop := context.WithCancel(ctx)
-		w.stop = stop
+		p.stops[w] = stop
 		supervisor := p.newSupervisor(w, aware, p.indexes)
 		p.running.Go(func() { supervisor.run(ctx) })
 	}
@@ -112,8 +116,9 @@ func (p *Provider) Remove(name string) {
 	p.mu.Lock()
 	w := p.workers[name]
 	delete(p.workers, name)
-	if w != nil {
-		w.stop()
+	if stop := p.stops[w]; stop != nil {
+		stop()
+		delete(p.stops, w)
 	}
 	p.mu.Unlock()
 	if w != nil {

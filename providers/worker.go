@@ -1,7 +1,6 @@
 package providers
 
 import (
-	"context"
 	"reflect"
 	"sync"
 
@@ -10,7 +9,6 @@ import (
 
 // worker is what the provider's callers and one member's supervisor share.
 type worker struct {
-	stop    context.CancelFunc // Guarded by the provider's lock.
 	changed func()
 	wakeups wakeups
 
@@ -22,7 +20,7 @@ type worker struct {
 
 func newWorker(member Member, changed func()) *worker {
 	return &worker{
-		stop: func() {}, changed: changed, wakeups: newWakeups(),
+		changed: changed, wakeups: newWakeups(),
 		member: member, status: Status{State: Connecting, Message: "The hub is connecting."},
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -77,6 +78,8 @@ type Rival struct {
 	Project  string
 	Location string // a region or a zone
 	Cluster  string // the short name
+	// Transport, if set, replaces the network.
+	Transport http.RoundTripper
 }
 
 // Process is a workload that a Rival has started to report on.

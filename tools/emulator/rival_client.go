@@ -50,9 +50,11 @@ type rivalClient struct {
 }
 
 func newRivalClient(r Rival) rivalClient {
+	if r.Transport == nil {
+		r.Transport = &http.Transport{DisableKeepAlives: true} // A Process need not exit, so it must not hold a connection.
+	}
 	return rivalClient{
-		// A Process need not exit, so it must not hold a connection.
-		http:      &http.Client{Transport: &http.Transport{DisableKeepAlives: true}},
+		http:      &http.Client{Transport: r.Transport},
 		endpoint:  r.Endpoint,
 		runs:      "projects/" + r.Project + "/locations/" + regionOf(r.Location) + "/machineLearningRuns",
 		userAgent: rivalUserAgent + r.Producer.String(),

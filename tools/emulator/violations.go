@@ -92,6 +92,10 @@ func (l leaves) add(path string, value any) {
 		}
 		return
 	}
+	if plain, isText := value.(string); isText {
+		l[path] = plain
+		return
+	}
 	list, _ := value.([]any)
 	switch path {
 	case "tools":

@@ -113,10 +113,10 @@ func (s *Sandbox) Stop() {
 func (s *Sandbox) Kubectl() string { return filepath.Join(s.tools.kubernetes, "kubectl") }
 
 // Command prepares a program to run with an empty home and none of the caller's environment, so
-// that it finds neither the user's credentials nor a proxy.
+// that it finds neither the user's credentials nor a proxy. What its detectors find is in Alarms.
 func (s *Sandbox) Command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.path("home")}
+	cmd.Env = append(s.detectors(program), "PATH="+os.Getenv("PATH"), "HOME="+s.path("home"))
 	return cmd
 }
 

@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	clone "github.com/huandu/go-clone/generic"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -166,7 +168,7 @@ func (h *hub) record(run *v1alpha1.MLRun) (news bool) {
 		}
 		delete(w.runs, uid)
 		h.seen.Forget(w.key(), decision.Recorded)
-	case equality.Semantic.DeepEqual(&run.Status, &decision.Status):
+	case w.same(&run.Status, &decision.Status):
 		h.seen.Forget(w.key(), decision.Recorded)
 	default:
 		stored := w.store(run, decision.Status)
@@ -212,17 +214,22 @@ func (w *world) marshal(value any) []byte {
 
 func (w *world) evaluate(input correlate.Input) correlate.Decision {
 	w.t.Helper()
-	before := string(w.marshal(input))
+	before := clone.Clone(input)
 	decision := correlate.Evaluate(input)
-	if after := string(w.marshal(input)); after != before {
-		w.t.Fatalf("Evaluate changed its input:\n%s", cmp.Diff(before, after))
+	if !reflect.DeepEqual(before, input) {
+		w.t.Fatalf("Evaluate changed its input:\n%s", cmp.Diff(before, input))
 	}
 	return decision
 }
 
+// same is the controller's comparison, behind a faster one that is never more lenient.
+func (w *world) same(a, b *v1alpha1.MLRunStatus) bool {
+	return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b)
+}
+
 func (w *world) checkUnchanged(cause string, input correlate.Input) {
 	w.t.Helper()
-	if status := correlate.Evaluate(input).Status; !equality.Semantic.DeepEqual(&input.Run.Status, &status) {
+	if status := correlate.Evaluate(input).Status; !w.same(&input.Run.Status, &status) {
 		w.t.Fatalf("%s changed the run:\n%s", cause, cmp.Diff(input.Run.Status, status))
 	}
 }

@@ -2,6 +2,7 @@ package export
 
 import (
 	"encoding/json"
+	"reflect"
 	"testing"
 	"time"
 
@@ -202,6 +203,9 @@ func must(t *testing.T, err error) {
 }
 
 func expect[T any](t *testing.T, what string, got, want T) {
+	if reflect.DeepEqual(got, want) { // Far cheaper than cmp, and never more lenient.
+		return
+	}
 	t.Helper()
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(goal{}, problem{})); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)

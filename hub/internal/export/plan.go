@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -121,26 +120,26 @@ func (p *Planner) listAll(ctx context.Context, subjects []subject, sources map[t
 	slices.SortFunc(destinations, func(a, b mldiag.Destination) int { return cmp.Compare(a.String(), b.String()) })
 	destinations = slices.Compact(destinations)
 
-	var (
-		group errgroup.Group
-		mu    sync.Mutex
-	)
+	var group errgroup.Group
 	group.SetLimit(visitsPerDestination)
-	found, errs := map[mldiag.Destination]cloudRuns{}, make([]error, len(destinations))
+	listed, errs := make([]cloudRuns, len(destinations)), make([]error, len(destinations))
 	for i, in := range destinations {
 		group.Go(func() error {
-			runs, failure := p.list(ctx, in, from.Add(-searchOverlap), sources)
-			if failure != nil {
+			var failure *mldiag.Error
+			if listed[i], failure = p.list(ctx, in, from.Add(-searchOverlap), sources); failure != nil {
 				errs[i] = fmt.Errorf("cannot list the runs in %s: %s", in, explain(failure, in).message)
-				return nil
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			found[in] = runs
 			return nil
 		})
 	}
-	return found, errors.Join(append(errs, group.Wait())...)
+	_ = group.Wait() // The errors are in errs.
+	found := map[mldiag.Destination]cloudRuns{}
+	for i, in := range destinations {
+		if errs[i] == nil {
+			found[in] = listed[i]
+		}
+	}
+	return found, errors.Join(errs...)
 }
 
 func (p *Planner) list(ctx context.Context, in mldiag.Destination, from time.Time, sources map[types.NamespacedName][]*v1alpha1.MLRun) (cloudRuns, *mldiag.Error) {

@@ -30,7 +30,7 @@ type world struct {
 	t         *testing.T
 	behaviour emulator.Behaviour
 	server    *emulator.Server
-	transport *http.Transport
+	transport http.RoundTripper
 	cloud     *mldiag.Client
 	tasks     map[int]*task
 
@@ -49,8 +49,7 @@ func newWorld(t *testing.T, behaviour emulator.Behaviour, edits ...edit) *world 
 	server, err := emulator.Start(behaviour)
 	must(t, err)
 	t.Cleanup(server.Close)
-	w := &world{subject: scenario(edits...), t: t, behaviour: behaviour, server: server, transport: &http.Transport{}, tasks: map[int]*task{}}
-	t.Cleanup(w.transport.CloseIdleConnections)
+	w := &world{subject: scenario(edits...), t: t, behaviour: behaviour, server: server, transport: server.Direct(), tasks: map[int]*task{}}
 	// The emulator stamps runs with the real time, which has to stay within the hub's searches.
 	w.now = time.Now().Add(-3 * time.Minute).Truncate(time.Second)
 	w.run.Spec.Source.CreatedAt, w.run.Status.Attempts = *w.stamp(), nil
@@ -169,7 +168,7 @@ func (w *world) end(phase v1alpha1.Phase) {
 // start starts a producer in the latest copy. It returns nil if that refuses to share a run.
 func (w *world) start(producer emulator.Producer) (process *emulator.Process) {
 	a := w.latest()
-	rival := emulator.Rival{Endpoint: w.server.Endpoint(), Producer: producer, Project: a.Identity.Project, Location: a.Identity.Location, Cluster: a.Identity.Name}
+	rival := emulator.Rival{Endpoint: w.server.Endpoint(), Producer: producer, Project: a.Identity.Project, Location: a.Identity.Location, Cluster: a.Identity.Name, Transport: w.transport}
 	w.unthrottled(func() {
 		var err error
 		process, err = rival.Start(w.t.Context(), &jobset.JobSet{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "llm", CreationTimestamp: *a.CreatedAt}})

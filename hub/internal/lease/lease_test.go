@@ -23,6 +23,19 @@ type server struct {
 	version int // Zero until it is created.
 }
 
+func (s *server) serve(request func(*server) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return request(s)
+}
+
+func (s *server) handTo(holder string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.record.HolderIdentity = holder
+	s.version++
+}
+
 func (s *server) holder() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -54,9 +67,7 @@ func (h *hub) request(ctx context.Context, do func(*server) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	h.server.mu.Lock()
-	defer h.server.mu.Unlock()
-	return do(h.server)
+	return h.server.serve(do)
 }
 
 func (h *hub) Get(ctx context.Context) (record *resourcelock.LeaderElectionRecord, raw []byte, err error) {
@@ -138,10 +149,7 @@ func TestElection(t *testing.T) {
 			}
 		},
 		"a leader that stops does not evict a successor that it has yet to notice": func(t *testing.T, s *server, leader, _ *hub) {
-			s.mu.Lock()
-			s.record.HolderIdentity = "successor"
-			s.version++
-			s.mu.Unlock()
+			s.handTo("successor")
 			leader.stop()
 			if got := s.holder(); got != "successor" {
 				t.Errorf("the holder is %q", got)

@@ -1,7 +1,6 @@
 package mldiag
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -133,17 +132,15 @@ func TestRequests(t *testing.T) {
 }
 
 func TestGetChecksTheAnswer(t *testing.T) {
-	padded := func(size int) string { return ourRun + strings.Repeat(" ", size-len(ourRun)) }
 	for name, tc := range map[string]struct {
 		body string
 		want Cause
 	}{
-		"a project number":  {ourRun, ""},
-		"another run":       {`{"name":"` + numbered + `/machineLearningRuns/theirs"}`, Unavailable},
-		"an empty object":   {"{}", Unavailable},
-		"null":              {"null", Unavailable},
-		"a login page":      {"<html>", Unavailable},
-		"one byte too many": {padded(maxResponse + 1), Unavailable},
+		"a project number": {ourRun, ""},
+		"another run":      {`{"name":"` + numbered + `/machineLearningRuns/theirs"}`, Unavailable},
+		"an empty object":  {"{}", Unavailable},
+		"null":             {"null", Unavailable},
+		"a login page":     {"<html>", Unavailable},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run, err := serve(t, answer(200, tc.body)).client(Options{}).Get(t.Context(), ours())
@@ -153,18 +150,35 @@ func TestGetChecksTheAnswer(t *testing.T) {
 	}
 }
 
-func TestAnEndlessAnswerIsCutOff(t *testing.T) {
-	s := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		chunk := make([]byte, 1<<20)
-		for range 4 * maxResponse / len(chunk) {
-			if _, err := w.Write(chunk); err != nil {
-				return
-			}
-		}
-		t.Error("the client read on past its limit")
-	})
-	_, err := s.client(Options{}).Get(t.Context(), ours())
+// bodies is a transport that needs no socket, for answers that are huge or many.
+type bodies func(*http.Request) io.Reader
+
+func (b bodies) RoundTrip(r *http.Request) (*http.Response, error) {
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(b(r))}, nil
+}
+
+func (b bodies) client() *Client {
+	return New(Options{Endpoint: "http://127.0.0.1/v1alpha/", Transport: b, Clock: clocktesting.NewFakePassiveClock(now())})
+}
+
+// spaces never ends, and counts what was read.
+type spaces struct{ read int }
+
+func (s *spaces) Read(p []byte) (int, error) {
+	n := copy(p, strings.Repeat(" ", 128))
+	for n < len(p) {
+		n += copy(p[n:], p[:n])
+	}
+	s.read += n
+	return n, nil
+}
+
+func TestAnEndlessAnswerIsCutOffOneBytePastTheLimit(t *testing.T) {
+	padding := &spaces{}
+	run, err := bodies(func(*http.Request) io.Reader { return io.MultiReader(strings.NewReader(ourRun), padding) }).client().Get(t.Context(), ours())
 	want(t, "error", &Error{Cause: Unavailable, Message: "the answer is over 32 MiB"}, failure(t, err))
+	want(t, "has a run", false, run != nil)
+	want(t, "bytes read", maxResponse+1, len(ourRun)+padding.read)
 }
 
 func TestNoRedirectIsFollowed(t *testing.T) {
@@ -272,13 +286,14 @@ func TestListPages(t *testing.T) {
 }
 
 func TestListEndsThoughTheTokensDoNot(t *testing.T) {
-	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		n, _ := strconv.Atoi(cmp.Or(r.FormValue("pageToken"), "0"))
-		fmt.Fprintf(w, `{"nextPageToken":"%d"}`, n+1)
+	var requests int
+	endless := bodies(func(*http.Request) io.Reader {
+		requests++
+		return strings.NewReader(`{"nextPageToken":"` + strconv.Itoa(requests) + `"}`)
 	})
-	_, err := list(t.Context(), s.client(Options{}), time.Time{}, time.Time{})
+	_, err := list(t.Context(), endless.client(), time.Time{}, time.Time{})
 	want(t, "error", &Error{Cause: Unavailable, Message: "the list of runs does not end"}, failure(t, err))
-	want(t, "requests", maxPages, len(s.requests))
+	want(t, "requests", maxPages, requests)
 }
 
 func TestListStopsWithItsCaller(t *testing.T) {

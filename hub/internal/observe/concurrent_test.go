@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"runhub.dev/runhub/internal/racetest"
+	"runhub.dev/runhub/tools/racetest"
 )
 
 // checkReduction has 64 goroutines reduce the same few objects.

@@ -53,7 +53,7 @@ func (r *Roster) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 		member = &observe.Member{ObjectMeta: metav1.ObjectMeta{Name: name}, Secret: published.Status.KueueSecret, Profile: published.Status.ClusterProfile}
 		next.RequeueAfter = removedInterval
 	}
-	target := Member(member, *r.configured.Load(), r.options.KueueNamespace)
+	target := Member(member, r.workers(), r.options.KueueNamespace)
 	if !wanted {
 		target.Identity = providers.Identity(published.Status.Identity)
 	}

@@ -98,14 +98,21 @@ func (r *Roster) watch(ctx context.Context, mgr manager.Manager) (err error) {
 	}
 	r.options.Provider.Subscribe(r.queue.Add)
 	r.queue.Ready = func(ctx context.Context) error { return trigger.AllClosed(ctx, caughtUp) }
-	r.queue.Initial = func() { r.Configure(*r.configured.Load()) }
+	r.queue.Initial = r.review
 	return nil
 }
 
 // Configure replaces the entries from the hub's configuration.
 func (r *Roster) Configure(workers []config.Worker) {
 	r.configured.Store(&workers)
-	for _, worker := range workers {
+	r.review()
+}
+
+func (r *Roster) workers() []config.Worker { return *r.configured.Load() }
+
+// review queues every worker. It stores nothing, or it could undo a Configure that runs meanwhile.
+func (r *Roster) review() {
+	for _, worker := range r.workers() {
 		if _, found := r.member(worker.Name); !found {
 			r.options.Log.Info("A configured worker is unused until the manager has a MultiKueueCluster of that name", "cluster", worker.Name)
 		}

@@ -32,6 +32,12 @@ func answer(code int, body io.Reader) *http.Response {
 	return &http.Response{StatusCode: code, Body: io.NopCloser(body)}
 }
 
+func (s *streams) openWatches() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.open
+}
+
 // newStreams returns streams, and a channel with one value for each time that they notified.
 func newStreams(next transportFunc) (*streams, chan struct{}) {
 	notices := make(chan struct{}, 10)
@@ -171,8 +177,8 @@ func TestAStreamingListCountsOnceItHasLanded(t *testing.T) {
 				t.Errorf("got %+v, %v; want %+v", s.health(), err, tc.want)
 			}
 			response.Body.Close()
-			if s.open != 0 {
-				t.Errorf("%d watches are open after the close", s.open)
+			if open := s.openWatches(); open != 0 {
+				t.Errorf("%d watches are open after the close", open)
 			}
 		})
 	}
@@ -202,7 +208,7 @@ func TestWhichRefusalsAreHeldOnceSynced(t *testing.T) {
 					r.Header.Set("Authorization", "Bearer stale") // As an exec plugin's transport does.
 					return answer(tc.code, strings.NewReader(tc.body)), nil
 				})
-				s.listedAt = time.Unix(1, 0)
+				s.follow(httptest.NewRequest(http.MethodGet, s.followed, nil), answer(200, http.NoBody)) // It has been listed.
 				ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 				defer cancel()
 				time.AfterFunc(time.Minute, s.release)

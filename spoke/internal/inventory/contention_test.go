@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/utils/clock"
 
-	"runhub.dev/runhub/internal/racetest"
+	"runhub.dev/runhub/tools/racetest"
 )
 
 // Each operation is the life of a pod, and the reads of one reconcile.

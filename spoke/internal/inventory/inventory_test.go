@@ -52,9 +52,15 @@ func newInventory() (*Inventory, func() []string) {
 	}
 }
 
+func (v *Inventory) sizes() []int {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return []int{len(v.groups), len(v.nodes), len(v.nodesByKey), len(v.podsByNode), len(v.claims), len(v.jobSets)}
+}
+
 func expectEmpty(t *testing.T, v *Inventory) {
 	t.Helper()
-	if sizes := []int{len(v.groups), len(v.nodes), len(v.nodesByKey), len(v.podsByNode), len(v.claims), len(v.jobSets)}; slices.Max(sizes) > 0 {
+	if sizes := v.sizes(); slices.Max(sizes) > 0 {
 		t.Errorf("the indexes still hold %v entries", sizes)
 	}
 }
@@ -125,7 +131,7 @@ func TestRelabelWakesOnlyTheGroupsOnTheNode(t *testing.T) {
 		t.Errorf("a relabel woke %v", got)
 	}
 	if pool, _ := v.Label("a1", "pool"); pool != "c" || !v.AnyHas("pool") || v.AnyHas("pol") {
-		t.Errorf("the pool is %q, and the keys are %v", pool, v.nodesByKey)
+		t.Errorf("the pool is %q; its key is known: %t, and a misspelt one: %t", pool, v.AnyHas("pool"), v.AnyHas("pol"))
 	}
 }
 

@@ -3,7 +3,7 @@ package inventory
 import (
 	"testing"
 
-	"runhub.dev/runhub/internal/racetest"
+	"go.uber.org/goleak"
 )
 
-func TestMain(m *testing.M) { racetest.Main(m) }
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

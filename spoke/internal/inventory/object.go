@@ -1,10 +1,9 @@
 package inventory
 
 import (
+	clone "github.com/huandu/go-clone/generic"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"runhub.dev/runhub/internal/deepcopy"
 )
 
 // What a cache holds has to be a runtime.Object, or client-go's mutation detector passes over it.
@@ -13,4 +12,4 @@ import (
 func (*JobSet) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 
 // DeepCopyObject implements runtime.Object.
-func (j *JobSet) DeepCopyObject() runtime.Object { return deepcopy.Of(j) }
+func (j *JobSet) DeepCopyObject() runtime.Object { return clone.Clone(j) }

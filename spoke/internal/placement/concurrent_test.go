@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"runhub.dev/runhub/internal/racetest"
+	"runhub.dev/runhub/tools/racetest"
 )
 
 func TestDecideNeedsNoLock(t *testing.T) {

@@ -34,7 +34,13 @@ func TestCapsForgetOldJobs(t *testing.T) {
 	c, start := newCaps(1, 1), time.Unix(0, 0)
 	c.take("old", start)
 	c.take("new", start.Add(2*jobWindow))
-	if len(c.jobs) != 1 || len(c.cluster) != 1 {
-		t.Errorf("still holds %v and %v", c.jobs, c.cluster)
+	if jobs, repairs := c.sizes(); jobs != 1 || repairs != 1 {
+		t.Errorf("still holds %d Jobs and %d repairs", jobs, repairs)
 	}
+}
+
+func (c *caps) sizes() (jobs, repairs int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.jobs), len(c.cluster)
 }

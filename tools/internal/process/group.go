@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 )
@@ -42,14 +43,21 @@ func NewGroup(logDir string) (*Group, error) {
 	return &Group{logDir: logDir, leader: leader, lifeline: lifeline}, nil
 }
 
-// Start runs cmd in the group, with its output in a new file named after it.
+// Start runs cmd in the group, with its output in a new file named after it. The file of an
+// earlier child of that name is kept, with a number added.
 func (g *Group) Start(name string, cmd *exec.Cmd) (*Process, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.stopped {
 		return nil, fmt.Errorf("starting %s: the process group has stopped", name)
 	}
-	log, err := os.Create(filepath.Join(g.logDir, name+".log"))
+	path := filepath.Join(g.logDir, name+".log")
+	if slices.ContainsFunc(g.children, func(earlier *Process) bool { return earlier.name == name }) {
+		if err := os.Rename(path, fmt.Sprintf("%s.%d", path, len(g.children))); err != nil {
+			return nil, err
+		}
+	}
+	log, err := os.Create(path)
 	if err != nil {
 		return nil, err
 	}

@@ -8,10 +8,14 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"go.uber.org/goleak"
 )
 
 const parentLogDirEnv = "PROCESS_TEST_PARENT_LOG_DIR"
@@ -20,7 +24,7 @@ const parentLogDirEnv = "PROCESS_TEST_PARENT_LOG_DIR"
 func TestMain(m *testing.M) {
 	logDir := os.Getenv(parentLogDirEnv)
 	if logDir == "" {
-		os.Exit(m.Run())
+		goleak.VerifyTestMain(m)
 	}
 	group, err := NewGroup(logDir)
 	if err != nil {
@@ -37,6 +41,9 @@ func TestMain(m *testing.M) {
 }
 
 func TestChildrenEndWithTheirParent(t *testing.T) {
+	// A shell starts a background job with SIGINT ignored. Only a handler here keeps the parent from inheriting that.
+	_, restore := signal.NotifyContext(t.Context(), os.Interrupt)
+	defer restore()
 	for name, signal := range map[string]syscall.Signal{"Ctrl-C": syscall.SIGINT, "kill -9": syscall.SIGKILL} {
 		t.Run(name, func(t *testing.T) {
 			// The child inherits this pipe, so it reaches EOF only when the child has gone.
@@ -66,6 +73,27 @@ func TestChildrenEndWithTheirParent(t *testing.T) {
 				t.Errorf("the child outlived its parent: %v", err)
 			}
 		})
+	}
+}
+
+func TestARestartKeepsTheEarlierLog(t *testing.T) {
+	dir := t.TempDir()
+	group, err := NewGroup(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer group.Stop()
+	for _, word := range []string{"first", "second"} {
+		child, err := group.Start("hub", exec.Command("echo", word))
+		if err != nil {
+			t.Fatal(err)
+		}
+		<-child.done
+	}
+	for file, want := range map[string]string{"hub.log.1": "first\n", "hub.log": "second\n"} {
+		if got, err := os.ReadFile(filepath.Join(dir, file)); string(got) != want {
+			t.Errorf("%s has %q (%v), want %q", file, got, err, want)
+		}
 	}
 }
 

@@ -1,5 +1,5 @@
 # For `promtool test rules`. A sample is a minute, and "1x9" is ten of them. Replica a leads at first.
-rule_files: [../../../../config/monitoring/alerts.yaml]
+rule_files: [../../../config/monitoring/alerts.yaml]
 evaluation_interval: 1m
 
 tests:

@@ -1,4 +1,4 @@
-// Package monitoring tests config/monitoring without a cluster. The integration tests hold its
+// Package monitoring tests config/monitoring without a cluster. The tests one folder up hold its
 // queries against the real programs.
 package monitoring
 
@@ -11,11 +11,11 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"runhub.dev/runhub/tools/internal/toolchain"
+	"runhub.dev/runhub/tools/sandbox"
 )
 
 const (
-	root      = "../../../"
+	root      = "../../"
 	alerts    = root + "config/monitoring/alerts.yaml"
 	dashboard = root + "config/monitoring/dashboard.json"
 	scenarios = "testdata/alerts_test.yaml"
@@ -37,7 +37,6 @@ type rule struct {
 }
 
 func TestAlertsAreValid(t *testing.T) {
-	rules(t) // Go's test cache knows only the files that the test itself opens.
 	promtool(t, "check", "rules", alerts)
 }
 
@@ -124,9 +123,7 @@ func rules(t *testing.T) (all []rule) {
 
 func promtool(t *testing.T, args ...string) {
 	t.Helper()
-	installer, err := toolchain.FromEnvironment(t.Context(), t.Output())
-	must(t, err)
-	program, err := installer.Promtool(t.Context())
+	program, err := sandbox.Promtool(t.Context(), t.Output())
 	must(t, err)
 	if out, err := exec.CommandContext(t.Context(), program, args...).CombinedOutput(); err != nil {
 		t.Errorf("promtool %s: %v\n%s", strings.Join(args, " "), err, out)

@@ -1,4 +1,5 @@
-package release
+// Package integration writes whole releases, images included, around stand-ins for the programs.
+package integration
 
 import (
 	"archive/tar"
@@ -21,9 +22,16 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"runhub.dev/runhub/tools/cmd/dist/internal/release"
 )
 
-const chartFile = "config/charts/hub/Chart.yaml"
+const (
+	chartFile     = "config/charts/hub/Chart.yaml"
+	checksumsFile = "SHA256SUMS"
+)
+
+func programs() []string { return []string{"runhub", "runhub-spoke"} }
 
 func sampleSource() fstest.MapFS {
 	return fstest.MapFS{
@@ -35,13 +43,13 @@ func sampleSource() fstest.MapFS {
 }
 
 // sample has programs that only say what they are.
-func sample(t *testing.T, platforms string) Release {
+func sample(t *testing.T, platforms string) release.Release {
 	t.Helper()
-	chosen, err := ParsePlatforms(platforms)
+	chosen, err := release.ParsePlatforms(platforms)
 	must(t, err)
-	return Release{
+	return release.Release{
 		Version: "v1.2.3", Date: time.Unix(1_700_000_000, 0), Platforms: chosen, Source: sampleSource(), Progress: io.Discard,
-		Compile: func(_ context.Context, version Version, platform Platform, dir string) (err error) {
+		Compile: func(_ context.Context, version release.Version, platform release.Platform, dir string) (err error) {
 			for _, program := range programs() {
 				err = errors.Join(err, os.WriteFile(filepath.Join(dir, program), fmt.Appendf(nil, "%s %s %s", program, version, platform), 0o600))
 			}
@@ -51,7 +59,7 @@ func sample(t *testing.T, platforms string) Release {
 }
 
 // write returns what the folder holds afterwards.
-func write(t *testing.T, r Release, dir string) map[string]string {
+func write(t *testing.T, r release.Release, dir string) map[string]string {
 	t.Helper()
 	must(t, r.Write(t.Context(), dir))
 	return readFolder(t, dir)
@@ -164,11 +172,13 @@ func TestReplacesOnlyTheLastRelease(t *testing.T) {
 }
 
 func TestFailureKeepsTheLastRelease(t *testing.T) {
-	for mention, spoil := range map[string]func(*Release, fstest.MapFS){
-		"building for linux/amd64: no compiler": func(r *Release, _ fstest.MapFS) {
-			r.Compile = func(context.Context, Version, Platform, string) error { return errors.New("no compiler") }
+	for mention, spoil := range map[string]func(*release.Release, fstest.MapFS){
+		"building for linux/amd64: no compiler": func(r *release.Release, _ fstest.MapFS) {
+			r.Compile = func(context.Context, release.Version, release.Platform, string) error {
+				return errors.New("no compiler")
+			}
 		},
-		"config/systemd": func(_ *Release, source fstest.MapFS) { delete(source, "config/systemd/a") },
+		"config/systemd": func(_ *release.Release, source fstest.MapFS) { delete(source, "config/systemd/a") },
 	} {
 		dir, r, source := t.TempDir(), sample(t, "linux/amd64"), sampleSource()
 		before := write(t, r, dir)
@@ -176,5 +186,19 @@ func TestFailureKeepsTheLastRelease(t *testing.T) {
 		spoil(&r, source)
 		wantError(t, r.Write(t.Context(), dir), mention)
 		wantEqual(t, "the folder is as it was", maps.Equal(readFolder(t, dir), before), true)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, mention string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), mention) {
+		t.Errorf("got the error %v, want one with %q", err, mention)
 	}
 }
