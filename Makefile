@@ -9,7 +9,7 @@ UNIT_PACKAGES  := $$(go list ./... | grep -v /integration)
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist test test-unit test-integration race contention lint generate verify sandbox sandbox-down demo
+.PHONY: help build bench dist test test-unit test-integration race contention lint generate verify sandbox sandbox-down demo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -54,6 +54,9 @@ verify: ## Check that the generated files and go.mod are current
 	diff -u hub/api/v1alpha1/zz_generated.deepcopy.go "$$fresh/hub" && diff -u spoke/api/v1alpha1/zz_generated.deepcopy.go "$$fresh/spoke" || \
 	{ echo 'Generated files are out of date: run make generate'; exit 1; }
 	go run ./tools/cmd/charts -check
+
+bench: build ## Measure the hub and the spoke against their baselines, into .bench/; BENCH takes flags
+	go run ./tools/cmd/bench $(BENCH)
 
 sandbox: ## Start a manager and two workers in the background, without a hub; TRAINER=1 adds Kubeflow Trainer
 	@$(SANDBOX) up $(if $(TRAINER),--trainer)

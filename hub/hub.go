@@ -39,6 +39,8 @@ type Options struct {
 	LeaderElect bool
 	// MetricsAddress and HealthAddress are where to listen. Empty or "0" turns one off.
 	MetricsAddress, HealthAddress string
+	// ProfileAddress is where to serve Go's profiles, likewise.
+	ProfileAddress string
 	// GoogleCredentials is needed for GKE and fleet access, and to export to an endpoint that is not
 	// on loopback, unless the configuration names a credentials file.
 	GoogleCredentials CredentialSource

@@ -153,6 +153,7 @@ func (h *hub) newManager(target *managerCluster, apis optionalAPIs) (manager.Man
 		Controller:              ctrlconfig.Controller{SkipNameValidation: new(true)},
 		Metrics:                 metricsserver.Options{BindAddress: cmp.Or(h.options.MetricsAddress, "0")},
 		HealthProbeBindAddress:  h.options.HealthAddress,
+		PprofBindAddress:        h.options.ProfileAddress,
 		GracefulShutdownTimeout: new(stopTimeout / 2),
 	})
 	if err != nil {

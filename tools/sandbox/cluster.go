@@ -107,7 +107,11 @@ func (c *Cluster) run(name, binary string, args ...string) (*Process, error) {
 }
 
 func (c *Cluster) runKubernetes(name string, args ...string) (*Process, error) {
-	return c.run(name, filepath.Join(c.sandbox.tools.kubernetes, name), args...)
+	cmd := c.sandbox.Command(filepath.Join(c.sandbox.tools.kubernetes, name), args...)
+	if c.sandbox.roomy {
+		cmd.Env = append(cmd.Env, "GOGC=off", "GOMEMLIMIT=7GiB")
+	}
+	return c.sandbox.Run(c.Name+"-"+name, cmd)
 }
 
 func (c *Cluster) create(ctx context.Context, objects ...client.Object) error {

@@ -55,29 +55,30 @@ func (c *Cluster) newControllerSettings() (controllerSettings, error) {
 	return controllerSettings{WebhookPort: ports[0], HealthAddress: process.Loopback(ports[1]), CertDir: c.sandbox.path("pki")}, nil
 }
 
-func (c *Cluster) startController(ctx context.Context, name string, from program, settings controllerSettings) error {
+func (c *Cluster) startController(ctx context.Context, name string, from program, settings controllerSettings) (*Process, error) {
 	config, err := render(c, name+".yaml", settings)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	controller, err := c.run(name, from.binary, "--kubeconfig="+c.Kubeconfig, "--config="+config, "--zap-devel=false")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return controller.Await(ctx, answersOK(http.DefaultClient, "http://"+settings.HealthAddress+"/readyz"))
+	return controller, controller.Await(ctx, answersOK(http.DefaultClient, "http://"+settings.HealthAddress+"/readyz"))
 }
 
-func (c *Cluster) startJobSet(ctx context.Context) error {
+// StartJobSet runs JobSet's controller, with its CRD and webhooks.
+func (c *Cluster) StartJobSet(ctx context.Context) (*Process, error) {
 	settings, err := c.newControllerSettings()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := c.InstallJobSetAPI(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	from := c.sandbox.tools.jobSet
 	if err := c.installWebhooks(ctx, "jobset", from, settings.webhookURL(), jobset.GroupVersion.Group, corev1.GroupName); err != nil {
-		return err
+		return nil, err
 	}
 	return c.startController(ctx, "jobset", from, settings)
 }
@@ -116,7 +117,8 @@ func (c *Cluster) startKueue(ctx context.Context, withTrainer bool) error {
 	if err := c.installWebhooks(ctx, "kueue", from, settings.webhookURL(), groups...); err != nil {
 		return err
 	}
-	return c.startController(ctx, "kueue", from, settings)
+	_, err = c.startController(ctx, "kueue", from, settings)
+	return err
 }
 
 func (c *Cluster) startControllerManager() error {
@@ -128,7 +130,7 @@ func (c *Cluster) startControllerManager() error {
 
 // startControllers leaves Trainer out if it is nil.
 func (c *Cluster) startControllers(ctx context.Context, trainer *program) error {
-	if err := c.startJobSet(ctx); err != nil {
+	if _, err := c.StartJobSet(ctx); err != nil {
 		return err
 	}
 	if trainer != nil {

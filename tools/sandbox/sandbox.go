@@ -38,6 +38,9 @@ type Options struct {
 	Dir string
 	// Progress receives a line for each slow step. Nil discards them.
 	Progress io.Writer
+	// Roomy lets each API server grow to 7 GiB before it collects garbage, for tens of thousands of
+	// objects. On few cores, each of their collections stalls all else for seconds.
+	Roomy bool
 }
 
 // Sandbox owns one etcd, the clusters stored in it, and every process around them. None of the
@@ -50,6 +53,7 @@ type Sandbox struct {
 	pki       pki.Bundle
 	group     *process.Group
 	ports     *process.Ports
+	roomy     bool
 	etcdURL   string
 
 	mu    sync.Mutex
@@ -73,6 +77,7 @@ func New(ctx context.Context, options Options) (*Sandbox, error) {
 	}
 	s := &Sandbox{
 		dir:       dir,
+		roomy:     options.Roomy,
 		progress:  options.Progress,
 		installer: installer,
 		ports:     process.NewPorts(filepath.Join(installer.CacheDir, "ports")),
@@ -108,6 +113,9 @@ func (s *Sandbox) Stop() {
 		l.Close()
 	}
 }
+
+// EtcdURL returns the address of the etcd in which each cluster has its name as a prefix.
+func (s *Sandbox) EtcdURL() string { return s.etcdURL }
 
 // Kubectl returns the path of the sandbox's kubectl.
 func (s *Sandbox) Kubectl() string { return filepath.Join(s.tools.kubernetes, "kubectl") }
@@ -147,7 +155,7 @@ func (s *Sandbox) startEtcd(ctx context.Context) error {
 	s.etcdURL = "http://" + process.Loopback(ports[0])
 	peerURL := "http://" + process.Loopback(ports[1])
 	etcd, err := s.Run("etcd", s.Command(s.tools.etcd,
-		"--data-dir="+s.path("etcd"), "--unsafe-no-fsync", "--log-level=warn",
+		"--data-dir="+s.path("etcd"), "--unsafe-no-fsync", "--quota-backend-bytes=8589934592", "--log-level=warn",
 		"--listen-client-urls="+s.etcdURL, "--advertise-client-urls="+s.etcdURL,
 		"--listen-peer-urls="+peerURL, "--initial-advertise-peer-urls="+peerURL, "--initial-cluster=default="+peerURL))
 	if err != nil {

@@ -24,6 +24,9 @@ type Process struct {
 	err     error // Set before done is closed.
 }
 
+// PID returns the process's ID.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Kill ends the process with SIGKILL and waits for it.
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // It may have ended already.

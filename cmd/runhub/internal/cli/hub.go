@@ -29,6 +29,7 @@ func newHubCommand(cluster *clusterFlags) *cobra.Command {
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "write only while holding the Lease on the manager")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "127.0.0.1:8080", "address of /metrics; 0 turns it off")
 	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", "127.0.0.1:8081", "address of /healthz and /readyz; 0 turns them off")
+	flags.StringVar(&options.ProfileAddress, "pprof-bind-address", "0", "address of /debug/pprof, which has no authentication; 0 turns it off")
 	flags.Uint8VarP(&verbosity, "verbosity", "v", 0, "log detail: 1 adds each write, and the libraries' messages")
 	return cmd
 }

@@ -1,0 +1,118 @@
+// Command bench measures the built hub and spoke on real API servers, each beside its baseline.
+// docs/performance.md has the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"runhub.dev/runhub/tools/sandbox"
+)
+
+// settings are the size of a benchmark. They are part of its results.
+type settings struct {
+	Workers     int           `json:"workers"`
+	IdleWorkers int           `json:"idleWorkers"`
+	Runs        int           `json:"runs"`
+	Nodes       int           `json:"nodes"`
+	JobSets     int           `json:"dispatchedJobSets"`
+	Repeats     int           `json:"repeats"`
+	Window      time.Duration `json:"windowNanoseconds"`
+	Parts       []string      `json:"parts"`
+	Profile     bool          `json:"profiled,omitempty"`
+}
+
+type bench struct {
+	settings
+	dir, binaries string
+	began         time.Time
+	results       *results
+}
+
+func main() {
+	ctrllog.SetLogger(logr.Discard())
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := newCommand().ExecuteContext(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", err)
+		os.Exit(1)
+	}
+}
+
+func newCommand() *cobra.Command {
+	b := &bench{began: time.Now(), results: newResults()}
+	root := &cobra.Command{
+		Use: "bench", Short: "Measure the hub and the spoke against their baselines", Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
+		RunE: func(cmd *cobra.Command, _ []string) error { return b.run(cmd.Context()) },
+	}
+	root.CompletionOptions.DisableDefaultCmd = true
+	flags := root.Flags()
+	flags.StringVar(&b.dir, "dir", ".bench", "folder for the results, logs and profiles")
+	flags.StringVar(&b.binaries, "bin", "bin", "folder with runhub and runhub-spoke")
+	flags.StringSliceVar(&b.Parts, "parts", []string{"hub", "spoke", "kueue"}, "the parts to run")
+	flags.IntVar(&b.Workers, "workers", 200, "workers with runs")
+	flags.IntVar(&b.IdleWorkers, "idle-workers", 500, "workers for the heap of an idle one")
+	flags.IntVar(&b.Runs, "runs", 10_000, "live runs")
+	flags.IntVar(&b.Nodes, "nodes", 5_000, "nodes for the spoke, with three pods each")
+	flags.IntVar(&b.JobSets, "jobsets", 200, "JobSets for real Kueue to dispatch")
+	flags.IntVar(&b.Repeats, "repeats", 3, "how often each ratio is measured")
+	flags.DurationVar(&b.Window, "window", 12*time.Second, "how long each load lasts")
+	flags.BoolVar(&b.Profile, "profile", false, "keep the hub's CPU and heap profiles, which costs it some speed")
+	root.AddCommand(baselineCommands()...)
+	return root
+}
+
+func (b *bench) run(ctx context.Context) (err error) {
+	switch {
+	case runtime.GOOS != "linux":
+		return errors.New("the benchmark reads /proc, so it needs Linux")
+	case b.Workers < 10 || b.IdleWorkers < b.Workers || b.Runs < max(10*b.Workers, 1000) || b.Nodes < nodesPerJobSet || min(b.JobSets, b.Repeats) < 1 || b.Window < time.Second:
+		return errors.New("use at least 10 workers and as many idle ones, 1,000 runs and 10 a worker, 50 nodes, one JobSet, one repeat and a window of 1s")
+	}
+	parts := map[string]func(context.Context, *sandbox.Sandbox) error{"hub": b.measureHub, "spoke": b.measureSpoke, "kueue": b.measureDispatch}
+	if i := slices.IndexFunc(b.Parts, func(name string) bool { return parts[name] == nil }); i >= 0 {
+		return fmt.Errorf("--parts: there is no part %q; use hub, spoke or kueue", b.Parts[i])
+	}
+	if b.binaries, err = filepath.Abs(b.binaries); err != nil {
+		return err
+	}
+	if b.dir, err = filepath.Abs(b.dir); err != nil {
+		return err
+	}
+	for _, name := range b.Parts {
+		if err = b.inSandbox(ctx, name, parts[name]); err != nil {
+			err = fmt.Errorf("%s: %w (the logs are in %s)", name, err, filepath.Join(b.dir, name, "logs"))
+			break
+		}
+	}
+	b.results.print(os.Stdout)
+	return errors.Join(err, b.results.write(filepath.Join(b.dir, "results.json"), b.settings, time.Since(b.began)))
+}
+
+func (b *bench) inSandbox(ctx context.Context, name string, measure func(context.Context, *sandbox.Sandbox) error) error {
+	box, err := sandbox.New(ctx, sandbox.Options{Dir: filepath.Join(b.dir, name), Progress: os.Stdout, Roomy: name != "kueue"})
+	if err != nil {
+		return err
+	}
+	defer box.Stop()
+	return measure(ctx, box)
+}
+
+func (b *bench) binary(name string) string { return filepath.Join(b.binaries, name) }
+
+func (b *bench) say(text string) {
+	fmt.Printf("%6s  %s\n", time.Since(b.began).Round(time.Second), text)
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"runhub.dev/runhub/tools/sandbox"
+)
+
+const (
+	megabyte = 1 << 20
+	// stepTimeout only bounds a failure.
+	stepTimeout = 10 * time.Minute
+	// clockTicks is the unit of /proc's CPU times on every Linux that Go supports.
+	clockTicks = 100
+)
+
+// scrape is the text of a /metrics page.
+type scrape string
+
+func scrapeOf(ctx context.Context, address string) (scrape, error) {
+	content, err := fetch(ctx, http.DefaultClient, http.MethodGet, "http://"+address+"/metrics", "", nil)
+	return scrape(content), err
+}
+
+// sum adds up the series whose name and labels start with prefix.
+func (s scrape) sum(prefix string) (total float64) {
+	for line := range strings.Lines(string(s)) {
+		if strings.HasPrefix(line, prefix) {
+			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64)
+			total += value
+		}
+	}
+	return total
+}
+
+// memoryMB reads VmRSS or VmHWM.
+func memoryMB(p *sandbox.Process, field string) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+	if err != nil {
+		return 0, err
+	}
+	var kilobytes float64
+	_, rest, _ := strings.Cut(string(status), field+":")
+	_, err = fmt.Sscan(rest, &kilobytes)
+	return kilobytes / 1024, err
+}
+
+func cpuSeconds(p *sandbox.Process) (float64, error) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.PID()))
+	if err != nil {
+		return 0, err
+	}
+	var user, system float64
+	afterName := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:]))
+	_, err = fmt.Sscan(strings.Join(afterName[11:13], " "), &user, &system)
+	return (user + system) / clockTicks, err
+}
+
+// awaitQuiet waits for two seconds in which a process uses under a twentieth of a core.
+func awaitQuiet(ctx context.Context, p *sandbox.Process) error {
+	const span, share = 2 * time.Second, 0.05
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	for last := -span.Seconds(); ; {
+		used, err := cpuSeconds(p)
+		if err != nil || used-last < share*span.Seconds() {
+			return err
+		}
+		last = used
+		select {
+		case <-time.After(span):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func await(ctx context.Context, p *sandbox.Process, ready func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	return p.Await(ctx, ready)
+}
