@@ -139,7 +139,8 @@ func trainerComesLater(t *testing.T, r *rig) {
 	// Here it is the JobSet that MultiKueue dispatches, so that has the run.
 	wrapper := sandbox.NewTrainJob(namespace, "wrapper", "")
 	createTrainJob(t, r.Manager, wrapper)
-	r.awaitRun(t, childOf(wrapper, r.Manager, forMultiKueue).JobSet, phase(v1alpha1.PhaseQueued))
+	wrapped := r.awaitRun(t, childOf(wrapper, r.Manager, forMultiKueue).JobSet, phase(v1alpha1.PhaseQueued))
+	wantText(t, output(t, r.box.Command(runhub, "describe", "wrapper", "-o=name", "--kubeconfig", r.Manager.Kubeconfig, "-n", namespace)), wrapped.Name)
 
 	must(t, r.Manager.Client.Delete(t.Context(), original))
 	r.awaitRun(t, source, phase(v1alpha1.PhaseCancelled), because(v1alpha1.ReasonJobSetDeleted, "The TrainJob was deleted"))

@@ -40,6 +40,12 @@ func (w *warner) currentHealth() *query.Health {
 	return w.health
 }
 
+func (w *warner) setHealth(health *query.Health) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.health = health
+}
+
 // note remembers where a run is, for the next call of about.
 func (w *warner) note(run *v1alpha1.MLRun) {
 	w.mu.Lock()
@@ -81,9 +87,7 @@ func (w *warner) keepWarning(ctx context.Context) (stop func()) {
 			case <-ticker.C():
 			}
 			if health := w.client.Health(ctx); ctx.Err() == nil {
-				w.mu.Lock()
-				w.health = health
-				w.mu.Unlock()
+				w.setHealth(health)
 				w.about(nil)
 			}
 		}

@@ -1,0 +1,38 @@
+package ui
+
+import (
+	"context"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"runhub.dev/runhub/cmd/runhub/internal/query"
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/tools/racetest"
+)
+
+func runsWithAStray() (runs []*v1alpha1.MLRun) {
+	for _, uid := range racetest.Names[types.UID]() {
+		run := &v1alpha1.MLRun{Status: v1alpha1.MLRunStatus{Attempts: []v1alpha1.Attempt{{Number: 1, UID: uid, Stray: true}}}}
+		run.UID = uid
+		runs = append(runs, run)
+	}
+	return runs
+}
+
+func BenchmarkContentionOnIndex(b *testing.B) {
+	racetest.Contend(b, func(*testing.B) func(int, int) {
+		x, runs := &index{}, runsWithAStray()
+		return func(goroutine, _ int) {
+			x.apply(query.Event{Kind: query.Changed, Run: runs[goroutine]})
+			x.read(func([]*summary) {})
+		}
+	})
+}
+
+func BenchmarkContentionOnStrayContexts(b *testing.B) {
+	racetest.Contend(b, func(b *testing.B) func(int, int) {
+		s, runs := &strayContexts{find: func(context.Context, *v1alpha1.MLRun) map[int32]string { return nil }}, runsWithAStray()
+		return func(goroutine, _ int) { s.of(b.Context(), runs[goroutine]) }
+	})
+}
