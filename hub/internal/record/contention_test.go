@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,6 +41,6 @@ func BenchmarkContentionOnVerifier(b *testing.B) {
 	racetest.Contend(b, func(b *testing.B) func(int, int) {
 		v := &verifier{reader: unreachableReader{}, lifetime: b.Context(), timeout: time.Minute, slots: semaphore.NewWeighted(readsPerCluster)}
 		uids := racetest.Names[types.UID]()
-		return func(goroutine, _ int) { v.start(types.NamespacedName{}, uids[goroutine]) }
+		return func(goroutine, _ int) { v.start(schema.GroupVersionKind{}, types.NamespacedName{}, uids[goroutine]) }
 	})
 }
