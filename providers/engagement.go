@@ -107,7 +107,7 @@ func (s *supervisor) takeSyncSlot(ctx context.Context) (release func()) {
 }
 
 func (s *supervisor) newSession(ctx context.Context, kinds []Kind, notify func()) (*connect.Session, error) {
-	options := connect.SessionOptions{Scheme: s.options.Scheme, Clock: s.options.Clock, Log: s.log, Notify: notify}
+	options := connect.SessionOptions{Scheme: s.options.Scheme, NewCache: s.options.NewCache, Clock: s.options.Clock, Log: s.log, Notify: notify}
 	for _, kind := range kinds {
 		options.Resources = append(options.Resources, connect.Resource{
 			Object: kind.Object, Name: kind.Resource, Cache: cache.ByObject{Label: kind.Selector, Transform: kind.Transform},

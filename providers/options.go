@@ -11,6 +11,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -24,6 +25,8 @@ type Options struct {
 	// of one resource, the first that does is used. An engaged cluster's RESTMapper knows exactly
 	// the kinds that it caches.
 	Optional []Kind
+	// NewCache, if set, builds each worker's cache.
+	NewCache cache.NewCacheFunc
 	// Manager reads Kueue's kubeconfig Secrets, and ClusterProfiles. It should not be a cache, which
 	// would need to list them.
 	Manager client.Reader

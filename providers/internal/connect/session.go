@@ -28,7 +28,8 @@ type Resource struct {
 
 // SessionOptions describe a cache.
 type SessionOptions struct {
-	Scheme *runtime.Scheme
+	Scheme   *runtime.Scheme
+	NewCache cache.NewCacheFunc
 	// Resources are the kinds to cache. Health is about the first.
 	Resources []Resource
 	Clock     clock.PassiveClock
@@ -73,7 +74,7 @@ func (c *Connection) NewSession(ctx context.Context, options SessionOptions) (*S
 	}}
 	var err error
 	s.Cluster, err = cluster.New(c.Config(), func(o *cluster.Options) {
-		o.Scheme, o.Logger, o.HTTPClient = options.Scheme, options.Log, httpClient(c)
+		o.Scheme, o.NewCache, o.Logger, o.HTTPClient = options.Scheme, options.NewCache, options.Log, httpClient(c)
 		o.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil }
 		o.Cache = cache.Options{
 			HTTPClient:                  httpClient(s.streams),
