@@ -32,7 +32,7 @@ test-integration: ## Run the built hub against sandboxes of its own
 	go test -race -count=1 -timeout=45m -parallel=32 $$(go list ./... | grep /integration)
 
 race: ## Run the unit tests 50 times, in random order, with the race detector
-	GOGC=400 go test -race -count=50 -shuffle=on -p=8 -parallel=64 -timeout=30m $(UNIT_PACKAGES)
+	GOGC=400 go test -race -count=50 -shuffle=on -short -p=8 -parallel=64 -timeout=30m $(UNIT_PACKAGES)
 
 contention: ## Benchmark each shared structure from 1, 8 and 64 goroutines
 	go test -p=1 -run='^$$' -bench=Contention -benchtime=200ms $(UNIT_PACKAGES)

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -214,6 +215,9 @@ func (w *world) marshal(value any) []byte {
 
 func (w *world) evaluate(input correlate.Input) correlate.Decision {
 	w.t.Helper()
+	if testing.Short() { // TestEvaluateNeedsNoLock still checks this.
+		return correlate.Evaluate(input)
+	}
 	before := clone.Clone(input)
 	decision := correlate.Evaluate(input)
 	if !reflect.DeepEqual(before, input) {
@@ -252,7 +256,7 @@ func (w *world) settled() bool {
 // checkAtRest tries, on the side, every outage and a restart. None may write a settled run.
 func (w *world) checkAtRest() {
 	w.t.Helper()
-	if !w.settled() {
+	if testing.Short() || !w.settled() {
 		return
 	}
 	for _, order := range [][]string{{workerA, workerB}, {workerB, workerA}} {

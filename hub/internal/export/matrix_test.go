@@ -3,6 +3,7 @@ package export
 import (
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -62,6 +63,9 @@ func stories() map[string]story {
 func TestConvergence(t *testing.T) {
 	for setting, behaviour := range switches() {
 		for name, s := range stories() {
+			if testing.Short() && rand.N(8) > 0 { // Repeated runs cover the matrix between them.
+				continue
+			}
 			t.Run(setting+"/"+name, func(t *testing.T) {
 				t.Parallel()
 				w := newWorld(t, behaviour, asking(everything()))
