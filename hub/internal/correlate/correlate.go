@@ -106,6 +106,7 @@ func Evaluate(input Input) Decision {
 	e.findReports()
 	e.describe()
 	e.mergeCopies()
+	e.retractInference()
 	e.endInferredAttempts()
 
 	switch {
@@ -113,6 +114,9 @@ func Evaluate(input Input) Decision {
 		e.reviseOutcome()
 	case e.source == nil:
 		e.verify(observe.Manager, e.Run.Spec.Source.UID)
+		if e.status.Totals.Attempts > e.stored.Totals.Attempts { // Later evaluations cannot tell that it is new.
+			e.chooseCurrent()
+		}
 	default:
 		e.advance()
 	}

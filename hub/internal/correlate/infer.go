@@ -28,10 +28,14 @@ func (e *evaluation) inferRunningAttempt() {
 		e.endInferredAttempts()
 	}
 	if attempt != nil && inferred(attempt) && attempt.Open() {
-		mirror := *e.source.JobSet
-		mirror.Suspended = false // That is Kueue's decision on the manager, not the copy's state.
-		attempt.State = stateOf(&mirror, attempt.State)
+		e.inferState(attempt)
 	}
+}
+
+func (e *evaluation) inferState(a *v1alpha1.Attempt) {
+	mirror := *e.source.JobSet
+	mirror.Suspended = false // That is Kueue's decision on the manager, not the copy's state.
+	a.State = stateOf(&mirror, a.State)
 }
 
 // inferFinishedAttempt records the copy whose result the manager has, if the hub cannot have seen it.
@@ -47,6 +51,21 @@ func (e *evaluation) inferFinishedAttempt() *v1alpha1.Attempt {
 		return nil
 	}
 	return e.appendInferred()
+}
+
+// inferLastAttempt records the copy that a deleted source last showed as started, if the hub cannot
+// have seen it. An earlier attempt would otherwise decide the run in its place.
+func (e *evaluation) inferLastAttempt(deletion ending) *v1alpha1.Attempt {
+	cluster := e.placement().ClusterName
+	if e.Run.Spec.Local || cluster == "" || !e.source.ShowsStart() || e.lastAttempt(e.servesAdmission) != nil || e.occupied(cluster) ||
+		e.watched(cluster) && !e.Clusters[cluster].ConfirmedAt.Before(deletion.seenAt) {
+		return nil
+	}
+	attempt := e.appendInferred()
+	e.status.CanonicalAttempt = attempt.Number
+	e.inferState(attempt)
+	e.endInferredAttempts()
+	return attempt
 }
 
 // occupied reports whether the source's name is taken on a worker, which leaves no room for an unseen
@@ -101,6 +120,26 @@ func (e *evaluation) inferredAs(s observe.Sighting) *v1alpha1.Attempt {
 		}
 	}
 	return nil
+}
+
+// retractInference drops an inferred attempt whose result turns out to be a known attempt's. A copy
+// that resumed unseen looks, from the manager, like a new one.
+func (e *evaluation) retractInference() {
+	i := slices.IndexFunc(e.status.Attempts, func(guess v1alpha1.Attempt) bool {
+		return inferred(&guess) && guess.Result.Phase != "" && !guess.Export.Unclosed() &&
+			e.lastAttempt(func(a *v1alpha1.Attempt) bool {
+				return !inferred(a) && finishedAs(a, guess.Result.Phase, guess.EndedAt.Time)
+			}) != nil
+	})
+	if i < 0 {
+		return
+	}
+	// Only a final run has such an attempt, so reviseOutcome finds the canonical one again.
+	e.status.Attempts = slices.Delete(e.status.Attempts, i, i+1)
+	e.status.Totals.Attempts--
+	for ; i < len(e.status.Attempts); i++ {
+		e.status.Attempts[i].Number--
+	}
 }
 
 // servesAdmission reports whether the attempt is the copy of the Workload's present admission.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/observe"
 )
 
 func TestInferredAttempts(t *testing.T) {
@@ -95,6 +96,22 @@ func TestInferredAttempts(t *testing.T) {
 			w.complete(workerB)
 			w.wait(time.Minute)
 			w.wantRun("Succeeded/AllJobsCompleted", "1 worker-a Running stray", "*2 worker-b Succeeded inferred")
+		},
+		"is retracted if a known copy resumed, and has its result": func(w *world) {
+			w.launch(workerA)
+			w.hub.stop()
+			w.evict("AdmissionCheck")
+			w.wait(time.Minute)
+			w.reserve(workerA)
+			w.admit(workerA)
+			w.update(workerA, w.completed)
+			last := w.jobSets[workerA]
+			w.collect(workerA)
+			w.hub.start(workerA, workerB)
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/AllJobsCompleted", "1 worker-a Superseded unseen", "*2 worker-a Succeeded inferred")
+			w.step(func() { w.hub.deliver(workerA, observe.Change[*observe.JobSet]{Object: last, Gone: true}) })
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded")
 		},
 		"is identified by its result, where the manager named the wrong worker": func(w *world) {
 			w.hub.stop()

@@ -100,12 +100,15 @@ func (e *evaluation) likelyDecider(outcome ending) *v1alpha1.Attempt {
 
 func (e *evaluation) concludeDeleted(end ending) {
 	latest := e.latestAttempt()
-	if latest != nil && latest.Result.Phase != "" {
-		e.finishAs(latest)
+	// The verdict is the latest attempt's and cannot be taken back, so that must be the last one too.
+	isLast := latest != nil && (e.Run.Spec.Local || e.source.Presence == observe.Deleted && e.servesAdmission(latest))
+	sawAllEnd := isLast && !latest.EndUnseen && e.lastAttempt((*v1alpha1.Attempt).Open) == nil && e.source.Presence == observe.Deleted
+	if settled := sawAllEnd || isLast && latest.Result.Phase != ""; !settled && !e.evidenceComplete(end) {
 		return
 	}
-	sawAllEnd := latest != nil && !latest.EndUnseen && e.lastAttempt((*v1alpha1.Attempt).Open) == nil && e.source.Presence == observe.Deleted
-	if !sawAllEnd && !e.evidenceComplete(end) {
+	latest = cmp.Or(e.inferLastAttempt(end), latest)
+	if latest != nil && latest.Result.Phase != "" {
+		e.finishAs(latest)
 		return
 	}
 	if !e.knownUnfinished(latest) {
@@ -135,7 +138,7 @@ func (e *evaluation) evidenceComplete(end ending) bool {
 			clusters = append(clusters, a.Cluster)
 		}
 	}
-	if len(clusters) == 0 && e.source.Started() {
+	if len(clusters) == 0 && e.source.Started() || e.source.Presence == observe.Missing { // It may have moved anywhere.
 		clusters = e.workers()
 	}
 	behind := func(name string) bool {
@@ -157,9 +160,13 @@ func (e *evaluation) reviseOutcome() {
 		return
 	}
 	if e.status.Reason == v1alpha1.ReasonOutcomeUnknown {
-		if latest.Result.Phase != "" {
+		switch finished := latest.Result.Phase != ""; {
+		case !finished && (!latest.Open() || !e.inSight(latest)) && !e.outlivedRun(latest):
+		case slices.ContainsFunc(e.workers(), func(name string) bool { return e.Clusters[name].Link == Pending }):
+			e.reached(e.Now.Add(evidencePoll)) // It may have a later attempt.
+		case finished:
 			e.finishAs(latest)
-		} else if latest.Open() && e.inSight(latest) || e.outlivedRun(latest) {
+		default:
 			e.setPhase(e.deletion())
 		}
 	}

@@ -110,6 +110,14 @@ func TestDeletedSource(t *testing.T) {
 		w.wait(time.Minute)
 		w.wantRun("Cancelled/OutcomeUnknown", "*1 worker-a Running")
 	}
+	rerunOnB := func(w *world, goBlind func()) {
+		w.launch(workerA)
+		w.update(workerA, w.completed)
+		w.remove(workerA)
+		w.evict("AdmissionCheck")
+		goBlind()
+		w.runOn(workerB)
+	}
 	scenarios{
 		"while queued": func(w *world) {
 			w.enqueue()
@@ -128,6 +136,42 @@ func TestDeletedSource(t *testing.T) {
 			w.remove(workerB)
 			w.wantRun("Cancelled/JobSetDeleted", "1 worker-a Superseded", "*2 worker-b Deleted")
 		},
+		"nor if the later copy is behind a hung watch": func(w *world) {
+			rerunOnB(w, func() { w.hub.stall(workerB) })
+			w.deleteSource()
+			w.wait(time.Minute)
+			w.wantRun("Cancelled/OutcomeUnknown", "1 worker-a Superseded", "*2 worker-b Running inferred")
+			w.hub.catchUp(workerB)
+			w.wantRun("Cancelled/JobSetDeleted", "1 worker-a Superseded", "*2 worker-b Running")
+		},
+		"nor before a restarted hub has heard from every worker": func(w *world) {
+			w.installSpokes(workerB)
+			rerunOnB(w, w.hub.stop)
+			w.update(workerB, w.failed)
+			w.collect(workerB)
+			w.deleteSource()
+			w.hub.start(workerA, workerB)
+			w.wait(5 * time.Second)
+			w.wantRun("Failed/FailedJobs", "1 worker-a Superseded", "*2 worker-b Failed report")
+		},
+		"a stray does not speak for a later copy that is out of sight": func(w *world) {
+			w.hub.disconnect(workerB)
+			w.runTwice()
+			w.update(workerB, w.failed)
+			w.deleteSource()
+			w.wait(5 * time.Second)
+			w.hub.connect(workerB)
+			w.wantRun("Failed/FailedJobs", "1 worker-a Running", "*2 worker-b Failed")
+		},
+		"a copy that is found before the source is canonical": func(w *world) {
+			w.enqueue()
+			w.hub.stop()
+			w.runOn(workerA)
+			w.remove(manager)
+			w.hub.readsHang = true
+			w.hub.start(workerA, workerB)
+			w.want("cluster", workerA, w.status().Cluster)
+		},
 		"the deletion overtakes the copy's result": func(w *world) {
 			w.launch(workerA)
 			w.hub.stall(workerA)
@@ -145,6 +189,13 @@ func TestDeletedSource(t *testing.T) {
 		"an unknown outcome becomes a failure": func(w *world) {
 			deleteInOutage(w, w.failed)
 			w.hub.connect(workerA)
+			w.wantRun("Failed/FailedJobs", "*1 worker-a Failed")
+		},
+		"an unknown outcome waits for a worker that is about to be listed": func(w *world) {
+			deleteInOutage(w, w.failed)
+			w.hub.start(workerA)
+			w.wantRun("Cancelled/OutcomeUnknown", "*1 worker-a Failed")
+			w.hub.disconnect(workerB)
 			w.wantRun("Failed/FailedJobs", "*1 worker-a Failed")
 		},
 		"an unknown outcome is settled by a copy that still runs": func(w *world) {

@@ -81,7 +81,7 @@ func ClustersToConsult(run *v1alpha1.MLRun, seen ledger.Entry) (names []string, 
 		names = append(names, wl.Clusters()...)
 		all = all || wl.OwnerUID == run.Spec.Source.UID && wl.Finish != nil
 	}
-	return names, all && !run.Spec.Local && !run.Status.Phase.Final()
+	return names, !run.Spec.Local && (all && !run.Status.Phase.Final() || run.Status.Reason == v1alpha1.ReasonOutcomeUnknown)
 }
 
 func (e *evaluation) findSource() {
