@@ -47,9 +47,23 @@ func start(b Behaviour, c clock.PassiveClock) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the ML Diagnostics emulator: %w", err)
 	}
+	s := InProcess(b, c)
+	s.endpoint, s.served = "http://"+listener.Addr().String()+"/v1alpha", make(chan struct{})
+	go func() {
+		defer close(s.served)
+		_ = s.http.Serve(listener) // ends with ErrServerClosed
+	}()
+	return s, nil
+}
+
+// InProcessEndpoint is the base URL of a server that has no port.
+const InProcessEndpoint = "http://127.0.0.1:0/v1alpha"
+
+// InProcess returns an empty emulator that reads the time from c, and is reached
+// only through [Server.Direct]. It has no goroutine, and must not be closed.
+func InProcess(b Behaviour, c clock.PassiveClock) *Server {
 	s := &Server{
-		endpoint:     "http://" + listener.Addr().String() + "/v1alpha",
-		served:       make(chan struct{}),
+		endpoint:     InProcessEndpoint,
 		clock:        c,
 		behaviour:    b,
 		faults:       map[destination]Fault{},
@@ -59,11 +73,7 @@ func start(b Behaviour, c clock.PassiveClock) (*Server, error) {
 		operations:   map[operationKey]*operation{},
 	}
 	s.http = &http.Server{Handler: s.routes()}
-	go func() {
-		defer close(s.served)
-		_ = s.http.Serve(listener) // ends with ErrServerClosed
-	}()
-	return s, nil
+	return s
 }
 
 // Endpoint returns the API's base URL, http://127.0.0.1:PORT/v1alpha.
