@@ -9,7 +9,7 @@ UNIT_PACKAGES  := $$(go list ./... | grep -v /integration)
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 .DEFAULT_GOAL := help
-.PHONY: help build bench dist test test-unit test-integration race contention lint generate verify sandbox sandbox-down demo
+.PHONY: help build bench dist test test-unit test-simulation soak-simulation test-integration race contention lint generate verify sandbox sandbox-down demo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -22,10 +22,17 @@ build: ## Build the programs into bin/
 dist: ## Build a release into dist/; VERSION, PLATFORMS and DIST are optional
 	go run ./tools/cmd/dist --version='$(VERSION)' --platforms='$(PLATFORMS)' --out='$(or $(DIST),dist)'
 
-test: test-unit test-integration ## Run every test
+test: test-unit test-simulation test-integration ## Run every test
 
 test-unit: ## Run the tests that need no cluster
 	go test -race $(UNIT_PACKAGES)
+
+# A history has one goroutine, so the race detector would only slow it down.
+test-simulation: ## Play random histories to the hub, under faults; SEED and HISTORIES are optional
+	GOGC=800 RUNHUB_SEED=$(SEED) RUNHUB_HISTORIES=$(or $(HISTORIES),2000) go test -count=1 -v -timeout=2h ./hub/internal/simulation
+
+soak-simulation: ## Play 100,000 histories; SEED is optional
+	$(MAKE) test-simulation HISTORIES=100000
 
 test-integration: ## Run the built hub against sandboxes of its own
 	$(SANDBOX) install --trainer

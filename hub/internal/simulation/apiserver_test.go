@@ -1,0 +1,108 @@
+package simulation
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+// runServer is the manager's API server, as far as MLRuns go.
+type runServer struct {
+	h      *history
+	stream *stream
+	byName map[string]*v1alpha1.MLRun
+	// bySource is for the checks.
+	bySource map[types.UID]*v1alpha1.MLRun
+}
+
+func newRunServer(h *history) *runServer {
+	return &runServer{h: h, stream: &stream{kind: "MLRuns"}, byName: map[string]*v1alpha1.MLRun{}, bySource: map[types.UID]*v1alpha1.MLRun{}}
+}
+
+func mlRuns() schema.GroupResource {
+	return schema.GroupResource{Group: "runhub.dev", Resource: "mlruns"}
+}
+
+func (s *runServer) get(name string, into *v1alpha1.MLRun) error {
+	stored, found := s.byName[name]
+	if !found {
+		return apierrors.NewNotFound(mlRuns(), name)
+	}
+	stored.DeepCopyInto(into)
+	return nil
+}
+
+func (s *runServer) create(p *process, run *v1alpha1.MLRun) error {
+	if _, exists := s.byName[run.Name]; exists {
+		return apierrors.NewAlreadyExists(mlRuns(), run.Name)
+	}
+	s.h.require(s.bySource[run.Spec.Source.UID] == nil, "I1", "%s has a second MLRun, %s", run.Spec.Source.UID, run.Name)
+	created := &v1alpha1.MLRun{ObjectMeta: *run.ObjectMeta.DeepCopy(), Spec: run.Spec}
+	created.UID, created.CreationTimestamp.Time = types.UID(fmt.Sprint("mlrun", len(s.byName)+1)), s.h.second()
+	s.commit(p, &v1alpha1.MLRun{}, created)
+	return s.get(run.Name, run)
+}
+
+// patch takes a JSON patch for the status, or a merge patch for the rest. A patch that leaves the
+// resourceVersion alone is not guarded, as on a real server.
+func (s *runServer) patch(p *process, run *v1alpha1.MLRun, patch []byte) error {
+	stored, found := s.byName[run.Name]
+	if !found {
+		return apierrors.NewNotFound(mlRuns(), run.Name)
+	}
+	next := stored.DeepCopy()
+	if applyPatch(next, patch) != nil {
+		s.h.require(!bytes.Contains(patch, []byte(strconv.Quote(stored.ResourceVersion))), "I6", "a patch does not fit its own version: %s", patch)
+		return apierrors.NewInvalid(schema.GroupKind{Group: "runhub.dev", Kind: "MLRun"}, run.Name, nil)
+	}
+	if next.ResourceVersion != stored.ResourceVersion {
+		s.h.counts["MLRun conflicts"]++
+		return apierrors.NewConflict(mlRuns(), run.Name, errors.New("the object has been modified"))
+	}
+	s.commit(p, stored, next)
+	return s.get(run.Name, run)
+}
+
+func (s *runServer) commit(p *process, before, after *v1alpha1.MLRun) {
+	after.ResourceVersion = s.h.manager.meta(after.Name, after.UID, s.h.now()).ResourceVersion
+	s.byName[after.Name], s.bySource[after.Spec.Source.UID] = after, after
+	s.h.counts["MLRun writes"]++
+	s.h.note(p.name, "writes %s", summary{after})
+	s.h.checkWrite(before, after)
+	if !firm(&before.Status) && firm(&after.Status) {
+		p.noteHidden(after.Spec.Source.UID)
+	}
+	s.stream.publish(event{object: after})
+}
+
+// summary is an MLRun in one line of a trace.
+type summary struct{ *v1alpha1.MLRun }
+
+func (s summary) String() string {
+	text := fmt.Sprintf("%s: %s/%s", s.Spec.Source.UID, s.Status.Phase, s.Status.Reason)
+	for _, a := range s.Status.Attempts {
+		mark := ""
+		if a.Number == s.Status.CanonicalAttempt {
+			mark = "*"
+		}
+		text += fmt.Sprintf(" [%s%s %s %s %s%s", mark, a.UID, a.Cluster, a.Evidence, a.State, a.EndReason)
+		if a.EndUnseen {
+			text += " unseen"
+		}
+		if a.Export.State != "" {
+			text += fmt.Sprintf(", cloud %s %.6s %s%s", a.Export.State, a.Export.ID, a.Export.Outcome, a.Export.Reason)
+		}
+		text += "]"
+	}
+	if len(s.Finalizers) > 0 {
+		text += " +finalizer"
+	}
+	return text
+}
