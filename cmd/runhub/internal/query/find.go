@@ -41,7 +41,9 @@ func (c *Client) Find(ctx context.Context, namespace, name string) (*v1alpha1.ML
 		if err != nil {
 			return nil, err
 		}
-		if run.Spec.Source.Name == name && (submitted == nil || run.Spec.Source.UID == submitted.UID) {
+		if run.Spec.Source.Name == name && (submitted == nil || slices.ContainsFunc(submitted, func(source *metav1.PartialObjectMetadata) bool {
+			return source.UID == run.Spec.Source.UID
+		})) {
 			runs = append(runs, run)
 		}
 	}
@@ -49,19 +51,20 @@ func (c *Client) Find(ctx context.Context, namespace, name string) (*v1alpha1.ML
 	case runs != nil:
 		return slices.MaxFunc(runs, byAge), nil
 	case submitted != nil:
-		return nil, fmt.Errorf("%s %s has %w yet; if that lasts, check that a hub is running, and that this is its manager", submitted.Kind, name, ErrNoRun)
+		return nil, fmt.Errorf("%s %s has %w yet; if that lasts, check that a hub is running, and that this is its manager", submitted[0].Kind, name, ErrNoRun)
 	}
 	return nil, fmt.Errorf("%w or JobSet is named %s in namespace %s; see `runhub runs`, or choose another namespace with -n", ErrNoRun, name, namespace)
 }
 
-// submitted returns the source of that name, or nil if there is none that the user may see.
-func (c *Client) submitted(ctx context.Context, namespace, name string) (found *metav1.PartialObjectMetadata, err error) {
+// submitted returns the sources of that name that the user may see. A parent and its JobSet share
+// one, and either can have the run.
+func (c *Client) submitted(ctx context.Context, namespace, name string) (found []*metav1.PartialObjectMetadata, err error) {
 	for _, kind := range sourceKinds() {
 		source := &metav1.PartialObjectMetadata{}
 		source.SetGroupVersionKind(kind)
 		if err := c.get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, source); err == nil {
 			source.SetGroupVersionKind(kind)
-			return source, nil
+			found = append(found, source)
 		} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 			return nil, c.explainServer(err)
 		}
