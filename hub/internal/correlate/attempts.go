@@ -51,11 +51,13 @@ func (e *evaluation) addAttempt(s observe.Sighting) *v1alpha1.Attempt {
 	}
 	if inferred := e.inferredAs(s); inferred != nil {
 		attempt.Number, attempt.AdmittedAt = inferred.Number, inferred.AdmittedAt
-		if inferred.Export.ID != "" { // A search that found nothing says nothing about the run ID that is known now.
+		// A run that was matched by time alone may be another copy's. If it is not, export finds it again.
+		if inferred.Export.ID != "" && inferred.Export.ID == e.runID(inferred.Identity, s.CreationTimestamp.Time) {
 			attempt.Export = inferred.Export
 		}
 		*inferred = attempt
-		return inferred
+		e.sortAttempts()
+		return e.attemptOf(s.UID)
 	}
 	later := slices.IndexFunc(e.status.Attempts, func(a v1alpha1.Attempt) bool { return began(&a).After(s.CreationTimestamp.Time) })
 	if later < 0 {
@@ -71,6 +73,19 @@ func (e *evaluation) addAttempt(s observe.Sighting) *v1alpha1.Attempt {
 	e.status.Totals.Attempts++
 	e.status.Attempts = slices.Insert(e.status.Attempts, later, attempt)
 	return &e.status.Attempts[later]
+}
+
+// sortAttempts follows an upgrade, which can show a copy to be older than the admission that it served.
+func (e *evaluation) sortAttempts() {
+	before, canonical := slices.Clone(e.status.Attempts), e.status.CanonicalAttempt
+	slices.SortStableFunc(e.status.Attempts, func(a, b v1alpha1.Attempt) int { return began(&a).Compare(began(&b)) })
+	for i := range e.status.Attempts {
+		a := &e.status.Attempts[i]
+		if a.Number == canonical {
+			e.status.CanonicalAttempt = before[i].Number
+		}
+		a.Number = before[i].Number
+	}
 }
 
 func (e *evaluation) appendAttempt(attempt v1alpha1.Attempt) *v1alpha1.Attempt {
@@ -175,11 +190,15 @@ func (e *evaluation) identifyAttempts() {
 			a.Identity = e.Clusters[a.Cluster].Identity
 		}
 		if a.RunID == "" && a.CreatedAt != nil {
-			// It fails only while the identity is unknown, and the ID then stays empty.
-			a.RunID, _ = runid.Derive(runid.Workload{
-				Cluster: a.Identity.Name, Namespace: e.Run.Namespace, Kind: observe.JobSetKind,
-				Name: e.Run.Spec.Source.Name, CreatedAt: a.CreatedAt.Time,
-			})
+			a.RunID = e.runID(a.Identity, a.CreatedAt.Time)
 		}
 	}
+}
+
+// runID is empty while the identity is unknown.
+func (e *evaluation) runID(identity v1alpha1.ClusterIdentity, createdAt time.Time) string {
+	id, _ := runid.Derive(runid.Workload{
+		Cluster: identity.Name, Namespace: e.Run.Namespace, Kind: observe.JobSetKind, Name: e.Run.Spec.Source.Name, CreatedAt: createdAt,
+	})
+	return id
 }

@@ -123,6 +123,9 @@ func (e *evaluation) inSight(a *v1alpha1.Attempt) bool {
 	})
 }
 
+// outOfSight reports whether the attempt is open only as far as the hub knows.
+func (e *evaluation) outOfSight(a *v1alpha1.Attempt) bool { return a.Open() && !e.inSight(a) }
+
 // occupant returns the JobSet that holds the source's name on a worker, whoever it belongs to, if
 // the hub can see one.
 func (e *evaluation) occupant(cluster string) *observe.Sighting {

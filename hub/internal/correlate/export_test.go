@@ -78,11 +78,20 @@ func TestAttemptsKeepTheirCloudRuns(t *testing.T) {
 			w.hub.disconnect(workerA)
 			w.launch(workerA)
 			tracked := w.export(1, v1alpha1.CloudRunTracked)
+			tracked.ID = sdkRunID("gke-a", w.jobSets[workerA].CreationTimestamp)
+			w.status().Attempts[0].Export = tracked
 			w.hub.connect(workerA)
 			w.wantRun("Running/JobsReady", "*1 worker-a Running")
 			w.want("export", tracked, w.status().Attempts[0].Export)
 		},
-		"but an upgrade forgets a search that found nothing": func(w *world) {
+		"but an upgrade lets go of a run that may be another copy's": func(w *world) {
+			w.hub.disconnect(workerA)
+			w.launch(workerA)
+			w.export(1, v1alpha1.CloudRunTracked)
+			w.hub.connect(workerA)
+			w.want("export", v1alpha1.CloudRun{}, w.status().Attempts[0].Export)
+		},
+		"and forgets a search that found nothing": func(w *world) {
 			w.hub.disconnect(workerA)
 			w.launch(workerA)
 			w.export(1, v1alpha1.CloudRunNotFound)

@@ -57,7 +57,11 @@ func (e *evaluation) inferFinishedAttempt() *v1alpha1.Attempt {
 // have seen it. An earlier attempt would otherwise decide the run in its place.
 func (e *evaluation) inferLastAttempt(deletion ending) *v1alpha1.Attempt {
 	cluster := e.placement().ClusterName
-	if e.Run.Spec.Local || cluster == "" || !e.source.ShowsStart() || e.lastAttempt(e.servesAdmission) != nil || e.occupied(cluster) ||
+	// A copy that outlasted the admission left no room for another.
+	accounts := func(a *v1alpha1.Attempt) bool {
+		return e.servesAdmission(a) || a.Cluster == cluster && !a.Open() && !a.EndUnseen && a.Result.Phase == "" && !a.EndedAt.Time.Before(e.placement().AdmittedAt)
+	}
+	if e.Run.Spec.Local || cluster == "" || !e.source.ShowsStart() || e.lastAttempt(accounts) != nil || e.occupied(cluster) ||
 		e.watched(cluster) && !e.Clusters[cluster].ConfirmedAt.Before(deletion.seenAt) {
 		return nil
 	}
@@ -115,7 +119,9 @@ func (e *evaluation) inferredAs(s observe.Sighting) *v1alpha1.Attempt {
 			continue // It served an earlier admission.
 		}
 		isAnother := slices.ContainsFunc(e.knownCopies(), func(other observe.Sighting) bool { return hasResult(a, other) })
-		if a.Result.Phase == "" || !s.Finished() && !isAnother && s.Presence != observe.Deleted {
+		// If the admitted copy was deleted unfinished, then the result was another's.
+		wasAdmitted := a.AdmittedAt != nil && !s.CreationTimestamp.After(a.AdmittedAt.Time) && s.EndSeenAt.After(a.AdmittedAt.Time)
+		if a.Result.Phase == "" || !s.Finished() && !isAnother && (s.Presence != observe.Deleted || wasAdmitted) {
 			return a
 		}
 	}
@@ -125,16 +131,26 @@ func (e *evaluation) inferredAs(s observe.Sighting) *v1alpha1.Attempt {
 // retractInference drops an inferred attempt whose result turns out to be a known attempt's. A copy
 // that resumed unseen looks, from the manager, like a new one.
 func (e *evaluation) retractInference() {
-	i := slices.IndexFunc(e.status.Attempts, func(guess v1alpha1.Attempt) bool {
-		return inferred(&guess) && guess.Result.Phase != "" && !guess.Export.Unclosed() &&
-			e.lastAttempt(func(a *v1alpha1.Attempt) bool {
-				return !inferred(a) && finishedAs(a, guess.Result.Phase, guess.EndedAt.Time)
-			}) != nil
-	})
-	if i < 0 {
-		return
+	for i, guess := range e.status.Attempts {
+		if !inferred(&guess) || guess.Open() || guess.Export.Unclosed() {
+			continue
+		}
+		vague := guess.Cluster == "" && guess.Result.Phase == "" // All that it rests on is a finished Workload.
+		known := e.lastAttempt(func(a *v1alpha1.Attempt) bool {
+			return !inferred(a) && a.Result.Phase != "" && (finishedAs(a, guess.Result.Phase, guess.EndedAt.Time) || vague && a.Result.Phase == e.status.Phase)
+		})
+		if known != nil {
+			e.status.CanonicalAttempt = known.Number
+			e.dropAttempt(i)
+			return
+		}
 	}
-	// Only a final run has such an attempt, so reviseOutcome finds the canonical one again.
+}
+
+func (e *evaluation) dropAttempt(i int) {
+	if e.status.CanonicalAttempt > e.status.Attempts[i].Number {
+		e.status.CanonicalAttempt--
+	}
 	e.status.Attempts = slices.Delete(e.status.Attempts, i, i+1)
 	e.status.Totals.Attempts--
 	for ; i < len(e.status.Attempts); i++ {
@@ -148,12 +164,18 @@ func (e *evaluation) servesAdmission(a *v1alpha1.Attempt) bool {
 	switch {
 	case a.Cluster != wl.ClusterName:
 		return false
-	case wl.Evictions == 0, a.Open():
+	case wl.Evictions == 0, a.Open(), e.finishedSinceAdmission(a):
 		return true
-	case a.AdmittedAt != nil && a.AdmittedAt.Equal(stamp(wl.AdmittedAt)):
+	case a.AdmittedAt != nil && !wl.AdmittedAt.IsZero() && !a.AdmittedAt.Before(stamp(wl.AdmittedAt)): // A later one, if this cache is stale.
 		return true
 	}
 	return a.AdmittedAt == nil && !began(a).Add(clockSkew).Before(wl.ReservedAt)
+}
+
+// finishedSinceAdmission reports whether the attempt's result is too late to be that of an earlier admission.
+func (e *evaluation) finishedSinceAdmission(a *v1alpha1.Attempt) bool {
+	wl := e.placement()
+	return a.Result.Phase != "" && !wl.AdmittedAt.IsZero() && !a.EndedAt.Time.Before(wl.AdmittedAt) && a.EndedAt.After(wl.ReservedAt)
 }
 
 // watched reports whether the hub would have seen the latest copy on each of these workers: it has

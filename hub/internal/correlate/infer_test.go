@@ -100,10 +100,7 @@ func TestInferredAttempts(t *testing.T) {
 		"is retracted if a known copy resumed, and has its result": func(w *world) {
 			w.launch(workerA)
 			w.hub.stop()
-			w.evict("AdmissionCheck")
-			w.wait(time.Minute)
-			w.reserve(workerA)
-			w.admit(workerA)
+			w.resumeOn(workerA)
 			w.update(workerA, w.completed)
 			last := w.jobSets[workerA]
 			w.collect(workerA)
@@ -112,6 +109,52 @@ func TestInferredAttempts(t *testing.T) {
 			w.wantRun("Succeeded/AllJobsCompleted", "1 worker-a Superseded unseen", "*2 worker-a Succeeded inferred")
 			w.step(func() { w.hub.deliver(workerA, observe.Change[*observe.JobSet]{Object: last, Gone: true}) })
 			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded")
+		},
+		"is retracted if it names no worker, and a copy has the Workload's result": func(w *world) {
+			w.hub.disconnect(workerA)
+			w.enqueue()
+			w.createCopy(workerA, w.resumed, ready)
+			w.mirror(workerA)
+			w.update(workerA, w.completed)
+			w.finishWorkload("Succeeded")
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/Succeeded", "*1 an unknown worker Succeeded inferred unseen")
+			w.hub.connect(workerA)
+			w.wantRun("Succeeded/Succeeded", "*1 worker-a Succeeded")
+		},
+		"is not made for a copy that resumed unseen, and finished in sight": func(w *world) {
+			w.launch(workerA)
+			w.hub.stop()
+			w.resumeOn(workerA)
+			w.update(workerA, w.completed)
+			w.hub.start(workerA, workerB)
+			w.remove(workerA)
+			w.wantRun("Running/AwaitingResult", "*1 worker-a Succeeded")
+		},
+		"moves to its place in the list, if it was a copy that resumed": func(w *world) {
+			w.hub.disconnect(workerA)
+			w.unnoticed(func() {
+				w.runTwice()
+				w.remove(workerB)
+			})
+			w.resumeOn(workerA)
+			w.hub.connect(workerA)
+			w.wantRun("Running/JobsReady", "*1 worker-a Running", "2 worker-b Deleted")
+		},
+		"gives up its result, if its copy turns out to have had none": func(w *world) {
+			w.installSpokes(workerB)
+			w.launch(workerA)
+			w.hub.stop()
+			w.evict("AdmissionCheck")
+			w.runOn(workerB)
+			w.complete(workerA)
+			w.remove(workerB)
+			w.hub.start(workerA)
+			w.hub.disconnect(workerB)
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/AllJobsCompleted", "1 worker-a Superseded unseen", "*2 worker-b Succeeded inferred")
+			w.hub.connect(workerB)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded unseen", "2 worker-b Superseded report")
 		},
 		"is identified by its result, where the manager named the wrong worker": func(w *world) {
 			w.hub.stop()

@@ -78,10 +78,13 @@ func (e *evaluation) conclude(end ending) {
 
 // likelyDecider returns the attempt behind a result that the hub saw on no copy, or nil.
 func (e *evaluation) likelyDecider(outcome ending) *v1alpha1.Attempt {
-	endMissed := func(a *v1alpha1.Attempt) bool { return a.EndUnseen || a.Open() && !e.inSight(a) }
+	endMissed := func(a *v1alpha1.Attempt) bool { return a.EndUnseen || e.outOfSight(a) }
 	sameResult := func(a *v1alpha1.Attempt) bool { return a.Result.Phase == outcome.phase }
 	cluster := e.placement().ClusterName
 
+	if seen := e.lastAttempt(func(a *v1alpha1.Attempt) bool { return sameResult(a) && e.finishedSinceAdmission(a) }); seen != nil && !e.source.Finished() {
+		return seen
+	}
 	decider := e.lastAttempt(func(a *v1alpha1.Attempt) bool {
 		// Only the JobSet's condition carries the copy's own time. A Workload's is later.
 		return (endMissed(a) || sameResult(a) && !e.source.Finished()) && (cluster == "" || e.servesAdmission(a))
@@ -107,14 +110,16 @@ func (e *evaluation) concludeDeleted(end ending) {
 		return
 	}
 	latest = cmp.Or(e.inferLastAttempt(end), latest)
-	if latest != nil && latest.Result.Phase != "" {
+	// Behind an earlier attempt that is out of sight, its worker may have been given a new copy.
+	unseen := e.lastAttempt(func(a *v1alpha1.Attempt) bool { return a != latest && e.outOfSight(a) && e.servesAdmission(a) })
+	if unseen == nil && latest != nil && latest.Result.Phase != "" {
 		e.finishAs(latest)
 		return
 	}
-	if !e.knownUnfinished(latest) {
+	if unseen != nil || !e.knownUnfinished(latest) {
 		end.reason, end.message = v1alpha1.ReasonOutcomeUnknown, "The "+e.Run.Spec.Source.Kind+" was deleted, and the hub did not see whether it had finished."
 	}
-	e.finish(end.explanation, end.at, nil)
+	e.finish(end.explanation, end.at, unseen)
 }
 
 // knownUnfinished reports whether the hub can be sure that a deleted JobSet had no result.
@@ -138,7 +143,7 @@ func (e *evaluation) evidenceComplete(end ending) bool {
 			clusters = append(clusters, a.Cluster)
 		}
 	}
-	if len(clusters) == 0 && e.source.Started() || e.source.Presence == observe.Missing { // It may have moved anywhere.
+	if anywhere := len(clusters) == 0 && e.source.Started() || e.source.Presence == observe.Missing; anywhere && !e.Run.Spec.Local {
 		clusters = e.workers()
 	}
 	behind := func(name string) bool {
@@ -155,24 +160,44 @@ func (e *evaluation) evidenceComplete(end ending) bool {
 
 // reviseOutcome applies late evidence to a final run. Only an unknown outcome can change its phase.
 func (e *evaluation) reviseOutcome() {
-	latest := e.latestAttempt()
-	if latest == nil {
+	if e.status.Reason == v1alpha1.ReasonOutcomeUnknown {
+		e.settleOutcome()
+	}
+	if e.source != nil && e.source.Result.Phase == e.status.Phase {
+		e.status.EndedAt = stamp(e.source.FinishedAt) // The Workload's time, if that came first, names no attempt.
+	}
+	if len(e.status.Attempts) == 0 {
 		return
 	}
-	if e.status.Reason == v1alpha1.ReasonOutcomeUnknown {
-		switch finished := latest.Result.Phase != ""; {
-		case !finished && (!latest.Open() || !e.inSight(latest)) && !e.outlivedRun(latest):
-		case slices.ContainsFunc(e.workers(), func(name string) bool { return e.Clusters[name].Link == Pending }):
-			e.reached(e.Now.Add(evidencePoll)) // It may have a later attempt.
-		case finished:
-			e.finishAs(latest)
-		default:
-			e.setPhase(e.deletion())
-		}
+	deciding := cmp.Or(e.attemptFinishedAs(e.status.Phase, e.endedAt()), e.status.Canonical(), e.latestAttempt())
+	if e.status.Phase != v1alpha1.PhaseCancelled && !deciding.Open() && !deciding.EndUnseen && deciding.Result.Phase == "" {
+		deciding = cmp.Or(e.lastAttempt(func(a *v1alpha1.Attempt) bool { return a.EndUnseen }), deciding) // This one is known to have had no result.
 	}
-	e.status.CanonicalAttempt = cmp.Or(e.attemptFinishedAs(e.status.Phase, e.endedAt()), e.status.Canonical(), latest).Number
+	e.status.CanonicalAttempt = deciding.Number
 	if meta.IsStatusConditionTrue(e.status.Conditions, v1alpha1.ConditionFinishedWithoutRunning) {
 		e.setCondition(v1alpha1.ConditionFinishedWithoutRunning, false, "CopyFound", "A copy that started has come to light.")
+	}
+}
+
+// settleOutcome replaces an unknown outcome, once no better evidence is on its way.
+func (e *evaluation) settleOutcome() {
+	if e.source != nil && e.source.Finished() { // Another hub missed this.
+		end, _ := e.ending()
+		e.conclude(end)
+		return
+	}
+	latest, canonical := e.latestAttempt(), e.status.Canonical()
+	if latest == nil || canonical != nil && canonical != latest && e.outOfSight(canonical) {
+		return
+	}
+	switch finished := latest.Result.Phase != ""; {
+	case !finished && (!latest.Open() || !e.inSight(latest)) && !e.outlivedRun(latest):
+	case slices.ContainsFunc(e.workers(), func(name string) bool { return e.Clusters[name].Link == Pending }):
+		e.reached(e.Now.Add(evidencePoll)) // It may have a later attempt.
+	case finished:
+		e.finishAs(latest)
+	default:
+		e.setPhase(e.deletion())
 	}
 }
 

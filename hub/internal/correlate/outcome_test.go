@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/observe"
 )
 
 func TestDecidingAttempt(t *testing.T) {
@@ -82,6 +83,27 @@ func TestFinishedWorkload(t *testing.T) {
 			w.finishWorkload("Succeeded")
 			w.wait(5 * time.Second)
 			w.wantRun("Succeeded/Succeeded", "*1 worker-a Succeeded")
+		},
+		"is decided by a copy that was seen to finish, wherever it was placed": func(w *world) {
+			w.hub.disconnect(workerB)
+			w.runTwice()
+			w.update(workerA, w.completed)
+			w.finishWorkload("Succeeded")
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/Succeeded", "*1 worker-a Succeeded", "2 worker-b Running inferred")
+		},
+		"has its deciding attempt corrected by the JobSet's condition": func(w *world) {
+			w.installSpokes(workerA)
+			w.launch(workerA)
+			w.hub.disconnect(workerA)
+			w.preempt(workerA)
+			w.runOn(workerA)
+			w.hub.stall(manager)
+			w.complete(workerA)
+			w.wait(time.Minute)
+			w.hub.connect(workerA)
+			w.hub.catchUp(manager)
+			w.wantRun("Succeeded/Succeeded", "1 worker-a Superseded", "*2 worker-a Succeeded report")
 		},
 		"is a failure for any reason but Succeeded": func(w *world) {
 			w.launch(workerA)
@@ -163,6 +185,44 @@ func TestDeletedSource(t *testing.T) {
 			w.hub.connect(workerB)
 			w.wantRun("Failed/FailedJobs", "1 worker-a Running", "*2 worker-b Failed")
 		},
+		"a copy that resumed is not inferred a second time": func(w *world) {
+			w.launch(workerA)
+			w.unnoticed(func() {
+				w.resumeOn(workerA)
+				w.update(workerA, w.completed)
+				w.deleteSource()
+				w.remove(workerA)
+				w.hub.disconnect(workerA)
+			})
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded")
+		},
+		"an attempt that is out of sight may hide a later one": func(w *world) {
+			w.launch(workerA)
+			w.hub.disconnect(workerA)
+			w.preempt(workerA)
+			w.runOn(workerB)
+			w.preempt(workerB)
+			w.runOn(workerA)
+			w.update(workerA, w.failed)
+			w.deleteSource()
+			w.wait(5 * time.Second)
+			w.hub.connect(workerA)
+			w.wantRun("Failed/FailedJobs", "1 worker-a Superseded unseen", "2 worker-b Superseded", "*3 worker-a Failed")
+		},
+		"an unknown outcome gives way to the manager's result": func(w *world) {
+			w.launch(workerA)
+			w.hub.stop()
+			w.complete(workerA)
+			last := w.jobSets[manager]
+			w.deleteSource()
+			w.hub.start(workerA, workerB)
+			w.wait(5 * time.Second)
+			w.wantRun("Cancelled/OutcomeUnknown", "*1 worker-a Deleted unseen")
+			w.step(func() { w.hub.deliver(manager, observe.Change[*observe.JobSet]{Object: last, Gone: true}) })
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded unseen")
+		},
 		"a copy that is found before the source is canonical": func(w *world) {
 			w.enqueue()
 			w.hub.stop()
@@ -209,6 +269,17 @@ func TestDeletedSource(t *testing.T) {
 			w.remove(workerA)
 			w.hub.connect(workerA)
 			w.wantRun("Cancelled/OutcomeUnknown", "*1 worker-a Deleted unseen")
+		},
+		"a local run waits for no worker": func(w *world) {
+			w.createCopy(workerA)
+			w.hub.stall(workerA)
+			w.submit(local, w.resumed, ready)
+			w.step(func() {
+				w.hub.deliver(manager, observe.Change[*observe.JobSet]{Object: w.jobSets[manager], Gone: true})
+				delete(w.jobSets, manager)
+			})
+			w.wait(5 * time.Second)
+			w.wantConditions(v1alpha1.ConditionFinished)
 		},
 		"a JobSet missing from the manager's list needs a live read": func(w *world) {
 			w.submit(local, w.resumed, ready)

@@ -382,6 +382,15 @@ func (w *world) runTwice() {
 	w.runOn(workerB)
 }
 
+// resumeOn evicts the Workload, and later admits it to a worker that still has its copy.
+func (w *world) resumeOn(cluster string) {
+	w.t.Helper()
+	w.evict("AdmissionCheck")
+	w.wait(time.Minute)
+	w.reserve(cluster)
+	w.admit(cluster)
+}
+
 // deleteSource deletes the manager's JobSet, and its Workload after it.
 func (w *world) deleteSource() {
 	w.t.Helper()
