@@ -29,7 +29,7 @@ test-unit: ## Run the tests that need no cluster
 
 # A history has one goroutine, so the race detector would only slow it down.
 test-simulation: ## Play random histories to the hub, under faults; SEED and HISTORIES are optional
-	GOGC=800 RUNHUB_SEED=$(SEED) RUNHUB_HISTORIES=$(or $(HISTORIES),2000) go test -count=1 -v -timeout=2h ./hub/internal/simulation
+	GOGC=400 RUNHUB_SEED=$(SEED) RUNHUB_HISTORIES=$(or $(HISTORIES),2000) go test -count=1 -v -timeout=2h ./hub/internal/simulation
 
 soak-simulation: ## Play 100,000 histories; SEED is optional
 	$(MAKE) test-simulation HISTORIES=100000

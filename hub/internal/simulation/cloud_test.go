@@ -37,6 +37,8 @@ type cloud struct {
 	sick    map[string]bool
 	// claimed has the runs that an MLRun has ever named, under its finalizer.
 	claimed map[runName]bool
+	// letGo has those that an inferred attempt adopted, and gave up once it had a copy with another ID.
+	letGo map[runName]bool
 	// closeDue has since when a copy has had both a result and a tracked run.
 	closeDue map[types.UID]time.Time
 }
@@ -44,7 +46,7 @@ type cloud struct {
 type runName struct{ project, region, id string }
 
 func newCloud(h *history) *cloud {
-	c := &cloud{h: h, outages: map[string]int{}, sick: map[string]bool{}, claimed: map[runName]bool{}, closeDue: map[types.UID]time.Time{}}
+	c := &cloud{h: h, outages: map[string]int{}, sick: map[string]bool{}, claimed: map[runName]bool{}, letGo: map[runName]bool{}, closeDue: map[types.UID]time.Time{}}
 	settings := config.Export{
 		Mode:  pick(h.plot, config.ExportDisabled, config.ExportDisabled, config.ExportDisabled, config.ExportCreate, config.ExportCreate, config.ExportAdopt),
 		Since: config.Moment{At: h.began}, AllowedProjects: []string{h.manager.identity.Project, h.workers[0].identity.Project, h.workers[1].identity.Project},

@@ -20,6 +20,9 @@ const (
 	closeTime = 15 * time.Second
 )
 
+// endWait is how long the end of a run may wait for its workers.
+const endWait = 30 * time.Second
+
 type fact struct {
 	about *jobSet
 	kind  factKind
@@ -68,6 +71,11 @@ func (p *process) noteHidden(source types.UID) {
 		told := c == j.copies[len(j.copies)-1] && j.workload != nil && j.workload.placedOn == c.site.name && p.calmFrom.Before(c.createdAt)
 		c.hidden = !told
 	}
+	for _, j := range p.h.jobs {
+		if _, heard := p.heard[fact{j.source, finished}]; j.source.uid == source && j.source.deleted() && !heard {
+			j.source.hidden = true
+		}
+	}
 }
 
 // troubled excuses the process for a while. A sick worker or region is never an excuse.
@@ -92,6 +100,11 @@ func (h *history) checkPromptness() {
 		}
 		for _, j := range h.jobs {
 			if !overdue(fact{j.source, existed}) && !h.survived[fact{j.source, existed}] {
+				continue
+			}
+			// If the hub first hears of a run after its end, then its first write waits with that.
+			if since := deadline.Add(-endWait); h.runs.bySource[j.source.uid] == nil && j.source.ended() && !j.local &&
+				(p.calmFrom.After(since) || p.heard[fact{j.source, existed}].After(since)) {
 				continue
 			}
 			for _, about := range append([]*jobSet{j.source}, j.copies...) {

@@ -35,6 +35,9 @@ func (h *history) checkWrite(before, after *v1alpha1.MLRun) {
 		}
 	}
 	for _, was := range before.Status.Attempts {
+		if ref := was.Export; ref.Unclosed() && !slices.ContainsFunc(status.Attempts, func(a v1alpha1.Attempt) bool { return a.Export.ID == ref.ID }) && was.UID == "" {
+			h.cloud.letGo[runName{ref.Project, ref.Region, ref.ID}] = true
+		}
 		if c := j.attempt(was.UID); c != nil {
 			is := attemptOf(after, c)
 			h.require(is != nil && (was.Open() || !is.Open()) && (was.Result.Phase == "" || is.Result == was.Result), "I2", "a fact about %s is erased", c)

@@ -68,7 +68,8 @@ type jobSet struct {
 
 	// replayed is true if a hub heard of its deletion only after an outage. The event has no time.
 	replayed bool
-	// hidden is true if the hub that fixed its run's phase had no way to know of it then.
+	// hidden is true if the hub that fixed its run's phase had no way to know of it then or, if it
+	// is an original, of its result.
 	hidden bool
 
 	// process is the workload's own producer of a cloud run, while it runs.

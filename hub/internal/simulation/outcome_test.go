@@ -80,7 +80,7 @@ func (h *history) checkPhase(j *job, run *v1alpha1.MLRun) {
 	if !h.require(status.Phase.Final(), outcome, "%s is over, but the MLRun is %s", j.source, summary{run}) {
 		return
 	}
-	if j.decider != nil && h.known(j.source, finished) {
+	if j.decider != nil && h.known(j.source, finished) && !j.source.hidden {
 		h.require(status.Phase == j.source.result, outcome, "%s has %s, but the MLRun is %s", j.source, j.source.result, summary{run})
 		// Two copies that finish alike in one second cannot be told apart.
 		canonical := status.Canonical()
@@ -156,8 +156,8 @@ func (h *history) checkCloud() {
 		if run := h.runs.bySource[owner.job.source.uid]; run != nil {
 			a = attemptOf(run, owner)
 		}
-		if a == nil && !h.cloud.claimed[runName{filed.Project, filed.Region, filed.ID}] {
-			continue // The hub knows nothing of it.
+		if named := (runName{filed.Project, filed.Region, filed.ID}); a == nil && (!h.cloud.claimed[named] || h.cloud.letGo[named]) {
+			continue // The hub knows nothing of its copy.
 		}
 		h.require(filed.Phase != "ACTIVE" || !owner.ended(), "I4", "the cloud run of %s stays ACTIVE", owner)
 		// A closed run may be frozen, and one that is shared may have been closed for the other copy.

@@ -32,7 +32,7 @@ func TestHistories(t *testing.T) {
 		players  sync.WaitGroup
 		played   atomic.Uint64
 		mu       sync.Mutex
-		failures = map[uint64]error{}
+		failures int
 		totals   = map[string]int{}
 	)
 	for range runtime.GOMAXPROCS(0) {
@@ -42,9 +42,10 @@ func TestHistories(t *testing.T) {
 				err := h.play()
 				mu.Lock()
 				if err != nil {
-					failures[h.seed] = err
+					failures++
+					t.Errorf("seed %d: %v\n\treplay: make test-simulation SEED=%[1]d HISTORIES=1", h.seed, err)
 				}
-				if len(failures) >= maxFailures {
+				if failures >= maxFailures {
 					played.Store(count)
 				}
 				for what, times := range h.counts {
@@ -56,13 +57,7 @@ func TestHistories(t *testing.T) {
 	}
 	players.Wait()
 
-	for i, seed := range slices.Sorted(maps.Keys(failures)) {
-		if i == 0 {
-			t.Logf("The history of seed %d:\n%s", seed, strings.Join(traceOf(seed), "\n"))
-		}
-		t.Errorf("seed %d: %v\n\treplay: make test-simulation SEED=%[1]d HISTORIES=1", seed, failures[seed])
-	}
-	if count == 1 && len(failures) == 0 {
+	if count == 1 {
 		t.Logf("The history of seed %d:\n%s", first, strings.Join(traceOf(first), "\n"))
 	}
 	var summary strings.Builder
