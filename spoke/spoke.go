@@ -22,7 +22,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
-	"runhub.dev/runhub/providers"
+	"runhub.dev/runhub/providers/clientconfig"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 	"runhub.dev/runhub/spoke/internal/inventory"
 	"runhub.dev/runhub/spoke/internal/placement"
@@ -60,7 +60,7 @@ func Run(ctx context.Context, options Options) error {
 }
 
 func run(ctx context.Context, options Options) error {
-	config, _, err := providers.LoadKubeconfig(options.Kubeconfig, options.Context)
+	config, err := clientconfig.Load(options.Kubeconfig, options.Context)
 	if err != nil {
 		return err
 	}

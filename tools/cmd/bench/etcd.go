@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -47,7 +48,8 @@ func (s *storage) putAll(ctx context.Context, records iter.Seq[record]) error {
 			batch = nil
 		}
 	}
-	return s.put(ctx, batch...)
+	// A batch shares one revision, so a server would pass for current once it had a part of the last.
+	return errors.Join(s.put(ctx, batch...), s.put(ctx, record{Key: []byte("/bench/filled")}))
 }
 
 func (s *storage) put(ctx context.Context, records ...record) error {

@@ -15,7 +15,7 @@ import (
 const (
 	megabyte = 1 << 20
 	// stepTimeout only bounds a failure.
-	stepTimeout = 10 * time.Minute
+	stepTimeout = 5 * time.Minute
 	// clockTicks is the unit of /proc's CPU times on every Linux that Go supports.
 	clockTicks = 100
 )
