@@ -2,6 +2,7 @@ package integration
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +18,11 @@ import (
 
 func TestScriptedFleet(t *testing.T) {
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
+	t.Run("the mutation detector is on", func(t *testing.T) {
+		for program, want := range map[string]bool{runhub: true, runhubSpoke: true, r.box.Kubectl(): false} {
+			must(t, equal(program, slices.Contains(r.box.Command(program).Env, "KUBE_CACHE_MUTATION_DETECTOR=true"), want))
+		}
+	})
 	t.Run("one hub", func(t *testing.T) {
 		r.startConnectedHub(t, sandbox.HubOptions{Config: briskProbes})
 		inParallel(t, r, map[string]func(*testing.T, *rig){

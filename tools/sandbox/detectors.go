@@ -1,10 +1,13 @@
 package sandbox
 
 import (
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 )
 
@@ -21,13 +24,14 @@ func RaceEnv(dir string) string {
 	return `GORACE=log_path="` + filepath.Join(dir, "logs", raceLog) + `"`
 }
 
-// detectors returns the environment in which a program of runhub's reports its own faults. The
-// upstream programs are spared the mutation detector, which is slow.
+// detectors returns the environment in which a program reports its own faults. The mutation detector
+// is slow, so it is only for those that were built with the race detector.
 func (s *Sandbox) detectors(program string) []string {
-	if !strings.Contains(filepath.Base(program), "runhub") {
-		return []string{RaceEnv(s.dir)} // kubectl may run the plugin.
+	env := []string{RaceEnv(s.dir)} // For any program, since kubectl may run the plugin.
+	if build, err := buildinfo.ReadFile(program); err == nil && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		env = append(env, "KUBE_CACHE_MUTATION_DETECTOR=true")
 	}
-	return []string{RaceEnv(s.dir), "KUBE_CACHE_MUTATION_DETECTOR=true"}
+	return env
 }
 
 // Alarms returns each data race, and each change to a cached object, that a program has reported in

@@ -1,19 +1,9 @@
 package sandbox
 
 import (
-	"slices"
 	"strings"
 	"testing"
 )
-
-func TestOnlyRunhubRunsWithTheMutationDetector(t *testing.T) {
-	s := &Sandbox{dir: "box"}
-	for program, want := range map[string]bool{"bin/runhub": true, "bin/runhub-spoke": true, "bin/kubectl-runhub": true, "cache/runhub/etcd": false} {
-		if env := s.Command(program).Env; slices.Contains(env, "KUBE_CACHE_MUTATION_DETECTOR=true") != want || !slices.Contains(env, RaceEnv("box")) {
-			t.Errorf("%s runs with %q", program, env)
-		}
-	}
-}
 
 func TestAlarms(t *testing.T) {
 	for name, tc := range map[string]struct{ file, content, want string }{
