@@ -36,6 +36,7 @@ type Cluster struct {
 	sandbox    *Sandbox
 	address    string
 	adminToken string
+	server     apiServer
 }
 
 // StartCluster starts an API server with no CRDs and no controllers, for tests that script the objects.
@@ -62,23 +63,21 @@ func (s *Sandbox) StartCluster(ctx context.Context, name string, identity v1alph
 		return nil, err
 	}
 	cert, key := s.path("pki", "tls.crt"), s.path("pki", "tls.key")
-	server, err := c.runKubernetes("kube-apiserver",
-		"--etcd-servers="+s.etcdURL, "--etcd-prefix=/"+name,
-		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+strconv.Itoa(ports[0]),
+	c.server.args = []string{
+		"--etcd-servers=" + s.etcdURL, "--etcd-prefix=/" + name,
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + strconv.Itoa(ports[0]),
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=127.96.0.0/16",
-		"--tls-cert-file="+cert, "--tls-private-key-file="+key,
-		"--authorization-mode=RBAC", "--token-auth-file="+tokens,
-		"--service-account-issuer=https://"+name+".invalid",
-		"--service-account-key-file="+key, "--service-account-signing-key-file="+key,
+		"--tls-cert-file=" + cert, "--tls-private-key-file=" + key,
+		"--authorization-mode=RBAC", "--token-auth-file=" + tokens,
+		"--service-account-issuer=https://" + name + ".invalid",
+		"--service-account-key-file=" + key, "--service-account-signing-key-file=" + key,
 		// No controller here makes default ServiceAccounts, or lifts a new node's taint.
-		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
-	if err != nil {
-		return nil, err
+		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 	}
-	return c, c.connect(ctx, server)
+	return c, c.connect(ctx)
 }
 
-func (c *Cluster) connect(ctx context.Context, server *Process) error {
+func (c *Cluster) connect(ctx context.Context) error {
 	config := &rest.Config{
 		Host: "https://" + c.address, BearerToken: c.adminToken, QPS: -1, WarningHandler: rest.NoWarnings{},
 		TLSClientConfig: rest.TLSClientConfig{CAData: c.sandbox.pki.CACert},
@@ -87,10 +86,9 @@ func (c *Cluster) connect(ctx context.Context, server *Process) error {
 	if err != nil {
 		return err
 	}
-	for _, path := range []string{"/readyz", "/api/v1/namespaces/default"} {
-		if err := server.Await(ctx, answersOK(httpClient, config.Host+path)); err != nil {
-			return err
-		}
+	c.server.client = httpClient
+	if err := c.StartAPIServer(ctx); err != nil {
+		return err
 	}
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme,

@@ -44,6 +44,9 @@ func (p *Process) Terminate(ctx context.Context) error {
 	}
 }
 
+// Done is closed once the process has ended.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
 // Output returns all that the process has printed.
 func (p *Process) Output() string {
 	out, err := os.ReadFile(p.logPath)
