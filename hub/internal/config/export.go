@@ -64,8 +64,11 @@ func (m *Moment) UnmarshalText(text []byte) error {
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", time.DateOnly} {
 		// YAML writers put a space between the date and the time.
 		if at, err := time.Parse(layout, strings.Replace(strings.ToUpper(string(text)), " ", "T", 1)); err == nil {
-			m.At = at.UTC()
-			return nil
+			// An offset can carry it out of the years that can be written.
+			if year := at.UTC().Year(); year >= 0 && year <= 9999 {
+				m.At = at.UTC()
+				return nil
+			}
 		}
 	}
 	return fmt.Errorf("%q is not a date, or a time with its zone; write 2026-01-31 or 2026-01-31T09:00:00Z", text)

@@ -29,6 +29,9 @@ var (
 // UTC. It refuses what could be read in two ways.
 func ParseTime(text string, now time.Time) (time.Time, error) {
 	parsed, err := parseTime(strings.ToLower(strings.Join(strings.Fields(text), " ")), now.UTC())
+	if err == nil && (parsed.Year() < 0 || parsed.Year() > 9999) { // An offset can do that, and JSON cannot hold it.
+		err = errNotADate
+	}
 	if err != nil {
 		return time.Time{}, fmt.Errorf("%q %w", text, err)
 	}
