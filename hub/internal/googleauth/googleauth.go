@@ -77,8 +77,9 @@ func FromFile(path string, scopes []string) (*auth.Credentials, error) {
 	return nil, fmt.Errorf("%s is not a Google credentials file", path)
 }
 
-// tokenPattern matches an Authorization header's value, one of Google's access tokens, or a JWT.
-var tokenPattern = regexp.MustCompile(`\bBearer [\w.~+/=-]{16,}|\bya29\.[\w.-]+|\beyJ[\w-]+\.[\w.-]+`)
+// tokenPattern matches an Authorization header's value, one of Google's access tokens, or a JWT. An
+// echo may be URL-encoded, which leaves no word boundary before the token.
+var tokenPattern = regexp.MustCompile(`\bBearer [\w.~+/=-]{16,}|ya29\.[\w.-]+|(?:\b|%20)eyJ[\w-]+\.[\w.-]+`)
 
 // WithoutTokens guards against a server that echoes the request, since tenants read the hub's messages.
 func WithoutTokens(text string) string { return tokenPattern.ReplaceAllString(text, "[token]") }

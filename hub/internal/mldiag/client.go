@@ -167,7 +167,7 @@ func (c *Client) operate(ctx context.Context, r request) (Operation, error) {
 		return "", failure
 	case operation.Done:
 		return "", nil
-	case !strings.Contains(operation.Name, "operations/"):
+	case !strings.Contains(operation.Name, "operations/"), strings.Trim(path.Base(operation.Name), ".") == "": // Dots would poll another path.
 		return "", &Error{Cause: Unavailable, Message: "the answer is not an operation"}
 	}
 	return Operation(path.Base(operation.Name)), nil
