@@ -37,7 +37,7 @@ const (
 	IdentityFromKubeconfig IdentitySource = "Kubeconfig"
 )
 
-var gcloudClusterEntry = regexp.MustCompile(`^gke_([a-z0-9.:-]{1,128})_([a-z0-9-]{1,63})_([a-z0-9-]{1,63})$`)
+var gcloudClusterEntry = regexp.MustCompile(`^gke_([a-z0-9][a-z0-9.:-]{0,127})_([a-z0-9-]{1,63})_([a-z0-9-]{1,63})$`)
 
 // parseClusterEntry reads the name that gcloud gives a cluster in a kubeconfig,
 // gke_PROJECT_LOCATION_NAME. For any other name it returns the zero Identity.

@@ -63,7 +63,7 @@ type Membership struct {
 }
 
 var resourceName = regexp.MustCompile(
-	`^(?://[a-z.]+/)?projects/([a-z0-9.:-]{1,128})/(?:locations|zones)/([a-z0-9-]{1,63})/(clusters|memberships)/([a-z0-9-]{1,63})$`)
+	`^(?://[a-z.]+/)?projects/([a-z0-9][a-z0-9.:-]{0,127})/(?:locations|zones)/([a-z0-9-]{1,63})/(clusters|memberships)/([a-z0-9-]{1,63})$`)
 
 func parseResource(name, collection string) (project, location, id string) {
 	if parts := resourceName.FindStringSubmatch(name); parts != nil && parts[3] == collection {
