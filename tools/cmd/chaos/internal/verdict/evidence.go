@@ -1,0 +1,79 @@
+// Package verdict judges what the hub recorded in a chaos trial against what the trial saw for
+// itself. It is pure, and shares no logic with the hub.
+package verdict
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	spokeapi "runhub.dev/runhub/spoke/api/v1alpha1"
+	"runhub.dev/runhub/tools/emulator"
+)
+
+// Evidence is all that is known at one moment.
+type Evidence struct {
+	// Sources, Copies and Timeline are the trial's own observations.
+	Sources  []Source
+	Copies   []Copy
+	Timeline Timeline
+	// The rest is what is judged.
+	Runs      []v1alpha1.MLRun
+	Reports   []spokeapi.JobSetReport
+	CloudRuns []emulator.Run
+}
+
+// Source is a JobSet on the manager. No name is used twice.
+type Source struct {
+	Name string
+	UID  types.UID
+	// Life ends with its deletion.
+	Life Span
+	// Result is its terminal condition or, failing that, its Workload's, first seen at FinishedAt.
+	Result     v1alpha1.Phase
+	FinishedAt time.Time
+}
+
+// Over reports whether the JobSet has finished or gone.
+func (s Source) Over() bool { return s.Result != "" || s.Life.Ended() }
+
+// Copy is a JobSet on a worker.
+type Copy struct {
+	Namespace, Name string
+	UID             types.UID
+	CreatedAt       time.Time
+	Cluster         string
+	Identity        v1alpha1.ClusterIdentity
+	// Active is the span in which its status showed that it had started. It is zero if it never did.
+	Active Span
+	Result v1alpha1.Phase
+	Gone   bool
+	// RivalRunID is the cloud run that a rival in its pods wrote to, if any.
+	RivalRunID string
+}
+
+// Started reports whether the copy ever had a pod.
+func (c Copy) Started() bool { return !c.Active.From.IsZero() }
+
+// Over reports whether the copy has finished or gone.
+func (c Copy) Over() bool { return c.Result != "" || c.Gone }
+
+func (c Copy) String() string { return fmt.Sprintf("%s, copy %s on %s", c.Name, c.UID, c.Cluster) }
+
+// runID is what the SDK derives in the copy's pods.
+func (c Copy) runID() string {
+	raw := strings.Join([]string{c.Identity.Name, c.Namespace, "JobSet", c.Name, c.CreatedAt.UTC().Format("20060102-150405")}, "_")
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(raw)))
+}
+
+// workload is how a cloud run names the copy. Copies made in one second share it.
+func (c Copy) workload() emulator.Workload {
+	return emulator.Workload{
+		Cluster:   fmt.Sprintf("projects/%s/locations/%s/clusters/%s", c.Identity.Project, c.Identity.Location, c.Identity.Name),
+		Namespace: c.Namespace, Kind: "JobSet", Name: c.Name, CreatedAt: c.CreatedAt.UTC(),
+	}
+}

@@ -1,0 +1,117 @@
+package verdict
+
+import (
+	"slices"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	spokeapi "runhub.dev/runhub/spoke/api/v1alpha1"
+	"runhub.dev/runhub/tools/cmd/chaos/internal/plan"
+)
+
+func (j *judge) hubOwes(cluster string, shown Span) bool {
+	return j.Timeline.owes(plan.Target{Part: plan.Hub, Cluster: plan.Manager}, cluster, shown)
+}
+
+// owed reports whether a started copy has to be an attempt.
+func (j *judge) owed(c Copy) bool {
+	reported := slices.ContainsFunc(j.Reports, func(r spokeapi.JobSetReport) bool { return r.Spec.UID == c.UID && r.Status.StartedAt != nil })
+	return reported || j.hubOwes(c.Cluster, c.Active) || j.Timeline.owes(plan.Target{Part: plan.Spoke, Cluster: c.Cluster}, c.Cluster, c.Active)
+}
+
+func (j *judge) checkRecord() {
+	for _, run := range j.Runs {
+		if !slices.ContainsFunc(j.Sources, func(s Source) bool { return s.UID == run.Spec.Source.UID }) {
+			j.violate("MLRun %s is of no JobSet that was submitted", run.Name)
+		}
+	}
+	for _, source := range j.Sources {
+		started := filter(j.Copies, func(c Copy) bool { return c.Name == source.Name && c.Started() })
+		j.Counts["JobSets"]++
+		j.Counts["Copies that started"] += len(started)
+		if len(started) > 0 {
+			j.Dispatched++
+			j.Counts["JobSets of which a copy started"]++
+		}
+		owed := j.hubOwes(plan.Manager, source.Life)
+		if !owed {
+			j.Counts["JobSets that the faults would excuse"]++
+		}
+		switch runs := filter(j.Runs, func(r v1alpha1.MLRun) bool { return r.Spec.Source.UID == source.UID }); {
+		case len(runs) > 1:
+			j.violate("%s has %d MLRuns", source.Name, len(runs))
+		case len(runs) == 1:
+			j.checkOutcome(source, &runs[0].Status, started)
+			j.checkAttempts(source, &runs[0].Status, started)
+		case owed:
+			j.violate("%s has no MLRun", source.Name)
+		default:
+			j.allow(UnseenJobSet, source.Name)
+		}
+	}
+}
+
+func (j *judge) checkOutcome(source Source, status *v1alpha1.MLRunStatus, started []Copy) {
+	j.Counts["MLRuns"]++
+	j.Counts["MLRuns "+string(status.Phase)]++
+	if status.Reason == v1alpha1.ReasonOutcomeUnknown {
+		j.Counts["MLRuns Cancelled as OutcomeUnknown"]++
+	}
+	// A deleted JobSet takes the result of a copy, which the manager need not have had.
+	copysOwn := status.Canonical() != nil && slices.ContainsFunc(started, func(c Copy) bool { return c.UID == status.Canonical().UID && c.Result == status.Phase })
+	switch {
+	case !status.Phase.Final():
+		j.violate("%s is %s (%s), which is not final", source.Name, status.Phase, status.Reason)
+	case status.Phase == source.Result:
+	case source.Result == "" && source.Life.Ended() && (status.Phase == v1alpha1.PhaseCancelled || copysOwn):
+	case status.Reason == v1alpha1.ReasonOutcomeUnknown && !j.hubOwes(plan.Manager, Span{source.FinishedAt, source.Life.To}):
+		j.allow(UnseenOutcome, source.Name)
+	default:
+		j.violate("%s is %s (%s), but its result is %q (deleted: %t)", source.Name, status.Phase, status.Reason, source.Result, source.Life.Ended())
+	}
+}
+
+func (j *judge) checkAttempts(source Source, status *v1alpha1.MLRunStatus, started []Copy) {
+	unmatched, inferred := slices.Clone(started), 0
+	for _, a := range status.Attempts {
+		j.Counts["Attempts with evidence "+string(a.Evidence)]++
+		if a.Open() {
+			j.violate("%s: attempt %d is still open", source.Name, a.Number)
+		}
+		if a.Evidence == v1alpha1.EvidenceInferred {
+			if inferred++; a.UID != "" || a.CreatedAt != nil || a.RunID != "" {
+				j.violate("%s: inferred attempt %d claims what only a copy knows", source.Name, a.Number)
+			}
+			continue
+		}
+		i := slices.IndexFunc(unmatched, func(c Copy) bool { return c.UID == a.UID })
+		if i < 0 {
+			j.violate("%s: attempt %d repeats copy %s, or that never started", source.Name, a.Number, a.UID)
+			continue
+		}
+		j.checkAttempt(&a, unmatched[i])
+		unmatched = slices.Delete(unmatched, i, i+1)
+	}
+	if inferred > len(unmatched) {
+		j.violate("%s has %d inferred attempts, for %d missed copies", source.Name, inferred, len(unmatched))
+	}
+	for _, c := range unmatched {
+		if j.owed(c) {
+			j.violate("%s is no attempt", c)
+		} else {
+			j.allow(UnseenCopy, c.String())
+		}
+	}
+	j.Counts["Copies that the faults would excuse"] += len(filter(started, func(c Copy) bool { return !j.owed(c) }))
+	if a := status.Canonical(); len(status.Attempts) > 0 && (a == nil || status.RunID != a.RunID || status.Cluster != a.Cluster) {
+		j.violate("%s does not have the cluster and run ID of a canonical attempt", source.Name)
+	}
+}
+
+func (j *judge) checkAttempt(a *v1alpha1.Attempt, c Copy) {
+	if a.Cluster != c.Cluster || a.Identity != c.Identity || a.CreatedAt == nil || !a.CreatedAt.Time.Equal(c.CreatedAt) || a.RunID != c.runID() {
+		j.violate("%s is recorded on %q, created at %v, with run ID %q; want %v and %s", c, a.Cluster, a.CreatedAt, a.RunID, c.CreatedAt, c.runID())
+	}
+	if a.Result.Phase != "" && a.Result.Phase != c.Result {
+		j.violate("%s is recorded as %s, but its result is %q", c, a.Result.Phase, c.Result)
+	}
+}
