@@ -9,7 +9,7 @@ UNIT_PACKAGES  := $$(go list ./... | grep -v /integration)
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 .DEFAULT_GOAL := help
-.PHONY: help build bench dist test test-unit test-simulation soak-simulation test-integration race contention lint generate verify sandbox sandbox-down demo
+.PHONY: help build bench dist test test-unit test-simulation soak-simulation test-integration race contention fuzz soak-sandbox soak lint generate verify sandbox sandbox-down demo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -43,6 +43,21 @@ race: ## Run the unit tests 50 times, in random order, with the race detector
 
 contention: ## Benchmark each shared structure from 1, 8 and 64 goroutines
 	go test -p=1 -run='^$$' -bench=Contention -benchtime=200ms $(UNIT_PACKAGES)
+
+# Only our own packages are instrumented: `go test -fuzz` would compile every dependency again.
+fuzz: ## Run each fuzzer for FUZZTIME, 15s by default; FUZZFLAGS go to the test binary
+	@grep -r --include=fuzz_test.go -o '^func Fuzz[A-Za-z]*' cmd hub providers spoke | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $${file%/*}"; \
+		go test -C "$${file%/*}" -vet=off -timeout=0 -run='^$$' -gcflags='runhub.dev/runhub/...=-d=libfuzzer' -args -test.fuzz="^$$name\$$" \
+			-test.fuzztime=$(or $(FUZZTIME),15s) -test.fuzzcachedir='$(CURDIR)/bin/fuzz-cache' $(FUZZFLAGS) || exit; \
+	done
+
+soak-sandbox: build ## Run the hub and spokes under faults, on a sandbox of their own; SEED and DURATION are optional
+	go run ./tools/cmd/chaos --seed=$(or $(SEED),0) --duration=$(or $(DURATION),10m)
+
+soak: ## Run soak-simulation, then soak-sandbox
+	$(MAKE) soak-simulation
+	$(MAKE) soak-sandbox
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...
