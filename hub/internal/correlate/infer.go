@@ -23,7 +23,7 @@ func (e *evaluation) inferRunningAttempt() {
 	}
 	attempt := e.lastAttempt(e.servesAdmission)
 	seenElsewhere := e.lastAttempt(e.knownToRun) != nil
-	if attempt == nil && !seenElsewhere && !e.watched(cluster) && !e.occupied(cluster) {
+	if !e.admissionAccountedFor() && !seenElsewhere && !e.watched(cluster) && !e.occupied(cluster) {
 		attempt = e.appendInferred()
 		e.endInferredAttempts()
 	}
@@ -57,11 +57,7 @@ func (e *evaluation) inferFinishedAttempt() *v1alpha1.Attempt {
 // have seen it. An earlier attempt would otherwise decide the run in its place.
 func (e *evaluation) inferLastAttempt(deletion ending) *v1alpha1.Attempt {
 	cluster := e.placement().ClusterName
-	// A copy that outlasted the admission left no room for another.
-	accounts := func(a *v1alpha1.Attempt) bool {
-		return e.servesAdmission(a) || a.Cluster == cluster && !a.Open() && !a.EndUnseen && a.Result.Phase == "" && !a.EndedAt.Time.Before(e.placement().AdmittedAt)
-	}
-	if e.Run.Spec.Local || cluster == "" || !e.source.ShowsStart() || e.lastAttempt(accounts) != nil || e.occupied(cluster) ||
+	if e.Run.Spec.Local || cluster == "" || !e.source.ShowsStart() || e.admissionAccountedFor() || e.occupied(cluster) ||
 		e.watched(cluster) && !e.Clusters[cluster].ConfirmedAt.Before(deletion.seenAt) {
 		return nil
 	}
@@ -70,6 +66,16 @@ func (e *evaluation) inferLastAttempt(deletion ending) *v1alpha1.Attempt {
 	e.inferState(attempt)
 	e.endInferredAttempts()
 	return attempt
+}
+
+// admissionAccountedFor reports whether an attempt serves the present admission, or outlasted it on
+// that worker and so left no room for another copy.
+func (e *evaluation) admissionAccountedFor() bool {
+	wl := e.placement()
+	return e.lastAttempt(func(a *v1alpha1.Attempt) bool {
+		deleted := !a.Open() && !a.EndUnseen && a.Result.Phase == ""
+		return e.servesAdmission(a) || deleted && a.Cluster == wl.ClusterName && !a.EndedAt.Time.Before(wl.AdmittedAt)
+	}) != nil
 }
 
 // occupied reports whether the source's name is taken on a worker, which leaves no room for an unseen

@@ -131,6 +131,16 @@ func TestInferredAttempts(t *testing.T) {
 			w.remove(workerA)
 			w.wantRun("Running/AwaitingResult", "*1 worker-a Succeeded")
 		},
+		"is not made for a copy that a spoke saw outlast the admission": func(w *world) {
+			w.installSpokes(workerA)
+			w.hub.stop()
+			w.launch(workerA)
+			w.resumeOn(workerA)
+			w.remove(workerA)
+			w.wait(time.Minute)
+			w.hub.start(workerA, workerB)
+			w.want("attempts", 1, len(w.status().Attempts))
+		},
 		"moves to its place in the list, if it was a copy that resumed": func(w *world) {
 			w.hub.disconnect(workerA)
 			w.unnoticed(func() {
