@@ -60,8 +60,8 @@ type jobSet struct {
 	uid       types.UID
 	createdAt time.Time
 	suspended bool
-	// resumed is true once it has served a second admission.
-	resumed bool
+	// resumes counts the admissions that it has served after its first.
+	resumes int
 	progress
 	// These are zero until the thing has happened.
 	startedAt, readyAt, deletedAt time.Time

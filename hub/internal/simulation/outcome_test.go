@@ -41,6 +41,9 @@ func (h *history) checkAttempts(j *job, run *v1alpha1.MLRun) {
 	missed := 0
 	for _, c := range j.attempts() {
 		a := attemptOf(run, c)
+		if a == nil || a.EndUnseen { // From the manager, each admission looks like another copy.
+			missed += c.resumes
+		}
 		if a == nil {
 			h.require(!h.known(c, started), outcome, "%s is not recorded", c)
 			h.counts["attempts without evidence"]++
@@ -48,9 +51,6 @@ func (h *history) checkAttempts(j *job, run *v1alpha1.MLRun) {
 			continue
 		}
 		h.counts["attempts recorded"]++
-		if c.resumed && a.EndUnseen { // From the manager, its second admission looks like another copy.
-			missed++
-		}
 		h.require(a.RunID == c.sdkID(), outcome, "%s has no run ID", c)
 		h.require(a.Open() != c.ended(), outcome, "the attempt of %s is still open", c)
 		h.require(a.Result.Phase != "" || !h.known(c, finished), outcome, "the result of %s is not recorded", c)

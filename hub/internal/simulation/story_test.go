@@ -139,7 +139,7 @@ func (h *history) pause(c *jobSet) *jobSet {
 	h.evict(c.job, "AdmissionCheck")
 	h.linger()
 	h.reserve(c.job)
-	c.resumed = true
+	c.resumes++
 	h.start(c)
 	if h.becomeReady(c); !h.plot.oneIn(4) { // Otherwise it runs on with no clusterName.
 		h.admit(c)
