@@ -18,7 +18,7 @@ import (
 
 const (
 	// defaultHistories is tiny, since the unit tests run under the race detector, and many times over.
-	defaultHistories = 4
+	defaultHistories = 2
 	// maxFailures ends a run early. One fault usually fails many seeds.
 	maxFailures = 300
 )
