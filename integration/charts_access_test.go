@@ -102,32 +102,32 @@ func (p *packaging) subjects(t *testing.T) {
 	may := func(want bool, cluster *sandbox.Cluster, user, request string) {
 		t.Helper()
 		eventually(t, func() error {
-			args := append([]string{"--kubeconfig", cluster.Kubeconfig, "--as", user, "get", "--ignore-not-found"}, strings.Fields(request)...)
-			out, err := p.box.Command(p.box.Kubectl(), args...).CombinedOutput()
-			return equal(fmt.Sprintf("%s may get %s (%s)", user, request, out), []bool{err == nil, strings.Contains(string(out), "Forbidden")}, []bool{want, !want})
+			args := append([]string{"--kubeconfig", cluster.Kubeconfig, "--as", user, "auth", "can-i"}, strings.Fields(request)...)
+			out, _ := p.box.Command(p.box.Kubectl(), args...).Output() // It exits with 1 for "no".
+			return equal(fmt.Sprintf("%s may %s", user, request), strings.TrimSpace(string(out)), map[bool]string{true: "yes", false: "no"}[want])
 		})
 	}
-	const lease, secret = "lease runhub-hub -n runhub-system", "secret worker-a -n default"
+	const lease, secret = "update lease/runhub-hub -n runhub-system", "get secret/worker-a -n default"
 	install := func(flags ...string) {
 		must(t, p.Manager.Install(runhub, append([]string{"manager", "--kueue-namespace=default"}, flags...)...))
 	}
 
 	must(t, p.a.Install(runhub, "worker", "--subject", first))
-	may(true, p.a, first, "jobsets -A")
-	may(false, p.a, first, "pods -A")
+	may(true, p.a, first, "list jobsets -A")
+	may(false, p.a, first, "list pods -A")
 
 	install("--subject", first)
 	may(false, p.Manager, first, secret)
 	install("--kueue-secret", "worker-a")
-	for _, request := range []string{secret, lease, "mlruns -A"} {
+	for _, request := range []string{secret, lease, "list mlruns -A"} {
 		may(true, p.Manager, first, request)
 	}
 	install("--subject", second)
 	install()
-	for _, request := range []string{secret, lease, "mlruns -A"} {
+	for _, request := range []string{secret, lease, "list mlruns -A"} {
 		may(false, p.Manager, first, request)
 		may(true, p.Manager, second, request)
 	}
 	p.kubectl(t, p.a, "delete", "clusterrolebindings,rolebindings", "-A", "-l", "runhub.dev/subjects")
-	may(false, p.a, first, "jobsets -A")
+	may(false, p.a, first, "list jobsets -A")
 }
