@@ -208,10 +208,12 @@ func (s subject) afterClosing(a *v1alpha1.Attempt, g goal) goal {
 	return goal{name: g.name}
 }
 
-// holdUntil returns until when an attempt that ended without a result is left alone. A closed run
+// holdUntil returns until when an attempt with no result of its own is left alone. A closed run
 // may be frozen, so it is better closed late than wrongly.
 func (s subject) holdUntil(a *v1alpha1.Attempt) time.Time {
 	switch status := &s.run.Status; {
+	case a.CreatedAt == nil && a.Result.Phase != "": // The result may be another copy's. Kueue then removes this one.
+		return a.EndedAt.Add(resultWait)
 	case a.Open() || a.Result.Phase != "":
 		return time.Time{}
 	case a.EndUnseen && a.Number == status.CanonicalAttempt && !status.Phase.Final():

@@ -106,6 +106,7 @@ func TestGoalClosing(t *testing.T) {
 		"an unseen end waits for the manager": {[]edit{track, evicted(50), endUnseen}, goal{name: own, changesAt: at(95)}},
 		"and takes its result":                {[]edit{track, evicted(50), endUnseen, final(55, v1alpha1.PhaseFailed)}, closes(failed, 50)},
 		"but not for ever":                    {[]edit{track, evicted(50), endUnseen, now(95)}, closes(superseded, 50)},
+		"an inferred result waits for Kueue":  {[]edit{inferred, track, failure}, goal{name: own, changesAt: at(95)}},
 		"a short life waits for its twin":     {[]edit{track, evicted(11), now(12)}, goal{name: own, changesAt: at(21)}},
 		"unless it has a result":              {[]edit{track, finished(11, v1alpha1.PhaseFailed), now(12)}, closes(failed, 11)},
 		"deleting a live run closes nothing":  {[]edit{track, deletedAt(55)}, goal{name: own}},
