@@ -49,7 +49,7 @@ func (e *evaluation) addAttempt(s observe.Sighting) *v1alpha1.Attempt {
 		Cluster: s.Cluster, Local: e.Run.Spec.Local, Evidence: v1alpha1.EvidenceReport, // Until mergeCopy finds that the hub saw it.
 		UID: s.UID, CreatedAt: stamp(s.CreationTimestamp.Time), StartedAt: stamp(notBefore(s.StartedAt, s.CreationTimestamp.Time)),
 	}
-	if inferred := e.inferredAs(s); inferred != nil {
+	if inferred := e.claimInferred(s); inferred != nil {
 		attempt.Number, attempt.AdmittedAt = inferred.Number, inferred.AdmittedAt
 		// A run that was matched by time alone may be another copy's. If it is not, export finds it again.
 		if inferred.Export.ID != "" && inferred.Export.ID == e.runID(inferred.Identity, s.CreationTimestamp.Time) {

@@ -1,6 +1,7 @@
 package correlate
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -107,15 +108,23 @@ func (e *evaluation) endInferredAttempts() {
 	}
 }
 
-// inferredAs returns the inferred attempt that a newly seen copy turns out to be, if any.
-func (e *evaluation) inferredAs(s observe.Sighting) *v1alpha1.Attempt {
-	hasResult := func(a *v1alpha1.Attempt, s observe.Sighting) bool {
-		return s.Finished() && finishedAs(a, s.Result.Phase, s.FinishedAt)
-	}
+// claimInferred returns the inferred attempt that a newly seen copy turns out to be, if any.
+func (e *evaluation) claimInferred(s observe.Sighting) *v1alpha1.Attempt {
 	// The result identifies a copy even where the manager named the wrong worker, or none.
-	if a := e.lastAttempt(func(a *v1alpha1.Attempt) bool { return inferred(a) && hasResult(a, s) }); a != nil {
-		return a
+	byResult := e.lastAttempt(func(a *v1alpha1.Attempt) bool { return inferred(a) && hasResult(a, s) })
+	byWorker := e.inferredOnWorkerOf(s)
+	if byResult == nil || byWorker == nil || byResult.Cluster == s.Cluster || byResult.Cluster == "" {
+		return cmp.Or(byResult, byWorker)
 	}
+	byResult.Result, byResult.EndUnseen = v1alpha1.Result{}, true // Two copies ran, and the result went to the wrong one.
+	return byWorker
+}
+
+func hasResult(a *v1alpha1.Attempt, s observe.Sighting) bool {
+	return s.Finished() && finishedAs(a, s.Result.Phase, s.FinishedAt)
+}
+
+func (e *evaluation) inferredOnWorkerOf(s observe.Sighting) *v1alpha1.Attempt {
 	for i := range e.status.Attempts {
 		a := &e.status.Attempts[i]
 		if !inferred(a) || a.Cluster != s.Cluster || !a.Open() && s.CreationTimestamp.After(a.EndedAt.Time) {

@@ -166,6 +166,17 @@ func TestInferredAttempts(t *testing.T) {
 			w.hub.connect(workerB)
 			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded unseen", "2 worker-b Superseded report")
 		},
+		"gives up a result that is that of the copy behind an earlier one": func(w *world) {
+			w.hub.disconnect(workerA)
+			w.hub.disconnect(workerB)
+			w.runTwice()
+			w.update(workerA, w.completed)
+			w.mirror(workerA)
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/AllJobsCompleted", "1 worker-a Running inferred", "*2 worker-b Succeeded inferred")
+			w.hub.connect(workerA)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded", "2 worker-b Superseded inferred unseen")
+		},
 		"is identified by its result, where the manager named the wrong worker": func(w *world) {
 			w.hub.stop()
 			w.runTwice()
