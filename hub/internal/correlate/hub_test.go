@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	clone "github.com/huandu/go-clone/generic"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -20,6 +19,7 @@ import (
 	"runhub.dev/runhub/hub/internal/correlate"
 	"runhub.dev/runhub/hub/internal/ledger"
 	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/store"
 )
 
 // hub does what the record controller does around Evaluate, with the real ledger, and checks what
@@ -169,7 +169,7 @@ func (h *hub) record(run *v1alpha1.MLRun) (news bool) {
 		}
 		delete(w.runs, uid)
 		h.seen.Forget(w.key(), decision.Recorded)
-	case w.same(&run.Status, &decision.Status):
+	case store.SameStatus(&run.Status, &decision.Status):
 		h.seen.Forget(w.key(), decision.Recorded)
 	default:
 		stored := w.store(run, decision.Status)
@@ -226,14 +226,9 @@ func (w *world) evaluate(input correlate.Input) correlate.Decision {
 	return decision
 }
 
-// same is the controller's comparison, behind a faster one that is never more lenient.
-func (w *world) same(a, b *v1alpha1.MLRunStatus) bool {
-	return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b)
-}
-
 func (w *world) checkUnchanged(cause string, input correlate.Input) {
 	w.t.Helper()
-	if status := correlate.Evaluate(input).Status; !w.same(&input.Run.Status, &status) {
+	if status := correlate.Evaluate(input).Status; !store.SameStatus(&input.Run.Status, &status) {
 		w.t.Fatalf("%s changed the run:\n%s", cause, cmp.Diff(input.Run.Status, status))
 	}
 }

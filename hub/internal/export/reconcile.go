@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -160,7 +159,7 @@ func (w *work) storeRef(ctx context.Context, attempt int, ref v1alpha1.CloudRun)
 }
 
 func (w *work) storeStatus(ctx context.Context, status *v1alpha1.MLRunStatus) error {
-	if equality.Semantic.DeepEqual(&w.run.Status, status) {
+	if store.SameStatus(&w.run.Status, status) {
 		return nil
 	}
 	written, err := w.Runs.SetStatus(ctx, w.run, status)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -92,7 +91,7 @@ func (r *reconciler) record(ctx context.Context, run *v1alpha1.MLRun) (time.Dura
 		if err := r.Runs.Delete(ctx, run); err != nil {
 			return 0, err
 		}
-	case !equality.Semantic.DeepEqual(&run.Status, &decision.Status):
+	case !store.SameStatus(&run.Status, &decision.Status):
 		if wait := correlate.HoldFor(&run.Status, &decision.Status, input.Now); wait > 0 {
 			return pace.Sooner(next, wait), nil
 		}

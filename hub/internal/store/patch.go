@@ -3,13 +3,21 @@ package store
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"gomodules.xyz/jsonpatch/v2"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
+
+// SameStatus reports whether a write would change nothing. The first comparison is the stricter, and
+// several times cheaper.
+func SameStatus(a, b *v1alpha1.MLRunStatus) bool {
+	return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b)
+}
 
 // statusPatch returns a JSON patch that takes a run to the wanted status, guarded by its
 // resourceVersion.
@@ -60,6 +68,9 @@ type patch struct {
 }
 
 func diff[T any](p *patch, path string, before, after T) {
+	if reflect.DeepEqual(before, after) {
+		return
+	}
 	var documents [2][]byte
 	for i, value := range []T{before, after} {
 		if p.err == nil {
