@@ -139,9 +139,7 @@ google:
   refreshInterval: 1s
   endpoints: {container: %[5]q, fleet: %[5]q, resourceManager: %[5]q, gateway: %[6]q}
 `, id.Project, id.Location, id.Name, filepath.Base(g.google.KeyFile), g.google.APIURL, g.google.GatewayURL)
-	for _, line := range options.google {
-		config += "  " + line + "\n"
-	}
+	config += "  " + strings.Join(options.google, "\n  ") + "\n"
 	if !strings.Contains(options.rest, "connections:") {
 		config += briskProbes
 	}

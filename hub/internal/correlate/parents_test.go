@@ -2,6 +2,7 @@ package correlate
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,7 +55,7 @@ func TestRunsOfAParent(t *testing.T) {
 		"only its JobSet is dispatched":           {ledger.Entry{JobSets: []observe.Sighting{source(""), child(here, "source", multiKueue)}}, time.Hour, "JobSet Queued [];"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := ""
+			var got strings.Builder
 			for _, s := range tc.seen.JobSets {
 				if s.Cluster != here || !HasOwnRun(s.JobSet, tc.seen) {
 					continue
@@ -66,11 +67,11 @@ func TestRunsOfAParent(t *testing.T) {
 					attempts = append(attempts, a.UID)
 				}
 				if status.Phase != "" {
-					got += fmt.Sprintf("%s %s %s;", run.Spec.Source.Kind, status.Phase, attempts)
+					fmt.Fprintf(&got, "%s %s %s;", run.Spec.Source.Kind, status.Phase, attempts)
 				}
 			}
-			if got != tc.want {
-				t.Errorf("got %q, want %q", got, tc.want)
+			if got.String() != tc.want {
+				t.Errorf("got %q, want %q", &got, tc.want)
 			}
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -86,23 +87,24 @@ func (s *runServer) commit(p *process, before, after *v1alpha1.MLRun) {
 type summary struct{ *v1alpha1.MLRun }
 
 func (s summary) String() string {
-	text := fmt.Sprintf("%s: %s/%s", s.Spec.Source.UID, s.Status.Phase, s.Status.Reason)
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s: %s/%s", s.Spec.Source.UID, s.Status.Phase, s.Status.Reason)
 	for _, a := range s.Status.Attempts {
 		mark := ""
 		if a.Number == s.Status.CanonicalAttempt {
 			mark = "*"
 		}
-		text += fmt.Sprintf(" [%s%s %s %s %s%s", mark, a.UID, a.Cluster, a.Evidence, a.State, a.EndReason)
+		fmt.Fprintf(&text, " [%s%s %s %s %s%s", mark, a.UID, a.Cluster, a.Evidence, a.State, a.EndReason)
 		if a.EndUnseen {
-			text += " unseen"
+			text.WriteString(" unseen")
 		}
 		if a.Export.State != "" {
-			text += fmt.Sprintf(", cloud %s %.6s %s%s", a.Export.State, a.Export.ID, a.Export.Outcome, a.Export.Reason)
+			fmt.Fprintf(&text, ", cloud %s %.6s %s%s", a.Export.State, a.Export.ID, a.Export.Outcome, a.Export.Reason)
 		}
-		text += "]"
+		text.WriteString("]")
 	}
 	if len(s.Finalizers) > 0 {
-		text += " +finalizer"
+		text.WriteString(" +finalizer")
 	}
-	return text
+	return text.String()
 }

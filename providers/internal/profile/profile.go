@@ -40,7 +40,7 @@ type Provider struct {
 
 // Offers returns a profile's access providers, under their present name and their earlier one.
 func Offers(profile *inventory.ClusterProfile) []inventory.AccessProvider {
-	return slices.Concat(profile.Status.AccessProviders, profile.Status.CredentialProviders) //nolint:staticcheck // Cluster managers still write it.
+	return slices.Concat(profile.Status.AccessProviders, profile.Status.CredentialProviders) // Cluster managers still write the second.
 }
 
 // Access returns the way in by the first provider that the profile offers.

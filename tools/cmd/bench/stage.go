@@ -109,7 +109,7 @@ type hub struct {
 	metrics, profiles string
 }
 
-func (s *stage) startHub(ctx context.Context) (h *hub, err error) {
+func (s *stage) startHub() (h *hub, err error) {
 	h = &hub{}
 	for _, address := range []*string{&h.metrics, &h.profiles} {
 		if *address, err = s.box.FreeAddress(); err != nil {
@@ -140,7 +140,7 @@ func (s *stage) awaitCaughtUp(ctx context.Context, h *hub) error {
 // withHub hands use a hub that has caught up, and how long that took.
 func (s *stage) withHub(ctx context.Context, profile string, use func(h *hub, startedIn time.Duration) error) error {
 	began := time.Now()
-	h, err := s.startHub(ctx)
+	h, err := s.startHub()
 	if err != nil {
 		return err
 	}

@@ -84,11 +84,12 @@ func (c *Copy) follow(ctx context.Context, p *printer) error {
 	for first := true; ; first = false {
 		over, gone := c.finished(ctx)
 		sources, err := c.sources(ctx, p.Options)
-		if errors.Is(gone, errNotThere) {
+		switch {
+		case errors.Is(gone, errNotThere):
 			sources = nil // Any pods are a later copy's.
-		} else if err != nil && first {
+		case err != nil && first:
 			return err
-		} else if first && len(sources) == 0 {
+		case first && len(sources) == 0:
 			p.note("Waiting for a container to start.")
 		}
 		for _, s := range p.admit(slices.DeleteFunc(sources, func(s source) bool { return begun[s] }), cap(slots)-len(slots)) {

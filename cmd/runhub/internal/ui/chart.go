@@ -123,17 +123,17 @@ func describe(s usage.Stretch) string {
 // tickStep is the shortest round span of which maxTicks cover the whole.
 func tickStep(whole time.Duration) time.Duration {
 	for _, unit := range []time.Duration{time.Second, time.Minute, time.Hour} {
-		counts := []time.Duration{1, 2, 5, 10, 15, 30}
+		counts := []int{1, 2, 5, 10, 15, 30}
 		if unit == time.Hour {
-			counts = []time.Duration{1, 2, 3, 6, 12}
+			counts = []int{1, 2, 3, 6, 12}
 		}
 		for _, count := range counts {
-			if count*unit*maxTicks >= whole {
-				return count * unit
+			if step := time.Duration(count) * unit; step*maxTicks >= whole {
+				return step
 			}
 		}
 	}
-	return ((whole-1)/(maxTicks*day) + 1) * day
+	return ((whole-1)/maxTicks + day).Truncate(day)
 }
 
 // tickLabel keeps to the step's unit, so that an axis does not read 120m, 4h.

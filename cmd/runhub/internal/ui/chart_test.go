@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,14 +30,14 @@ func TestChart(t *testing.T) {
 			run.Status.EndedAt, run.Status.Attempts = minute(tc.ended), tc.attempts
 			var got []string
 			for _, l := range newChart(run, now, func(string) time.Time { return now }).Lanes {
-				text := l.Name
+				words := []string{l.Name}
 				for _, b := range l.Bars {
-					text += fmt.Sprintf(" %s+%s", b.X, b.Width)
+					words = append(words, fmt.Sprintf("%s+%s", b.X, b.Width))
 				}
 				for _, number := range l.Numbers {
-					text += " " + number.Label
+					words = append(words, number.Label)
 				}
-				got = append(got, text)
+				got = append(got, strings.Join(words, " "))
 			}
 			same(t, "lanes", got, tc.want)
 		})

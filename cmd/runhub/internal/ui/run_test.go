@@ -76,7 +76,7 @@ func TestStrayContextIsSoughtOnce(t *testing.T) {
 func TestOnlyHTTPSIsLinked(t *testing.T) {
 	for address, want := range map[string]bool{
 		"https://console.invalid/a?b": true, "http://console.invalid": false, "javascript:alert(1)": false, "//console.invalid": false,
-		"https:fleet": false, "https://console.invalid@other.invalid": false, " https://console.invalid": false,
+		"https:fleet": false, "https://console.invalid@other.invalid": false, "\thttps://console.invalid": false,
 	} {
 		same(t, address, link{URL: address}.Safe(), want)
 	}
