@@ -29,7 +29,7 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/export"
-	"runhub.dev/runhub/hub/internal/fastwatch"
+	"runhub.dev/runhub/hub/internal/leancache"
 	"runhub.dev/runhub/hub/internal/lease"
 	"runhub.dev/runhub/hub/internal/record"
 	"runhub.dev/runhub/hub/internal/roster"
@@ -148,7 +148,7 @@ func (h *hub) newManager(target *managerCluster, apis optionalAPIs) (manager.Man
 		reduced[kind.Object] = cache.ByObject{Transform: kind.Transform}
 	}
 	mgr, err := manager.New(target.config, manager.Options{
-		Scheme: scheme, NewCache: fastwatch.NewCache,
+		Scheme: scheme, NewCache: leancache.New,
 		Cache: cache.Options{ByObject: reduced, DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true},
 		// The names are taken again when the hub starts afresh.
 		Controller:              ctrlconfig.Controller{SkipNameValidation: new(true)},

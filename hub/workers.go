@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
-	"runhub.dev/runhub/hub/internal/fastwatch"
+	"runhub.dev/runhub/hub/internal/leancache"
 	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/providers"
 )
@@ -18,7 +18,7 @@ func newProvider(cfg *Config, credentials CredentialSource, scheme *runtime.Sche
 		return providers.Kind{Object: kind.Object, Resource: kind.Resource, Transform: kind.Transform, Selector: selector}
 	}
 	options := providers.Options{
-		Scheme: scheme, NewCache: fastwatch.NewCache, Manager: manager, AccessProviders: accessProviders(cfg), Log: log,
+		Scheme: scheme, NewCache: leancache.New, Manager: manager, AccessProviders: accessProviders(cfg), Log: log,
 		// All JobSets, since a worker's own can stand in the way of a copy.
 		Required:      kindOf(observe.Copies(), nil),
 		ProbeInterval: cfg.Connections.ProbeInterval.Duration,

@@ -12,8 +12,9 @@ import (
 	"runhub.dev/runhub/providers/internal/connect"
 )
 
-// slotWait caps the wait for a sync slot: enough to stagger healthy lists, and all that hung ones can cost.
-const slotWait = time.Second
+// slotHold caps how long a worker keeps a sync slot: enough to stagger healthy lists, and all that
+// concurrentSyncs hung ones can cost the others.
+const slotHold = time.Second
 
 // engagement is one cache of a worker, and its hand-over to the multicluster manager.
 type engagement struct {
@@ -63,8 +64,8 @@ func (e *engagement) failure(options Options) *connect.Failure {
 }
 
 // engage starts a cache, and hands it over in the background so that the probes go on meanwhile.
-func (s *supervisor) engage(ctx context.Context, kinds []Kind) *problem {
-	releaseSlot, notices := s.takeSyncSlot(ctx), newWakeups()
+func (s *supervisor) engage(ctx context.Context, kinds []Kind, releaseSlot func()) *problem {
+	notices := newWakeups()
 	// The informers log each broken connection; the worker's state says it once.
 	ctx, cancel := context.WithCancel(logr.NewContext(ctx, s.log.V(1)))
 	session, err := s.newSession(ctx, kinds, notices.wake)
@@ -81,13 +82,8 @@ func (s *supervisor) engage(ctx context.Context, kinds []Kind) *problem {
 	go func() {
 		defer notices.wake()
 		defer close(e.settled)
-		// A slow list gives up its slot early, or a few sick workers could hold them all.
-		turn, endTurn := context.WithTimeout(ctx, s.options.ProbeTimeout)
-		_ = session.WaitForSync(turn)
-		endTurn()
-		releaseSlot()
-
-		if e.err = session.WaitForSync(ctx); e.err == nil {
+		e.err = session.WaitForSync(ctx)
+		if releaseSlot(); e.err == nil {
 			s.worker.setEngaged(session.Cluster)
 			e.err = s.aware.Engage(ctx, s.name, session.Cluster)
 		}
@@ -95,15 +91,15 @@ func (s *supervisor) engage(ctx context.Context, kinds []Kind) *problem {
 	return nil
 }
 
-// takeSyncSlot waits for a turn to list, and goes ahead without one after slotWait. A worker that
-// was watched before does not wait, since its gap grows meanwhile.
+// takeSyncSlot waits for a turn to survey and list. A worker that was watched before does not wait,
+// since its gap grows meanwhile.
 func (s *supervisor) takeSyncSlot(ctx context.Context) (release func()) {
-	ctx, cancel := context.WithTimeout(ctx, slotWait)
-	defer cancel()
-	if !s.status.WatchingSince.IsZero() || s.syncSlots.Acquire(ctx, 1) != nil {
+	if s.engagement != nil || !s.status.WatchingSince.IsZero() || s.syncSlots.Acquire(ctx, 1) != nil {
 		return func() {}
 	}
-	return func() { s.syncSlots.Release(1) }
+	turn, release := context.WithTimeout(ctx, slotHold)
+	context.AfterFunc(turn, func() { s.syncSlots.Release(1) })
+	return release
 }
 
 func (s *supervisor) newSession(ctx context.Context, kinds []Kind, notify func()) (*connect.Session, error) {

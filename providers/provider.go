@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 )
 
-// concurrentSyncs staggers first lists, which take memory, when a large fleet connects at once.
+// concurrentSyncs staggers first lists when a large fleet connects at once, or they would time each other out.
 const concurrentSyncs = 16
 
 // Provider engages a cluster for each Member that it is given.

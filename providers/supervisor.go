@@ -2,6 +2,7 @@ package providers
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -36,6 +37,8 @@ type supervisor struct {
 	log       logr.Logger
 	syncSlots *semaphore.Weighted
 	indexes   []index
+	// surveyTurn keeps workers that connected together from being surveyed together.
+	surveyTurn int
 
 	resolver   resolver
 	paths      []path // The last good ones.
@@ -52,7 +55,7 @@ func (p *Provider) newSupervisor(w *worker, aware multicluster.Aware, indexes []
 	name := w.currentMember().Name
 	s := &supervisor{
 		worker: w, name: multicluster.ClusterName(name), aware: aware, options: p.options,
-		log: p.options.Log.WithValues("cluster", name), syncSlots: p.syncSlots, indexes: indexes,
+		log: p.options.Log.WithValues("cluster", name), syncSlots: p.syncSlots, indexes: indexes, surveyTurn: rand.N(checksPerSurvey),
 		resolver: resolver{credentials: credentials{manager: p.options.Manager}, google: p.google}, status: w.currentStatus(),
 	}
 	for _, provider := range p.options.AccessProviders {
@@ -176,11 +179,12 @@ func (s *supervisor) probe(ctx context.Context, kind Kind) *connect.Failure {
 // keepEngaged starts a cache if there is none, or if the cluster now serves other kinds.
 func (s *supervisor) keepEngaged(ctx context.Context) *problem {
 	s.checks++
-	if s.engagement == nil || s.checks%checksPerSurvey == 0 {
+	if s.engagement == nil || s.checks%checksPerSurvey == s.surveyTurn {
+		releaseSlot := s.takeSyncSlot(ctx)
 		kinds := s.survey(ctx)
 		if s.engagement == nil || !slices.EqualFunc(kinds, s.engagement.kinds, sameResource) {
 			s.disengage()
-			return s.engage(ctx, kinds)
+			return s.engage(ctx, kinds, releaseSlot)
 		}
 	}
 	s.engagement.session.Resume()

@@ -107,7 +107,7 @@ func (c *Cluster) run(name, binary string, args ...string) (*Process, error) {
 func (c *Cluster) runKubernetes(name string, args ...string) (*Process, error) {
 	cmd := c.sandbox.Command(filepath.Join(c.sandbox.tools.kubernetes, name), args...)
 	if c.sandbox.roomy {
-		cmd.Env = append(cmd.Env, "GOGC=off", "GOMEMLIMIT=7GiB")
+		cmd.Env = append(cmd.Env, "GOGC=off", "GOMEMLIMIT=9GiB")
 	}
 	return c.sandbox.Run(c.Name+"-"+name, cmd)
 }

@@ -38,7 +38,7 @@ type Options struct {
 	Dir string
 	// Progress receives a line for each slow step. Nil discards them.
 	Progress io.Writer
-	// Roomy lets each API server grow to 7 GiB before it collects garbage, for tens of thousands of
+	// Roomy lets each API server grow to 9 GiB before it collects garbage, for tens of thousands of
 	// objects. On few cores, each of their collections stalls all else for seconds.
 	Roomy bool
 }

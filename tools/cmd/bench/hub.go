@@ -120,7 +120,7 @@ func (s *stage) round(ctx context.Context, cpuWhenSmall, stockHeap float64) erro
 		if topRate, _, err = s.load.saturate(ctx, s.Window); err == nil {
 			floor, err = s.load.steady(ctx, topRate/2, s.Window)
 		}
-		return err
+		return errors.Join(err, s.load.tidyServers(ctx))
 	}); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,9 +25,9 @@ const (
 
 // load makes worker events, and times each until a watch on the manager shows it on the MLRun.
 type load struct {
-	storage    *storage
-	population *population
-	manager    server
+	storage          *storage
+	population       *population
+	manager, workers server
 	// runs is how many there are. Only those on workers that never hang get events.
 	runs int
 
@@ -83,7 +84,23 @@ func (l *load) steady(ctx context.Context, perSecond float64, window time.Durati
 	})
 }
 
+// tidyServers has the API servers collect their garbage now. That takes both cores for seconds, and
+// would otherwise fall into one side's measurement and not the other's.
+func (l *load) tidyServers(ctx context.Context) error {
+	var group errgroup.Group
+	for _, s := range []server{l.manager, l.workers} {
+		group.Go(func() error {
+			_, err := fetch(ctx, s.client, http.MethodGet, s.config.Host+"/debug/pprof/heap?gc=1", "", nil)
+			return err
+		})
+	}
+	return group.Wait()
+}
+
 func (l *load) watching(ctx context.Context, start func(context.Context, *errgroup.Group)) error {
+	if err := l.tidyServers(ctx); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	follow, err := l.manager.watch(ctx, mlRunsPath)

@@ -69,7 +69,7 @@ func newCommand() *cobra.Command {
 	flags.IntVar(&b.Nodes, "nodes", 5_000, "nodes for the spoke, with three pods each")
 	flags.IntVar(&b.JobSets, "jobsets", 200, "JobSets for real Kueue to dispatch")
 	flags.IntVar(&b.Repeats, "repeats", 3, "how often each ratio is measured")
-	flags.DurationVar(&b.Window, "window", 12*time.Second, "how long each load lasts")
+	flags.DurationVar(&b.Window, "window", 10*time.Second, "how long each load lasts")
 	flags.BoolVar(&b.Profile, "profile", false, "keep the hub's CPU and heap profiles, which costs it some speed")
 	root.AddCommand(baselineCommands()...)
 	return root

@@ -58,6 +58,9 @@ func (b *bench) newStage(ctx context.Context, box *sandbox.Sandbox) (s *stage, e
 	if s.load.manager, err = connect(s.manager.Kubeconfig); err != nil {
 		return nil, err
 	}
+	if s.load.workers, err = connect(workers.Kubeconfig); err != nil {
+		return nil, err
+	}
 	if s.front, err = startFront(ctx, workers); err != nil {
 		return nil, err
 	}
@@ -139,6 +142,9 @@ func (s *stage) awaitCaughtUp(ctx context.Context, h *hub) error {
 
 // withHub hands use a hub that has caught up, and how long that took.
 func (s *stage) withHub(ctx context.Context, profile string, use func(h *hub, startedIn time.Duration) error) error {
+	if err := s.load.tidyServers(ctx); err != nil {
+		return err
+	}
 	began := time.Now()
 	h, err := s.startHub()
 	if err != nil {

@@ -1,4 +1,4 @@
-package fastwatch
+package leancache
 
 import (
 	"context"
