@@ -148,20 +148,23 @@ func TestHungListsDelayNoOtherForLong(t *testing.T) {
 
 func TestTheWaitForASyncSlot(t *testing.T) {
 	for name, tc := range map[string]struct {
-		slots  int64
-		status Status
-		want   time.Duration
+		// firstTakes is how long the worker that has the only slot needs for its list.
+		firstTakes time.Duration
+		status     Status
+		want       time.Duration
 	}{
-		"a free slot":                   {slots: 1},
-		"none free":                     {want: time.Second},
-		"none free, but watched before": {status: Status{WatchingSince: time.Unix(1, 0)}},
+		"behind a quick list": {firstTakes: time.Millisecond, want: time.Millisecond},
+		"behind a hung list":  {firstTakes: time.Hour, want: time.Second},
+		"watched before":      {firstTakes: time.Hour, status: Status{WatchingSince: time.Unix(1, 0)}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				s, start := &supervisor{syncSlots: semaphore.NewWeighted(tc.slots), status: tc.status}, time.Now()
-				s.takeSyncSlot(t.Context())()
-				if got := time.Since(start); got != tc.want || !s.syncSlots.TryAcquire(tc.slots) {
-					t.Errorf("waited %s, want %s and every slot free again", got, tc.want)
+				slots, start := semaphore.NewWeighted(1), time.Now()
+				first, second := &supervisor{syncSlots: slots}, &supervisor{syncSlots: slots, status: tc.status}
+				defer time.AfterFunc(tc.firstTakes, first.takeSyncSlot(t.Context())).Stop()
+				second.takeSyncSlot(t.Context())()
+				if got := time.Since(start); got != tc.want {
+					t.Errorf("waited %s, want %s", got, tc.want)
 				}
 			})
 		})
