@@ -9,16 +9,25 @@ import (
 	"context"
 	"io"
 	"reflect"
+	"slices"
 	"time"
 
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+)
+
+const (
+	pageSize          = 500
+	reconnectInterval = time.Second
 )
 
 // New is a cache.NewCacheFunc. Of the options that narrow a cache, it honours only ByObject's Label.
@@ -47,23 +56,44 @@ type collection struct {
 func (*collection) IsWatchListSemanticsUnSupported() bool { return true }
 
 // list ignores the informer's query, which would accept an old state: the hub would then write that.
-// From Kubernetes 1.31, the server answers a consistent list from its own cache too.
+// It asks for the whole first, which the server has in its cache. Only pages are sure to fit within
+// the server's time limit, but before Kubernetes 1.34 they come from etcd.
 func (c *collection) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	body, err := c.get(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
+	all, query := &metainternalversion.List{}, metav1.ListOptions{}
+	for {
+		body, err := c.get(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		page, err := readList(body, c.kind, c.settings().Transform)
+		switch _ = body.Close(); {
+		case err != nil && query.Limit == 0:
+			query.Limit = pageSize
+		case err != nil:
+			return nil, err
+		case page.Continue != "":
+			all.Items, query.Continue = append(all.Items, page.Items...), page.Continue
+		default:
+			page.Items = slices.Concat(all.Items, page.Items)
+			return page, nil
+		}
 	}
-	defer body.Close()
-	return readList(body, c.kind, c.settings().Transform)
 }
 
-func (c *collection) watch(ctx context.Context, query metav1.ListOptions) (watch.Interface, error) {
+// watch waits out connections that break, as when a load balancer has no server behind it. Given
+// such an error, the informer would list again, and miss what came and went meanwhile.
+func (c *collection) watch(ctx context.Context, query metav1.ListOptions) (events watch.Interface, err error) {
 	query.Watch = true
-	body, err := c.get(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	return newWatch(ctx, body, c.kind), nil
+	err = wait.PollUntilContextCancel(ctx, reconnectInterval, true, func(context.Context) (bool, error) {
+		body, err := c.get(ctx, query)
+		if utilnet.IsProbableEOF(err) || utilnet.IsTimeout(err) {
+			return false, nil
+		} else if err == nil {
+			events = newWatch(ctx, body, c.kind)
+		}
+		return true, err
+	})
+	return events, err
 }
 
 func (c *collection) get(ctx context.Context, query metav1.ListOptions) (io.ReadCloser, error) {

@@ -41,10 +41,16 @@ func newLogsCommand(cluster *clusterFlags) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		newWarner(cmd.Context(), cmd, client).about(run)
-		if options.Follow && len(run.Status.Attempts) == 0 && !run.Status.Phase.Final() {
+		warner := newWarner(cmd.Context(), cmd, client)
+		if warner.about(run); options.Follow {
+			defer warner.keepWarning(cmd.Context())()
+		}
+		started := func(run *v1alpha1.MLRun) bool {
+			a := run.Status.Canonical()
+			return run.Status.Phase.Final() || a != nil && (a.Open() || a.Result.Phase != "" || flags.Changed("attempt"))
+		}
+		if options.Follow && !started(run) {
 			say(cmd, "Waiting for the run to start. "+run.Status.Message)
-			started := func(run *v1alpha1.MLRun) bool { return run.Status.Canonical() != nil || run.Status.Phase.Final() }
 			if run, err = awaitRun(cmd.Context(), cmd, client, run, started); err != nil {
 				return unlessInterrupted(err)
 			}

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
@@ -161,11 +162,29 @@ func (f *follower) relist(ctx context.Context) error {
 	}
 	for uid, was := range f.told {
 		if !listed[uid] {
-			f.drop(Deleted, &v1alpha1.MLRun{ObjectMeta: metav1.ObjectMeta{Namespace: was.namespace, Name: was.name, UID: uid}})
+			if err := f.dropUnlisted(ctx, &v1alpha1.MLRun{ObjectMeta: metav1.ObjectMeta{Namespace: was.namespace, Name: was.name, UID: uid}}); err != nil {
+				return err
+			}
 		}
 	}
 	f.version = version
 	f.synced()
+	return nil
+}
+
+// dropUnlisted tells a run that no longer matches the filter from one that is gone.
+func (f *follower) dropUnlisted(ctx context.Context, known *v1alpha1.MLRun) error {
+	current := &v1alpha1.MLRun{}
+	if f.filter.Narrows() {
+		if err := f.get(ctx, client.ObjectKeyFromObject(known), current); client.IgnoreNotFound(err) != nil {
+			return f.explain(err, f.filter.Namespace)
+		}
+	}
+	if tidy(current); current.UID == known.UID {
+		f.drop(Left, current)
+	} else {
+		f.drop(Deleted, known)
+	}
 	return nil
 }
 

@@ -29,9 +29,14 @@ func TestFollow(t *testing.T) {
 		}, []string{"interrupted", "synced", "changed b"}},
 		"an expired watch lists again, and tells only the differences": {[]exchange{
 			{"resourceVersion=5", send(http.StatusOK, change[metav1.Status]{watch.Error, failure(http.StatusGone, metav1.StatusReasonExpired)})},
-			{"limit=500", page("20", "", running("b", "2"), running("c", "15"))},
+			{"limit=500", page("20", "", running("b", "2"), running("c", "15"))}, {"/mlruns/a", refuse(http.StatusNotFound)},
 			{"resourceVersion=20", send(http.StatusOK, event{watch.Modified, running("c", "21")})},
 		}, []string{"changed c", "deleted a", "synced", "changed c"}},
+		"a run that ended in the gap is not taken for deleted": {[]exchange{
+			{"resourceVersion=5", refuse(http.StatusGone)},
+			{"limit=500", page("20", "", running("b", "2"))}, {"/mlruns/a", send(http.StatusOK, mlRun("a", "9", v1alpha1.PhaseSucceeded))},
+			{"resourceVersion=20", send(http.StatusOK, event{watch.Modified, running("b", "21")})},
+		}, []string{"left a", "synced", "changed b"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			words := map[EventKind]string{Changed: "changed ", Left: "left ", Deleted: "deleted ", Synced: "synced", Interrupted: "interrupted"}

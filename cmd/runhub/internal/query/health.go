@@ -56,13 +56,13 @@ func (c *Client) Health(ctx context.Context) *Health {
 
 func (h *Health) judgeLease(lease *coordinationv1.Lease, err error, namespace string) {
 	renewed := lease.Spec.RenewTime
+	h.leaseMissing = err != nil || renewed == nil
 	switch {
 	case apierrors.IsForbidden(err):
 		h.HubWarning = fmt.Sprintf("Cannot tell whether a hub is running: you may not read its Lease in namespace %s. If it is elsewhere, pass --hub-namespace.", namespace)
 	case err != nil && !apierrors.IsNotFound(err):
 		h.HubWarning = "Runs may be stale: the manager does not say whether a hub is running."
 	case renewed == nil:
-		h.leaseMissing = true
 		h.HubWarning = fmt.Sprintf("Runs may be stale: no hub has a Lease in namespace %s. Start one, or pass --hub-namespace.", namespace)
 	case ptr.Deref(lease.Spec.HolderIdentity, "") == "" || h.At.Sub(renewed.Time) > time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second:
 		h.HubStoppedAt = renewed.Time

@@ -42,7 +42,7 @@ func TestHealth(t *testing.T) {
 		"expired":               {lease("hub", ago(16)), connected, []string{"last renewed at 2026-03-01T11:59:44Z"}, ago(16)},
 		"released":              {lease("", ago(1)), connected, []string{"Lease has expired"}, ago(1)},
 		"no Lease":              {refuse(http.StatusNotFound), connected, []string{"no hub has a Lease"}, time.Time{}},
-		"a forbidden Lease":     {refuse(http.StatusForbidden), connected, []string{"Cannot tell whether a hub is running"}, now},
+		"a forbidden Lease":     {refuse(http.StatusForbidden), connected, []string{"Cannot tell whether a hub is running"}, time.Time{}},
 		"disconnected":          {held, worker("a", metav1.ConditionFalse, ago(60)), []string{"Runs on a may be stale: the hub is not connected to it (Why)"}, ago(60)},
 		"and then it stopped":   {lease("hub", ago(30)), worker("a", metav1.ConditionFalse, ago(60)), []string{"Lease has expired", "Runs on a"}, ago(60)},
 		"a removed worker":      {held, worker("b", metav1.ConditionTrue, ago(60)), []string{"(Removed)"}, time.Time{}},

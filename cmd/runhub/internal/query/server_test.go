@@ -71,7 +71,7 @@ func send[T any](code int, values ...T) http.HandlerFunc {
 func mlRun(name, version string, phase v1alpha1.Phase) v1alpha1.MLRun {
 	return v1alpha1.MLRun{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: "MLRun"},
-		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), ResourceVersion: version}, Status: v1alpha1.MLRunStatus{Phase: phase},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: name, UID: types.UID(name), ResourceVersion: version}, Status: v1alpha1.MLRunStatus{Phase: phase},
 	}
 }
 

@@ -37,15 +37,13 @@ func History(run *v1alpha1.MLRun, now time.Time, seenUntil SeenUntil) (history [
 		}
 	}
 	status, submitted := &run.Status, run.Spec.Source.CreatedAt.Time
-	ended, unseen := now, between(seenUntil(""), now)
+	ended := now
 	if status.EndedAt != nil {
-		ended, unseen = status.EndedAt.Time, nil
+		ended = status.EndedAt.Time
 	}
-	idle := between(submitted, ended)
-	if rest := afterLastWait(status, submitted, ended); status.Reason == v1alpha1.ReasonOutcomeUnknown {
-		unseen = unseen.with(rest)
-	} else {
-		idle = idle.without(rest)
+	idle, unseen := between(submitted, ended), unseenTime(status, submitted, ended, seenUntil)
+	if status.Reason != v1alpha1.ReasonOutcomeUnknown {
+		idle = idle.without(afterLastWait(status, submitted, ended))
 	}
 	if trimmed := status.Totals.Trimmed; trimmed.From != nil && trimmed.Until != nil {
 		unseen = unseen.with(between(trimmed.From.Time, trimmed.Until.Time))

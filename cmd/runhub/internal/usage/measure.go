@@ -10,9 +10,9 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-// stint is what one attempt, or all the trimmed ones, did within the window, in hours.
+// stint is what one attempt did within the window, in hours.
 type stint struct {
-	attempt *v1alpha1.Attempt // Nil for the trimmed ones.
+	attempt *v1alpha1.Attempt // Nil for all the trimmed ones, and for any that the hub missed.
 	// lost is a part of held. unknown is not.
 	held, lost, unknown float64
 }
@@ -35,10 +35,8 @@ func measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUnti
 		ended = status.EndedAt.Time
 	}
 	waiting := between(submitted, ended).within(inWindow)
-	if status.EndedAt == nil {
-		waiting = waiting.without(between(seenUntil(""), now)) // It may have started since.
-	}
-	waiting = waiting.without(afterLastWait(status, submitted, ended))
+	unseen := waiting.within(unseenTime(status, submitted, ended, seenUntil))
+	waiting = waiting.without(unseen).without(afterLastWait(status, submitted, ended))
 
 	for i := range status.Attempts {
 		a := &status.Attempts[i]
@@ -49,7 +47,7 @@ func measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUnti
 			lost = held.without(between(time.Time{}, ended)) // It ran on after a cancellation.
 		}
 		m.stints = append(m.stints, stint{a, held.hours(), lost.hours(), unknown.hours()})
-		waiting = waiting.without(held).without(unknown)
+		waiting, unseen = waiting.without(held).without(unknown), unseen.without(held).without(unknown)
 	}
 
 	if trimmed := status.Totals.Trimmed; trimmed.Attempts > 0 {
@@ -62,10 +60,24 @@ func measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUnti
 		if gaps := waiting.within(bounds); exact && gaps.hours() == bounds.hours() {
 			m.queued = max(0, gaps.hours()-s.held) // No kept attempt ran among them.
 		}
-		waiting = waiting.without(bounds)
+		waiting, unseen = waiting.without(bounds), unseen.without(bounds)
+	}
+	if hours := unseen.hours(); hours > 0 {
+		m.stints = append(m.stints, stint{unknown: hours})
 	}
 	m.queued += waiting.hours()
 	return m
+}
+
+// unseenTime returns when a run may have had an attempt that the hub knows nothing of.
+func unseenTime(status *v1alpha1.MLRunStatus, submitted, ended time.Time, seenUntil SeenUntil) spans {
+	switch {
+	case status.EndedAt == nil:
+		return between(seenUntil(""), ended)
+	case status.Reason == v1alpha1.ReasonOutcomeUnknown:
+		return afterLastWait(status, submitted, ended)
+	}
+	return nil
 }
 
 // afterLastWait returns the end of a run's life in which it is not known to have waited for a place.

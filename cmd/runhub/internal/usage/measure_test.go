@@ -29,8 +29,8 @@ func TestFigures(t *testing.T) {
 		"requeued":                  {run: newRun(10, never, ran("a", 11, 13)), held: 2, lost: 2, queued: 1 + 7},
 		"its result is taken late":  {run: newRun(10, 18, ran("a", 11, 13, succeeded)), held: 2, queued: 1},
 		"cancelled in the queue":    {run: newRun(11, 14).cancelled(v1alpha1.ReasonJobSetDeleted), queued: 3},
-		"deleted at some time":      {run: newRun(11, 14).cancelled(v1alpha1.ReasonOutcomeUnknown)},
-		"deleted after an attempt":  {run: newRun(10, 19, ran("a", 11, 13)).cancelled(v1alpha1.ReasonOutcomeUnknown), held: 2, queued: 1},
+		"deleted at some time":      {run: newRun(11, 14).cancelled(v1alpha1.ReasonOutcomeUnknown), unknown: 3},
+		"deleted after an attempt":  {run: newRun(10, 19, ran("a", 11, 13)).cancelled(v1alpha1.ReasonOutcomeUnknown), held: 2, unknown: 6, queued: 1},
 
 		"pauses":                   {run: newRun(10, 19, ran("a", 10, 19, paused(11, 13), paused(15, 16))), held: 9 - 3, queued: 3},
 		"a pause across the start": {run: newRun(5, 15, ran("a", 5, 15, paused(8, 12))), held: 3, queued: 2},
@@ -48,7 +48,7 @@ func TestFigures(t *testing.T) {
 		"lost while it is paused": {run: newRun(10, never, ran("a", 10, never, paused(12, never))), lastSeen: map[string]int{"a": 15}, held: 2, unknown: 5, queued: 3},
 		"lost after its end":      {run: newRun(10, 16, ran("a", 10, 16)), lastSeen: map[string]int{"a": 12}, held: 6},
 		"the hub stopped":         {run: newRun(10, never, ran("a", 11, never)), lastSeen: map[string]int{"": 15, "a": 15}, held: 4, unknown: 5, queued: 1},
-		"it waited when it did":   {run: newRun(11, never), lastSeen: map[string]int{"": 15}, queued: 4},
+		"it waited when it did":   {run: newRun(11, never), lastSeen: map[string]int{"": 15}, unknown: 5, queued: 4},
 
 		"a stray beside its successor": {run: newRun(10, 16, ran("a", 10, never), ran("b", 13, 16)), held: 10 + 3, lost: 10},
 		"a stray after a cancellation": {run: newRun(10, 14, ran("a", 10, 19)).cancelled(v1alpha1.ReasonJobSetDeleted), held: 9, lost: 5},
