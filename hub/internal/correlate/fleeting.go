@@ -10,7 +10,7 @@ import (
 
 // dispatchPace is how long one account of a run's wait stands before the next may replace it. Kueue
 // takes an unhindered run through four of them in less.
-const dispatchPace = 2 * time.Second
+const dispatchPace = 4 * time.Second
 
 // HoldFor returns how long to put off a write that only tells of the next step on a run's way to
 // its first attempt. Nothing is lost meanwhile: all of it is worked out again from the manager.

@@ -15,8 +15,8 @@ func TestHoldFor(t *testing.T) {
 		stored, wanted v1alpha1.MLRunStatus
 		after, want    time.Duration
 	}{
-		"the next step, at once": {queued, dispatching, 500 * time.Millisecond, 1500 * time.Millisecond},
-		"the next step, later":   {queued, dispatching, 2 * time.Second, 0},
+		"the next step, at once": {queued, dispatching, 500 * time.Millisecond, 3500 * time.Millisecond},
+		"the next step, later":   {queued, dispatching, 4 * time.Second, 0},
 		"the first status":       {v1alpha1.MLRunStatus{}, dispatching, 0, 0},
 		"an attempt":             {queued, v1alpha1.MLRunStatus{Phase: v1alpha1.PhaseStarting, Attempts: make([]v1alpha1.Attempt, 1)}, 0, 0},
 		"the end":                {queued, v1alpha1.MLRunStatus{Phase: v1alpha1.PhaseCancelled}, 0, 0},
