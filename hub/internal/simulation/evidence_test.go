@@ -71,6 +71,12 @@ func (p *process) noteHidden(source types.UID) {
 		told := c == j.copies[len(j.copies)-1] && j.workload != nil && j.workload.placedOn == c.site.name && p.calmFrom.Before(c.createdAt)
 		c.hidden = !told
 	}
+	// Nor can it know a copy that is left only in another hub's memory.
+	for _, c := range p.h.attemptsWhere(func(c *jobSet) bool { return c.job.source.uid == source && c.deleted() && !c.site.spoke }) {
+		if _, heard := p.heard[fact{c, started}]; !heard && c.job.source.deleted() && !p.h.recorded(fact{c, started}) {
+			c.hidden = true
+		}
+	}
 	for _, j := range p.h.jobs {
 		if _, heard := p.heard[fact{j.source, finished}]; j.source.uid == source && j.source.deleted() && !heard {
 			j.source.hidden = true
