@@ -63,7 +63,7 @@ func stories() map[string]story {
 func TestConvergence(t *testing.T) {
 	for setting, behaviour := range switches() {
 		for name, s := range stories() {
-			if testing.Short() && rand.N(8) > 0 { // Repeated runs cover the matrix between them.
+			if testing.Short() && rand.N(24) > 0 { // Repeated runs cover the matrix between them.
 				continue
 			}
 			t.Run(setting+"/"+name, func(t *testing.T) {
