@@ -194,20 +194,29 @@ func (s *supervisor) keepEngaged(ctx context.Context) *problem {
 	return nil
 }
 
-// survey returns the kinds to cache. A passing error changes nothing about a kind.
+// survey returns the kinds to cache.
 func (s *supervisor) survey(ctx context.Context) []Kind {
 	kinds := []Kind{s.options.Required}
 	for _, kind := range s.options.Optional {
 		if slices.ContainsFunc(kinds, func(k Kind) bool { return k.Resource.GroupResource() == kind.Resource.GroupResource() }) {
 			continue
 		}
-		failure := s.probe(ctx, kind)
-		cached := s.engagement != nil && slices.ContainsFunc(s.engagement.kinds, func(k Kind) bool { return sameResource(k, kind) })
-		if failure == nil || cached && failure.Cause != connect.NotServed && failure.Cause != connect.Forbidden {
+		if s.offers(ctx, kind) {
 			kinds = append(kinds, kind)
 		}
 	}
 	return kinds
+}
+
+// offers reports whether the worker serves and allows an optional kind. An open watch says so at no
+// cost, and a passing error changes nothing.
+func (s *supervisor) offers(ctx context.Context, kind Kind) bool {
+	cached := s.engagement != nil && slices.ContainsFunc(s.engagement.kinds, func(k Kind) bool { return sameResource(k, kind) })
+	if cached && s.engagement.session.Watches(kind.Resource) {
+		return true
+	}
+	failure := s.probe(ctx, kind)
+	return failure == nil || cached && failure.Cause != connect.NotServed && failure.Cause != connect.Forbidden
 }
 
 func sameResource(a, b Kind) bool { return a.Resource == b.Resource }

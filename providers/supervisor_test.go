@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -125,7 +126,7 @@ func TestAChangedKubeconfig(t *testing.T) {
 	f.checkEngagements("a", false, true)
 }
 
-func TestAnOptionalKindIsCachedOnceItIsAllowed(t *testing.T) {
+func TestAnOptionalKindIsCachedWhileItIsAllowed(t *testing.T) {
 	t.Parallel()
 	options := testOptions(t)
 	server, f := fakeapi.Start(t), newFleet(t, options).start()
@@ -135,6 +136,9 @@ func TestAnOptionalKindIsCachedOnceItIsAllowed(t *testing.T) {
 			_, err = worker.GetRESTMapper().KindFor(options.Optional[0].Resource)
 		}
 		return err == nil
+	}
+	probes := func(path string) int {
+		return len(slices.DeleteFunc(server.Requests(), func(r *http.Request) bool { return r.URL.Path != path || r.URL.Query().Get("limit") != "1" }))
 	}
 	server.Handle(fakeapi.Refuse(403), fakeapi.Services)
 	f.join("a", server)
@@ -146,11 +150,24 @@ func TestAnOptionalKindIsCachedOnceItIsAllowed(t *testing.T) {
 	server.Handle(nil, fakeapi.Services)
 	fakeapi.Await(t, "the optional kind", cached)
 	f.awaitState("a", Connected)
+	checked, surveyed := probes(fakeapi.ConfigMaps), probes(fakeapi.Services)
+	fakeapi.Await(t, "surveys that trust the open watch", func() bool {
+		if now := probes(fakeapi.Services); now != surveyed {
+			checked, surveyed = probes(fakeapi.ConfigMaps), now
+		}
+		return probes(fakeapi.ConfigMaps) > checked+2*checksPerSurvey
+	})
 
 	server.Handle(fakeapi.Refuse(500), fakeapi.Services)
-	asked := len(server.Requests())
-	fakeapi.Await(t, "a survey that fails", func() bool { return len(server.Requests()) > asked+checksPerSurvey+3 })
+	server.Cut()
+	fakeapi.Await(t, "surveys that fail", func() bool { return probes(fakeapi.Services) > surveyed+1 })
 	f.checkEngagements("a", false, true)
+
+	server.Handle(fakeapi.Refuse(403), fakeapi.Services)
+	fakeapi.Await(t, "a cache without it", func() bool {
+		_, err := f.Get(t.Context(), "a")
+		return err == nil && !cached()
+	})
 }
 
 func TestAHungExecPluginFreezesNothing(t *testing.T) {

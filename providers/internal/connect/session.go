@@ -116,3 +116,9 @@ func (s *Session) Resume() { s.streams.release() }
 
 // Health returns the state of the first resource.
 func (s *Session) Health() Health { return s.streams.health() }
+
+// Watches reports whether a resource other than the first has an open watch. A server ends that when
+// it stops serving the resource.
+func (s *Session) Watches(resource schema.GroupVersionResource) bool {
+	return s.streams.watchesOther(resourcePath(resource))
+}

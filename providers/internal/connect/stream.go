@@ -3,6 +3,7 @@ package connect
 import (
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,6 +29,7 @@ type streams struct {
 	mu       sync.Mutex
 	released chan struct{} // Closed, and replaced, to let held requests try again.
 	open     int
+	others   []string // The path of each open watch of another resource.
 	listedAt time.Time
 	failure  *Failure
 }
@@ -72,9 +74,13 @@ func (s *streams) admit(request *http.Request, response *http.Response) bool {
 	}
 	if strings.HasSuffix(request.URL.Path, s.followed) {
 		s.follow(request, response)
+	} else if response.StatusCode == http.StatusOK && isWatch(request) {
+		s.countOther(request.URL.Path, response)
 	}
 	return true
 }
+
+func isWatch(request *http.Request) bool { return request.URL.Query().Get("watch") == "true" }
 
 func isStreamingList(request *http.Request) bool {
 	return request.URL.Query().Get("sendInitialEvents") == "true"
@@ -94,7 +100,7 @@ func (s *streams) release() {
 }
 
 func (s *streams) follow(request *http.Request, response *http.Response) {
-	watches, streamsList := request.URL.Query().Get("watch") == "true", isStreamingList(request)
+	watches, streamsList := isWatch(request), isStreamingList(request)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -145,6 +151,24 @@ func (s *streams) watchClosed() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open--
+}
+
+func (s *streams) countOther(path string, watch *http.Response) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.others = append(s.others, path)
+	watch.Body = &watchBody{ReadCloser: watch.Body, closed: sync.OnceFunc(func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		i := slices.Index(s.others, path)
+		s.others = slices.Delete(s.others, i, i+1)
+	})}
+}
+
+func (s *streams) watchesOther(path string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.others, func(open string) bool { return strings.HasSuffix(open, path) })
 }
 
 func (s *streams) health() Health {
