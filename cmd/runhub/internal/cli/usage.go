@@ -8,10 +8,8 @@ import (
 
 	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/usage"
+	"runhub.dev/runhub/hub"
 )
-
-// defaultRetention is the hub's, which a reader cannot look up.
-const defaultRetention = 35 * 24 * time.Hour
 
 func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
@@ -51,8 +49,12 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 			}
 		}
 		warner.about(nil)
-		if tally.Now.Sub(tally.Window.From) > defaultRetention {
-			say(cmd, "Warning: runs that ended longer ago than the hub's retention, 35 days by default, are deleted and not counted.")
+		defaults, err := hub.LoadConfig("") // A reader cannot look up the hub's own file.
+		if err != nil {
+			return err
+		}
+		if retention := defaults.Retention.Duration; tally.Now.Sub(tally.Window.From) > retention {
+			say(cmd, fmt.Sprintf("Warning: runs that ended longer ago than the hub's retention, %g days by default, are deleted and not counted.", retention.Hours()/24))
 		}
 		report := tally.Report()
 		if len(report.Rows) == 0 {
