@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
@@ -81,14 +80,8 @@ func countLiveRuns(ctx context.Context, client *query.Client, filter query.Filte
 		if err != nil {
 			return nil, err
 		}
-		clusters := sets.New[string]()
-		for _, a := range run.Status.Attempts {
-			if a.Open() {
-				clusters.Insert(a.Cluster)
-			}
-		}
-		for name := range clusters {
-			live[name]++
+		for _, worker := range query.OpenOn(run) {
+			live[worker]++
 		}
 	}
 	return live, nil

@@ -7,6 +7,7 @@ import (
 
 	"runhub.dev/runhub/cmd/runhub/internal/logs"
 	"runhub.dev/runhub/cmd/runhub/internal/present"
+	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
@@ -33,7 +34,7 @@ func newDescribeCommand(cluster *clusterFlags) *cobra.Command {
 			return printName(cmd.OutOrStdout(), "mlrun", run.Name)
 		default:
 			return (&present.Description{
-				Run: run, Warnings: warner.currentHealth().Warnings(run), Contexts: r.strayContexts(cmd.Context(), run), Now: client.Clock.Now(),
+				Run: run, Warnings: warner.currentHealth().Warnings(query.OpenOn(run)), Contexts: r.strayContexts(cmd.Context(), run), Now: client.Clock.Now(),
 			}).Print(cmd.OutOrStdout())
 		}
 	}

@@ -26,8 +26,8 @@ type warner struct {
 	mu     sync.Mutex
 	health *query.Health
 	said   map[string]bool
-	// shown has one open attempt on each cluster of the runs that were shown.
-	shown v1alpha1.MLRun
+	// workers are those on which a run that was shown had an open attempt.
+	workers []string
 }
 
 func newWarner(ctx context.Context, cmd *cobra.Command, client *query.Client) *warner {
@@ -50,9 +50,9 @@ func (w *warner) setHealth(health *query.Health) {
 func (w *warner) note(run *v1alpha1.MLRun) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, a := range run.Status.Attempts {
-		if a.Open() && !slices.ContainsFunc(w.shown.Status.Attempts, func(known v1alpha1.Attempt) bool { return known.Cluster == a.Cluster }) {
-			w.shown.Status.Attempts = append(w.shown.Status.Attempts, v1alpha1.Attempt{Cluster: a.Cluster})
+	for _, worker := range query.OpenOn(run) {
+		if !slices.Contains(w.workers, worker) {
+			w.workers = append(w.workers, worker)
 		}
 	}
 }
@@ -65,7 +65,7 @@ func (w *warner) about(run *v1alpha1.MLRun) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	current := map[string]bool{} // So that a warning which has passed can come again.
-	for _, warning := range w.health.Warnings(&w.shown) {
+	for _, warning := range w.health.Warnings(w.workers) {
 		if current[warning] = true; !w.said[warning] {
 			fmt.Fprintln(w.to, "Warning:", present.Plain(warning))
 		}

@@ -71,8 +71,8 @@ func (h *Health) judgeLease(lease *coordinationv1.Lease, err error, namespace st
 	}
 }
 
-// Disconnection returns a worker's Connected condition if it is known not to be true, and otherwise nil.
-func (h *Health) Disconnection(cluster string) *metav1.Condition {
+// disconnection returns a worker's Connected condition if it is known not to be true, and otherwise nil.
+func (h *Health) disconnection(cluster string) *metav1.Condition {
 	i := slices.IndexFunc(h.Workers, func(w v1alpha1.WorkerCluster) bool { return w.Name == cluster })
 	if i < 0 {
 		if h.WorkersErr == nil && cluster != "" {
@@ -89,31 +89,37 @@ func (h *Health) Disconnection(cluster string) *metav1.Condition {
 	return connected
 }
 
-// WorkerWarnings says which of a run's open attempts the hub may not be seeing. The texts name no
-// run, and do not change with time, so a view can show each once.
-func (h *Health) WorkerWarnings(run *v1alpha1.MLRun) (warnings []string) {
+// OpenOn returns the workers on which a run has an open attempt, each once.
+func OpenOn(run *v1alpha1.MLRun) (workers []string) {
 	for i := range run.Status.Attempts {
-		a := &run.Status.Attempts[i]
-		if !a.Open() || a.Cluster == "" {
-			continue
+		if a := &run.Status.Attempts[i]; a.Open() && a.Cluster != "" && !slices.Contains(workers, a.Cluster) {
+			workers = append(workers, a.Cluster)
 		}
-		if h.WorkersErr != nil {
-			return []string{fmt.Sprintf("Cannot tell whether the hub sees the workers: %v.", h.WorkersErr)}
-		}
-		if lost := h.Disconnection(a.Cluster); lost != nil {
-			warnings = append(warnings, fmt.Sprintf("Runs on %s may be stale: the hub is not connected to it (%s). See `runhub clusters -o wide`.", a.Cluster, lost.Reason))
+	}
+	return workers
+}
+
+// WorkerWarnings says which of these workers the hub may not be seeing. The texts do not change with
+// time, so a view can show each once.
+func (h *Health) WorkerWarnings(workers []string) (warnings []string) {
+	if len(workers) > 0 && h.WorkersErr != nil {
+		return []string{fmt.Sprintf("Cannot tell whether the hub sees the workers: %v.", h.WorkersErr)}
+	}
+	for _, worker := range workers {
+		if lost := h.disconnection(worker); lost != nil {
+			warnings = append(warnings, fmt.Sprintf("Runs on %s may be stale: the hub is not connected to it (%s). See `runhub clusters -o wide`.", worker, lost.Reason))
 		}
 	}
 	slices.Sort(warnings)
-	return slices.Compact(warnings)
+	return warnings
 }
 
-// Warnings are all that apply to one run.
-func (h *Health) Warnings(run *v1alpha1.MLRun) []string {
+// Warnings are all that apply to runs with open attempts on these workers.
+func (h *Health) Warnings(workers []string) []string {
 	if h.HubWarning == "" {
-		return h.WorkerWarnings(run)
+		return h.WorkerWarnings(workers)
 	}
-	return append([]string{h.HubWarning}, h.WorkerWarnings(run)...)
+	return append([]string{h.HubWarning}, h.WorkerWarnings(workers)...)
 }
 
 // SeenUntil returns the latest time at which the hub is known to have seen a cluster. It is zero if
@@ -126,7 +132,7 @@ func (h *Health) SeenUntil(cluster string) time.Time {
 	if !h.HubStoppedAt.IsZero() {
 		until = h.HubStoppedAt
 	}
-	if lost := h.Disconnection(cluster); lost != nil && lost.LastTransitionTime.Time.Before(until) {
+	if lost := h.disconnection(cluster); lost != nil && lost.LastTransitionTime.Time.Before(until) {
 		return lost.LastTransitionTime.Time
 	}
 	return until

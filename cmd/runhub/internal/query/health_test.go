@@ -53,7 +53,7 @@ func TestHealth(t *testing.T) {
 			c.Clock = clocktesting.NewFakeClock(now)
 			health := c.Health(t.Context())
 			wantEqual(t, health.SeenUntil("a"), tc.seenUntil)
-			warnings := health.Warnings(run)
+			warnings := health.Warnings(OpenOn(run))
 			for i := range min(len(warnings), len(tc.warnings)) {
 				if strings.Contains(warnings[i], tc.warnings[i]) {
 					warnings[i] = tc.warnings[i]

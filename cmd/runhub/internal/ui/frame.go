@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"runhub.dev/runhub/cmd/runhub/internal/query"
-	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
 // healthLifetime is how old the last look at the hub may be before the manager counts as silent.
@@ -58,20 +57,11 @@ func (f *frame) judge(health *query.Health) {
 	}
 }
 
-// warnAbout adds the notices about a run's workers, unless the manager itself is out of reach.
-func (f *frame) warnAbout(run *v1alpha1.MLRun) {
-	if f.health != nil && f.Feed.Interruption == nil {
-		f.Notices = append(f.Notices, f.health.WorkerWarnings(run)...)
-	}
-}
-
-// warnAboutWorkers is warnAbout for any runs with open attempts on these workers.
+// warnAboutWorkers adds the notices about these workers, unless the manager itself is out of reach.
 func (f *frame) warnAboutWorkers(workers []string) {
-	var run v1alpha1.MLRun
-	for _, worker := range workers {
-		run.Status.Attempts = append(run.Status.Attempts, v1alpha1.Attempt{Cluster: worker})
+	if f.health != nil && f.Feed.Interruption == nil {
+		f.Notices = append(f.Notices, f.health.WorkerWarnings(workers)...)
 	}
-	f.warnAbout(&run)
 }
 
 func (f *frame) seenUntil(cluster string) time.Time {

@@ -51,18 +51,13 @@ func summarize(run *v1alpha1.MLRun) summary {
 		position:  position{source.CreatedAt.Unix(), run.UID},
 		Namespace: run.Namespace, Name: run.Name, Kind: source.Kind, Source: source.Name,
 		Phase: status.Phase, Reason: status.Reason, Message: status.Message, Attempts: status.Totals.Attempts,
-		Cluster: present.Where(run), Accelerators: present.AcceleratorText(run, status.Canonical()),
+		Cluster: present.Where(run), Accelerators: present.AcceleratorText(run, status.Canonical()), openOn: query.OpenOn(run),
 	}
 	if runes := []rune(s.Message); len(runes) > messageLength {
 		s.Message = string(runes[:messageLength]) + "…"
 	}
 	if problems := present.Problems(run, nil); problems != nil {
 		s.Problem = problems[0].Title
-	}
-	for i := range status.Attempts {
-		if a := &status.Attempts[i]; a.Open() && a.Cluster != "" && !slices.Contains(s.openOn, a.Cluster) {
-			s.openOn = append(s.openOn, a.Cluster)
-		}
 	}
 	s.text = strings.ToLower(strings.Join([]string{
 		s.Name, s.Source, s.Kind, s.Namespace, string(s.Phase), string(s.Reason), s.Problem, s.Cluster, s.Accelerators, status.Queue, status.RunID,

@@ -83,7 +83,7 @@ func (s *Server) serveRun(w http.ResponseWriter, r *http.Request) {
 
 func newRunView(f frame, run *v1alpha1.MLRun, contexts map[int32]string) runView {
 	status := &run.Status
-	f.warnAbout(run)
+	f.warnAboutWorkers(query.OpenOn(run))
 	view := runView{
 		frame: f, Run: run, Cluster: present.Where(run), Accelerators: present.AcceleratorText(run, status.Canonical()),
 		Problems: present.Problems(run, contexts), Chart: newChart(run, f.Now, f.seenUntil), Moments: present.Timeline(run),
