@@ -15,7 +15,7 @@ func newDescribeCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "describe NAME",
 		Short: "Show why a run waits or failed, and each of its attempts",
-		Long:  "Show why a run waits or failed, and each of its attempts.\n\nNAME is an MLRun's, or a JobSet's for its latest run.",
+		Long:  "Show why a run waits or failed, and each of its attempts.\n\n" + nameHelp,
 		Args:  oneName,
 	}
 	r, format := newReader(cmd, cluster), newFormatFlag(cmd, present.Wide, present.JSON, present.YAML, present.Name)

@@ -17,7 +17,7 @@ func newLogsCommand(cluster *clusterFlags) *cobra.Command {
 		Use:   "logs NAME",
 		Short: "Print a run's logs from its worker, or a link to them in Cloud Logging",
 		Long: "Print a run's logs from its worker, if one of your kubeconfig's contexts reaches it. Otherwise, and once\n" +
-			"the copy is gone, print a link to them in Cloud Logging.\n\nNAME is an MLRun's, or a JobSet's for its latest run.",
+			"the copy is gone, print a link to them in Cloud Logging.\n\n" + nameHelp,
 		Args: oneName,
 	}
 	r := newReader(cmd, cluster)

@@ -73,6 +73,9 @@ func (r *reader) find(cmd *cobra.Command, name string) (*query.Client, *v1alpha1
 	return client, run, err
 }
 
+// nameHelp explains the argument of the commands that read one run.
+const nameHelp = "NAME is an MLRun's, or a JobSet's or TrainJob's for its latest run."
+
 func oneName(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
 		return fmt.Errorf("name one MLRun or JobSet: %s NAME", cmd.CommandPath())

@@ -29,7 +29,7 @@ func newWaitCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait NAME",
 		Short: "Wait until a run ends, and exit with its result",
-		Long: "Wait until a run ends. NAME is an MLRun's, or a JobSet's for its latest run, and need not exist yet.\n\n" +
+		Long: "Wait until a run ends. " + nameHelp + " It need not exist yet.\n\n" +
 			"The exit code is 0 if it succeeded, 2 if it failed, 3 if it was cancelled, 4 after the time-out, and 1 for any other error.",
 		Args: oneName,
 	}
