@@ -120,6 +120,8 @@ func (r *reconciler) Reconcile(ctx context.Context, key inventory.GroupKey) (res
 
 // decide completes a situation from the caches, and publishes what follows from it.
 func (r *reconciler) decide(s *placement.Situation) placement.Decision {
+	// The Job's domain finds its neighbour, which Decide needs. Decide judges again for itself, so
+	// that no verdict from the caches can reach the decision on live objects.
 	var verdict placement.Verdict
 	if s.Job.Running {
 		verdict = placement.Judge(s.Job, s.Pods, s.Nodes)
