@@ -6,6 +6,7 @@ import (
 
 	"cloud.google.com/go/auth"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/utils/clock"
 
 	"runhub.dev/runhub/hub/internal/config"
 	"runhub.dev/runhub/hub/internal/googleauth"
@@ -37,6 +38,12 @@ func cloudOptions(cfg *Config, source CredentialSource) mldiag.Options {
 		options.Impersonate, options.Credentials = cfg.Export.ImpersonateServiceAccount, findCredentials(cfg, source, googleauth.CloudScope)
 	}
 	return options
+}
+
+func newCloud(cfg *Config, source CredentialSource, clock clock.PassiveClock) *mldiag.Client {
+	options := cloudOptions(cfg, source)
+	options.Clock = clock
+	return mldiag.New(options)
 }
 
 func googleOptions(cfg *Config, source CredentialSource) providers.GoogleOptions {

@@ -5,11 +5,9 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runhub.dev/runhub/hub/internal/doctor"
 	"runhub.dev/runhub/hub/internal/export"
-	"runhub.dev/runhub/hub/internal/mldiag"
 )
 
 // Check is one finding about one cluster, project or export destination.
@@ -39,23 +37,18 @@ func Diagnose(ctx context.Context, options DiagnoseOptions) ([]Check, error) {
 	if err != nil {
 		return doctor.Unreachable(err), nil
 	}
-	d := &doctor.Doctor{Config: cfg, Manager: target.checks, Server: target.server(), Identity: target.identity, Clock: clock.RealClock{}}
-	scheme, err := newScheme()
+	reader, err := target.reader()
 	if err != nil {
 		return nil, err
 	}
-	if d.Reader, err = client.New(target.impatient(), client.Options{Scheme: scheme}); err != nil {
-		return nil, err
-	}
-	if d.Provider, err = newProvider(cfg, options.GoogleCredentials, scheme, d.Reader, logr.Discard()); err != nil {
+	d := &doctor.Doctor{Config: cfg, Manager: target.checks, Reader: reader, Server: target.server(), Identity: target.identity, Clock: clock.RealClock{}}
+	if d.Provider, err = newProvider(cfg, options.GoogleCredentials, reader.Scheme(), reader, logr.Discard()); err != nil {
 		return nil, err
 	}
 	if d.Policy, err = export.NewPolicy(cfg.Export); err != nil {
 		return nil, err
 	}
-	cloud := cloudOptions(cfg, options.GoogleCredentials)
-	cloud.Clock = d.Clock
-	d.Cloud = mldiag.New(cloud)
+	d.Cloud = newCloud(cfg, options.GoogleCredentials, d.Clock)
 	checks := d.Run(ctx)
 	return checks, ctx.Err()
 }

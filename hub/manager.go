@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/config"
@@ -62,6 +63,15 @@ func (m *managerCluster) impatient() *rest.Config {
 	limited := rest.CopyConfig(m.config)
 	limited.Timeout = preflightTimeout
 	return limited
+}
+
+// reader returns a client without a cache, for a command that reads once.
+func (m *managerCluster) reader() (client.Client, error) {
+	scheme, err := newScheme()
+	if err != nil {
+		return nil, err
+	}
+	return client.New(m.impatient(), client.Options{Scheme: scheme})
 }
 
 // server returns the manager's address, without any password in it.

@@ -57,9 +57,7 @@ func Plan(ctx context.Context, options PlanOptions) ([]PlanItem, error) {
 		}
 		planner.AlsoSearch = append(planner.AlsoSearch, mldiag.Destination{Project: parts[1], Region: mldiag.RegionOf(parts[2])})
 	}
-	cloud := cloudOptions(cfg, options.GoogleCredentials)
-	cloud.Clock = planner.Clock
-	planner.Cloud = mldiag.New(cloud)
+	planner.Cloud = newCloud(cfg, options.GoogleCredentials, planner.Clock)
 
 	target, err := findManager(ctx, cfg, options.Kubeconfig, options.Context, options.GoogleCredentials)
 	if err != nil {
@@ -75,11 +73,7 @@ func Plan(ctx context.Context, options PlanOptions) ([]PlanItem, error) {
 }
 
 func readForPlan(ctx context.Context, target *managerCluster, namespace string, planner *export.Planner) error {
-	scheme, err := newScheme()
-	if err != nil {
-		return err
-	}
-	reader, err := client.New(target.impatient(), client.Options{Scheme: scheme})
+	reader, err := target.reader()
 	if err != nil {
 		return err
 	}
