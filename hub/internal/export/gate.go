@@ -80,7 +80,7 @@ func (g *gate) answered() {
 
 // wholeDestination reports whether every other request there would fail in the same way.
 func wholeDestination(cause mldiag.Cause) bool {
-	return cause == mldiag.Unavailable || cause == mldiag.RateLimited || cause == mldiag.NoCredentials
+	return cause.Transient() || cause == mldiag.NoCredentials
 }
 
 // gates has a gate for each destination that has been visited.

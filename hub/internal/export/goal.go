@@ -75,7 +75,7 @@ func (s subject) goalFor(a *v1alpha1.Attempt) goal {
 		return goal{}
 	}
 	g := goal{aim: visit, name: storedName(ref)}
-	if !ref.Unclosed() && ref.State != v1alpha1.CloudRunClosed {
+	if !takenOn(ref) {
 		if g = s.admit(a); g.aim != visit {
 			return g
 		}
@@ -249,6 +249,16 @@ func (s subject) outcomeOf(a *v1alpha1.Attempt) v1alpha1.Outcome {
 
 func (s subject) endOf(a *v1alpha1.Attempt) time.Time {
 	return timeOf(cmp.Or(a.EndedAt, s.run.DeletionTimestamp))
+}
+
+// takenOn reports whether the stored name is the hub's to look after, whatever the configuration says.
+func takenOn(ref *v1alpha1.CloudRun) bool {
+	return ref.State == v1alpha1.CloudRunClaimed || seenToExist(ref)
+}
+
+// seenToExist reports whether a run has been read under the stored name. No other can take its place.
+func seenToExist(ref *v1alpha1.CloudRun) bool {
+	return ref.State == v1alpha1.CloudRunTracked || ref.State == v1alpha1.CloudRunClosed
 }
 
 func storedName(ref *v1alpha1.CloudRun) mldiag.Name {

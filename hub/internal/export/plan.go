@@ -155,7 +155,7 @@ func (p *Planner) list(ctx context.Context, in mldiag.Destination, from time.Tim
 				runs[name] = append(runs[name], run)
 			}
 		}
-		if failure == nil || try == listTries || failure.Cause != mldiag.Unavailable && failure.Cause != mldiag.RateLimited {
+		if failure == nil || try == listTries || !failure.Cause.Transient() {
 			return runs, failure
 		}
 		select {
@@ -195,7 +195,7 @@ func (s subject) planAttempt(a *v1alpha1.Attempt, found map[mldiag.Destination]c
 	if i := slices.IndexFunc(candidates, func(run *mldiag.Run) bool { return run.ID() == g.name.ID }); i >= 0 {
 		run = candidates[i]
 	}
-	taken := a.Export.State == v1alpha1.CloudRunTracked || a.Export.State == v1alpha1.CloudRunClosed
+	taken := seenToExist(&a.Export)
 	switch {
 	case run != nil && !taken:
 		g.name.ID = run.ID()

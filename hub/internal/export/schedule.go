@@ -162,7 +162,7 @@ func (t *task) backOff(failure *mldiag.Error, before sight, now time.Time) {
 
 func (w *work) failed(ctx context.Context, attempt int, g goal, t *task, failure *mldiag.Error) error {
 	w.Log.V(1).Info("Export failed", "namespace", w.run.Namespace, "name", w.run.Name, "project", g.name.Project, "region", g.name.Region, "error", failure)
-	mayPass := failure.Cause == mldiag.Unavailable || failure.Cause == mldiag.RateLimited || failure.Cause == mldiag.AlreadyExists
+	mayPass := failure.Cause.Transient() || failure.Cause == mldiag.AlreadyExists
 	if mayPass && t.failures < failuresToReport {
 		return nil
 	}
@@ -177,7 +177,7 @@ func (w *work) report(ctx context.Context, attempt int, g goal, failure *mldiag.
 	}
 	// A failure that may pass replaces no other, or the two would take turns on the MLRun.
 	known := mldiag.Cause(ref.Reason)
-	if known == failure.Cause || known != "" && (failure.Cause == mldiag.Unavailable || failure.Cause == mldiag.RateLimited) {
+	if known == failure.Cause || known != "" && failure.Cause.Transient() {
 		return nil
 	}
 	why := explain(failure, g.name.Destination)

@@ -36,7 +36,7 @@ func (s subject) next(a *v1alpha1.Attempt, g goal, found finding) step {
 		return s.nextWithoutRun(a, g)
 	}
 	ref, run := &a.Export, found.run
-	if !ref.Unclosed() && ref.State != v1alpha1.CloudRunClosed || ref.ID != run.ID() {
+	if !takenOn(ref) || ref.ID != run.ID() {
 		return s.enter(a, v1alpha1.CloudRunClaimed, mldiag.Name{Destination: g.name.Destination, ID: run.ID()})
 	}
 	if ref.State == v1alpha1.CloudRunClaimed && !found.adornedEnough {
@@ -69,10 +69,10 @@ func (s subject) next(a *v1alpha1.Attempt, g goal, found finding) step {
 }
 
 func (s subject) nextWithoutRun(a *v1alpha1.Attempt, g goal) step {
-	switch state := a.Export.State; {
-	case state == v1alpha1.CloudRunTracked, state == v1alpha1.CloudRunClosed:
+	switch {
+	case seenToExist(&a.Export):
 		return s.enter(a, v1alpha1.CloudRunDeleted, g.name)
-	case g.create && state == v1alpha1.CloudRunClaimed:
+	case g.create && a.Export.State == v1alpha1.CloudRunClaimed:
 		return step{create: s.newRun(a)}
 	case g.create:
 		return s.enter(a, v1alpha1.CloudRunClaimed, g.name)

@@ -35,7 +35,7 @@ func (s subject) summarized() *v1alpha1.MLRunStatus {
 		return status
 	}
 	status.Links.Diagnostics = ""
-	if state := a.Export.State; state == v1alpha1.CloudRunTracked || state == v1alpha1.CloudRunClosed || state == v1alpha1.CloudRunShared {
+	if seenToExist(&a.Export) || a.Export.State == v1alpha1.CloudRunShared {
 		status.Links.Diagnostics = storedName(&a.Export).ConsoleLink()
 	}
 	exported, why := s.verdict(a)

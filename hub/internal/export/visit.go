@@ -201,7 +201,7 @@ func (v *cloudVisit) look(ctx context.Context, s subject, a *v1alpha1.Attempt, g
 		}
 		seen.run, seen.read = run, true
 	}
-	if state := a.Export.State; seen.run != nil || state == v1alpha1.CloudRunTracked || state == v1alpha1.CloudRunClosed {
+	if seen.run != nil || seenToExist(&a.Export) {
 		return nil
 	}
 	if !seen.searched {

@@ -38,6 +38,9 @@ const (
 	Rejected          Cause = "Rejected"
 )
 
+// Transient reports whether the failure may pass by itself.
+func (c Cause) Transient() bool { return c == Unavailable || c == RateLimited }
+
 // Error is a request or an operation that failed. It holds no credentials.
 type Error struct {
 	Cause   Cause
