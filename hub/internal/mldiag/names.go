@@ -12,10 +12,7 @@ import (
 )
 
 // Destination is a project and a region.
-type Destination struct {
-	Project string `json:"project"`
-	Region  string `json:"region"`
-}
+type Destination struct{ Project, Region string }
 
 func (d Destination) String() string { return d.Project + "/" + d.Region }
 
@@ -26,7 +23,7 @@ func (d Destination) path() string {
 // Name identifies a run. The ID alone does not: clusters of one name in two projects derive the same.
 type Name struct {
 	Destination
-	ID string `json:"id"`
+	ID string
 }
 
 func (n Name) path() string {
