@@ -1,4 +1,4 @@
-// Command chaos runs the built hub and spokes on a sandbox under seeded faults, and then checks
+// Command chaos runs two hubs and the spokes on a sandbox under seeded faults, and then checks
 // their record against its own watch. docs/reliability.md describes the method.
 package main
 
@@ -48,9 +48,10 @@ func run(seed uint64, duration time.Duration, bin string) error {
 		return err
 	}
 	fmt.Printf("Seed %d, for %s, in %s\n", seed, duration, dir)
+	began := time.Now()
 	if err := trial.Run(ctx, plan.New(seed, duration), trial.Options{Bin: bin, Dir: dir, Out: os.Stdout}); err != nil {
 		return errors.Join(err, fmt.Errorf("the logs and any evidence.json are in %s; repeat the plan with `make soak-sandbox SEED=%d DURATION=%s`", dir, seed, duration))
 	}
-	fmt.Printf("Passed, with seed %d; the logs and evidence.json are in %s\n", seed, dir)
+	fmt.Printf("Passed in %s, with seed %d; the logs and evidence.json are in %s\n", time.Since(began).Round(time.Second), seed, dir)
 	return nil
 }

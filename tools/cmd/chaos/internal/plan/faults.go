@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -11,27 +13,23 @@ const Manager = "manager"
 // Part is a kind of thing that can break.
 type Part string
 
-// The parts.
+// The parts. Which hub is the leader is looked up when a fault begins.
 const (
-	Hub       Part = "hub"
-	Spoke     Part = "spoke"
 	APIServer Part = "API server"
-	HubLink   Part = "hub's link"
+
+	// These count as the manager's.
+	Leader      Part = "leader"
+	Standby     Part = "standby"
+	LeaderLink  Part = "leader's link"
+	StandbyLink Part = "standby's link"
+
+	// These are a worker's.
+	Spoke     Part = "spoke"
+	HubLinks  Part = "both hubs' links"
 	KueueLink Part = "Kueue's link"
 )
 
-// Target is one thing that can break. The hub counts as the manager's.
-type Target struct {
-	Part    Part
-	Cluster string
-}
-
-func (t Target) String() string { return string(t.Part) + " (" + t.Cluster + ")" }
-
-// MarshalText lets a Target be a key in JSON.
-func (t Target) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
-
-// Harm is how a target breaks.
+// Harm is how a part breaks.
 type Harm string
 
 // A process is killed, and a link is cut or hung.
@@ -41,51 +39,70 @@ const (
 	Hang Harm = "hung"
 )
 
-// Fault is one target's outage. Those of different targets overlap.
+// Fault is the outage of one part of one cluster.
 type Fault struct {
-	Target
+	Cluster   string
+	Part      Part
 	Harm      Harm
 	At, Lasts time.Duration
 }
 
-// deck returns every blow, each a set of faults that begin together.
-func deck() [][]Fault {
-	hub := Fault{Target: Target{Hub, Manager}, Harm: Kill}
-	blows, blackout := [][]Fault{{hub}, {hub}}, []Fault{hub}
-	add := func(part Part, cluster string, harms ...Harm) {
+func (f Fault) String() string { return f.Cluster + ": " + string(f.Part) + " " + string(f.Harm) }
+
+func clusters() []string { return []string{Manager, "worker-a", "worker-b"} }
+
+// deck returns every fault of a cluster, with no times. Those that are to be common are repeated.
+func deck(cluster string) (faults []Fault) {
+	add := func(part Part, harms ...Harm) {
 		for _, harm := range harms {
-			blows = append(blows, []Fault{{Target: Target{part, cluster}, Harm: harm}})
+			faults = append(faults, Fault{Cluster: cluster, Part: part, Harm: harm})
 		}
 	}
-	for _, cluster := range []string{Manager, "worker-a", "worker-b"} {
-		add(APIServer, cluster, Kill)
-		add(HubLink, cluster, Cut, Hang)
-		if cluster != Manager {
-			add(Spoke, cluster, Kill)
-			add(KueueLink, cluster, Cut, Hang)
-			blackout = append(blackout, Fault{Target: Target{Spoke, cluster}, Harm: Kill})
-		}
+	add(APIServer, Kill)
+	if cluster == Manager {
+		add(Leader, Kill, Kill, Kill, Kill, Kill)
+		add(Standby, Kill)
+		add(LeaderLink, Cut, Hang)
+		add(StandbyLink, Cut)
+	} else {
+		add(Spoke, Kill, Kill)
+		add(HubLinks, Cut, Hang)
+		add(KueueLink, Cut, Hang)
 	}
-	return append(blows, blackout)
+	return faults
 }
 
-// drawFaults deals whole decks, so that ten minutes hold each blow at least once.
-func drawFaults(r *rand.Rand, duration time.Duration) (faults []Fault) {
+// drawFaults gives each cluster a stream of its own, so the faults of different clusters overlap.
+func drawFaults(seed uint64, duration time.Duration) (faults []Fault) {
+	for i, cluster := range clusters() {
+		faults = append(faults, deal(rand.New(rand.NewPCG(seed, uint64(2+i))), cluster, duration)...)
+	}
+	slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Compare(a.At, b.At) })
+	return faults
+}
+
+// deal goes through whole decks, so that ten minutes hold each fault at least once.
+func deal(r *rand.Rand, cluster string, duration time.Duration) (faults []Fault) {
 	for at := time.Duration(0); ; {
-		blows := deck()
-		r.Shuffle(len(blows), func(i, j int) { blows[i], blows[j] = blows[j], blows[i] })
-		for _, blow := range blows {
-			if at += between(r, 4*time.Second, 20*time.Second); at >= duration {
+		next := deck(cluster)
+		r.Shuffle(len(next), func(i, j int) { next[i], next[j] = next[j], next[i] })
+		for _, fault := range next {
+			if at = max(at, earliest(fault, faults)) + between(r, time.Second, 6*time.Second); at >= duration {
 				return faults
 			}
-			// On both sides of Kueue's 10 s for a lost worker, and of the Leases' 15 s.
-			lasts := between(r, time.Second, 25*time.Second)
-			for _, fault := range blow {
-				if fault.At, fault.Lasts = at, lasts; fault.Part == APIServer {
-					fault.Lasts /= 5 // Its start-up adds to that.
-				}
-				faults = append(faults, fault)
-			}
+			fault.At, fault.Lasts = at, drawLength(r, fault.Part)
+			faults = append(faults, fault)
 		}
 	}
+}
+
+func drawLength(r *rand.Rand, part Part) time.Duration {
+	// On both sides of Kueue's 10 s for a lost worker, and of the Leases' 15 s.
+	least, most := time.Second, 25*time.Second
+	if part == Leader {
+		least = headStart
+	} else if part == APIServer {
+		most = 5 * time.Second // Its start-up adds to that.
+	}
+	return between(r, least, most)
 }

@@ -19,7 +19,7 @@ type Plan struct {
 // New returns the same plan for the same arguments.
 func New(seed uint64, duration time.Duration) Plan {
 	// A stream for each, so that a shorter plan is the start of a longer one.
-	return Plan{duration, drawJobs(rand.New(rand.NewPCG(seed, 1)), duration), drawFaults(rand.New(rand.NewPCG(seed, 2)), duration)}
+	return Plan{duration, drawJobs(rand.New(rand.NewPCG(seed, 1)), duration), drawFaults(seed, duration)}
 }
 
 // MinDispatched is how many JobSets must reach a worker for the trial to count: 300 in ten minutes.

@@ -17,16 +17,31 @@ func TestSeedDecidesThePlan(t *testing.T) {
 	}
 }
 
-func TestTenMinutesHoldEveryFault(t *testing.T) {
+func TestTenMinutesAreHard(t *testing.T) {
 	for seed := range uint64(20) {
 		p := New(seed, 10*time.Minute)
 		if p.MinDispatched() != 300 || len(p.Jobs) <= p.MinDispatched() {
 			t.Errorf("seed %d has %d JobSets, and needs %d", seed, len(p.Jobs), p.MinDispatched())
 		}
-		for _, want := range slices.Concat(deck()...) {
-			if !slices.ContainsFunc(p.Faults, func(f Fault) bool { return f.Target == want.Target && f.Harm == want.Harm }) {
-				t.Errorf("with seed %d, the %s is never %s", seed, want.Target, want.Harm)
+		for _, cluster := range clusters() {
+			for _, want := range deck(cluster) {
+				if !slices.ContainsFunc(p.Faults, func(f Fault) bool { return f.String() == want.String() }) {
+					t.Errorf("seed %d lacks %q", seed, want)
+				}
 			}
+		}
+		kills, during := 0, map[Part]bool{}
+		for _, kill := range p.Faults {
+			if kill.Part != Leader {
+				continue
+			}
+			kills++
+			for _, f := range p.Faults {
+				during[f.Part] = during[f.Part] || f.At < kill.mendedAt() && kill.At < f.mendedAt()
+			}
+		}
+		if kills < 6 || !during[Spoke] || !during[HubLinks] {
+			t.Errorf("seed %d kills the leader %d times, during %v; want 6, with a spoke down and with a worker cut off", seed, kills, during)
 		}
 	}
 }

@@ -2,53 +2,75 @@ package trial
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"runhub.dev/runhub/tools/cmd/chaos/internal/plan"
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-// daemon keeps the hub or a spoke running, as systemd or a kubelet would.
+// The kinds of daemon. Each has a Lease, named runhub-KIND.
+const (
+	hubKind   = "hub"
+	spokeKind = "spoke"
+)
+
+// daemon keeps a hub or a spoke running, as systemd or a kubelet would.
 type daemon struct {
-	plan.Target
+	// name is that of its log and, for a hub, of its links.
+	name, kind string
+	// home has its Lease.
+	home    *sandbox.Cluster
 	journal *journal
-	start   func(context.Context) (*sandbox.Process, error)
+	start   starter
 	// kills carries orders to kill it, each with how long it is to stay down.
 	kills chan time.Duration
+	// ready offers the address of its metrics while a process is ready.
+	ready chan string
 }
 
-func (t *trial) newDaemons(hubEnv ...string) map[plan.Target]*daemon {
-	daemons := map[plan.Target]*daemon{}
-	add := func(part plan.Part, on *sandbox.Cluster, start func(context.Context) (*sandbox.Process, error)) {
-		target := plan.Target{Part: part, Cluster: on.Name}
-		daemons[target] = &daemon{target, t.journal, start, make(chan time.Duration)}
+// starter returns a process once that is ready.
+type starter func(context.Context) (process *sandbox.Process, metricsAddress string, err error)
+
+func (t *trial) addDaemons(hubEnv ...string) {
+	newDaemon := func(name, kind string, home *sandbox.Cluster, start starter) *daemon {
+		return &daemon{name, kind, home, t.journal, start, make(chan time.Duration), make(chan string)}
 	}
-	add(plan.Hub, t.fleet.Manager, func(ctx context.Context) (*sandbox.Process, error) {
-		hub, err := t.fleet.StartHub(ctx, sandbox.HubOptions{Binary: filepath.Join(t.Bin, "runhub"), Config: fmt.Sprintf(hubConfig, t.cloud.Endpoint()), Env: hubEnv})
-		if err != nil {
-			return nil, err
+	for i := range t.hubs {
+		options := sandbox.HubOptions{
+			Name: fmt.Sprintf("hub-%d", i+1), Binary: filepath.Join(t.Bin, "runhub"), Config: fmt.Sprintf(hubConfig, t.cloud.Endpoint()), Env: hubEnv,
 		}
-		return hub.Process, nil
-	})
-	for _, worker := range t.fleet.Workers {
-		add(plan.Spoke, worker, func(ctx context.Context) (*sandbox.Process, error) {
-			spoke, err := worker.StartSpoke(ctx, filepath.Join(t.Bin, "runhub-spoke"))
+		t.hubs[i] = newDaemon(options.Name, hubKind, t.fleet.Manager, func(ctx context.Context) (*sandbox.Process, string, error) {
+			hub, err := t.fleet.StartHub(ctx, options)
 			if err != nil {
-				return nil, err
+				return nil, "", err
 			}
-			return spoke.Process, nil
+			return hub.Process, hub.MetricsAddress, nil
 		})
 	}
-	return daemons
+	for _, worker := range t.fleet.Workers {
+		t.spokes[worker.Name] = newDaemon(worker.Name+"-spoke", spokeKind, worker, func(ctx context.Context) (*sandbox.Process, string, error) {
+			spoke, err := worker.StartSpoke(ctx, filepath.Join(t.Bin, "runhub-spoke"))
+			if err != nil {
+				return nil, "", err
+			}
+			return spoke.Process, spoke.MetricsAddress, nil
+		})
+	}
+}
+
+func (t *trial) daemons() []*daemon {
+	return slices.Concat(t.hubs[:], slices.Collect(maps.Values(t.spokes)))
 }
 
 // kill waits for a process that is ready, and has that killed.
@@ -57,40 +79,69 @@ func (d *daemon) kill(ctx context.Context, stayDown time.Duration) error {
 	case d.kills <- stayDown:
 		return nil
 	case <-time.After(patience):
-		return fmt.Errorf("the %s does not start", d.Target)
+		return fmt.Errorf("%s does not start", d.name)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
+func (d *daemon) awaitReady(ctx context.Context) (metricsAddress string, err error) {
+	select {
+	case metricsAddress = <-d.ready:
+		return metricsAddress, nil
+	case <-time.After(patience):
+		return "", fmt.Errorf("%s does not start", d.name)
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// restart kills a process, and waits until the next is ready.
+func (d *daemon) restart(ctx context.Context, stayDown time.Duration) error {
+	if err := d.kill(ctx, stayDown); err != nil {
+		return err
+	}
+	_, err := d.awaitReady(ctx)
+	return err
+}
+
 func (d *daemon) supervise(ctx context.Context) {
 	for ctx.Err() == nil {
 		stayDown := time.Second
-		if process, err := d.start(ctx); err == nil {
-			stayDown = d.attend(ctx, process)
+		if process, metricsAddress, err := d.start(ctx); err == nil {
+			stayDown = d.attend(ctx, process, metricsAddress)
 		} else if ctx.Err() == nil {
-			d.journal.count("Starts of a " + string(d.Part) + " that failed, and were repeated")
+			d.journal.count("Starts of a " + d.kind + " that failed, and were repeated")
 		}
 		_ = pause(ctx, stayDown) // The loop looks at ctx.
 	}
 }
 
 // attend returns once the process has ended, with how long to wait for the next.
-func (d *daemon) attend(ctx context.Context, process *sandbox.Process) (stayDown time.Duration) {
-	defer d.journal.beginLife(d.Target)()
+func (d *daemon) attend(ctx context.Context, process *sandbox.Process, metricsAddress string) (stayDown time.Duration) {
 	defer process.Kill()
-	select {
-	case stayDown = <-d.kills:
-		return stayDown
-	case <-ctx.Done():
-	case <-process.Done():
-		if d.Part == plan.Spoke && strings.Contains(process.Output(), "leader election lost") {
-			d.journal.count("Exits of a spoke that lost its Lease")
-		} else {
-			d.journal.violate("the %s exited by itself", d.Target)
+	for {
+		select {
+		case d.ready <- metricsAddress:
+		case stayDown = <-d.kills:
+			return stayDown
+		case <-ctx.Done():
+			return 0
+		case <-process.Done():
+			if d.kind == spokeKind && strings.Contains(process.Output(), "leader election lost") {
+				d.journal.count("Exits of a spoke that lost its Lease")
+			} else {
+				d.journal.violate("%s exited by itself", d.name)
+			}
+			return time.Second
 		}
 	}
-	return time.Second
+}
+
+func (d *daemon) lease(ctx context.Context) (coordinationv1.LeaseSpec, error) {
+	var lease coordinationv1.Lease
+	err := d.home.Client.Get(ctx, client.ObjectKey{Namespace: sandbox.HubNamespace, Name: "runhub-" + d.kind}, &lease)
+	return lease.Spec, err
 }
 
 // checkLogs finds the panics that a controller recovered from, or that ended a start.
@@ -100,7 +151,7 @@ func (t *trial) checkLogs() error {
 	if err != nil {
 		return err
 	}
-	ours, crash := regexp.MustCompile(`^(hub|.*-spoke)\.log`), regexp.MustCompile(`panic|fatal error`)
+	ours, crash := regexp.MustCompile(`^(hub-\d|.*-spoke)\.log`), regexp.MustCompile(`panic|fatal error`)
 	for _, file := range files {
 		if !ours.MatchString(file.Name()) {
 			continue
@@ -119,21 +170,17 @@ func (t *trial) checkLogs() error {
 	return nil
 }
 
-// awaitLeaders waits until each daemon holds a Lease that it took after a time.
+// awaitLeaders waits until every Lease has been taken after a time.
 func (t *trial) awaitLeaders(ctx context.Context, after time.Time) error {
-	for target := range t.daemons {
+	for _, d := range t.daemons() {
 		if err := persist(ctx, func(ctx context.Context) error {
-			var lease coordinationv1.Lease
-			key := client.ObjectKey{Namespace: sandbox.HubNamespace, Name: "runhub-" + string(target.Part)}
-			if err := t.cluster(target.Cluster).Client.Get(ctx, key, &lease); err != nil {
-				return err
+			lease, err := d.lease(ctx)
+			if taken := lease.AcquireTime; err == nil && (taken == nil || !taken.After(after)) {
+				return errors.New("no new process holds it")
 			}
-			if taken := lease.Spec.AcquireTime; taken == nil || !taken.After(after) {
-				return fmt.Errorf("no new process holds Lease %s", key)
-			}
-			return nil
+			return err
 		}); err != nil {
-			return fmt.Errorf("waiting for the %s: %w", target, err)
+			return fmt.Errorf("waiting for the Lease of %s: %w", d.name, err)
 		}
 	}
 	return nil

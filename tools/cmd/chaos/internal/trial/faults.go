@@ -3,6 +3,7 @@ package trial
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,27 +15,42 @@ import (
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-// injectFaults returns when the plan's time is up, and all is mended. A fault waits for the one
-// before it on the same target.
+// injectFaults returns when the plan's time is up, and all is mended. Mending can take longer than
+// planned, so each fault also waits for the real end of those that it clashes with.
 func (t *trial) injectFaults(ctx context.Context) error {
-	byTarget := map[plan.Target][]plan.Fault{}
-	for _, fault := range t.plan.Faults {
-		byTarget[fault.Target] = append(byTarget[fault.Target], fault)
-	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return t.reach(ctx, t.plan.Duration) })
-	for _, faults := range byTarget {
-		group.Go(func() error {
-			for _, fault := range faults {
-				if err := t.reach(ctx, fault.At); err != nil {
-					return err
-				}
-				t.journal.say("%s: %s for %s", fault.Target, fault.Harm, fault.Lasts.Round(100*time.Millisecond))
-				t.journal.count(fmt.Sprintf("Faults: %s %s", fault.Part, fault.Harm))
-				if err := t.inject(ctx, fault); err != nil {
-					return fmt.Errorf("fault of the %s: %w", fault.Target, err)
+	var underWay atomic.Int32
+	mended := make([]atomic.Pointer[time.Time], len(t.plan.Faults))
+	for i, fault := range t.plan.Faults {
+		mayBegin := func() bool {
+			for k, earlier := range t.plan.Faults[:i] {
+				if at := mended[k].Load(); plan.Clash(fault, earlier) && (at == nil || time.Since(*at) < plan.Recovery) {
+					return false
 				}
 			}
+			return true
+		}
+		group.Go(func() error {
+			timeIsUp := func() bool { return time.Since(t.began) > t.plan.Duration }
+			if err := t.reach(ctx, fault.At); err != nil {
+				return err
+			}
+			if err := until(ctx, func() bool { return mayBegin() || timeIsUp() }); err != nil || timeIsUp() {
+				return err
+			}
+			t.journal.say("%s for %s", fault, fault.Lasts.Round(100*time.Millisecond))
+			t.journal.count("Faults")
+			t.journal.count(fmt.Sprintf("Faults: %s %s", fault.Part, fault.Harm))
+			if underWay.Add(1) > 1 {
+				t.journal.count("Faults that began during another")
+			}
+			defer underWay.Add(-1)
+			if err := t.inject(ctx, fault); err != nil {
+				return fmt.Errorf("%s: %w", fault, err)
+			}
+			t.journal.say("%s: %s mended", fault.Cluster, fault.Part)
+			mended[i].Store(new(time.Now()))
 			return nil
 		})
 	}
@@ -46,44 +62,82 @@ func (t *trial) reach(ctx context.Context, at time.Duration) error {
 	return pause(ctx, time.Until(t.began.Add(at)))
 }
 
-func (t *trial) inject(ctx context.Context, fault plan.Fault) error {
-	if d := t.daemons[fault.Target]; d != nil {
-		if err := d.kill(ctx, fault.Lasts); err != nil {
-			return err
-		}
-		return pause(ctx, fault.Lasts)
-	}
-	if err := t.outage(ctx, fault); err != nil || fault.Part == plan.HubLink || fault.Cluster == plan.Manager {
-		return err
-	}
-	return t.reconnectKueue(ctx, fault.Cluster)
-}
-
-func (t *trial) outage(ctx context.Context, fault plan.Fault) error {
-	defer t.journal.beginOutage(fault.Target)()
+// inject returns once the fault is mended.
+func (t *trial) inject(ctx context.Context, fault plan.Fault) (err error) {
 	cluster := t.cluster(fault.Cluster)
-	if fault.Part == plan.APIServer {
-		cluster.KillAPIServer()
-		if err := pause(ctx, fault.Lasts); err != nil {
-			return err
-		}
-		return cluster.StartAPIServer(ctx)
+	switch fault.Part {
+	case plan.Leader, plan.Standby, plan.LeaderLink, plan.StandbyLink:
+		err = t.harmHub(ctx, fault)
+	case plan.Spoke:
+		return t.spokes[fault.Cluster].restart(ctx, fault.Lasts)
+	case plan.HubLinks:
+		return breakLinks(ctx, cluster, fault, t.hubs[0].name, t.hubs[1].name)
+	case plan.KueueLink:
+		err = breakLinks(ctx, cluster, fault, sandbox.KueueClient)
+	case plan.APIServer:
+		err = t.restartAPIServer(ctx, cluster, fault.Lasts)
 	}
-	owner := sandbox.HubClient
-	if fault.Part == plan.KueueLink {
-		owner = sandbox.KueueClient
-	}
-	link, err := cluster.Link(owner)
 	if err != nil {
 		return err
 	}
-	defer link.Restore()
-	if fault.Harm == plan.Cut {
-		link.Cut()
-	} else {
-		link.Hang()
+	if cluster != t.fleet.Manager {
+		return t.reconnectKueue(ctx, cluster.Name)
+	}
+	_, _, err = t.roles(ctx) // The Lease may have yet to pass.
+	return err
+}
+
+func (t *trial) harmHub(ctx context.Context, fault plan.Fault) error {
+	hub, standby, err := t.roles(ctx)
+	if err != nil {
+		return err
+	}
+	if fault.Part == plan.Standby || fault.Part == plan.StandbyLink {
+		hub = standby
+	}
+	t.journal.say("%s: that is %s", fault.Cluster, hub.name)
+	if fault.Harm == plan.Kill {
+		return hub.restart(ctx, fault.Lasts)
+	}
+	return breakLinks(ctx, t.fleet.Manager, fault, hub.name)
+}
+
+func breakLinks(ctx context.Context, to *sandbox.Cluster, fault plan.Fault, clients ...string) error {
+	for _, name := range clients {
+		link, err := to.Link(name)
+		if err != nil {
+			return err
+		}
+		defer link.Restore()
+		if fault.Harm == plan.Cut {
+			link.Cut()
+		} else {
+			link.Hang()
+		}
 	}
 	return pause(ctx, fault.Lasts)
+}
+
+// restartAPIServer keeps the trial, and on a worker Kueue, from deleting what nobody is watching.
+func (t *trial) restartAPIServer(ctx context.Context, cluster *sandbox.Cluster, stayDown time.Duration) error {
+	t.watched[cluster.Name].Lock()
+	defer t.watched[cluster.Name].Unlock()
+	if cluster != t.fleet.Manager {
+		link, err := cluster.Link(sandbox.KueueClient)
+		if err != nil {
+			return err
+		}
+		link.Cut()
+		defer link.Restore()
+	}
+	cluster.KillAPIServer()
+	if err := pause(ctx, stayDown); err != nil {
+		return err
+	}
+	if err := cluster.StartAPIServer(ctx); err != nil {
+		return err
+	}
+	return pause(ctx, plan.Relist)
 }
 
 // reconnectKueue changes a worker's kubeconfig in form only. That ends Kueue's back-off, which

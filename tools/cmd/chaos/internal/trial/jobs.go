@@ -61,15 +61,17 @@ func (t *trial) playJob(ctx context.Context, job plan.Job) error {
 	case job.Fate == plan.Evicted:
 		return t.evict(ctx, source.UID)
 	case job.Fate != plan.CopyDeleted:
-		return deleteJobSet(ctx, t.fleet.Manager, job.Name)
+		return t.deleteJobSet(ctx, t.fleet.Manager, job.Name)
 	case running != nil:
-		return deleteJobSet(ctx, t.cluster(running.Cluster), job.Name)
+		return t.deleteJobSet(ctx, t.cluster(running.Cluster), job.Name)
 	}
 	return nil
 }
 
-func deleteJobSet(ctx context.Context, on *sandbox.Cluster, name string) error {
+func (t *trial) deleteJobSet(ctx context.Context, on *sandbox.Cluster, name string) error {
 	return persist(ctx, func(ctx context.Context) error {
+		t.watched[on.Name].RLock()
+		defer t.watched[on.Name].RUnlock()
 		js := &jobset.JobSet{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
 		return client.IgnoreNotFound(on.Client.Delete(ctx, js, client.PropagationPolicy(metav1.DeletePropagationBackground)))
 	})
@@ -114,7 +116,7 @@ func (t *trial) deleteLeftovers(ctx context.Context) error {
 	for _, source := range sources {
 		t.journal.say("Deleting %s, which Kueue left unfinished", source.Name)
 		t.journal.count("JobSets that Kueue left unfinished, deleted at the end")
-		if err := deleteJobSet(ctx, t.fleet.Manager, source.Name); err != nil {
+		if err := t.deleteJobSet(ctx, t.fleet.Manager, source.Name); err != nil {
 			return err
 		}
 	}
@@ -124,7 +126,7 @@ func (t *trial) deleteLeftovers(ctx context.Context) error {
 		}
 		t.journal.say("Deleting %s, which Kueue left behind", c)
 		t.journal.count("Copies that Kueue left behind, deleted at the end")
-		if err := deleteJobSet(ctx, t.cluster(c.Cluster), c.Name); err != nil {
+		if err := t.deleteJobSet(ctx, t.cluster(c.Cluster), c.Name); err != nil {
 			return err
 		}
 	}

@@ -42,7 +42,10 @@ type trial struct {
 	cloud   *emulator.Server
 	witness *witness
 	journal *journal
-	daemons map[plan.Target]*daemon
+	hubs    [2]*daemon
+	spokes  map[string]*daemon // By cluster.
+	// watched has a lock for each cluster. A deletion shares it, and a restart of the API server holds it.
+	watched map[string]*sync.RWMutex
 	began   time.Time
 }
 
@@ -51,7 +54,7 @@ func Run(ctx context.Context, p plan.Plan, options Options) (err error) {
 	if options.Bin, err = filepath.Abs(options.Bin); err != nil {
 		return err
 	}
-	t := &trial{Options: options, plan: p, journal: newJournal(options.Out)}
+	t := &trial{Options: options, plan: p, journal: newJournal(options.Out), spokes: map[string]*daemon{}, watched: map[string]*sync.RWMutex{}}
 	box, err := sandbox.New(ctx, sandbox.Options{Dir: t.Dir, Progress: t.Out})
 	if err != nil {
 		return err
@@ -59,6 +62,9 @@ func Run(ctx context.Context, p plan.Plan, options Options) (err error) {
 	defer box.Stop()
 	if t.fleet, err = box.StartFleet(ctx); err != nil {
 		return err
+	}
+	for _, cluster := range t.fleet.Clusters() {
+		t.watched[cluster.Name] = &sync.RWMutex{}
 	}
 	if err := t.fleet.Install(filepath.Join(t.Bin, "runhub")); err != nil {
 		return err
@@ -78,14 +84,20 @@ func Run(ctx context.Context, p plan.Plan, options Options) (err error) {
 	defer cancel()
 	t.witness = newWitness(t.journal, func(c startedCopy) { background.Go(func() { t.playRival(ctx, c) }) })
 	t.witness.watch(ctx, &background, t.fleet)
-	t.daemons = t.newDaemons("GCE_METADATA_HOST=" + metadata.Listener.Addr().String())
-	for _, d := range t.daemons {
+	t.addDaemons("GCE_METADATA_HOST=" + metadata.Listener.Addr().String())
+	for _, d := range t.daemons() {
 		background.Go(func() { d.supervise(ctx) })
 	}
 	if err := t.awaitLeaders(ctx, time.Time{}); err != nil {
 		return err
 	}
+	if _, _, err := t.roles(ctx); err != nil {
+		return err
+	}
 	if err := t.storm(ctx); err != nil {
+		return err
+	}
+	if err := t.countTakeovers(ctx); err != nil {
 		return err
 	}
 	return t.settle(ctx)
@@ -94,7 +106,7 @@ func Run(ctx context.Context, p plan.Plan, options Options) (err error) {
 // storm submits the JobSets and injects the faults, and returns when all of both are over.
 func (t *trial) storm(ctx context.Context) error {
 	t.began = time.Now()
-	t.journal.say("Submitting %d JobSets, under %d faults", len(t.plan.Jobs), len(t.plan.Faults))
+	t.journal.say("Submitting %d JobSets, under up to %d faults", len(t.plan.Jobs), len(t.plan.Faults))
 	var jobs sync.WaitGroup
 	jobCtx, stopJobs := context.WithCancel(ctx)
 	for _, job := range t.plan.Jobs {

@@ -68,12 +68,9 @@ func (w *witness) seeSource(js *jobset.JobSet, gone bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s, now := w.sources[js.UID], time.Now()
-	s.Name, s.UID, s.Life.From = js.Name, js.UID, cmp.Or(s.Life.From, now)
-	if result := resultOf(js); result != "" {
-		s.Result, s.FinishedAt = result, cmp.Or(s.FinishedAt, now)
-	}
+	s.Name, s.UID, s.SeenAt, s.Result = js.Name, js.UID, cmp.Or(s.SeenAt, now), cmp.Or(resultOf(js), s.Result)
 	if gone {
-		s.Life.To = now
+		s.DeletedAt = now
 	}
 	w.sources[js.UID] = s
 }
@@ -87,7 +84,7 @@ func (w *witness) seeWorkload(workload *kueue.Workload, _ bool) {
 	if !known || s.Over() || finished == nil || finished.Reason == kueue.WorkloadFinishedReasonOwnerNotFound {
 		return
 	}
-	if s.Result, s.FinishedAt = v1alpha1.PhaseFailed, time.Now(); finished.Reason == kueue.WorkloadFinishedReasonSucceeded {
+	if s.Result = v1alpha1.PhaseFailed; finished.Reason == kueue.WorkloadFinishedReasonSucceeded {
 		s.Result = v1alpha1.PhaseSucceeded
 	}
 	w.sources[s.UID] = s
@@ -102,15 +99,9 @@ func (w *witness) seeCopy(on *sandbox.Cluster, js *jobset.JobSet, gone bool) {
 	}
 	c.Result, c.Gone = resultOf(js), gone
 	hasPods := slices.ContainsFunc(js.Status.ReplicatedJobsStatus, func(s jobset.ReplicatedJobStatus) bool { return s.Active+s.Ready+s.Succeeded+s.Failed > 0 })
-	switch {
-	case hasPods && !c.Started():
+	if hasPods && !c.Started() {
+		c.StartedAt = time.Now()
 		w.started(js)
-		fallthrough
-	case hasPods && c.Active.Ended():
-		c.Active = verdict.Span{From: time.Now()}
-	}
-	if c.Started() && !c.Active.Ended() && (gone || !hasPods) {
-		c.Active.To = time.Now()
 	}
 	w.copies[js.UID] = c
 }

@@ -39,18 +39,8 @@ func (j *judge) checkCloudRun(cloudRun emulator.Run, copies []Copy) {
 	if cloudRun.ID != c.runID() && !rivals || cloudRun.Project != c.Identity.Project || cloudRun.Region != strings.TrimSuffix(c.Identity.Location, "-b") {
 		j.violate("%s is filed as %s/%s/%s", c, cloudRun.Project, cloudRun.Region, cloudRun.ID)
 	}
-	if cloudRun.Phase != "ACTIVE" {
-		return
-	}
-	known := slices.ContainsFunc(j.Runs, func(run v1alpha1.MLRun) bool {
-		return slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool {
-			return a.Export.ID == cloudRun.ID && a.Export.State != v1alpha1.CloudRunNotFound || a.RunID == c.runID()
-		})
-	})
-	if known || !rivals {
+	if cloudRun.Phase == "ACTIVE" {
 		j.violate("%s has a cloud run that is still ACTIVE", c)
-	} else {
-		j.allow(UntrackedRun, c.String())
 	}
 }
 

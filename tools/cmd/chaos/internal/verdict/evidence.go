@@ -17,11 +17,10 @@ import (
 
 // Evidence is all that is known at one moment.
 type Evidence struct {
-	// Sources, Copies and Timeline are the trial's own observations.
-	Sources  []Source
-	Copies   []Copy
-	Timeline Timeline
-	// The rest is what is judged.
+	// Sources and Copies are the trial's own observations.
+	Sources []Source
+	Copies  []Copy
+	// The rest is what the hubs and the spokes wrote.
 	Runs      []v1alpha1.MLRun
 	Reports   []spokeapi.JobSetReport
 	CloudRuns []emulator.Run
@@ -31,15 +30,17 @@ type Evidence struct {
 type Source struct {
 	Name string
 	UID  types.UID
-	// Life ends with its deletion.
-	Life Span
-	// Result is its terminal condition or, failing that, its Workload's, first seen at FinishedAt.
-	Result     v1alpha1.Phase
-	FinishedAt time.Time
+	// SeenAt and DeletedAt are when the trial first saw it, and saw it go.
+	SeenAt, DeletedAt time.Time
+	// Result is its terminal condition or, failing that, its Workload's.
+	Result v1alpha1.Phase
 }
 
+// Deleted reports whether the JobSet has gone.
+func (s Source) Deleted() bool { return !s.DeletedAt.IsZero() }
+
 // Over reports whether the JobSet has finished or gone.
-func (s Source) Over() bool { return s.Result != "" || s.Life.Ended() }
+func (s Source) Over() bool { return s.Result != "" || s.Deleted() }
 
 // Copy is a JobSet on a worker.
 type Copy struct {
@@ -48,16 +49,16 @@ type Copy struct {
 	CreatedAt       time.Time
 	Cluster         string
 	Identity        v1alpha1.ClusterIdentity
-	// Active is the span in which its status showed that it had started. It is zero if it never did.
-	Active Span
-	Result v1alpha1.Phase
-	Gone   bool
+	// StartedAt is when its status first showed a pod. It is zero if it never did.
+	StartedAt time.Time
+	Result    v1alpha1.Phase
+	Gone      bool
 	// RivalRunID is the cloud run that a rival in its pods wrote to, if any.
 	RivalRunID string
 }
 
 // Started reports whether the copy ever had a pod.
-func (c Copy) Started() bool { return !c.Active.From.IsZero() }
+func (c Copy) Started() bool { return !c.StartedAt.IsZero() }
 
 // Over reports whether the copy has finished or gone.
 func (c Copy) Over() bool { return c.Result != "" || c.Gone }

@@ -2,21 +2,13 @@ package verdict
 
 import (
 	"slices"
+	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	spokeapi "runhub.dev/runhub/spoke/api/v1alpha1"
-	"runhub.dev/runhub/tools/cmd/chaos/internal/plan"
 )
 
-func (j *judge) hubOwes(cluster string, shown Span) bool {
-	return j.Timeline.owes(plan.Target{Part: plan.Hub, Cluster: plan.Manager}, cluster, shown)
-}
-
-// owed reports whether a started copy has to be an attempt.
-func (j *judge) owed(c Copy) bool {
-	reported := slices.ContainsFunc(j.Reports, func(r spokeapi.JobSetReport) bool { return r.Spec.UID == c.UID && r.Status.StartedAt != nil })
-	return reported || j.hubOwes(c.Cluster, c.Active) || j.Timeline.owes(plan.Target{Part: plan.Spoke, Cluster: c.Cluster}, c.Cluster, c.Active)
-}
+// fleeting is a life that fits in any takeover of the Lease.
+const fleeting = 15 * time.Second
 
 func (j *judge) checkRecord() {
 	for _, run := range j.Runs {
@@ -32,20 +24,20 @@ func (j *judge) checkRecord() {
 			j.Dispatched++
 			j.Counts["JobSets of which a copy started"]++
 		}
-		owed := j.hubOwes(plan.Manager, source.Life)
-		if !owed {
-			j.Counts["JobSets that the faults would excuse"]++
+		if source.Deleted() && source.DeletedAt.Sub(source.SeenAt) < fleeting {
+			j.Counts["JobSets that lived less than "+fleeting.String()]++
 		}
 		switch runs := filter(j.Runs, func(r v1alpha1.MLRun) bool { return r.Spec.Source.UID == source.UID }); {
 		case len(runs) > 1:
+			j.Counts[doubled]++
 			j.violate("%s has %d MLRuns", source.Name, len(runs))
 		case len(runs) == 1:
 			j.checkOutcome(source, &runs[0].Status, started)
 			j.checkAttempts(source, &runs[0].Status, started)
-		case owed:
-			j.violate("%s has no MLRun", source.Name)
 		default:
-			j.allow(UnseenJobSet, source.Name)
+			j.Counts[lost]++
+			j.Counts[missed] += len(started)
+			j.violate("%s has no MLRun", source.Name)
 		}
 	}
 }
@@ -62,25 +54,21 @@ func (j *judge) checkOutcome(source Source, status *v1alpha1.MLRunStatus, starte
 	case !status.Phase.Final():
 		j.violate("%s is %s (%s), which is not final", source.Name, status.Phase, status.Reason)
 	case status.Phase == source.Result:
-	case source.Result == "" && source.Life.Ended() && (status.Phase == v1alpha1.PhaseCancelled || copysOwn):
-	case status.Reason == v1alpha1.ReasonOutcomeUnknown && !j.hubOwes(plan.Manager, Span{source.FinishedAt, source.Life.To}):
-		j.allow(UnseenOutcome, source.Name)
+	case source.Result == "" && source.Deleted() && (status.Phase == v1alpha1.PhaseCancelled || copysOwn):
 	default:
-		j.violate("%s is %s (%s), but its result is %q (deleted: %t)", source.Name, status.Phase, status.Reason, source.Result, source.Life.Ended())
+		j.violate("%s is %s (%s), but its result is %q (deleted: %t)", source.Name, status.Phase, status.Reason, source.Result, source.Deleted())
 	}
 }
 
 func (j *judge) checkAttempts(source Source, status *v1alpha1.MLRunStatus, started []Copy) {
-	unmatched, inferred := slices.Clone(started), 0
+	unmatched := slices.Clone(started)
 	for _, a := range status.Attempts {
 		j.Counts["Attempts with evidence "+string(a.Evidence)]++
 		if a.Open() {
 			j.violate("%s: attempt %d is still open", source.Name, a.Number)
 		}
 		if a.Evidence == v1alpha1.EvidenceInferred {
-			if inferred++; a.UID != "" || a.CreatedAt != nil || a.RunID != "" {
-				j.violate("%s: inferred attempt %d claims what only a copy knows", source.Name, a.Number)
-			}
+			j.violate("%s: attempt %d is only inferred", source.Name, a.Number)
 			continue
 		}
 		i := slices.IndexFunc(unmatched, func(c Copy) bool { return c.UID == a.UID })
@@ -91,17 +79,10 @@ func (j *judge) checkAttempts(source Source, status *v1alpha1.MLRunStatus, start
 		j.checkAttempt(&a, unmatched[i])
 		unmatched = slices.Delete(unmatched, i, i+1)
 	}
-	if inferred > len(unmatched) {
-		j.violate("%s has %d inferred attempts, for %d missed copies", source.Name, inferred, len(unmatched))
-	}
 	for _, c := range unmatched {
-		if j.owed(c) {
-			j.violate("%s is no attempt", c)
-		} else {
-			j.allow(UnseenCopy, c.String())
-		}
+		j.Counts[missed]++
+		j.violate("%s is no attempt", c)
 	}
-	j.Counts["Copies that the faults would excuse"] += len(filter(started, func(c Copy) bool { return !j.owed(c) }))
 	if a := status.Canonical(); len(status.Attempts) > 0 && (a == nil || status.RunID != a.RunID || status.Cluster != a.Cluster) {
 		j.violate("%s does not have the cluster and run ID of a canonical attempt", source.Name)
 	}
