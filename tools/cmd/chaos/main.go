@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -19,6 +17,7 @@ import (
 
 	"runhub.dev/runhub/tools/cmd/chaos/internal/plan"
 	"runhub.dev/runhub/tools/cmd/chaos/internal/trial"
+	"runhub.dev/runhub/tools/internal/program"
 )
 
 func main() {
@@ -29,20 +28,15 @@ func main() {
 	if *seed == 0 {
 		*seed = 1 + rand.Uint64N(1e9)
 	}
-	if err := run(*seed, *duration, *bin); err != nil {
-		fmt.Fprintln(os.Stderr, "Error:", err)
-		os.Exit(1)
-	}
+	program.Main(func(ctx context.Context) error { return run(ctx, *seed, *duration, *bin) })
 }
 
-func run(seed uint64, duration time.Duration, bin string) error {
+func run(ctx context.Context, seed uint64, duration time.Duration, bin string) error {
 	if duration < plan.MinDuration || flag.NArg() > 0 {
 		return fmt.Errorf("give only flags, and a --duration of at least %s", plan.MinDuration)
 	}
 	ctrllog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard()) // Broken connections are the point.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
 	dir, err := os.MkdirTemp("", "runhub-chaos-")
 	if err != nil {
 		return err

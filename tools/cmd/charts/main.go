@@ -7,21 +7,15 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 
+	"runhub.dev/runhub/tools/internal/program"
 	"runhub.dev/runhub/tools/internal/toolchain"
 )
 
 func main() {
 	check := flag.Bool("check", false, "change nothing, and fail if a file is out of date")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, tree{dir: "config", check: *check})
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "Error:", err)
-		os.Exit(1)
-	}
+	program.Main(func(ctx context.Context) error { return run(ctx, tree{dir: "config", check: *check}) })
 }
 
 func run(ctx context.Context, config tree) error {

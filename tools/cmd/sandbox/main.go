@@ -2,27 +2,15 @@
 package main
 
 import (
-	"context"
-	"fmt"
 	"net/url"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"runhub.dev/runhub/tools/internal/program"
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := newCommand().ExecuteContext(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "Error:", err)
-		os.Exit(1)
-	}
-}
+func main() { program.Main(newCommand().ExecuteContext) }
 
 func newCommand() *cobra.Command {
 	var s session
