@@ -2,6 +2,7 @@ package export
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -38,6 +39,13 @@ func TestPlan(t *testing.T) {
 		"closed":            {steps: steps{sdk, success, (*world).settle}},
 		"close, though no longer selected": {
 			steps: steps{sdk, (*world).settle, success, change(unselected)}, want: []string{"1 Close us-central1"},
+		},
+		"a tracked run is deleted, and another fits": {
+			steps: steps{sdk, (*world).settle, func(w *world) {
+				must(w.t, w.send(http.MethodDelete, runsInA+"/"+w.first().RunID, nil).Body.Close())
+				w.start(emulator.SDKLegacyID)
+			}, success},
+			want: []string{"1 Skip us-central1 the run has been deleted", "0 Other us-central1 ACTIVE"},
 		},
 		"a twin on the manager": {
 			steps: steps{sdk, func(w *world) {

@@ -153,7 +153,7 @@ func Advice(cause mldiag.Cause, in mldiag.Destination) (text string) {
 	case mldiag.RegionUnsupported:
 		text = fmt.Sprintf("ML Diagnostics is not available in %s. Redirect that region with export.destinations in the hub's configuration.", in.Region)
 	case mldiag.NoCredentials:
-		text = "The hub has no working Google credentials. Give it Application Default Credentials and, to impersonate, roles/iam.serviceAccountTokenCreator on that account."
+		text = "The hub has no working Google credentials. Give it Application Default Credentials or a valid google.credentialsFile and, to impersonate, roles/iam.serviceAccountTokenCreator on that account."
 	case mldiag.AlreadyExists:
 		text = fmt.Sprintf("%s already has a run for this workload, which the hub cannot find. Look for it with `runhub plan`.", in)
 	case mldiag.Unavailable, mldiag.RateLimited:

@@ -93,7 +93,7 @@ func TestExplainNamesTheFix(t *testing.T) {
 		mldiag.APIDisabled:       "gcloud services enable hypercomputecluster.googleapis.com --project proj-a",
 		mldiag.PermissionDenied:  "roles/hypercomputecluster.editor",
 		mldiag.RegionUnsupported: "export.destinations",
-		mldiag.NoCredentials:     "Application Default Credentials",
+		mldiag.NoCredentials:     "Application Default Credentials or a valid google.credentialsFile",
 		mldiag.AlreadyExists:     "runhub plan",
 		mldiag.RateLimited:       "keeps trying",
 		mldiag.Rejected:          "annotations",
