@@ -23,6 +23,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
+	"runhub.dev/runhub/tools/cmd/dist/internal/errtest"
 	"runhub.dev/runhub/tools/cmd/dist/internal/release"
 )
 
@@ -46,7 +47,7 @@ func sampleSource() fstest.MapFS {
 func sample(t *testing.T, platforms string) release.Release {
 	t.Helper()
 	chosen, err := release.ParsePlatforms(platforms)
-	must(t, err)
+	errtest.Must(t, err)
 	return release.Release{
 		Version: "v1.2.3", Date: time.Unix(1_700_000_000, 0), Platforms: chosen, Source: sampleSource(), Progress: io.Discard,
 		Compile: func(_ context.Context, version release.Version, platform release.Platform, dir string) (err error) {
@@ -61,18 +62,18 @@ func sample(t *testing.T, platforms string) release.Release {
 // write returns what the folder holds afterwards.
 func write(t *testing.T, r release.Release, dir string) map[string]string {
 	t.Helper()
-	must(t, r.Write(t.Context(), dir))
+	errtest.Must(t, r.Write(t.Context(), dir))
 	return readFolder(t, dir)
 }
 
 func readFolder(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
-	must(t, err)
+	errtest.Must(t, err)
 	files := map[string]string{}
 	for _, entry := range entries {
 		data, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-		must(t, err)
+		errtest.Must(t, err)
 		files[entry.Name()] = string(data)
 	}
 	return files
@@ -87,9 +88,9 @@ func unpack(t *testing.T, archive string) map[string]string {
 	}
 	files := map[string]string{}
 	for header, err := r.Next(); !errors.Is(err, io.EOF); header, err = r.Next() {
-		must(t, err)
+		errtest.Must(t, err)
 		data, err := io.ReadAll(r)
-		must(t, err)
+		errtest.Must(t, err)
 		if header.Typeflag != tar.TypeDir {
 			files[header.Name] = string(data) + header.Linkname
 		}
@@ -134,17 +135,17 @@ func TestImagesHaveEachLinuxArchitecture(t *testing.T) {
 		layout := unpack(t, files[program+"_v1.2.3_image.tar"])
 		blob := func(d v1.Descriptor) string { return layout["blobs/sha256/"+d.Digest.Hex] }
 		var top, index v1.IndexManifest
-		must(t, json.Unmarshal([]byte(layout["index.json"]), &top))
+		errtest.Must(t, json.Unmarshal([]byte(layout["index.json"]), &top))
 		wantEqual(t, "tag", top.Manifests[0].Annotations["org.opencontainers.image.ref.name"], "v1.2.3")
-		must(t, json.Unmarshal([]byte(blob(top.Manifests[0])), &index))
+		errtest.Must(t, json.Unmarshal([]byte(blob(top.Manifests[0])), &index))
 		var got []string
 		for _, entry := range index.Manifests {
 			var (
 				manifest v1.Manifest
 				config   v1.ConfigFile
 			)
-			must(t, json.Unmarshal([]byte(blob(entry)), &manifest))
-			must(t, json.Unmarshal([]byte(blob(manifest.Config)), &config))
+			errtest.Must(t, json.Unmarshal([]byte(blob(entry)), &manifest))
+			errtest.Must(t, json.Unmarshal([]byte(blob(manifest.Config)), &config))
 			wantEqual(t, "the configuration's platform", config.Platform(), entry.Platform)
 			got = append(got, entry.Platform.String()+": "+unpack(t, blob(manifest.Layers[1]))[program])
 		}
@@ -163,7 +164,7 @@ func TestReproducible(t *testing.T) {
 
 func TestReplacesOnlyTheLastRelease(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "runhub-notes"), nil, 0o600))
+	errtest.Must(t, os.WriteFile(filepath.Join(dir, "runhub-notes"), nil, 0o600))
 	write(t, sample(t, ""), dir)
 	next := sample(t, "darwin/arm64")
 	next.Version = "v2.0.0"
@@ -184,21 +185,7 @@ func TestFailureKeepsTheLastRelease(t *testing.T) {
 		before := write(t, r, dir)
 		r.Version, r.Source = "v2.0.0", source
 		spoil(&r, source)
-		wantError(t, r.Write(t.Context(), dir), mention)
+		errtest.Want(t, r.Write(t.Context(), dir), mention)
 		wantEqual(t, "the folder is as it was", maps.Equal(readFolder(t, dir), before), true)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, mention string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), mention) {
-		t.Errorf("got the error %v, want one with %q", err, mention)
 	}
 }

@@ -3,8 +3,9 @@ package release
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
+
+	"runhub.dev/runhub/tools/cmd/dist/internal/errtest"
 )
 
 func TestCheckoutDescribesItself(t *testing.T) {
@@ -18,7 +19,7 @@ func TestCheckoutDescribesItself(t *testing.T) {
 	git := func(args ...string) string {
 		t.Helper()
 		out, err := c.run(t.Context(), nil, "git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
-		must(t, err)
+		errtest.Must(t, err)
 		return out
 	}
 	commit := func() (hash string) {
@@ -33,9 +34,9 @@ func TestCheckoutDescribesItself(t *testing.T) {
 	}
 
 	_, err := c.Version(t.Context(), "")
-	wantError(t, err, "set VERSION")
+	errtest.Want(t, err, "set VERSION")
 	_, err = c.Date(t.Context(), "")
-	wantError(t, err, "set SOURCE_DATE_EPOCH")
+	errtest.Want(t, err, "set SOURCE_DATE_EPOCH")
 	wantVersion("2.0.0", "v2.0.0")
 
 	git("init")
@@ -46,7 +47,7 @@ func TestCheckoutDescribesItself(t *testing.T) {
 	wantVersion("", "v1.2.3")
 	second := commit()
 	wantVersion("", "v1.2.3-1-g"+second)
-	must(t, os.WriteFile(filepath.Join(dir, "file"), nil, 0o600))
+	errtest.Must(t, os.WriteFile(filepath.Join(dir, "file"), nil, 0o600))
 	git("add", "file")
 	wantVersion("", "v1.2.3-1-g"+second+"-dirty")
 
@@ -56,19 +57,5 @@ func TestCheckoutDescribesItself(t *testing.T) {
 		}
 	}
 	_, err = c.Date(t.Context(), "yesterday")
-	wantError(t, err, "number of seconds")
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, mention string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), mention) {
-		t.Errorf("got the error %v, want one with %q", err, mention)
-	}
+	errtest.Want(t, err, "number of seconds")
 }
