@@ -191,11 +191,13 @@ func (s subject) planAttempt(a *v1alpha1.Attempt, found map[mldiag.Destination]c
 	}
 
 	candidates := listed[store.SourceOf(s.run)]
-	run := choose(a, slices.DeleteFunc(slices.Clone(candidates), func(run *mldiag.Run) bool { return !s.fits(a, g.name.Destination, run) }))
+	taken := seenToExist(&a.Export)
+	var run *mldiag.Run
 	if i := slices.IndexFunc(candidates, func(run *mldiag.Run) bool { return run.ID() == g.name.ID }); i >= 0 {
 		run = candidates[i]
+	} else if !taken {
+		run = choose(a, slices.DeleteFunc(slices.Clone(candidates), func(run *mldiag.Run) bool { return !s.fits(a, g.name.Destination, run) }))
 	}
-	taken := seenToExist(&a.Export)
 	switch {
 	case run != nil && !taken:
 		g.name.ID = run.ID()

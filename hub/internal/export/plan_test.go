@@ -42,7 +42,7 @@ func TestPlan(t *testing.T) {
 		},
 		"a tracked run is deleted, and another fits": {
 			steps: steps{sdk, (*world).settle, func(w *world) {
-				must(w.t, w.send(http.MethodDelete, runsInA+"/"+w.first().RunID, nil).Body.Close())
+				must(w.t, w.send(http.MethodDelete, runsInA+"/"+w.first().RunID+"?force=true", nil).Body.Close())
 				w.start(emulator.SDKLegacyID)
 			}, success},
 			want: []string{"1 Skip us-central1 the run has been deleted", "0 Other us-central1 ACTIVE"},
