@@ -68,7 +68,7 @@ func (c *Copy) Stream(ctx context.Context, options Options) error {
 	}
 	var failures []error
 	for _, s := range p.admit(sources, options.MaxStreams) {
-		failures = append(failures, c.read(ctx, s, p))
+		failures = append(failures, c.read(ctx, s, p.Tail, p))
 	}
 	return errors.Join(failures...)
 }
@@ -92,12 +92,16 @@ func (c *Copy) follow(ctx context.Context, p *printer) error {
 		case first && len(sources) == 0:
 			p.note("Waiting for a container to start.")
 		}
+		tail := p.Tail
+		if !first {
+			tail = -1 // What starts while we follow has no earlier lines.
+		}
 		for _, s := range p.admit(slices.DeleteFunc(sources, func(s source) bool { return begun[s] }), cap(slots)-len(slots)) {
 			begun[s] = true
 			slots <- struct{}{}
 			reading.Go(func() {
 				defer func() { <-slots }()
-				if err := c.read(ctx, s, p); err != nil && ctx.Err() == nil {
+				if err := c.read(ctx, s, tail, p); err != nil && ctx.Err() == nil {
 					p.note(err.Error())
 				}
 			})
@@ -138,10 +142,10 @@ func (c *Copy) sources(ctx context.Context, options Options) (sources []source, 
 	return sources, nil
 }
 
-func (c *Copy) read(ctx context.Context, s source, p *printer) error {
+func (c *Copy) read(ctx context.Context, s source, tail int64, p *printer) error {
 	options := &corev1.PodLogOptions{Container: s.container, Follow: p.Follow}
-	if p.Tail >= 0 {
-		options.TailLines = &p.Tail
+	if tail >= 0 {
+		options.TailLines = &tail
 	}
 	stream, err := c.core.CoreV1().Pods(c.run.Namespace).GetLogs(s.pod, options).Stream(ctx)
 	if err == nil {
