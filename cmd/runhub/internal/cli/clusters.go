@@ -42,7 +42,9 @@ func newClustersCommand(cluster *clusterFlags) *cobra.Command {
 		}
 
 		everywhere := filter
-		everywhere.Namespace = r.namespace
+		if r.namespace == "" {
+			everywhere.Namespace = ""
+		}
 		live, err := countLiveRuns(cmd.Context(), client, everywhere)
 		if err != nil && everywhere.Namespace != filter.Namespace {
 			if live, err = countLiveRuns(cmd.Context(), client, filter); err == nil {
