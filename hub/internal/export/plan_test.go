@@ -42,6 +42,7 @@ func TestPlan(t *testing.T) {
 		},
 		"a tracked run is deleted, and another fits": {
 			steps: steps{sdk, (*world).settle, func(w *world) {
+				w.server.SetBehaviour(emulator.Behaviour{Operations: emulator.OperationsImmediate})
 				must(w.t, w.send(http.MethodDelete, runsInA+"/"+w.first().RunID+"?force=true", nil).Body.Close())
 				w.start(emulator.SDKLegacyID)
 			}, success},
