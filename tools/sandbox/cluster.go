@@ -74,6 +74,9 @@ func (s *Sandbox) StartCluster(ctx context.Context, name string, identity v1alph
 		// No controller here makes default ServiceAccounts, or lifts a new node's taint.
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 	}
+	if s.roomy {
+		c.server.args = append(c.server.args, "--feature-gates=DetectCacheInconsistency=false")
+	}
 	return c, c.connect(ctx)
 }
 

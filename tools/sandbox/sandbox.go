@@ -38,8 +38,8 @@ type Options struct {
 	Dir string
 	// Progress receives a line for each slow step. Nil discards them.
 	Progress io.Writer
-	// Roomy lets each API server grow to 9 GiB before it collects garbage, for tens of thousands of
-	// objects. On few cores, each of their collections stalls all else for seconds.
+	// Roomy is for tens of thousands of objects. Each API server grows to 9 GiB before it collects
+	// garbage, and never audits its cache against etcd. On few cores, either stalls all else for seconds.
 	Roomy bool
 }
 
