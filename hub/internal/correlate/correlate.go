@@ -58,6 +58,8 @@ type Cluster struct {
 type Decision struct {
 	// Status is what the MLRun should say. With an empty phase there is nothing to write yet.
 	Status v1alpha1.MLRunStatus
+	// HoldFor, if positive, is how long to put off writing Status, since it will probably not last.
+	HoldFor time.Duration
 	// Expired is true if the MLRun should not exist any more.
 	Expired bool
 	// Verify lists the JobSets that are in no cache, and whose absence a live read has to confirm.
@@ -131,6 +133,7 @@ func Evaluate(input Input) Decision {
 	e.dampMessage()
 	e.applyRetention()
 	e.releaseSightings()
+	e.decision.HoldFor = holdFor(e.stored, e.status, e.placement().CheckedAt, e.Now)
 	return e.decision
 }
 

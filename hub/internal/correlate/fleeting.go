@@ -8,13 +8,13 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-// dispatchPace is how long one account of a run's wait stands before the next may replace it. Kueue
-// takes an unhindered run through four of them in less.
+// dispatchPace is how long one account of a run's wait stands before the next may replace it, and how
+// long a placement waits for its copy. Kueue takes an unhindered run through all of that in less.
 const dispatchPace = 4 * time.Second
 
-// HoldFor returns how long to put off a write that only tells of the next step on a run's way to
+// holdFor returns how long to put off a write that only tells of the next step on a run's way to
 // its first attempt. Nothing is lost meanwhile: all of it is worked out again from the manager.
-func HoldFor(stored, wanted *v1alpha1.MLRunStatus, now time.Time) time.Duration {
+func holdFor(stored, wanted *v1alpha1.MLRunStatus, placedAt, now time.Time) (hold time.Duration) {
 	if stored.ExplainedAt == nil || len(wanted.Attempts) > 0 || wanted.Phase.Final() {
 		return 0
 	}
@@ -23,8 +23,10 @@ func HoldFor(stored, wanted *v1alpha1.MLRunStatus, now time.Time) time.Duration 
 	if !equality.Semantic.DeepEqual(&rest, stored) {
 		return 0
 	}
-	if wait := stored.ExplainedAt.Add(dispatchPace).Sub(now); wait > 0 && wait <= dispatchPace { // Beyond that, another hub's clock is ahead.
-		return wait
+	for _, since := range []time.Time{stored.ExplainedAt.Time, placedAt} {
+		if wait := since.Add(dispatchPace).Sub(now); wait <= dispatchPace { // Beyond that, another clock is ahead.
+			hold = max(hold, wait)
+		}
 	}
-	return 0
+	return hold
 }

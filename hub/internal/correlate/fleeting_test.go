@@ -22,7 +22,22 @@ func TestHoldFor(t *testing.T) {
 		"the end":                {queued, v1alpha1.MLRunStatus{Phase: v1alpha1.PhaseCancelled}, 0, 0},
 		"an eviction's count":    {queued, v1alpha1.MLRunStatus{Phase: v1alpha1.PhaseRequeued, Totals: v1alpha1.Totals{Evictions: 1}}, 0, 0},
 	} {
-		if got := HoldFor(&tc.stored, &tc.wanted, explained.Add(tc.after)); got != tc.want {
+		if got := holdFor(&tc.stored, &tc.wanted, time.Time{}, explained.Add(tc.after)); got != tc.want {
+			t.Errorf("%s: got %s, want %s", name, got, tc.want)
+		}
+	}
+}
+
+func TestPlacementWaitsForItsCopy(t *testing.T) {
+	placed := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+	dispatching := v1alpha1.MLRunStatus{Phase: v1alpha1.PhaseDispatching, ExplainedAt: stamp(placed.Add(-time.Minute))}
+	starting := v1alpha1.MLRunStatus{Phase: v1alpha1.PhaseStarting}
+	for name, tc := range map[string]struct{ after, want time.Duration }{
+		"just placed":                  {time.Second, 3 * time.Second},
+		"the copy is late":             {4 * time.Second, 0},
+		"the manager's clock is ahead": {-time.Hour, 0},
+	} {
+		if got := holdFor(&dispatching, &starting, placed, placed.Add(tc.after)); got != tc.want {
 			t.Errorf("%s: got %s, want %s", name, got, tc.want)
 		}
 	}

@@ -30,6 +30,9 @@ type Workload struct {
 	Nominated   []string
 	// ReservedAt and AdmittedAt are zero unless it holds quota, or is admitted, now.
 	ReservedAt, AdmittedAt time.Time
+	// CheckedAt is when an admission check last turned ready. MultiKueue's does so as it names the
+	// worker, which is before the admission.
+	CheckedAt time.Time
 	// Obstacle is Kueue's account of why it has no quota, or of the admission check that it waits for.
 	Obstacle string
 	// Eviction and Finish are set while those conditions are true.
@@ -53,7 +56,7 @@ func workloadV1beta2(wl *kueue.Workload) *Workload {
 		reduced.PodSets = append(reduced.PodSets, podSet(string(set.Name), int64(set.Count), &set.Template.Spec))
 	}
 	for _, check := range wl.Status.AdmissionChecks {
-		reduced.noteCheck(string(check.Name), check.State, check.Message)
+		reduced.noteCheck(string(check.Name), check.State, check.LastTransitionTime.Time, check.Message)
 	}
 	for _, eviction := range ptr.Deref(wl.Status.SchedulingStats, kueue.SchedulingStats{}).Evictions {
 		reduced.Evictions += eviction.Count
@@ -69,7 +72,7 @@ func workloadV1beta1(wl *kueuev1beta1.Workload) *Workload {
 		reduced.PodSets = append(reduced.PodSets, podSet(string(set.Name), int64(set.Count), &set.Template.Spec))
 	}
 	for _, check := range wl.Status.AdmissionChecks {
-		reduced.noteCheck(string(check.Name), kueue.CheckState(check.State), check.Message)
+		reduced.noteCheck(string(check.Name), kueue.CheckState(check.State), check.LastTransitionTime.Time, check.Message)
 	}
 	for _, eviction := range ptr.Deref(wl.Status.SchedulingStats, kueuev1beta1.SchedulingStats{}).Evictions {
 		reduced.Evictions += eviction.Count
@@ -100,7 +103,10 @@ func workload(m *metav1.ObjectMeta, active *bool, conditions []metav1.Condition)
 	return reduced
 }
 
-func (w *Workload) noteCheck(name string, state kueue.CheckState, message string) {
+func (w *Workload) noteCheck(name string, state kueue.CheckState, since time.Time, message string) {
+	if state == kueue.CheckStateReady && since.After(w.CheckedAt) {
+		w.CheckedAt = since
+	}
 	if w.Obstacle == "" && !w.ReservedAt.IsZero() && state != kueue.CheckStateReady && message != "" {
 		w.Obstacle = Clip(fmt.Sprintf("admission check %s is %s: %s", name, state, message), maxMessage)
 	}

@@ -34,6 +34,11 @@ func TestWorkloadIsAlikeInEveryVersion(t *testing.T) {
 			status: "nominatedClusterNames: [a, b], conditions: [" + reserved + "], " + checks,
 			want:   Workload{Nominated: []string{"a", "b"}, ReservedAt: at(1), Obstacle: "admission check c is Retry: no capacity"},
 		},
+		"past two checks": {
+			status: `admissionChecks: [{name: a, state: Ready, lastTransitionTime: "2026-03-01T12:00:02Z"},
+  {name: b, state: Ready, lastTransitionTime: "2026-03-01T12:00:01Z"}, {name: c, state: Pending, lastTransitionTime: "2026-03-01T12:00:03Z"}]`,
+			want: Workload{CheckedAt: at(2)},
+		},
 		"admitted after evictions": {
 			status: "clusterName: b, schedulingStats: {evictions: [{count: 2}, {count: 1}]}, conditions: [" + reserved +
 				`, {type: Admitted, status: "True", lastTransitionTime: "2026-03-01T12:00:02Z"}, {type: Evicted, status: "False"}]`,

@@ -92,8 +92,8 @@ func (r *reconciler) record(ctx context.Context, run *v1alpha1.MLRun) (time.Dura
 			return 0, err
 		}
 	case !store.SameStatus(&run.Status, &decision.Status):
-		if wait := correlate.HoldFor(&run.Status, &decision.Status, input.Now); wait > 0 {
-			return pace.Sooner(next, wait), nil
+		if decision.HoldFor > 0 {
+			return pace.Sooner(next, decision.HoldFor), nil
 		}
 		if old && !stored {
 			if wait := r.backfill.Wait(run.Spec.Source.UID, input.Now); wait > 0 {
