@@ -101,7 +101,8 @@ func drawLength(r *rand.Rand, part Part) time.Duration {
 	least, most := time.Second, 25*time.Second
 	if part == Leader {
 		least = headStart
-	} else if part == APIServer {
+	}
+	if part == APIServer {
 		most = 5 * time.Second // Its start-up adds to that.
 	}
 	return between(r, least, most)
