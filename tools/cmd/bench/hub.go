@@ -41,7 +41,7 @@ func (b *bench) measureHub(ctx context.Context, box *sandbox.Sandbox) error {
 		return err
 	}
 	for i := range b.Repeats {
-		b.say(fmt.Sprintf("Round %d of %d: the floor, a plain list, and the hub", i+1, b.Repeats))
+		b.say(fmt.Sprintf("Round %d of %d: a plain list, the floor, and the hub", i+1, b.Repeats))
 		if err := s.round(ctx, cpuWhenSmall[i], stockHeap[i]); err != nil {
 			return err
 		}
@@ -110,8 +110,16 @@ func (s *stage) measureRest(ctx context.Context, h *hub, stockHeap []float64) er
 	return err
 }
 
-// round measures each side of every ratio once.
+// round measures each side of every ratio once. The list comes first, so that the floor follows a
+// spell of full load, as the hub follows its own start.
 func (s *stage) round(ctx context.Context, cpuWhenSmall, stockHeap float64) error {
+	if err := s.load.tidyServers(ctx); err != nil {
+		return err
+	}
+	listSeconds, err := s.measureBaseline("list")
+	if err != nil {
+		return err
+	}
 	var (
 		topRate float64
 		floor   []float64
@@ -120,12 +128,8 @@ func (s *stage) round(ctx context.Context, cpuWhenSmall, stockHeap float64) erro
 		if topRate, _, err = s.load.saturate(ctx, s.Window); err == nil {
 			floor, err = s.load.steady(ctx, topRate/2, s.Window)
 		}
-		return errors.Join(err, s.load.tidyServers(ctx))
-	}); err != nil {
 		return err
-	}
-	listSeconds, err := s.measureBaseline("list")
-	if err != nil {
+	}); err != nil {
 		return err
 	}
 	return s.withHub(ctx, "start", func(h *hub, startedIn time.Duration) error {
