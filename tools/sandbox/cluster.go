@@ -75,7 +75,7 @@ func (s *Sandbox) StartCluster(ctx context.Context, name string, identity v1alph
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 	}
 	if s.roomy {
-		c.server.args = append(c.server.args, "--feature-gates=DetectCacheInconsistency=false")
+		c.server.args = append(c.server.args, "--feature-gates=DetectCacheInconsistency=false", "--etcd-compaction-interval=0")
 	}
 	return c, c.connect(ctx)
 }

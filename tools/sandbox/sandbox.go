@@ -39,7 +39,7 @@ type Options struct {
 	// Progress receives a line for each slow step. Nil discards them.
 	Progress io.Writer
 	// Roomy is for tens of thousands of objects. Each API server grows to 9 GiB before it collects
-	// garbage, and never audits its cache against etcd. On few cores, either stalls all else for seconds.
+	// garbage, and neither audits its cache nor compacts etcd. On few cores, each stalls all else for seconds.
 	Roomy bool
 }
 
