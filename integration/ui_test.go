@@ -152,7 +152,7 @@ func pageFiltersByKeyboard(_ *testing.T, p *servedPage, b *tab) {
 
 	b.press("/" + kb.Backspace + "V6E job") // Unlike a keyboard, chromedp types a key that the page has taken.
 	b.await(listedRuns, "finetune,sweep,pretrain")
-	b.press(kb.Tab + "worker-b")
+	b.press(kb.Tab + kb.End) // Typing the name would do too, but a menu forgets what was typed after a pause.
 	b.await(listedRuns, "sweep,pretrain")
 	b.press(kb.Tab + kb.Tab + strings.Repeat(kb.ArrowRight, 4))
 	b.await(listedRuns, "pretrain")
