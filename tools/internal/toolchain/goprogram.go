@@ -44,6 +44,6 @@ func (i *Installer) Source(ctx context.Context, program, module string) (string,
 func (i *Installer) goCommand(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Dir = filepath.Join(i.ProgramsDir, program)
-	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOWORK=off")
+	cmd.Env = append(cmd.Environ(), "GOWORK=off")
 	return cmd
 }
