@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/semaphore"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	"runhub.dev/runhub/providers/internal/connect"
@@ -16,8 +15,6 @@ import (
 )
 
 const (
-	// firstRetry is the pause after a check that was not a success. It doubles up to ProbeInterval.
-	firstRetry = 500 * time.Millisecond
 	// restBetweenChecks lets the informers, which notice an outage together, share one check.
 	restBetweenChecks = 100 * time.Millisecond
 	// failuresToDisconnect lets a connected worker lose a single probe, or lack its watch once, without a change of state.
@@ -66,7 +63,7 @@ func (p *Provider) newSupervisor(w *worker, aware multicluster.Aware, indexes []
 
 func (s *supervisor) run(ctx context.Context) {
 	defer s.disconnect()
-	retry := firstRetry
+	checks := schedule{interval: s.options.ProbeInterval}
 	for {
 		confirmed, trouble := s.check(ctx)
 		if ctx.Err() != nil {
@@ -74,18 +71,12 @@ func (s *supervisor) run(ctx context.Context) {
 		}
 		s.publish(trouble)
 
-		pause := s.options.ProbeInterval
-		if confirmed {
-			retry = firstRetry
-		} else if retry < pause {
-			pause, retry = retry, 2*retry
-		}
 		var notices wakeups
 		if s.engagement != nil {
 			notices = s.engagement.notices
 		}
 		s.sleep(ctx, restBetweenChecks, nil, nil)
-		s.sleep(ctx, wait.Jitter(pause, 0.1), s.worker.wakeups, notices)
+		s.sleep(ctx, checks.pauseAfter(confirmed, rand.Float64()), s.worker.wakeups, notices)
 	}
 }
 

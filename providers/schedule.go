@@ -1,0 +1,38 @@
+package providers
+
+import "time"
+
+const (
+	// firstRetry is the pause after a check that was not a success. It doubles up to the interval.
+	firstRetry = 500 * time.Millisecond
+	// maxJitter is the part by which a pause may be longer.
+	maxJitter = 0.1
+)
+
+// schedule spaces out the checks of one worker.
+type schedule struct {
+	interval time.Duration
+	// retry is the last pause if its check was not a success, and otherwise zero.
+	retry     time.Duration
+	confirmed bool
+}
+
+// pauseAfter returns the time until the next check. chance is a random number in [0, 1).
+func (s *schedule) pauseAfter(confirmed bool, chance float64) time.Duration {
+	wasConfirmed := s.confirmed
+	s.confirmed = confirmed
+	if !confirmed {
+		s.retry = min(max(firstRetry, 2*s.retry), s.interval)
+		return scale(s.retry, 1+maxJitter*chance)
+	}
+	s.retry = 0
+	if !wasConfirmed {
+		// Workers connect together, at a start or after an outage, and would be probed in bursts.
+		return scale(s.interval, chance)
+	}
+	return scale(s.interval, 1+maxJitter*chance)
+}
+
+func scale(d time.Duration, factor float64) time.Duration {
+	return time.Duration(float64(d) * factor)
+}
