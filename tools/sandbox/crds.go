@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	apiextensionshelpers "k8s.io/apiextensions-apiserver/pkg/apihelpers"
@@ -38,21 +39,14 @@ func (c *Cluster) InstallKueueAPI(ctx context.Context, version string) error {
 
 // installCRDs creates those of a program's CRDs that adapt accepts, and waits until they are served.
 func (c *Cluster) installCRDs(ctx context.Context, from program, adapt func(*crd) bool) error {
-	files, err := os.ReadDir(from.crds)
+	definitions, err := from.crds()
 	if err != nil {
 		return err
 	}
 	var pending []*crd
-	for _, file := range files {
-		manifest, err := os.ReadFile(filepath.Join(from.crds, file.Name()))
-		if err != nil {
-			return err
-		}
-		definition := &crd{}
-		if err := yaml.Unmarshal(manifest, definition); err != nil {
-			return fmt.Errorf("reading %s: %w", file.Name(), err)
-		}
-		if definition.Kind != "CustomResourceDefinition" || !adapt(definition) {
+	for _, shared := range definitions {
+		definition := shared.DeepCopy()
+		if !adapt(definition) {
 			continue
 		}
 		if err := c.create(ctx, definition); err != nil {
@@ -71,4 +65,51 @@ func (c *Cluster) installCRDs(ctx context.Context, from program, adapt func(*crd
 		return fmt.Errorf("waiting for %s on %s: %w", pending[0].Name, c.Name, err)
 	}
 	return nil
+}
+
+// crdsIn returns a function that reads the CRDs in a folder at its first call.
+func crdsIn(dir string) func() ([]*crd, error) {
+	return sync.OnceValues(func() (definitions []*crd, err error) {
+		files, err := os.ReadDir(dir)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			manifest, err := os.ReadFile(filepath.Join(dir, file.Name()))
+			if err != nil {
+				return nil, err
+			}
+			definition := &crd{}
+			if err := yaml.Unmarshal(manifest, definition); err != nil {
+				return nil, fmt.Errorf("reading %s: %w", file.Name(), err)
+			}
+			if definition.Kind != "CustomResourceDefinition" {
+				continue
+			}
+			for _, version := range definition.Spec.Versions {
+				dropDescriptions(version.Schema.OpenAPIV3Schema)
+			}
+			definitions = append(definitions, definition)
+		}
+		return definitions, nil
+	})
+}
+
+// dropDescriptions changes no validation. They are most of a schema that holds a pod template, and an
+// API server spends seconds on them.
+func dropDescriptions(schema *apiextensionsv1.JSONSchemaProps) {
+	if schema == nil {
+		return
+	}
+	schema.Description = ""
+	for name, property := range schema.Properties {
+		dropDescriptions(&property)
+		schema.Properties[name] = property
+	}
+	if schema.Items != nil {
+		dropDescriptions(schema.Items.Schema)
+	}
+	if schema.AdditionalProperties != nil {
+		dropDescriptions(schema.AdditionalProperties.Schema)
+	}
 }

@@ -16,7 +16,11 @@ type tools struct {
 }
 
 // program is a binary, with its module's folder, and in that its CRDs and its webhooks.
-type program struct{ binary, source, crds, webhooks string }
+type program struct {
+	binary, source, webhooks string
+	// crds reads them once, for all clusters. The result is shared.
+	crds func() ([]*crd, error)
+}
 
 // Install puts the sandbox's programs into the per-user cache, as New does when they are missing.
 func Install(ctx context.Context, progress io.Writer, withTrainer bool) error {
@@ -46,8 +50,8 @@ func install(ctx context.Context, installer *toolchain.Installer) (t tools, err 
 		if err != nil {
 			return t, err
 		}
-		p.source = source
-		p.crds, p.webhooks = filepath.Join(source, "config", "components", "crd", "bases"), filepath.Join(source, "config", "components", "webhook", "manifests.yaml")
+		components := filepath.Join(source, "config", "components")
+		p.source, p.webhooks, p.crds = source, filepath.Join(components, "webhook", "manifests.yaml"), crdsIn(filepath.Join(components, "crd", "bases"))
 	}
 	return t, nil
 }

@@ -31,7 +31,7 @@ func findTrainer(ctx context.Context, installer *toolchain.Installer, build bool
 		}
 	}
 	source, err := installer.Source(ctx, "trainer", trainerModule)
-	trainer.crds, trainer.webhooks = filepath.Join(source, "manifests", "base", "crds"), filepath.Join(source, "manifests", "base", "webhook", "manifests.yaml")
+	trainer.crds, trainer.webhooks = crdsIn(filepath.Join(source, "manifests", "base", "crds")), filepath.Join(source, "manifests", "base", "webhook", "manifests.yaml")
 	return trainer, err
 }
 
