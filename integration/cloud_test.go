@@ -78,11 +78,6 @@ func exit(t *testing.T, process *emulator.Process, how emulator.Exit) {
 	}
 }
 
-// runsIn returns the cloud runs about the JobSets of a namespace.
-func (c *cloud) runsIn(namespace string) []emulator.Run {
-	return slices.DeleteFunc(c.Runs(), func(run emulator.Run) bool { return run.Workload.Namespace != namespace })
-}
-
 // regionOf is where the SDK files a cluster's runs.
 func regionOf(cluster *sandbox.Cluster) string {
 	return strings.TrimSuffix(cluster.Identity.Location, "-b")
@@ -93,7 +88,7 @@ func regionOf(cluster *sandbox.Cluster) string {
 func (c *cloud) runOf(t *testing.T, of placed, phases ...string) (run emulator.Run) {
 	t.Helper()
 	eventually(t, func() error {
-		runs := slices.DeleteFunc(c.runsIn(of.Namespace), func(run emulator.Run) bool {
+		runs := slices.DeleteFunc(c.RunsIn(of.Namespace), func(run emulator.Run) bool {
 			return run.Workload.Name != of.Name || !run.Workload.CreatedAt.Equal(of.CreationTimestamp.Time) || !strings.HasSuffix(run.Workload.Cluster, "/"+of.on.Identity.Name)
 		})
 		if len(runs) != 1 || !slices.Contains(phases, runs[0].Phase) {

@@ -57,12 +57,22 @@ func (r *rig) awaitRun(t *testing.T, js *jobset.JobSet, expectations ...expectat
 			errs = append(errs, expect(&run.Status))
 		}
 		if err := errors.Join(errs...); err != nil {
-			status, _ := yaml.Marshal(run.Status)
-			return fmt.Errorf("MLRun %s/%s: %w\n%s", run.Namespace, run.Name, err, status)
+			return &unmetError{run, err}
 		}
 		return nil
 	})
 	return run
+}
+
+// unmetError prints its run only when asked to. YAML is slow under the race detector, and most polls fail.
+type unmetError struct {
+	run   *v1alpha1.MLRun
+	cause error
+}
+
+func (e *unmetError) Error() string {
+	status, _ := yaml.Marshal(e.run.Status)
+	return fmt.Sprintf("MLRun %s/%s: %v\n%s", e.run.Namespace, e.run.Name, e.cause, status)
 }
 
 func equal[T any](what string, got, want T) error {

@@ -216,7 +216,7 @@ func attemptsUnseen(t *testing.T, r *rig, c *cloud) {
 	withSDK.await(inferredOn(r.a), exported(true, "Closed"), linkedTo(c.runOf(t, missed, completed)))
 	without.await(inferredOn(r.a), exported(false, "TimestampUnknown"))
 	r.barrier(t, r.a)
-	must(t, equal("cloud runs", len(c.runsIn(namespace)), 1))
+	must(t, equal("cloud runs", len(c.RunsIn(namespace)), 1))
 }
 
 func theFinalizer(t *testing.T, r *rig, c *cloud) {

@@ -117,7 +117,7 @@ func raceOneProducer(t *testing.T, r *rig, c *cloud, producer emulator.Producer,
 	c.runOf(t, first, completed, failed)
 	s.await(phase(v1alpha1.PhaseSucceeded), cloudStates(v1alpha1.CloudRunClosed, v1alpha1.CloudRunClosed), linkedTo(c.runOf(t, second, completed)), exported(true, "Closed"))
 	s.awaitFinalizer(false)
-	must(t, equal("cloud runs", len(c.runsIn(s.js.Namespace)), 2))
+	must(t, equal("cloud runs", len(c.RunsIn(s.js.Namespace)), 2))
 }
 
 // killedAroundEachWrite has every write tried twice: the hub dies before the first try lands, and

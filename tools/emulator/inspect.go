@@ -43,13 +43,22 @@ type Request struct {
 
 // Runs returns the runs that a client could read now, sorted by project,
 // region and ID.
-func (s *Server) Runs() []Run {
+func (s *Server) Runs() []Run { return s.runs(func(*revision) bool { return true }) }
+
+// RunsIn returns those of Runs whose workload is in a namespace.
+func (s *Server) RunsIn(namespace string) []Run {
+	return s.runs(func(r *revision) bool { return text(r.fields, "workloadDetails", "gke", "namespace") == namespace })
+}
+
+func (s *Server) runs(wanted func(*revision) bool) []Run {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.store.publishDue(s.clock.Now())
 	var runs []Run
 	for _, r := range s.store.readable {
-		runs = append(runs, summarise(r))
+		if wanted(r) {
+			runs = append(runs, summarise(r))
+		}
 	}
 	slices.SortFunc(runs, func(a, b Run) int {
 		return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.Region, b.Region), cmp.Compare(a.ID, b.ID))
