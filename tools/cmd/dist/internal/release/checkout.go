@@ -52,7 +52,8 @@ func (c Checkout) Compile(ctx context.Context, version Version, platform Platfor
 		// Go's defaults, in place of whatever the user has set.
 		"GOAMD64=v1", "GOARM64=v8.0", "GOFIPS140=off", "GOFLAGS=-mod=readonly", "GOWORK=off",
 	}
-	_, err := c.run(ctx, env, "go", "build", "-trimpath", "-buildvcs=false", "-gcflags=all=-dwarf=false",
+	// The tags repeat what CGO_ENABLED=0 implies. A build with cgo that has them too compiles the same packages.
+	_, err := c.run(ctx, env, "go", "build", "-trimpath", "-tags=netgo,osusergo", "-buildvcs=false", "-gcflags=all=-dwarf=false",
 		"-ldflags=-s -w -X runhub.dev/runhub/cmd/internal/version.release="+string(version),
 		"-o", dir+string(filepath.Separator), "./cmd/...")
 	return err
