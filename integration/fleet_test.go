@@ -16,8 +16,8 @@ import (
 
 const urgentPriority = "urgent"
 
-// TestRealFleet runs the hub beside real Kueue, JobSet, Trainer and Kubernetes controllers.
-func TestRealFleet(t *testing.T) {
+// realFleet runs the hub beside real Kueue, JobSet, Trainer and Kubernetes controllers.
+func realFleet(t *testing.T) {
 	r := newRig(t, (*sandbox.Sandbox).StartFleetWithTrainer)
 	for _, c := range r.Clusters() {
 		must(t, c.Client.Create(t.Context(), &kueue.WorkloadPriorityClass{ObjectMeta: metav1.ObjectMeta{Name: urgentPriority}, Value: 100}))

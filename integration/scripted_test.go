@@ -16,7 +16,8 @@ import (
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-func TestScriptedFleet(t *testing.T) {
+// scriptedFleet plays what Kueue does only by chance, on API servers that have no controllers.
+func scriptedFleet(t *testing.T) {
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
 	t.Run("the mutation detector is on", func(t *testing.T) {
 		for program, want := range map[string]bool{runhub: true, runhubSpoke: true, r.box.Kubectl(): false} {

@@ -13,8 +13,8 @@ import (
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-// TestSpoke runs the spoke beside the real JobSet controller and webhooks, Job controller and scheduler.
-func TestSpoke(t *testing.T) {
+// spokeFleet runs the spoke beside the real JobSet controller and webhooks, Job controller and scheduler.
+func spokeFleet(t *testing.T) {
 	r := newRig(t, (*sandbox.Sandbox).StartFleet)
 	t.Run("one spoke", func(t *testing.T) {
 		startSpoke(t, r.a, "--shared-domain-keys="+poolKey)
