@@ -9,7 +9,7 @@ UNIT_PACKAGES  := $$(go list ./... | grep -v /integration)
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 .DEFAULT_GOAL := help
-.PHONY: help build bench dist test test-unit test-simulation soak-simulation test-integration race contention fuzz soak-sandbox soak lint generate verify sandbox sandbox-down demo
+.PHONY: help build bench dist test test-unit test-simulation soak-simulation test-integration test-kinds test-versions race contention fuzz soak-sandbox soak lint generate verify sandbox sandbox-down demo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -35,18 +35,31 @@ soak-simulation: ## Play 100,000 histories; SEED is optional
 	$(MAKE) test-simulation HISTORIES=100000
 
 test-integration: ## Run the built hub against sandboxes of its own
-	$(SANDBOX) install --trainer
+	$(SANDBOX) install --trainer appwrapper
 	go test -race -count=1 -timeout=45m -parallel=32 $$(go list ./... | grep /integration)
 
-race: ## Run the unit tests 50 times, in random order, with the race detector
-	GOGC=400 go test -race -count=50 -shuffle=on -short -p=8 -parallel=64 -timeout=30m $(UNIT_PACKAGES)
+test-kinds: ## Run every kind of job through real MultiKueue, each under its real operator
+	$(SANDBOX) install appwrapper kuberay lws mpi-operator training-operator
+	RUNHUB_OPERATORS=all go test -race -count=1 -timeout=45m -parallel=32 ./integration -run TestKinds
 
-contention: ## Benchmark each shared structure from 1, 8 and 64 goroutines
-	go test -p=1 -run='^$$' -bench=Contention -benchtime=200ms $(UNIT_PACKAGES)
+test-versions: ## Run the suites that use real Kueue on its oldest supported release, then on the newest
+	for release in v0.17 ''; do \
+		RUNHUB_KUEUE=$$release $(SANDBOX) install --trainer && \
+		RUNHUB_KUEUE=$$release go test -race -count=1 -timeout=45m -parallel=32 ./integration -run TestFleet/real || exit; \
+	done
+
+# The providers' tests probe every 10 ms with real timeouts, which trip when seven other packages share the cores.
+race: RACE = GOGC=400 go test -race -count=50 -shuffle=on -short -parallel=64 -timeout=30m
+race: ## Run the unit tests 50 times, in random order, with the race detector
+	$(RACE) -p=8 $$(printf '%s\n' $(UNIT_PACKAGES) | grep -v '/providers$$')
+	$(RACE) ./providers
+
+contention: ## Benchmark each shared structure from 1, 8 and 64 goroutines; BENCHTIME is optional
+	go test -p=1 -run='^$$' -bench=Contention -benchtime=$(or $(BENCHTIME),200ms) $$(grep -rl --include='*_test.go' '^func BenchmarkContention' . | xargs dirname | sort -u)
 
 # Only our own packages are instrumented: `go test -fuzz` would compile every dependency again.
 fuzz: ## Run each fuzzer for FUZZTIME, 15s by default; FUZZFLAGS go to the test binary
-	@grep -r --include=fuzz_test.go -o '^func Fuzz[A-Za-z]*' cmd hub providers spoke | while IFS=': ' read -r file _ name; do \
+	@grep -r --include=fuzz_test.go -o '^func Fuzz[A-Za-z]*' cmd hub internal providers spoke | while IFS=': ' read -r file _ name; do \
 		echo "$$name in $${file%/*}"; \
 		go test -C "$${file%/*}" -vet=off -timeout=0 -run='^$$' -gcflags='runhub.dev/runhub/...=-d=libfuzzer' -args -test.fuzz="^$$name\$$" \
 			-test.fuzztime=$(or $(FUZZTIME),15s) -test.fuzzcachedir='$(CURDIR)/bin/fuzz-cache' $(FUZZFLAGS) || exit; \
@@ -86,5 +99,5 @@ sandbox: ## Start a manager and two workers in the background, without a hub; TR
 sandbox-down: ## Stop the sandbox
 	@$(SANDBOX) down
 
-demo: build ## Start the sandbox and the hub, and run some JobSets
+demo: build ## Start the sandbox and the hub, and run some jobs
 	@$(SANDBOX) demo bin/runhub

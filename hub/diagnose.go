@@ -33,16 +33,21 @@ func Diagnose(ctx context.Context, options DiagnoseOptions) ([]Check, error) {
 	if err != nil {
 		return nil, err
 	}
-	target, err := findManager(ctx, cfg, options.Kubeconfig, options.Context, options.GoogleCredentials)
+	access, err := findManager(ctx, cfg, options.Kubeconfig, options.Context, options.GoogleCredentials)
 	if err != nil {
 		return doctor.Unreachable(err), nil
 	}
+	target, err := connectManager(cfg, access, clock.RealClock{})
+	if err != nil {
+		return doctor.Unreachable(err), nil
+	}
+	_ = target.recognize(ctx) // The first check says why the manager does not answer.
 	reader, err := target.reader()
 	if err != nil {
 		return nil, err
 	}
-	d := &doctor.Doctor{Config: cfg, Manager: target.checks, Reader: reader, Server: target.server(), Identity: target.identity, Clock: clock.RealClock{}}
-	if d.Provider, err = newProvider(cfg, options.GoogleCredentials, reader.Scheme(), reader, logr.Discard()); err != nil {
+	d := &doctor.Doctor{Config: cfg, Manager: target.checks, Client: target.Client(), Reader: reader, Server: target.server, Identity: target.identity, Expiry: access.Expiry, Clock: clock.RealClock{}}
+	if d.Provider, err = newProvider(cfg, cfg.ExcludeKinds, options.GoogleCredentials, target.uid, reader, logr.Discard()); err != nil {
 		return nil, err
 	}
 	if d.Policy, err = export.NewPolicy(cfg.Export); err != nil {

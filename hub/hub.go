@@ -1,5 +1,5 @@
 // Package hub runs the runhub hub: it watches a MultiKueue manager and its workers, and keeps one
-// MLRun for each JobSet, in Kubernetes and in ML Diagnostics.
+// MLRun for each job, in Kubernetes and in ML Diagnostics.
 package hub
 
 import (
@@ -11,10 +11,11 @@ import (
 	"k8s.io/utils/clock"
 
 	"runhub.dev/runhub/hub/internal/config"
+	"runhub.dev/runhub/internal/daemon"
+	"runhub.dev/runhub/internal/lag"
 )
 
-// stopTimeout bounds a shutdown. All state is in the API server, so nothing is lost by leaving
-// behind an informer that is backing off.
+// stopTimeout bounds a shutdown.
 const stopTimeout = 3 * time.Second
 
 // Config is the content of the hub's configuration file.
@@ -51,36 +52,46 @@ type Options struct {
 	Log logr.Logger
 }
 
-// Run runs the hub until ctx ends, which is not an error. Once started, it outlasts any outage.
+// Run runs the hub until ctx ends, which is not an error. It outlasts any outage, also one at its
+// start. It fails if at its start the manager answers, and shows that the set-up is wrong.
 func Run(ctx context.Context, options Options) error {
-	result := make(chan error, 1)
-	go func() { result <- runAcrossChanges(ctx, options) }()
-	select {
-	case err := <-result:
-		if ctx.Err() == nil {
-			return err
-		}
-	case <-ctx.Done():
-		select {
-		case <-result:
-		case <-time.After(stopTimeout):
-		}
-	}
-	return nil
+	return daemon.Run(ctx, stopTimeout, func() error { return runAcrossChanges(ctx, options) })
 }
 
-// runAcrossChanges starts afresh when the manager moves, or Kueue or a parent kind comes or goes there.
+// runAcrossChanges starts afresh when the manager moves to another address.
 func runAcrossChanges(ctx context.Context, options Options) error {
 	cfg, err := LoadConfig(options.ConfigFile)
 	if err != nil {
 		return err
 	}
-	h := &hub{options: options, config: cfg, clock: clock.RealClock{}}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	h := &hub{options: options, config: cfg, clock: clock.RealClock{}, health: &health{log: options.Log, problem: errStarting}}
+	h.pulse = lag.ProcessPulse(ctx, h.clock)
 	h.latest.Store(cfg)
-	for {
-		if err := h.run(ctx); !errors.Is(err, errManagerChanged) {
+	withdraw, err := expose(h.processMetrics())
+	if err != nil {
+		return err
+	}
+	defer withdraw()
+	if err := errors.Join(
+		serve(ctx, "--health-probe-bind-address", options.HealthAddress, h.health.probes()),
+		serve(ctx, "--metrics-bind-address", options.MetricsAddress, metricsPage()),
+	); err != nil {
+		return err
+	}
+	for first := true; ; first = false {
+		target, err := h.awaitManager(ctx, first)
+		if err != nil {
 			return err
 		}
-		options.Log.Info("The manager's APIs or address have changed; starting afresh")
+		h.health.set(errStarting)
+		// Setting up reads the manager's discovery, so an outage that begins just then fails it.
+		if err := h.run(ctx, target); errors.Is(err, errManagerMoved) {
+			options.Log.Info("The manager's address has changed; starting afresh")
+		} else if _, outage := target.answers(ctx); err == nil || outage == nil {
+			return err
+		}
+		h.health.set(errStarting)
 	}
 }

@@ -59,15 +59,19 @@ func Plan(ctx context.Context, options PlanOptions) ([]PlanItem, error) {
 	}
 	planner.Cloud = newCloud(cfg, options.GoogleCredentials, planner.Clock)
 
-	target, err := findManager(ctx, cfg, options.Kubeconfig, options.Context, options.GoogleCredentials)
+	access, err := findManager(ctx, cfg, options.Kubeconfig, options.Context, options.GoogleCredentials)
+	if err != nil {
+		return nil, err
+	}
+	target, err := connectManager(cfg, access, planner.Clock)
 	if err != nil {
 		return nil, err
 	}
 	planner.Manager = target.identity
 	if err := readForPlan(ctx, target, options.Namespace, planner); meta.IsNoMatchError(err) {
-		return nil, errors.New("the manager has no MLRuns to plan for; run `runhub install manager`, and let a hub record them with export disabled")
+		return nil, errors.New("the manager has no MLRuns to plan for; run `runhub install manager --context MANAGER`, and let a hub record them with export disabled")
 	} else if err != nil {
-		return nil, fmt.Errorf("reading from the manager at %s: %w", target.server(), err)
+		return nil, fmt.Errorf("reading from the manager at %s: %w", target.server, err)
 	}
 	return planner.Plan(ctx)
 }

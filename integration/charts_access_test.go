@@ -1,9 +1,7 @@
 package integration
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -98,36 +96,37 @@ func (p *packaging) tenant(t *testing.T, cluster *sandbox.Cluster, namespace str
 
 func (p *packaging) subjects(t *testing.T) {
 	const first, second = "first@p.iam.gserviceaccount.com", "second@p.iam.gserviceaccount.com"
-	// may waits until the user's request is allowed, or forbidden, as wanted.
-	may := func(want bool, cluster *sandbox.Cluster, user, request string) {
-		t.Helper()
-		eventually(t, func() error {
-			args := append([]string{"--kubeconfig", cluster.Kubeconfig, "--as", user, "auth", "can-i"}, strings.Fields(request)...)
-			out, _ := p.box.Command(p.box.Kubectl(), args...).Output() // It exits with 1 for "no".
-			return equal(fmt.Sprintf("%s may %s", user, request), strings.TrimSpace(string(out)), map[bool]string{true: "yes", false: "no"}[want])
-		})
-	}
 	const lease, secret = "update lease/runhub-hub -n runhub-system", "get secret/worker-a -n default"
 	install := func(flags ...string) {
 		must(t, p.Manager.Install(runhub, append([]string{"manager", "--kueue-namespace=default"}, flags...)...))
 	}
 
 	must(t, p.a.Install(runhub, "worker", "--subject", first))
-	may(true, p.a, first, "list jobsets -A")
-	may(false, p.a, first, "list pods -A")
+	p.may(t, true, p.a, first, "list jobsets -A")
+	p.may(t, false, p.a, first, "list pods -A")
 
 	install("--subject", first)
-	may(false, p.Manager, first, secret)
+	p.may(t, false, p.Manager, first, secret)
 	install("--kueue-secret", "worker-a")
 	for _, request := range []string{secret, lease, "list mlruns -A"} {
-		may(true, p.Manager, first, request)
+		p.may(t, true, p.Manager, first, request)
 	}
 	install("--subject", second)
 	install()
 	for _, request := range []string{secret, lease, "list mlruns -A"} {
-		may(false, p.Manager, first, request)
-		may(true, p.Manager, second, request)
+		p.may(t, false, p.Manager, first, request)
+		p.may(t, true, p.Manager, second, request)
+	}
+
+	install("--add-subject", first)
+	install("--add-kueue-secret", "worker-b")
+	must(t, p.a.Install(runhub, "worker", "--add-subject", second))
+	for _, user := range []string{first, second} {
+		for _, request := range []string{secret, "get secret/worker-b -n default", lease, "list mlruns -A"} {
+			p.may(t, true, p.Manager, user, request)
+		}
+		p.may(t, true, p.a, user, "list jobsets -A")
 	}
 	p.kubectl(t, p.a, "delete", "clusterrolebindings,rolebindings", "-A", "-l", "runhub.dev/subjects")
-	may(false, p.a, first, "list jobsets -A")
+	p.may(t, false, p.a, first, "list jobsets -A")
 }

@@ -50,12 +50,14 @@ func TestPackaging(t *testing.T) {
 		{"the charts grant what install does", p.chartsMatchInstall},
 		{"values", p.values},
 		{"subjects", p.subjects},
+		{"repeated installs", p.repeatedInstalls},
 		{"uninstall keeps the history", p.uninstallKeepsHistory},
 		{"the fleet package applies", p.fleetPackageApplies},
 		{"the charts install", p.installCharts},
 		{"the programs run as their pods would", p.smoke},
 		{"forbidden requests", p.forbiddenRequests},
 		{"the charts upgrade", p.upgradeCharts},
+		{"the chart narrows the spoke's role", p.chartNarrows},
 		{"the charts uninstall", p.uninstallCharts},
 		{"backup and restore", p.backupAndRestore},
 	} {
@@ -130,7 +132,8 @@ func (p *packaging) chartsMatchInstall(t *testing.T) {
 	for _, tc := range []struct{ chart, values, flags string }{
 		{hubChart, "", "manager"},
 		{hubChart, "--set=subjects={b@x,a@x},kueueSecrets={b,a},config.kueue.namespace=k", "manager --subject=a@x --subject=b@x --kueue-secret=a,b --kueue-namespace=k"},
-		{workerChart, "--set=subjects={a@x}", "worker --subject=a@x"},
+		{workerChart, "--set=subjects={a@x}", "worker --subject=a@x --repair=report"},
+		{workerChart, "--set=spoke.repair=safe", "worker"},
 		{workerChart, "--set=spoke.enabled=false,image=", "worker --without-spoke"},
 	} {
 		// YAML would take this namespace for a number.
@@ -170,6 +173,7 @@ func (p *packaging) values(t *testing.T) {
 func (p *packaging) fleetPackageApplies(t *testing.T) {
 	// The namespace enforces the restricted level, about which a Deployment gets only a warning.
 	p.kubectl(t, p.b, "apply", "--server-side", "--warnings-as-errors", "-f", "../config/fleet/members")
+	p.spokeMayRepair(t, false, p.b, sandbox.HubNamespace)
 	p.admitPod(t, p.b, sandbox.HubNamespace, "runhub-spoke")
 	output(t, p.cli(p.b, "uninstall"))
 }
@@ -263,9 +267,15 @@ func (p *packaging) upgradeCharts(t *testing.T) {
 }
 
 func (p *packaging) uninstallCharts(t *testing.T) {
-	for _, c := range p.Clusters() {
-		refused(t, p.cli(c, "uninstall"), "nothing was changed", "helm uninstall runhub --namespace "+addOnNamespace)
-		output(t, p.helm(c, "uninstall", "runhub"))
+	for i, c := range p.Clusters() {
+		refusal, err := p.cli(c, "uninstall").CombinedOutput()
+		must(t, equal("uninstall fails", err != nil, true))
+		wantText(t, string(refusal), "nothing was changed", "`helm uninstall runhub --namespace "+addOnNamespace)
+
+		// The advice is pasted into a shell whose current context is the next cluster.
+		paste := p.box.Command("sh", "-ec", strings.Split(string(refusal), "`")[1])
+		paste.Env = append(paste.Env, "KUBECONFIG="+p.Clusters()[(i+1)%len(p.Clusters())].Kubeconfig, "PATH="+filepath.Dir(p.helmPath)+":"+os.Getenv("PATH"))
+		output(t, paste)
 		must(t, equal("what Helm left", p.accessObjects(t, c), ""))
 	}
 	must(t, p.Manager.Client.Get(t.Context(), client.ObjectKeyFromObject(p.finished), &v1alpha1.MLRun{}))

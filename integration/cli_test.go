@@ -23,18 +23,20 @@ func TestCommandLine(t *testing.T) {
 	t.Run("one hub", func(t *testing.T) {
 		r.startConnectedHub(t, sandbox.HubOptions{Config: briskProbes})
 		inParallel(t, r, map[string]func(*testing.T, *rig){
-			"listing and describing":  cliListsAndDescribes,
-			"kubectl and completion":  cliAsPlugin,
-			"errors say what to do":   cliErrors,
-			"watching":                cliWatches,
-			"waiting":                 cliWaits,
-			"a stray is removed":      cliRemovesAStray,
-			"usage":                   cliUsage,
-			"logs":                    cliLogs,
-			"hostile text stays text": cliHostileText,
+			"listing and describing":   cliListsAndDescribes,
+			"kubectl and completion":   cliAsPlugin,
+			"errors say what to do":    cliErrors,
+			"watching":                 cliWatches,
+			"waiting":                  cliWaits,
+			"waiting through deletion": cliWaitsThroughDeletion,
+			"a stray is removed":       cliRemovesAStray,
+			"usage":                    cliUsage,
+			"logs":                     cliLogs,
+			"hostile text stays text":  cliHostileText,
 		})
 	})
 	t.Run("stale views", func(t *testing.T) { cliStaleViews(t, r) })
+	t.Run("waiting with no hub", func(t *testing.T) { cliWaitsWithNoHub(t, r) })
 	t.Run("paging", func(t *testing.T) { cliPages(t, r) })
 }
 
@@ -61,7 +63,7 @@ func cliListsAndDescribes(t *testing.T, r *rig) {
 	other := r.submit(t, elsewhere, "other", ofTeam(namespace)).await(phase(v1alpha1.PhaseQueued))
 
 	admin, viewer := r.newAdmin(t, elsewhere), r.newViewer(t, namespace)
-	viewer.run("runhub runs").prints(`\ANAME +PHASE +REASON +CLUSTER +ATTEMPTS +AGE\n` + running.Name + ` +Running +JobsReady +worker-b +2 +\S+\n` + queued.Name + ` +Queued +WaitingForQuota +- +0 +\S+\n\z`).
+	viewer.run("runhub runs").prints(`\ANAME +PHASE +REASON +CLUSTER +ATTEMPTS +AGE +KIND\n` + running.Name + ` +Running +JobsReady +worker-b +2 +\S+ +JobSet\n` + queued.Name + ` +Queued +WaitingForQuota +- +0 +\S+ +JobSet\n\z`).
 		says("Cannot tell whether the hub sees the workers")
 	viewer.run("runhub runs -o wide").prints(`JobSet/moved +queue +- +` + second.sdkRunID() + ` +Running on worker-b`)
 	for _, format := range []string{"json", "yaml"} {
@@ -129,7 +131,7 @@ func cliErrors(t *testing.T, r *rig) {
 		"runs -w -n default":      "may not read MLRuns in namespace default.*create rolebinding",
 		"wait x -n default":       "may not read MLRuns in namespace default",
 		"clusters":                "runhub-fleet-viewer",
-		"describe x":              "no run or JobSet is named x in namespace " + namespace,
+		"describe x":              "no run or job is named x in namespace " + namespace,
 		"runs --phase Done":       "use Queued, ",
 		"runs x":                  "runhub describe NAME",
 		"run":                     `^\truns$`,
@@ -168,7 +170,7 @@ func cliWaits(t *testing.T, r *rig) {
 	viewer := r.newViewer(t, namespace)
 	waits := map[string]*invocation{}
 	for _, name := range []string{"good", "bad", "dropped", "never"} {
-		waits[name] = viewer.start("runhub wait " + name).says("no run or JobSet is named " + name)
+		waits[name] = viewer.start("runhub wait " + name).says("no run or job is named " + name)
 	}
 	good, bad, dropped := r.submit(t, namespace, "good"), r.submit(t, namespace, "bad"), r.submit(t, namespace, "dropped")
 	good.complete(good.dispatch(r.a))
@@ -197,8 +199,8 @@ func cliRemovesAStray(t *testing.T, r *rig) {
 
 	admin := r.newAdmin(t, s.js.Namespace)
 	admin.run("runhub runs").prints("JobsReady,StrayCopy")
-	page := admin.run("runhub describe train").prints("still runs on worker-a and holds 8 x h100", `^ +kubectl `)
-	admin.run(regexp.MustCompile(`(?m)^ +kubectl .*`).FindString(page.stdout()))
+	page := admin.run("runhub describe train").prints("still runs on worker-a and holds 8 x h100", `\| kubectl `)
+	admin.run(regexp.MustCompile(`.*\| kubectl .*`).FindString(page.stdout()))
 	awaitGone(t, r.a, left.JobSet)
 	s.await(phase(v1alpha1.PhaseRunning), ends(v1alpha1.EndDeleted, open), condition(v1alpha1.ConditionStrayCopy, false))
 }
@@ -206,7 +208,7 @@ func cliRemovesAStray(t *testing.T, r *rig) {
 func cliHostileText(t *testing.T, r *rig) {
 	const hostile = "\x1b[2J\u009b1m\u202e\nforged"
 	s := r.submit(t, r.newNamespace(t), "train", withGPUs("=1+1"+hostile))
-	only := s.dispatch(r.a)
+	only := s.dispatch(r.a, withGPUs("=1+1"+hostile))
 	failure := holds(string(jobset.JobSetFailed), "FailedJobs")
 	failure.Message = hostile
 	awaitSecondAfter(t, s.await(phase(v1alpha1.PhaseRunning)).Status.Attempts[0].StartedAt.Time)

@@ -49,7 +49,7 @@ func cliUsage(t *testing.T, r *rig) {
 
 	viewer := r.newViewer(t, s.js.Namespace)
 	for by, key := range map[string]string{"accelerator": "h100", "label:team": "vision", "queue": s.js.Namespace + "/queue"} {
-		viewer.run("runhub usage -o csv --by " + by).prints(fmt.Sprintf(`\A%s,runs,.*\n%s,1,%.4f,0.0000,0.0000,%.4f,0.0000,0.0000,%.4f\n\z`, by, key, 8*held, held, queued))
+		viewer.run("runhub usage -o csv --by " + by).prints(fmt.Sprintf(`\A%s,runs,.*\n%s,1,%.4f,0.0000,0.0000,%.4f,0.0000,0.0000,%.4f,0.0000,0.0000,0.0000,\n\z`, by, key, 8*held, held, queued))
 	}
 	viewer.run("runhub usage --by cluster --from yesterday").prints(`^worker-a +1 `, `^\(total\) +1 `)
 	type row struct{ Key string }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -69,6 +70,29 @@ func (c *cloud) startRival(t *testing.T, producer emulator.Producer, in placed) 
 		must(t, err)
 	}
 	return process
+}
+
+// startScripted starts the SDK in the copy's pods, under a launch script that gives it a time of its own.
+func (c *cloud) startScripted(t *testing.T, scriptTime time.Time, in placed) *emulator.Process {
+	t.Helper()
+	awaitSecondAfter(t, in.CreationTimestamp.Time) // No pod starts in the second in which its copy was made.
+	id := in.on.Identity
+	rival := emulator.Rival{Endpoint: c.Endpoint(), Producer: emulator.SDKNewest, ScriptTime: scriptTime, Project: id.Project, Location: id.Location, Cluster: id.Name}
+	process, err := rival.Start(t.Context(), in.JobSet)
+	must(t, err)
+	return process
+}
+
+// awaitPhases waits until a namespace has exactly these cloud runs, by ID.
+func (c *cloud) awaitPhases(t *testing.T, namespace string, want map[string]string) {
+	t.Helper()
+	eventually(t, func() error {
+		got := map[string]string{}
+		for _, run := range c.RunsIn(namespace) {
+			got[run.ID] = run.Phase
+		}
+		return equal("cloud runs", got, want)
+	})
 }
 
 func exit(t *testing.T, process *emulator.Process, how emulator.Exit) {

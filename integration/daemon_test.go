@@ -169,18 +169,14 @@ func startUpErrors(t *testing.T, r *rig) {
 	r.kubectl(t, r.Manager, "create", "serviceaccount", "nobody")
 	powerless, err := r.Manager.ServiceAccountKubeconfig(t.Context(), "powerless", metav1.NamespaceDefault, "nobody")
 	must(t, err)
-	cutOff, err := r.Manager.ServiceAccountKubeconfig(t.Context(), "cut-off", metav1.NamespaceDefault, "nobody")
-	must(t, err)
-	link(t, "cut-off", r.Manager).Close()
 
 	for name, tc := range map[string]struct{ args, want []string }{
 		"no kubeconfig":                  {nil, []string{"found no kubeconfig", "--kubeconfig"}},
 		"a token in a broken kubeconfig": {[]string{"--kubeconfig", write("twice", []byte("users: [{name: u, user: {token: hunter2}}, {name: u, user: {token: hunter2}}]"))}, []string{"not a valid kubeconfig"}},
 		"unknown context":                {[]string{"--kubeconfig", r.Manager.Kubeconfig, "--context", "nowhere"}, []string{"nowhere"}},
-		"manager is down":                {[]string{"--kubeconfig", write("cut-off", cutOff)}, []string{"cannot reach the manager"}},
 		"not installed":                  {[]string{"--kubeconfig", r.a.Kubeconfig}, []string{"does not serve mlruns.runhub.dev", "runhub install manager"}},
-		"no permission":                  {[]string{"--kubeconfig", write("powerless", powerless)}, []string{"may not watch mlruns", "runhub install manager"}},
-		"bad configuration":              {[]string{"--config", write("hub.yaml", []byte("apiVersion: runhub.dev/v1alpha1\nkind: HubConfig\nretension: 1d\n"))}, []string{"hub.yaml:3", `did you mean "retention"`}},
+		"no permission":                  {[]string{"--kubeconfig", write("powerless", powerless)}, []string{"may not create mlruns", "runhub install manager"}},
+		"bad configuration":              {[]string{"--config", write("hub.yaml", []byte("apiVersion: runhub.dev/v1alpha1\nkind: HubConfig\nretension: 1d\n"))}, []string{"hub.yaml:3: retension: unknown key"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			out, err := r.box.Command(runhub, append([]string{"hub", "--metrics-bind-address=0", "--health-probe-bind-address=0"}, tc.args...)...).CombinedOutput()

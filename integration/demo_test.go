@@ -9,6 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+
 	"runhub.dev/runhub/tools/sandbox"
 )
 
@@ -41,13 +47,16 @@ func TestDemo(t *testing.T) {
 	must(t, equal("it failed", up.Wait() != nil, true))
 	eventually(t, func() error { return equal("processes are left", running(), false) })
 
-	t.Log("The demo")
+	t.Log("The demo, with another JobSet's pod in each pool of the worker where it needs pools to itself")
+	output(t, command("up"))
+	occupyEveryPool(t, filepath.Join(dir, "worker-a.kubeconfig"))
 	shown := output(t, command("demo", runhub))
 	for _, pattern := range []string{
 		`(?m)^worker-a +ml-americas +us-east4 +gke-a +Config +Connected `,
 		`(?m)^finetune-\S+ +Succeeded +\S+ +worker-[ab] +1 `,
+		`(?m)^evaluate-\S+ +Succeeded +\S+ +worker-[ab] +1 +\S+ +Job$`,
 		`(?m)^sweep-\S+ +Failed +\S+ +worker-[ab] +1 `,
-		`(?m)^pretrain-\S+ +Running +JobsReady +worker-[ab] +2 `,
+		`(?m)^pretrain-\S+ +Running +JobsReady +worker-[ab] +2 +\S+ +JobSet$`,
 		`(?s)\$ runhub runs\n.*\$ runhub describe pretrain-.*team=language.*Attempt 1 on worker-[ab]: Deleted.*Attempt 2 on worker-[ab]: Running`,
 		`(?m)^finetune-\S+ +1 +ml-\S+ +\S+ +COMPLETED +diagon_sdk +yes +[0-9a-f]{64}$`,
 		`(?m)^\S+ +slices-\S+ +[1-9] `,
@@ -69,4 +78,20 @@ func TestDemo(t *testing.T) {
 	})
 	output(t, command("down"))
 	eventually(t, func() error { return equal("processes are left", running(), false) })
+}
+
+// occupyEveryPool does the worst that Kueue and the scheduler can do with the demo's earlier runs.
+func occupyEveryPool(t *testing.T, kubeconfig string) {
+	t.Helper()
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	must(t, err)
+	scheme := runtime.NewScheme()
+	must(t, jobset.AddToScheme(scheme))
+	worker, err := client.New(config, client.Options{Scheme: scheme})
+	must(t, err)
+	for _, pool := range []string{"a", "b", "c"} {
+		js := sandbox.NewJobSet(metav1.NamespaceDefault, "in-pool-"+pool, "")
+		podOf(js).Spec.NodeSelector = map[string]string{"cloud.google.com/gke-nodepool": pool}
+		must(t, worker.Create(t.Context(), js))
+	}
 }

@@ -92,7 +92,7 @@ func doctorFindsEachFault(t *testing.T, r *rig) {
 	found.want(t, map[string]string{
 		"manager: permissions":                      "Failed…create events.events.k8s.io…run: runhub install manager",
 		"manager: lease":                            "Failed…Start `runhub hub`",
-		"manager: TTL":                              "Warning…kubectl patch jobset train -n " + s.js.Namespace,
+		"manager: TTL":                              "Warning…kubectl --context MANAGER patch jobset train -n " + s.js.Namespace,
 		"worker worker-a: permissions":              "Warning…watch jobsetreports.runhub.dev…run: runhub install worker",
 		"worker worker-a: origin":                   `Failed…Set kueue.origin to "east"`,
 		"worker worker-a: spoke":                    noSpoke,

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	"sigs.k8s.io/yaml"
@@ -34,22 +35,22 @@ func (p placed) sdkRunID() string {
 // expectation says what is wrong with a status, if anything.
 type expectation func(*v1alpha1.MLRunStatus) error
 
-func (r *rig) runsOf(t *testing.T, js *jobset.JobSet) []v1alpha1.MLRun {
+func (r *rig) runsOf(t *testing.T, source metav1.Object) []v1alpha1.MLRun {
 	t.Helper()
 	var runs v1alpha1.MLRunList
-	must(t, r.Manager.Client.List(t.Context(), &runs, client.InNamespace(js.Namespace), client.MatchingLabels{v1alpha1.SourceUIDLabel: string(js.UID)}))
+	must(t, r.Manager.Client.List(t.Context(), &runs, client.InNamespace(source.GetNamespace()), client.MatchingLabels{v1alpha1.SourceUIDLabel: string(source.GetUID())}))
 	return runs.Items
 }
 
-// awaitRun waits until the JobSet's one MLRun meets all the expectations at once.
-func (r *rig) awaitRun(t *testing.T, js *jobset.JobSet, expectations ...expectation) (run *v1alpha1.MLRun) {
+// awaitRun waits until a job's one MLRun meets all the expectations at once.
+func (r *rig) awaitRun(t *testing.T, source metav1.Object, expectations ...expectation) (run *v1alpha1.MLRun) {
 	t.Helper()
 	eventually(t, func() error {
-		runs := r.runsOf(t, js)
+		runs := r.runsOf(t, source)
 		if len(runs) > 1 {
-			t.Fatalf("JobSet %s has %d MLRuns", js.Name, len(runs))
+			t.Fatalf("%s has %d MLRuns", source.GetName(), len(runs))
 		} else if len(runs) == 0 {
-			return fmt.Errorf("JobSet %s has no MLRun", js.Name)
+			return fmt.Errorf("%s has no MLRun", source.GetName())
 		}
 		run = &runs[0]
 		var errs []error

@@ -26,6 +26,7 @@ func TestExportRules(t *testing.T) {
 		"one region is sick":                oneRegionIsSick,
 		"what is left out, and why":         whatIsLeftOut,
 		"attempts that the hub did not see": attemptsUnseen,
+		"launch scripts":                    launchScripts,
 		"the finalizer":                     theFinalizer,
 		"plan":                              planChangesNothing,
 	} {
@@ -217,6 +218,58 @@ func attemptsUnseen(t *testing.T, r *rig, c *cloud) {
 	without.await(inferredOn(r.a), exported(false, "TimestampUnknown"))
 	r.barrier(t, r.a)
 	must(t, equal("cloud runs", len(c.RunsIn(namespace)), 1))
+}
+
+// launchScripts starts each SDK before its copy is seen to run, since the hub would make a run at once.
+func launchScripts(t *testing.T, r *rig, c *cloud) {
+	r.startConnectedHub(t, c.exporting("createAfter: 0s"))
+	run := func(s *script, copied placed) {
+		s.admit(copied.on.Name)
+		s.run(copied)
+	}
+
+	t.Log("A time from the user's machine gives every copy on one worker the same run")
+	s := r.submit(t, r.newNamespace(t), "pathways")
+	launched := s.js.CreationTimestamp.Add(-time.Minute)
+	first := s.copyTo(r.a)
+	process := c.startScripted(t, launched, first)
+	run(s, first)
+	link := linkedTo(emulator.Run{Project: r.a.Identity.Project, Region: regionOf(r.a), ID: process.RunID()})
+	s.await(exported(true, "Tracked"), link)
+	exit(t, process, emulator.ExitSIGTERM)
+	awaitSecondAfter(t, first.CreationTimestamp.Add(2*time.Second)) // Or the hub would wait for a twin of the copy.
+	s.evict()
+	s.remove(first)
+	s.await(cloudStates(v1alpha1.CloudRunClosed))
+	second := s.copyTo(r.a)
+	run(s, second)
+	s.await(cloudStates(v1alpha1.CloudRunClosed, v1alpha1.CloudRunTracked), canonical(second), link)
+	c.startScripted(t, launched, second)
+	c.awaitPhases(t, s.js.Namespace, map[string]string{process.RunID(): active})
+	s.complete(second)
+	s.await(exported(true, "Closed"), link)
+	c.awaitPhases(t, s.js.Namespace, map[string]string{process.RunID(): completed})
+
+	t.Log("Of two runs the hub links neither, adds none, and closes both")
+	s = r.submit(t, r.newNamespace(t), "twice")
+	only := s.copyTo(r.b)
+	one, other := c.startScripted(t, launched, only).RunID(), c.startScripted(t, launched.Add(time.Second), only).RunID()
+	run(s, only)
+	r.awaitEvents(t, s.await(exported(false, "AmbiguousRun", one, other)), "NotExported")
+	s.awaitFinalizer(true)
+	s.fail(only)
+	s.mirror(only)
+	c.awaitPhases(t, s.js.Namespace, map[string]string{one: failed, other: failed})
+	s.await(exported(false, "AmbiguousRun"))
+
+	t.Log("A run that comes after the hub's is closed with it")
+	s = r.submit(t, r.newNamespace(t), "slow")
+	only = s.dispatch(r.b)
+	s.await(exported(true, "Tracked"))
+	late := c.startScripted(t, launched, only).RunID()
+	s.complete(only)
+	s.await(exported(true, "Closed"))
+	c.awaitPhases(t, s.js.Namespace, map[string]string{only.sdkRunID(): completed, late: completed})
 }
 
 func theFinalizer(t *testing.T, r *rig, c *cloud) {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
@@ -190,13 +189,8 @@ func exportOnTheRealFleet(t *testing.T, r *rig) {
 	m.await(plain, phase(v1alpha1.PhaseFailed), linkedTo(filed), exported(true, "Closed"))
 	must(t, equal("the hub's own run", []string{filed.ID, filed.DisplayName}, []string{m.awaitCopy("no-sdk", 1).sdkRunID(), "No SDK"}))
 
-	m.setQuota(r.a, 0)
-	m.delete(r.a, first.JobSet, metav1.DeletePropagationBackground)
+	moved := m.move(js, first, r.b)
 	exit(t, process, emulator.ExitKilled)
-	m.awaitPlacement(js, "")
-	m.setQuota(r.b, 1)
-	eventually(t, func() error { return equal("the latest copy's worker", m.latestCopy("train").on.Name, r.b.Name) })
-	moved := m.latestCopy("train")
 	c.startRival(t, emulator.SDKNewest, moved)
 	m.await(js, linkedTo(c.runOf(t, moved, active)))
 	m.endPod(moved, corev1.PodSucceeded)

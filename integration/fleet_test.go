@@ -2,10 +2,12 @@ package integration
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
@@ -34,6 +36,7 @@ func realFleet(t *testing.T) {
 			"preempted on the worker":          preemptedOnTheWorker,
 			"TTL of zero":                      ttlOfZero,
 			"deleted on the manager":           deletedOnTheManager,
+			"deleted and held by a finalizer":  deletedAndHeld,
 			"orphaned on the manager":          orphanedOnTheManager,
 			"deleted and recreated":            deletedAndRecreated,
 			"local, suspended and resumed":     localSuspendedAndResumed,
@@ -77,8 +80,8 @@ func waitsRunsAndSucceeds(t *testing.T, r *rig) {
 	r.awaitEvents(t, run, "AttemptStarted", "Succeeded")
 
 	table := strings.Fields(r.kubectl(t, r.Manager, "get", "mlruns", "-n", m.name, "-o", "wide", "--field-selector", "status.phase=Succeeded,status.cluster=worker-b"))
-	must(t, equal("kubectl get", strings.Join(append(table[:13:13], table[14:]...), " "), // Without the age.
-		fmt.Sprintf("NAME JOBSET PHASE CLUSTER ATTEMPTS AGE REASON QUEUE %s train Succeeded worker-b 1 AllJobsCompleted %s", run.Name, m.name)))
+	must(t, equal("kubectl get", strings.Join(append(table[:14:14], table[15:]...), " "), // Without the age.
+		fmt.Sprintf("NAME JOBSET PHASE CLUSTER ATTEMPTS AGE KIND REASON QUEUE %s train Succeeded worker-b 1 JobSet AllJobsCompleted %s", run.Name, m.name)))
 }
 
 func failsWithAndWithoutRestarts(t *testing.T, r *rig) {
@@ -124,18 +127,28 @@ func deactivatedAndReactivated(t *testing.T, r *rig) {
 	m.await(js, phase(v1alpha1.PhaseRunning), attempts(first, second), canonical(second), ends(v1alpha1.EndDeleted, open))
 }
 
+// Kueue runs the job again, unless its worker is quicker to finish the orphaned Workload, which it
+// does from v0.18. The script "Kueue finishes an orphaned Workload" pins the latter.
 func copyDeletedOnTheWorker(t *testing.T, r *rig) {
 	m := r.newTeam(t, r.a)
 	js, first := m.submitRunning("train")
 	m.setQuota(r.a, 0)
 	m.delete(r.a, first.JobSet, metav1.DeletePropagationBackground)
+	var finished bool
+	eventually(t, func() error {
+		status := m.workload(js).Status
+		finished = meta.IsStatusConditionTrue(status.Conditions, kueue.WorkloadFinished)
+		return equal("Kueue has noticed", finished || status.ClusterName == nil, true)
+	})
+	if finished {
+		m.await(js, phase(v1alpha1.PhaseCancelled), because(v1alpha1.ReasonCopyDeleted), attempts(first), ends(v1alpha1.EndDeleted))
+		return
+	}
 	run := m.await(js, phase(v1alpha1.PhaseRequeued), attempts(first), canonical(first), ends(v1alpha1.EndDeleted))
 	r.awaitEvents(t, run, "Requeued")
 
-	m.awaitPlacement(js, "")
 	m.setQuota(r.b, 1)
-	eventually(t, func() error { return equal("the latest copy's worker", m.latestCopy("train").on.Name, r.b.Name) })
-	moved := m.latestCopy("train")
+	moved := m.awaitCopyOn("train", r.b)
 	m.endPod(moved, corev1.PodSucceeded)
 	run = m.await(js, phase(v1alpha1.PhaseSucceeded), m.asWitnessed(js), canonical(moved))
 	must(t, equal("the first attempt's end", run.Status.Attempts[0].EndReason, v1alpha1.EndSuperseded))
@@ -194,6 +207,21 @@ func deletedOnTheManager(t *testing.T, r *rig) {
 		m.await(js, phase(v1alpha1.PhaseCancelled), because(v1alpha1.ReasonJobSetDeleted), attempts(only), ends(v1alpha1.EndDeleted),
 			condition(v1alpha1.ConditionStrayCopy, false))
 	}
+}
+
+func heldByFinalizer(js *jobset.JobSet) { js.Finalizers = []string{"example.com/hold"} }
+
+// From v0.18, Kueue stops a job as soon as it is being deleted. Before, the job ran until it was gone.
+func deletedAndHeld(t *testing.T, r *rig) {
+	m := r.newTeam(t, r.a)
+	js, only := m.submitRunning("train", heldByFinalizer)
+	m.delete(r.Manager, js, metav1.DeletePropagationBackground)
+	cancelled := []expectation{phase(v1alpha1.PhaseCancelled), because(v1alpha1.ReasonJobSetDeleted), attempts(only), ends(v1alpha1.EndDeleted)}
+	if os.Getenv(sandbox.KueueEnv) != "v0.17" {
+		m.await(js, cancelled...)
+	}
+	edit(t, r.Manager, js, func() { js.Finalizers = nil })
+	m.await(js, cancelled...)
 }
 
 // Kueue may leave the copy running for good, or remove it. The script of the same name pins the former.

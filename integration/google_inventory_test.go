@@ -140,7 +140,7 @@ func (g *googleRig) badListing(t *testing.T, project, listed string, route gke.R
 	g.google.SetListingFault(listed, fault)
 	g.awaitListings(t, listed)
 	g.addMember(t, project+"-late", w.as.IdentityLabels())
-	awaitRoute(t, g, project+"-late", route)
+	g.awaitWorker(t, project+"-late", v1alpha1.ConditionConnected, "WrongCluster") // Only by reaching it can the hub tell.
 	w.Delete()
 	g.awaitWorker(t, w.as.Name, v1alpha1.ConditionConnected, "Unreachable")
 

@@ -7,6 +7,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 
+	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/tools/sandbox"
 )
 
@@ -17,11 +18,12 @@ func permissions(t *testing.T, r *rig) {
 	for _, c := range r.Clusters() {
 		r.kubectl(t, c, "create", "rolebinding", tenant, "--clusterrole=admin", "--user", tenant, "-n", "default")
 	}
-	for _, tc := range []struct {
+	type question struct {
 		cluster                     *sandbox.Cluster
 		user, verb, resource, where string
 		want                        bool
-	}{
+	}
+	questions := []question{
 		{r.Manager, tenant, "list", "runhub.dev/mlruns", "default", true},
 		{r.Manager, tenant, "list", "runhub.dev/mlruns", "kube-system", false},
 		{r.Manager, tenant, "create", "runhub.dev/mlruns", "default", false},
@@ -40,7 +42,13 @@ func permissions(t *testing.T, r *rig) {
 		{r.a, hub, "watch", "jobset.x-k8s.io/jobsets", "", true},
 		{r.a, hub, "delete", "jobset.x-k8s.io/jobsets", "default", false},
 		{r.a, hub, "get", "/pods", "default", false},
-	} {
+	}
+	for _, kind := range kinds.All() {
+		resource := kind.Group + "/" + kind.Resource().Resource
+		questions = append(questions,
+			question{r.Manager, hub, "watch", resource, "", true}, question{r.a, hub, "watch", resource, "", true}, question{r.a, spoke, "watch", resource, "", !kind.Parent})
+	}
+	for _, tc := range questions {
 		parts := strings.Split(tc.resource+"/", "/")
 		eventually(t, func() error {
 			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{

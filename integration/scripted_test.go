@@ -42,19 +42,25 @@ func scriptedFleet(t *testing.T) {
 			"a name of 55 characters":               longName,
 			"many attempts":                         manyAttempts,
 			"a deleted MLRun comes back":            deletedRunComesBack,
+			"the advice on a stray is safe":         strayAdviceIsSafe,
+			"Kueue finishes an orphaned Workload":   orphanedWorkloadIsFinished,
 		})
 	})
 	for name, scenario := range map[string]func(*testing.T, *rig){
-		"the hub is cut off from a worker":    hubIsCutOff,
-		"the hub is cut off from the manager": managerIsCutOff,
-		"a worker is removed":                 workerIsRemoved,
-		"a restart writes nothing":            restartWritesNothing,
-		"a standby takes over":                standbyTakesOver,
-		"stored runs open whole":              storedRunsOpenWhole,
-		"backfill and retention":              backfillAndRetention,
-		"start-up errors":                     startUpErrors,
-		"doctor finds each fault":             doctorFindsEachFault,
-		"Trainer comes later":                 trainerComesLater,
+		"the hub is cut off from a worker":        hubIsCutOff,
+		"the hub is cut off from the manager":     managerIsCutOff,
+		"a worker is removed":                     workerIsRemoved,
+		"a restart writes nothing":                restartWritesNothing,
+		"a standby takes over":                    standbyTakesOver,
+		"stored runs open whole":                  storedRunsOpenWhole,
+		"backfill and retention":                  backfillAndRetention,
+		"start-up errors":                         startUpErrors,
+		"doctor finds each fault":                 doctorFindsEachFault,
+		"Trainer comes later":                     trainerComesLater,
+		"a family of jobs has one run":            familiesHaveOneRun,
+		"a CRD comes and goes":                    crdComesAndGoes,
+		"the roles forbid a kind":                 rolesForbidAKind,
+		"a made-up kind is added as the docs say": madeUpKindIsAdded,
 	} {
 		t.Run(name, func(t *testing.T) {
 			r.clear(t)
@@ -172,6 +178,24 @@ func workloadFailsToStart(t *testing.T, r *rig) {
 	s.setWorkloadStatus(r.Manager, s.workload, kueue.WorkloadStatus{Conditions: []metav1.Condition{holds(kueue.WorkloadFinished, "FailedToStart")}})
 	must(t, r.Manager.Client.Delete(t.Context(), s.workload)) // As a retention of zero does.
 	s.await(phase(v1alpha1.PhaseFailed), because("FailedToStart"), attempts())
+}
+
+// From v0.18, Kueue gives the same reason whether the original or only its copy was deleted.
+func orphanedWorkloadIsFinished(t *testing.T, r *rig) {
+	for name, reason := range map[string]v1alpha1.Reason{"original": v1alpha1.ReasonJobSetDeleted, "copy": v1alpha1.ReasonCopyDeleted} {
+		s := r.submit(t, r.newNamespace(t), name, heldByFinalizer)
+		only := s.dispatch(r.a)
+		s.await(phase(v1alpha1.PhaseRunning))
+		if reason == v1alpha1.ReasonJobSetDeleted {
+			s.deleteOnManager()
+		}
+		s.remove(only)
+		s.setWorkloadStatus(r.Manager, s.workload, kueue.WorkloadStatus{
+			ClusterName: &r.a.Name, Conditions: []metav1.Condition{holds(kueue.WorkloadFinished, kueue.WorkloadFinishedReasonOwnerNotFound)},
+		})
+		s.await(phase(v1alpha1.PhaseCancelled), because(reason), attempts(only), ends(v1alpha1.EndDeleted))
+		edit(t, r.Manager, s.js, func() { s.js.Finalizers = nil })
+	}
 }
 
 // The old Workload is still there too, owned by the same name under another UID.

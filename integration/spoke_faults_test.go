@@ -74,10 +74,10 @@ func interruptedRepairs(t *testing.T, r *rig) {
 		y.awaitTracked(js, 3)
 		y.wantFailures(js, 0)
 	})
-	t.Run("or puts the finalizer back, in any mode", func(t *testing.T) {
+	t.Run("or puts the finalizer back, where it may not repair", func(t *testing.T) {
 		y, js, before := r.strand(t)
 		killHalfWay(t, y, js, 1)
-		startSpoke(t, r.a, "--leader-elect=false", "--repair=report")
+		startSpoke(t, r.a, "--leader-elect=false", "--repair-namespaces=other")
 		y.awaitTracked(js, 3)
 		y.wantUntouched(js, before)
 		must(t, y.on.Client.Delete(t.Context(), &before[1]))
@@ -180,12 +180,7 @@ func hubReadsReports(t *testing.T, r *rig) {
 	js := m.submit("missed")
 	first := m.awaitCopy("missed", 1)
 	m.awaitPlacement(js, r.a.Name)
-	m.setQuota(r.a, 0)
-	m.delete(r.a, first.JobSet, metav1.DeletePropagationBackground)
-	m.awaitPlacement(js, "")
-	m.setQuota(r.b, 1)
-	eventually(t, func() error { return equal("the latest copy's worker", m.latestCopy("missed").on.Name, r.b.Name) })
-	moved := m.latestCopy("missed")
+	moved := m.move(js, first, r.b)
 	m.endPod(moved, corev1.PodSucceeded)
 	awaitGone(t, r.b, moved.JobSet)
 

@@ -50,7 +50,9 @@ func spokeFleet(t *testing.T) {
 	})
 	t.Run("interrupted repairs", func(t *testing.T) { interruptedRepairs(t, r) })
 	t.Run("what was left half done", func(t *testing.T) { leftHalfDone(t, r) })
+	t.Run("only reporting", func(t *testing.T) { onlyReporting(t, r) })
 	t.Run("modes", func(t *testing.T) { spokeModes(t, r) })
+	t.Run("the hub hears late", func(t *testing.T) { hubHearsLate(t, r) })
 	t.Run("the hub reads the reports", func(t *testing.T) { hubReadsReports(t, r) })
 }
 

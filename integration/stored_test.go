@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"testing"
@@ -41,14 +42,29 @@ func storedRunsOpenWhole(t *testing.T, r *rig) {
 		stored := sample.DeepCopy()
 		must(t, r.Manager.Client.Get(t.Context(), client.ObjectKeyFromObject(sample), stored))
 		must(t, equal("spec", stored.Object["spec"], sample.Object["spec"]))
-		must(t, equal("status", stored.Object["status"], sample.Object["status"]))
+		must(t, equal("status", stored.Object["status"], withSafeAdvice(t, sample).Object["status"]))
 	}
 	unknownFieldsSurvive(t, r)
-	storedReportsOpenWhole(t, r)
+	for _, file := range []string{"testdata/jobsetreport-v1alpha1.yaml", "testdata/jobsetreport-v1alpha1-job.yaml"} {
+		storedReportOpensWhole(t, r, file)
+	}
 }
 
-func storedReportsOpenWhole(t *testing.T, r *rig) {
-	content, err := os.ReadFile("testdata/jobsetreport-v1alpha1.yaml")
+// withSafeAdvice makes the one change that a hub makes to a stored run: its command for removing a
+// stray copy, which could delete the original, gives way to one that names the copy's UID.
+func withSafeAdvice(t *testing.T, sample *unstructured.Unstructured) *unstructured.Unstructured {
+	t.Helper()
+	content, err := sample.MarshalJSON()
+	must(t, err)
+	safe := `echo '{\"preconditions\":{\"uid\":\"7a6d2c0e-1b7e-4a0c-8d55-0c6d8f1b2a01\"}}' | kubectl --context gke_proj-w_us-east4_worker-a ` +
+		`delete -f - --raw /apis/jobset.x-k8s.io/v1alpha2/namespaces/default/jobsets/llm-train`
+	changed := &unstructured.Unstructured{}
+	must(t, changed.UnmarshalJSON(bytes.ReplaceAll(content, []byte("kubectl delete jobset -n default llm-train"), []byte(safe))))
+	return changed
+}
+
+func storedReportOpensWhole(t *testing.T, r *rig, file string) {
+	content, err := os.ReadFile(file)
 	must(t, err)
 	must(t, yaml.UnmarshalStrict(content, &spokeapi.JobSetReport{}))
 	sample := &unstructured.Unstructured{}

@@ -121,9 +121,9 @@ func (m *team) submitRunning(name string, changes ...func(*jobset.JobSet)) (*job
 	return js, first
 }
 
-func (m *team) await(js *jobset.JobSet, expectations ...expectation) *v1alpha1.MLRun {
+func (m *team) await(source metav1.Object, expectations ...expectation) *v1alpha1.MLRun {
 	m.t.Helper()
-	return m.awaitRun(m.t, js, expectations...)
+	return m.awaitRun(m.t, source, expectations...)
 }
 
 func podOf(js *jobset.JobSet) *corev1.PodTemplateSpec {
@@ -160,6 +160,26 @@ func (m *team) awaitPlacement(js *jobset.JobSet, worker string) {
 		}
 		return equal("clusterName of "+js.Name, got, worker)
 	})
+}
+
+// move has Kueue take a job from its worker, and run it on the other. Deleting the copy would not do:
+// from v0.18, Kueue may finish the Workload for that.
+func (m *team) move(js *jobset.JobSet, from placed, to *sandbox.Cluster) placed {
+	m.t.Helper()
+	m.setQuota(from.on, 0)
+	workload := m.workload(js)
+	edit(m.t, m.Manager, workload, func() { workload.Spec.Active = new(false) })
+	awaitGone(m.t, from.on, from.JobSet)
+	m.awaitPlacement(js, "")
+	m.setQuota(to, 1)
+	edit(m.t, m.Manager, workload, func() { workload.Spec.Active = new(true) })
+	return m.awaitCopyOn(js.Name, to)
+}
+
+func (m *team) awaitCopyOn(name string, worker *sandbox.Cluster) placed {
+	m.t.Helper()
+	eventually(m.t, func() error { return equal("the latest copy's worker", m.latestCopy(name).on.Name, worker.Name) })
+	return m.latestCopy(name)
 }
 
 // livePod waits for a pod of the copy that has not ended and, on a worker, has started.

@@ -2,10 +2,14 @@ package integration
 
 import (
 	"crypto/sha1"
+	"errors"
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,6 +29,10 @@ func createTrainJob(t *testing.T, on *sandbox.Cluster, job *unstructured.Unstruc
 	return &jobset.JobSet{ObjectMeta: metav1.ObjectMeta{Namespace: job.GetNamespace(), Name: job.GetName(), UID: job.GetUID()}}
 }
 
+func oneSmallPod(name string) v1alpha1.PodSet {
+	return v1alpha1.PodSet{Name: name, Pods: 1, Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}}
+}
+
 func (r *rig) wantSources(t *testing.T, namespace string, want ...string) {
 	t.Helper()
 	var runs v1alpha1.MLRunList
@@ -33,7 +41,7 @@ func (r *rig) wantSources(t *testing.T, namespace string, want ...string) {
 	for _, run := range runs.Items {
 		got = append(got, run.Spec.Source.Kind+"/"+run.Spec.Source.Name)
 	}
-	must(t, equal("the runs' sources", got, want))
+	must(t, equal("the runs' sources", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))))
 }
 
 func trainJobsOnTheRealFleet(t *testing.T, r *rig) {
@@ -42,6 +50,7 @@ func trainJobsOnTheRealFleet(t *testing.T, r *rig) {
 	supervise(t, spoke.Process)
 
 	t.Run("moved to the other worker", func(t *testing.T) { trainJobIsMoved(t, r) })
+	t.Run("timed out", func(t *testing.T) { trainJobTimesOut(t, r) })
 	t.Run("local", func(t *testing.T) {
 		r.startConnectedHub(t, sandbox.HubOptions{Config: briskProbes})
 		m := r.newTeam(t)
@@ -50,7 +59,7 @@ func trainJobsOnTheRealFleet(t *testing.T, r *rig) {
 		eventually(t, func() error { return r.Manager.Client.Get(t.Context(), client.ObjectKeyFromObject(source), own.JobSet) })
 		m.endPod(own, corev1.PodFailed)
 		run := m.await(source, phase(v1alpha1.PhaseFailed), attempts(own), canonical(own), ends(v1alpha1.EndFailed))
-		must(t, equal("pod sets", run.Status.PodSets, []v1alpha1.PodSet{{Name: "node", Pods: 1}}))
+		must(t, equal("pod sets", run.Status.PodSets, []v1alpha1.PodSet{oneSmallPod("node")}))
 		r.wantSources(t, m.name, "TrainJob/tune")
 	})
 	t.Run("seen only by the spoke", func(t *testing.T) {
@@ -79,17 +88,11 @@ func trainJobIsMoved(t *testing.T, r *rig) {
 	first := m.awaitCopy("tune", 1)
 	process := c.startRival(t, emulator.SDKNewest, first)
 	run := m.await(source, phase(v1alpha1.PhaseRunning), attempts(first), canonical(first), linkedTo(c.runOf(t, first, active)))
-	must(t, equal("queue and pod sets", fmt.Sprint(run.Status.Queue, run.Status.PodSets), fmt.Sprint(m.name, []v1alpha1.PodSet{{Name: "node", Pods: 1}})))
+	must(t, errors.Join(equal("queue", run.Status.Queue, m.name), equal("pod sets", run.Status.PodSets, []v1alpha1.PodSet{oneSmallPod("node")})))
 	m.awaitPlacement(source, r.a.Name)
 
-	m.setQuota(r.a, 0)
-	must(t, r.a.Client.Delete(t.Context(), sandbox.NewTrainJob(m.name, "tune", "")))
+	moved := m.move(source, first, r.b)
 	exit(t, process, emulator.ExitKilled)
-	m.await(source, phase(v1alpha1.PhaseRequeued))
-	m.awaitPlacement(source, "")
-	m.setQuota(r.b, 1)
-	eventually(t, func() error { return equal("the latest copy's worker", m.latestCopy("tune").on.Name, r.b.Name) })
-	moved := m.latestCopy("tune")
 	m.endPod(moved, corev1.PodSucceeded)
 
 	// The expectations hold each attempt's run ID against the SDK's.
@@ -104,12 +107,29 @@ func trainJobIsMoved(t *testing.T, r *rig) {
 	wantText(t, asUser("wait", "tune")+asUser("describe", "tune"), "succeeded", "TrainJob tune", first.sdkRunID(), moved.sdkRunID())
 }
 
+// At the deadline, Trainer fails the TrainJob and deletes its JobSet, which never has a result.
+func trainJobTimesOut(t *testing.T, r *rig) {
+	c := newCloud(t)
+	m := r.newTeam(t, r.a)
+	r.startConnectedHub(t, c.exporting("namespaceSelector: kubernetes.io/metadata.name="+m.name))
+	job := sandbox.NewTrainJob(m.name, "tune", m.name)
+	must(t, unstructured.SetNestedField(job.Object, int64(20), "spec", "activeDeadlineSeconds"))
+	source := createTrainJob(t, r.Manager, job)
+	only := m.awaitCopy("tune", 1)
+	m.await(source, phase(v1alpha1.PhaseFailed), because("DeadlineExceeded"), attempts(only), ends(v1alpha1.EndFailed), exported(true, "Closed"))
+	m.await(source, linkedTo(c.runOf(t, only, failed)))
+}
+
 // trainerComesLater installs the CRD under a running hub, and then plays what Trainer does only by mistake.
 func trainerComesLater(t *testing.T, r *rig) {
 	r.startConnectedHub(t, sandbox.HubOptions{Config: briskProbes})
 	for _, c := range r.Clusters() {
 		must(t, c.InstallTrainerAPI(t.Context()))
 	}
+	for _, worker := range r.Workers { // Or the hub could not rule out a copy that came and went before.
+		r.awaitWatch(t, worker, "trainjobs")
+	}
+	awaitSecondAfter(t, time.Now())
 	namespace := r.newNamespace(t)
 	childOf := func(parent *unstructured.Unstructured, on *sandbox.Cluster, changes ...func(*jobset.JobSet)) placed {
 		js := sandbox.NewJobSet(namespace, parent.GetName(), "")

@@ -21,9 +21,10 @@ func minutesBack(minutes int) *metav1.Time {
 // storeForPage writes an MLRun as a hub would have. None may be running.
 func (r *rig) storeForPage(t *testing.T, namespace, kind, name string, age int, status v1alpha1.MLRunStatus) *v1alpha1.MLRun {
 	t.Helper()
+	group := map[string]string{"JobSet": "jobset.x-k8s.io", "TrainJob": "trainer.kubeflow.org"}[kind]
 	run := &v1alpha1.MLRun{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name + "-0a1b2c3d4e"},
-		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: "example.dev", Kind: kind, Name: name, UID: types.UID(name), CreatedAt: *minutesBack(age)}},
+		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: group, Kind: kind, Name: name, UID: types.UID(name), CreatedAt: *minutesBack(age)}},
 	}
 	must(t, r.Manager.Client.Create(t.Context(), run))
 	run.Status = status
@@ -43,7 +44,7 @@ func (r *rig) storeGallery(t *testing.T, namespace string) {
 	lost, stray, current := attempt(1, r.a, 270, 260), attempt(2, r.b, 175, 165), attempt(3, r.a, 60, 48)
 	lost.State, lost.EndedAt, lost.EndUnseen, lost.EndReason = "", minutesBack(190), true, v1alpha1.EndDeleted
 	lost.Pauses = []v1alpha1.Pause{{From: *minutesBack(235), To: minutesBack(215)}}
-	stray.Stray, stray.DisplacedAt = true, minutesBack(60)
+	stray.Stray, stray.DisplacedAt, stray.UID = true, minutesBack(60), "stray-copy"
 	current.Export = v1alpha1.CloudRun{State: v1alpha1.CloudRunTracked, Project: "ml-americas", Region: "us-east4", ID: "9b122b3f"}
 	tpus := []v1alpha1.PodSet{{Name: "trainer", Pods: 16, Accelerator: v1alpha1.Accelerator{Resource: "google.com/tpu", Type: "tpu-v6e-slice", PerPod: 4}}}
 	r.storeForPage(t, namespace, "JobSet", "pretrain", 300, v1alpha1.MLRunStatus{

@@ -106,7 +106,7 @@ func pageFollowsHub(t *testing.T, r *rig, b *tab) {
 	p := r.startPage(t, kubeconfig, "-n", namespace)
 	b.visit(p.url)
 	b.want("location.href + document.cookie", p.origin+"/")
-	b.awaitText("main", "You may not read MLRuns in namespace "+namespace, "kubectl create rolebinding")
+	b.awaitText("main", "You may not read MLRuns in namespace "+namespace, "create rolebinding")
 	r.kubectl(t, r.Manager, "create", "rolebinding", "reader", "-n", namespace, "--clusterrole=runhub-viewer", "--serviceaccount="+namespace+":reader")
 	r.kubectl(t, r.Manager, "create", "clusterrolebinding", "reader", "--clusterrole=runhub-fleet-viewer", "--serviceaccount="+namespace+":reader")
 	b.awaitText("main", "No runs yet", "-A")
@@ -172,7 +172,7 @@ func pageFiltersByKeyboard(_ *testing.T, p *servedPage, b *tab) {
 
 func pageShowsRun(_ *testing.T, p *servedPage, b *tab) {
 	b.visit(p.runURL("pretrain"))
-	b.awaitText("#problems", "Stray copy", "64 x tpu-v6e-slice", "delete jobset pretrain -n "+p.gallery)
+	b.awaitText("#problems", "Stray copy", "64 x tpu-v6e-slice", "/namespaces/"+p.gallery+"/jobsets/pretrain")
 	b.awaitText("#attempts", "Attempt 3 on worker-a", "Tracked, ml-americas/us-east4/9b122b3f")
 	b.want(`[...document.querySelectorAll(".lane:not(.axis)")].map(lane => lane.dataset.key + ":" + [...lane.querySelectorAll(".bar")].map(bar => bar.classList[1])).join(" ")`,
 		"(manager):waiting,waiting,waiting worker-a:starting,running,paused,unknown,starting,running worker-b:starting,running,stray")

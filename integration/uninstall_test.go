@@ -40,6 +40,7 @@ func (p *packaging) uninstallKeepsHistory(t *testing.T) {
 		output(t, p.cli(p.b, "uninstall", "--force"))
 		must(t, equal("what is left", p.accessObjects(t, p.b), ""))
 	})
+	t.Run("on a terminal", p.uninstallAsks)
 }
 
 func (p *packaging) uninstallWaitsForTheHub(t *testing.T) {
@@ -88,8 +89,11 @@ func (p *packaging) uninstallManager(t *testing.T) {
 	access, held := p.accessObjects(t, p.Manager), finalizers()
 	wantText(t, output(t, p.cli(p.Manager, "uninstall", "--dry-run", "--delete-history")),
 		"role/runhub-hub-kubeconfigs in default deleted (dry run)", "released from 501", "mlruns.runhub.dev deleted (dry run)")
-	must(t, equal("roles after a dry run", p.accessObjects(t, p.Manager), access))
-	must(t, equal("finalizers after a dry run", finalizers(), held))
+	shown, err := onTerminal(t, p.cli(p.Manager, "uninstall", "--delete-history"), "no\n")
+	must(t, equal("uninstall fails at a no", err != nil, true))
+	wantText(t, shown, `context "manager" (https://127.0.0.1:`, " 501 mlruns.runhub.dev")
+	must(t, equal("roles after a dry run and a no", p.accessObjects(t, p.Manager), access))
+	must(t, equal("finalizers after a dry run and a no", finalizers(), held))
 
 	wantText(t, output(t, p.cli(p.Manager, "uninstall")), "lease/runhub-hub in runhub-system deleted", "released from 501", "mlruns.runhub.dev kept")
 	must(t, equal("what is left", p.accessObjects(t, p.Manager), ""))
@@ -162,9 +166,10 @@ func (p *packaging) backupAndRestore(t *testing.T) {
 	blocks, dir := strings.Split(section, "```sh\n")[1:], t.TempDir()
 	follow := func(block string) {
 		commands, _, _ := strings.Cut(block, "```")
-		cmd := p.box.Command("sh", "-ec", commands)
+		cmd := p.box.Command("sh", "-ec", strings.NewReplacer("MANAGER", p.Manager.Name, "BACKUP", "mlruns-*.yaml").Replace(commands))
 		cmd.Dir = dir
-		cmd.Env = append(cmd.Env, "KUBECONFIG="+p.Manager.Kubeconfig, "PATH="+filepath.Dir(p.box.Kubectl())+":"+os.Getenv("PATH"))
+		// The first file sets the current context, which is not the manager.
+		cmd.Env = append(cmd.Env, "KUBECONFIG="+p.a.Kubeconfig+":"+p.Manager.Kubeconfig, "PATH="+filepath.Dir(p.box.Kubectl())+":"+os.Getenv("PATH"))
 		output(t, cmd)
 	}
 

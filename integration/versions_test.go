@@ -49,9 +49,23 @@ func (r *rig) removeKueue(t *testing.T) {
 		must(t, c.Client.List(t.Context(), &definitions))
 		for _, definition := range definitions.Items {
 			if definition.Spec.Group == kueue.GroupVersion.Group {
+				awaitStorage(t, c, &definition)
 				must(t, c.Client.Delete(t.Context(), &definition))
 				awaitGone(t, c, &definition)
 			}
+		}
+	}
+}
+
+// awaitStorage makes the API server set up a kind's storage, which it does at the first request. If
+// that request is the deletion of the CRD, a busy server can fail it and leave the CRD terminating.
+func awaitStorage(t *testing.T, c *sandbox.Cluster, definition *apiextensionsv1.CustomResourceDefinition) {
+	t.Helper()
+	for _, version := range definition.Spec.Versions {
+		if version.Served {
+			list := &metav1.PartialObjectMetadataList{}
+			list.APIVersion, list.Kind = definition.Spec.Group+"/"+version.Name, definition.Spec.Names.ListKind
+			eventually(t, func() error { return c.Client.List(t.Context(), list) })
 		}
 	}
 }

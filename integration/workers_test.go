@@ -27,6 +27,7 @@ func TestReachingWorkers(t *testing.T) {
 	t.Parallel()
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
 	must(t, r.Manager.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sandbox.KueueNamespace}}))
+	r.hideClusterUID(t, r.b) // Or the hub would accept only one of those members.
 	t.Run("faults, with no configuration", func(t *testing.T) { faultsWithNoConfiguration(t, r) })
 	t.Run("identity and credentials from the configuration", func(t *testing.T) { identityAndConfiguration(t, r) })
 }
@@ -47,7 +48,13 @@ func faultsWithNoConfiguration(t *testing.T, r *rig) {
 		granted = append(granted, "--kueue-secret", name)
 	}
 	r.setSecret(t, r.a.Name, r.hubKubeconfig(t, r.a, "healthy"))
-	must(t, r.Manager.Install(runhub, granted...))
+	empty, err := r.box.StartCluster(t.Context(), "empty", v1alpha1.ClusterIdentity{})
+	must(t, err)
+	must(t, empty.Install(runhub, "worker"))
+	r.setSecret(t, "no-crd", r.hubKubeconfig(t, empty, "no-crd"))
+	bare := r.addMember(t, "no-crd", nil)
+	t.Cleanup(func() { must(t, r.Manager.Client.Delete(context.WithoutCancel(t.Context()), bare)) })
+	must(t, r.Manager.Install(runhub, append(granted, "--kueue-secret", "no-crd")...))
 
 	cmd := r.box.Command(runhub, "hub", "--metrics-bind-address=0", "--health-probe-bind-address=0", "-v=9")
 	cmd.Env = append(cmd.Env, "KUBECONFIG="+writeKubeconfig(t, filepath.Join(t.TempDir(), "manager"), r.hubKubeconfig(t, r.Manager, "healthy")))
@@ -62,8 +69,9 @@ func faultsWithNoConfiguration(t *testing.T, r *rig) {
 		r.barrier(t, r.a)
 	}
 	r.awaitWorker(t, r.a.Name, v1alpha1.ConditionConnected, "Connected")
+	r.awaitWorker(t, "no-crd", v1alpha1.ConditionConnected, "Connected") // Every CRD is optional.
 	sick()
-	wantText(t, r.awaitWorker(t, r.b.Name, v1alpha1.ConditionConnected, "NoCredentials").Message, "--kueue-secret worker-b")
+	wantText(t, r.awaitWorker(t, r.b.Name, v1alpha1.ConditionConnected, "NoCredentials").Message, "--add-kueue-secret worker-b")
 
 	for _, f := range faults {
 		f.cure()
@@ -102,14 +110,19 @@ func (r *rig) faults(t *testing.T) map[string]fault {
 
 	r.kubectl(t, r.b, "create", "serviceaccount", "limited", "-n", sandbox.HubNamespace)
 	r.setSecret(t, "forbidden", r.kubeconfigOf(t, r.b, "forbidden", "limited"))
+	revoke := func() {
+		r.kubectl(t, r.b, "delete", "clusterrolebinding", "limited", "--ignore-not-found")
+		eventually(t, func() error {
+			asked := r.box.Command(r.box.Kubectl(), "--kubeconfig", r.b.Kubeconfig, "auth", "can-i", "watch", "jobsets", "--as=system:serviceaccount:runhub-system:limited")
+			return equal("it is refused", asked.Run() != nil, true)
+		})
+		renewed := link(t, "forbidden", r.b) // An open watch goes on without the permission.
+		renewed.Cut()
+		renewed.Restore()
+	}
 	grant := func() {
 		r.kubectl(t, r.b, "create", "clusterrolebinding", "limited", "--clusterrole=runhub-hub-reader", "--serviceaccount=runhub-system:limited")
 	}
-
-	empty, err := r.box.StartCluster(t.Context(), "empty", v1alpha1.ClusterIdentity{})
-	must(t, err)
-	must(t, empty.Install(runhub, "worker"))
-	r.setSecret(t, "no-crd", r.hubKubeconfig(t, empty, "no-crd"))
 
 	gateway, listsFail := r.flakyGateway(t)
 	viaSecret("bad-list", func(c *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) { routeThrough(c, gateway) })()
@@ -123,10 +136,7 @@ func (r *rig) faults(t *testing.T) map[string]fault {
 	return map[string]fault{
 		"down":      {"Unreachable", "Check that it is up", down.Cut, down.Restore},
 		"hung":      {"Unresponsive", "does not answer", hung.Hang, hung.Restore},
-		"forbidden": {"Forbidden", "runhub install worker", func() { r.kubectl(t, r.b, "delete", "clusterrolebinding", "limited", "--ignore-not-found") }, grant},
-		"no-crd": {"CRDMissing", "jobsets.jobset.x-k8s.io",
-			func() { r.kubectl(t, empty, "delete", "crd", "jobsets.jobset.x-k8s.io", "--ignore-not-found") },
-			func() { must(t, empty.InstallJobSetAPI(t.Context())) }},
+		"forbidden": {"Forbidden", "runhub install worker", revoke, grant},
 		"bad-list": {"ListFailed", "HTTP 500",
 			func() { listsFail.Store(true); gateway.CloseClientConnections() },
 			func() { listsFail.Store(false) }},
@@ -139,8 +149,8 @@ func (r *rig) faults(t *testing.T) map[string]fault {
 	}
 }
 
-// flakyGateway relays to worker-b. While switched on, it fails all lists and watches but the
-// one-item list of a probe. It fails the test if the hub sends anything but GET.
+// flakyGateway relays to worker-b. While switched on, it fails all lists and watches, but
+// not the probe. It fails the test if the hub sends anything but GET.
 func (r *rig) flakyGateway(t *testing.T) (*httptest.Server, *atomic.Bool) {
 	t.Helper()
 	var listsFail atomic.Bool
@@ -148,7 +158,7 @@ func (r *rig) flakyGateway(t *testing.T) (*httptest.Server, *atomic.Bool) {
 		if request.Method != http.MethodGet {
 			t.Errorf("the hub sent %s %s to a worker", request.Method, request.URL)
 		}
-		if listsFail.Load() && strings.HasSuffix(request.URL.Path, "/jobsets") && request.FormValue("limit") != "1" {
+		if listsFail.Load() && strings.HasPrefix(request.URL.Path, "/apis/") {
 			http.Error(w, "storage is unavailable", http.StatusInternalServerError)
 			return false
 		}

@@ -2,7 +2,6 @@ package providers
 
 import (
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	inventory "sigs.k8s.io/cluster-inventory-api/apis/v1alpha1"
@@ -45,7 +44,7 @@ func TestIdentifyNeedsNoLock(t *testing.T) {
 // Every event asks for a status, and members seldom change.
 func BenchmarkContentionOnProvider(b *testing.B) {
 	racetest.Contend(b, func(b *testing.B) func(int, int) {
-		provider, err := New(testOptions(b))
+		provider, err := New(testOptions())
 		if err != nil {
 			b.Fatal(err)
 		}
@@ -56,19 +55,6 @@ func BenchmarkContentionOnProvider(b *testing.B) {
 				_, _ = provider.Get(b.Context(), multicluster.ClusterName(names[goroutine]))
 			}
 			provider.Status(names[0])
-		}
-	})
-}
-
-func BenchmarkContentionOnWorker(b *testing.B) {
-	racetest.Contend(b, func(*testing.B) func(int, int) {
-		w := newWorker(Member{}, func() {})
-		return func(_, round int) {
-			if round%8 == 0 {
-				w.setStatus(Status{State: Connected, ConfirmedAt: time.Unix(int64(round), 0)})
-			}
-			w.currentStatus()
-			w.engagedCluster()
 		}
 	})
 }

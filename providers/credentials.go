@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	inventory "sigs.k8s.io/cluster-inventory-api/apis/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -87,17 +86,20 @@ func (c *credentials) readProfile(ctx context.Context, name types.NamespacedName
 		c.profile = nil
 		return nil
 	}
-	var read inventory.ClusterProfile
-	switch err := c.manager.Get(ctx, name, &read); {
+	switch read, err := profile.Read(ctx, c.manager, name, c.profile); {
 	case err == nil:
-		c.profile = &read
+		c.profile = read
 		return nil
-	case apierrors.IsNotFound(err), meta.IsNoMatchError(err):
+	case errors.Is(err, profile.ErrNotServed):
+		c.profile = nil
+		return &problem{NoCredentials, fmt.Sprintf(
+			"Cannot read ClusterProfile %s: %v. Install its CRD with one of these versions, or %s.", name, err, configAdvice)}
+	case apierrors.IsNotFound(err):
 		c.profile = nil
 		return &problem{NoCredentials, fmt.Sprintf(
 			"ClusterProfile %s does not exist. Create it, or correct `kueue.namespace` in the hub's configuration.", name)}
 	case apierrors.IsForbidden(err):
-		return &problem{NoCredentials, fmt.Sprintf("The hub may not read ClusterProfile %s. Run `runhub install manager`.", name)}
+		return &problem{NoCredentials, fmt.Sprintf("The hub may not read ClusterProfile %s. Run `runhub install manager --context MANAGER`.", name)}
 	}
 	return &problem{NoCredentials, fmt.Sprintf("The manager did not return ClusterProfile %s. The hub keeps trying.", name)}
 }
@@ -124,8 +126,7 @@ func (c *credentials) fromSecret(ctx context.Context, name types.NamespacedName)
 	switch err := c.manager.Get(ctx, name, &secret); {
 	case apierrors.IsForbidden(err):
 		return kubeconfig.Access{}, &problem{NoCredentials, fmt.Sprintf(
-			"The hub may not read Secret %s. Either %s, or allow it: `runhub install manager --kueue-namespace %s --kueue-secret %s`, "+
-				"naming every other Secret that it needs too, since the list is replaced.",
+			"The hub may not read Secret %s. Either %s, or allow it: `runhub install manager --context MANAGER --kueue-namespace %s --add-kueue-secret %s`.",
 			name, configAdvice, name.Namespace, name.Name)}
 	case apierrors.IsNotFound(err):
 		return kubeconfig.Access{}, &problem{NoCredentials, fmt.Sprintf(

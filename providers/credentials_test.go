@@ -78,7 +78,7 @@ func TestFindCredentials(t *testing.T) {
 		},
 		"a forbidden Secret": {
 			Member{Secret: secret}, secretReader{err: apierrors.NewForbidden(corev1.Resource("secrets"), "a", errors.New("no"))},
-			NoCredentials, "--kueue-namespace kueue --kueue-secret a`, naming every other Secret",
+			NoCredentials, "--kueue-namespace kueue --add-kueue-secret a`.",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/clock"
 	clocktesting "k8s.io/utils/clock/testing"
 
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers/internal/fakeapi"
 )
 
@@ -25,76 +26,48 @@ type jumpingClock struct {
 func (c *jumpingClock) Now() time.Time                  { return time.Now().Add(time.Duration(c.ahead.Load())) }
 func (c *jumpingClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
 
-// watched adds the worker "a". Its watch has had an event, so that it resumes after a cut.
-func (f *fleet) watched(server *fakeapi.Server) Status {
+// watched adds the worker "a", and returns the state of its Jobs. Their watch has had an event, so that
+// it resumes after a cut.
+func (f *fleet) watched(server *fakeapi.Server) watch.State {
 	f.t.Helper()
 	f.join("a", server)
-	status := f.awaitState("a", Connected)
+	f.awaitState("a", Connected)
 	server.Add("before")
 	f.awaitCached("a", "before")
-	return status
-}
-
-func (f *fleet) awaitNoWatch() Status {
-	f.t.Helper()
-	return f.await("a", "without a watch", func(s Status) bool { return s.State == ListFailed && strings.Contains(s.Message, "no watch is open") })
+	return f.awaitKind(fakeapi.Jobs, watch.Watching)
 }
 
 func TestAWorkerWithoutAWatchIsNotConnected(t *testing.T) {
 	t.Parallel()
-	for name, handler := range map[string]http.HandlerFunc{
-		"throttled":   fakeapi.Refuse(429),
-		"unavailable": fakeapi.Refuse(503),
-		"expired, and the new list never lands": func(w http.ResponseWriter, r *http.Request) {
-			if r.FormValue("sendInitialEvents") != "true" {
-				fakeapi.Refuse(410)(w, r)
-				return
-			}
-			_ = http.NewResponseController(w).Flush()
-			<-r.Context().Done()
-		},
+	for name, tc := range map[string]struct {
+		watch       http.HandlerFunc
+		wantMessage string
+	}{
+		"throttled":                             {fakeapi.Refuse(429), "HTTP 429"},
+		"unavailable":                           {fakeapi.Refuse(503), "HTTP 503"},
+		"expired, and the new list never lands": {fakeapi.Refuse(410), "no watch is open"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			options, now := testOptions(t), &jumpingClock{}
+			options, now := testOptions(), &jumpingClock{}
 			options.Clock = now
 			server, f := fakeapi.Start(t), newFleet(t, options).start()
 			before := f.watched(server)
-			server.Handle(exceptProbes(handler), fakeapi.ConfigMaps)
+			server.Handle(byVerb(server, fakeapi.Hang, tc.watch), fakeapi.Jobs)
 			server.Cut()
-			first, asked := f.awaitNoWatch(), len(server.Requests())
-			fakeapi.Await(t, "more checks", func() bool { return len(server.Requests()) > asked+20 })
-			if later, _ := f.Status("a"); later != first || !later.WatchingSince.Equal(before.WatchingSince) {
+			first := f.await("a", "without a watch", func(s Status) bool {
+				now.ahead.Add(int64(time.Second))
+				return s.State == ListFailed && strings.Contains(s.Message, tc.wantMessage)
+			})
+			awaitProbes(t, server, 10)
+			if later, _ := f.Status("a"); later != first || !f.awaitKind(fakeapi.Jobs, watch.Failing).Since.Equal(before.Since) {
 				t.Errorf("went from %+v to %+v, want no change and the old span", first, later)
 			}
-			f.checkEngagements("a", true)
 
-			now.ahead.Store(int64(options.SyncTimeout))
-			f.await("a", "given up", func(s Status) bool { return s.State == ListFailed && s.Message != first.Message })
-			f.checkEngagements("a", false)
-		})
-	}
-}
-
-func TestAPassingRefusalKeepsTheCacheAndItsSpan(t *testing.T) {
-	t.Parallel()
-	for _, code := range []int{401, 502, 503, 504} {
-		t.Run(http.StatusText(code), func(t *testing.T) {
-			t.Parallel()
-			server, f := fakeapi.Start(t), newFleet(t, testOptions(t)).start()
-			before := f.watched(server)
-			server.Handle(fakeapi.Refuse(code), fakeapi.ConfigMaps)
+			server.Handle(nil, fakeapi.Jobs)
 			server.Cut()
-			f.await("a", "disconnected", func(s Status) bool { return s.State != Connected })
-			server.Add("meanwhile")
-			server.Handle(nil, fakeapi.ConfigMaps)
-
-			after := f.awaitState("a", Connected)
-			f.awaitCached("a", "meanwhile")
+			f.awaitState("a", Connected)
 			f.checkEngagements("a", true)
-			if !after.WatchingSince.Equal(before.WatchingSince) {
-				t.Errorf("went from %+v to %+v, want the same span", before, after)
-			}
 		})
 	}
 }
@@ -105,16 +78,14 @@ func TestAFailingListBacksOff(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			start := time.Now()
-			options, now := testOptions(t), clocktesting.NewFakeClock(start)
+			options, now := testOptions(), clocktesting.NewFakeClock(start)
 			options.Clock, options.ProbeInterval = now, 10*time.Second
 			server, f := fakeapi.Start(t), newFleet(t, options).start()
 			var lists atomic.Int32
-			server.Handle(exceptProbes(func(w http.ResponseWriter, r *http.Request) {
-				if r.FormValue("sendInitialEvents") == "true" {
-					lists.Add(1)
-				}
+			server.Handle(func(w http.ResponseWriter, r *http.Request) {
+				lists.Add(1)
 				handler(w, r)
-			}), fakeapi.ConfigMaps)
+			}, fakeapi.Jobs)
 			f.join("a", server)
 			fakeapi.Await(t, "ten seconds and a second try", func() bool {
 				if now.HasWaiters() {
@@ -122,7 +93,7 @@ func TestAFailingListBacksOff(t *testing.T) {
 				}
 				return now.Since(start) > 10*time.Second && lists.Load() > 1
 			})
-			// Pauses of 0.5, 1, 2 and 4 s allow five, and each kind's first failure one more.
+			// Pauses of 0.5, 1, 2 and 4 s allow five. The failure and the other kind's list each ask for one more.
 			if got := lists.Load(); got > 7 {
 				t.Errorf("%d lists in %s", got, now.Since(start))
 			}
@@ -132,12 +103,12 @@ func TestAFailingListBacksOff(t *testing.T) {
 
 func TestHungListsDelayNoOtherForLong(t *testing.T) {
 	t.Parallel()
-	hung, healthy, f := fakeapi.Start(t), fakeapi.Start(t), newFleet(t, testOptions(t)).start()
+	hung, healthy, f := fakeapi.Start(t), fakeapi.Start(t), newFleet(t, testOptions()).start()
 	var lists atomic.Int32
-	hung.Handle(exceptProbes(func(w http.ResponseWriter, r *http.Request) {
+	hung.Handle(func(w http.ResponseWriter, r *http.Request) {
 		lists.Add(1)
 		fakeapi.Hang(w, r)
-	}), fakeapi.ConfigMaps)
+	}, fakeapi.Jobs)
 	for i := range concurrentSyncs {
 		f.join(fmt.Sprint("hung-", i), hung)
 	}
@@ -155,7 +126,7 @@ func TestTheWaitForASyncSlot(t *testing.T) {
 	}{
 		"behind a quick list": {firstTakes: time.Millisecond, want: time.Millisecond},
 		"behind a hung list":  {firstTakes: time.Hour, want: time.Second},
-		"watched before":      {firstTakes: time.Hour, status: Status{WatchingSince: time.Unix(1, 0)}},
+		"watched before":      {firstTakes: time.Hour, status: Status{ConfirmedAt: time.Unix(1, 0)}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

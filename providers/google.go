@@ -9,19 +9,20 @@ import (
 	"strings"
 	"time"
 
-	"cloud.google.com/go/auth"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"runhub.dev/runhub/providers/internal/connect"
 	"runhub.dev/runhub/providers/internal/gke"
 )
 
+// GoogleCredentials give tokens, and name their quota project if they have one. An *auth.Credentials does.
+type GoogleCredentials = gke.Credentials
+
 // GoogleOptions turn on GKE and fleet access.
 type GoogleOptions struct {
 	// Tokens are for Google's APIs and for the clusters. They should be cached, and have the scopes
 	// cloud-platform and userinfo.email. No credentials are looked up in their place.
-	Tokens auth.TokenProvider
+	Tokens GoogleCredentials
 	// Projects are where GKE clusters are listed, and FleetProjects where memberships are.
 	Projects, FleetProjects []string
 	// Routes are those of RouteDNSEndpoint, RoutePublicIP, RoutePrivateIP and RouteConnectGateway
@@ -152,7 +153,7 @@ func LoadGKE(ctx context.Context, options GoogleOptions, identity Identity, prob
 	fix := "allow external traffic to its DNS endpoint, or add this machine to its authorized networks"
 	for _, endpoint := range cluster.Open(options.routes()) {
 		way := path{route: Route(endpoint.Route), config: client.Config(endpoint)}
-		switch failure := way.try(ctx, schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}, probeTimeout); {
+		switch failure := way.try(ctx, probeTimeout); {
 		case failure == nil:
 			return way.config, nil
 		case failure.Cause == connect.Forbidden:

@@ -47,7 +47,7 @@ func TestAGoogleTokenFollowsNoRedirect(t *testing.T) {
 			http.Redirect(w, r, elsewhere.URL, http.StatusFound)
 			return
 		}
-		fmt.Fprint(w, "{}")
+		fakeapi.Discover()(w, r)
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -5,6 +5,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
+
+	"runhub.dev/runhub/internal/watch"
 )
 
 // Inspection is the result of one try at a member.
@@ -12,6 +14,10 @@ type Inspection struct {
 	Status Status
 	// Config sends nothing but GET. It is nil unless the cluster answered.
 	Config *rest.Config
+	// Client uses the same connection, and Catalog is what the cluster serves.
+	Client  *watch.Client
+	Catalog watch.Catalog
+	Expiry  Expiry
 }
 
 // Inspect tries each member once, as Start would, but caches nothing. Listings has Google's answers
@@ -25,7 +31,7 @@ func (p *Provider) Inspect(ctx context.Context, members []Member) []Inspection {
 	group.SetLimit(concurrentSyncs)
 	for i, member := range members {
 		group.Go(func() error {
-			inspections[i] = p.newSupervisor(newWorker(member, func() {}), nil, nil).inspect(ctx, member)
+			inspections[i] = p.newSupervisor(newWorker(member, p.newLink(), func() {}), nil).inspect(ctx, member)
 			return nil
 		})
 	}
@@ -36,17 +42,16 @@ func (p *Provider) Inspect(ctx context.Context, members []Member) []Inspection {
 func (s *supervisor) inspect(ctx context.Context, member Member) (inspection Inspection) {
 	trouble := s.refreshPaths(ctx, member)
 	if trouble == nil {
-		failure, otherRoutes := s.reach(ctx)
-		if reached(failure) {
-			inspection.Config = s.connection.Config()
-		}
-		trouble = &problem{Connected, "The cluster answers."}
+		catalog, failure, otherRoutes := s.reach(ctx)
 		if failure != nil {
-			trouble = s.explain(failure)
+			trouble = s.explain(failure, "its API")
 			trouble.message += otherRoutes
+		} else if trouble = s.recognize(ctx, member); trouble == nil {
+			inspection.Config, inspection.Client, inspection.Catalog = s.connection.Config(), s.connection.Client(), catalog
+			trouble = &problem{Connected, "The cluster answers."}
 		}
 	}
-	inspection.Status = s.status
+	inspection.Status, inspection.Expiry = s.status, s.path.expiry
 	inspection.Status.State, inspection.Status.Message = trouble.state, trouble.message
 	return inspection
 }

@@ -1,20 +1,40 @@
 package providers
 
 import (
+	"crypto/sha256"
+	"time"
+
 	"k8s.io/client-go/rest"
 
 	"runhub.dev/runhub/providers/internal/kubeconfig"
 )
 
-// LoadKubeconfig returns the client settings of a context, and the identity that the name of its
-// cluster entry gives, if any. An empty path means $KUBECONFIG, else ~/.kube/config, else the pod's
-// ServiceAccount; an empty context means the current one.
+// Kubeconfig is one context of a kubeconfig.
+type Kubeconfig struct {
+	Config  *rest.Config
+	Context string
+	// Identity is what the name of its cluster entry gives, if anything.
+	Identity Identity
+	// Digest changes with the server, its trust or the credentials.
+	Digest [sha256.Size]byte
+	Expiry Expiry
+}
+
+// Expiry is when credentials stop working. It is zero for those that do not say, or renew themselves.
+type Expiry struct {
+	At time.Time
+	// Place names the file or the Secret that holds them.
+	Place string
+}
+
+// LoadKubeconfig loads a context. An empty path means $KUBECONFIG, else ~/.kube/config, else the
+// pod's ServiceAccount; an empty context means the current one.
 //
 // It contacts nothing, and no error quotes a credential.
-func LoadKubeconfig(path, context string) (*rest.Config, Identity, error) {
+func LoadKubeconfig(path, context string) (Kubeconfig, error) {
 	access, err := kubeconfig.FromFileOrPod(path, context)
-	if err != nil {
-		return nil, Identity{}, err
-	}
-	return access.Config, parseClusterEntry(access.ClusterEntry), nil
+	return Kubeconfig{
+		Config: access.Config, Context: access.Context, Identity: parseClusterEntry(access.ClusterEntry),
+		Digest: access.Digest, Expiry: Expiry{access.Expiry.At, access.Expiry.File},
+	}, err
 }

@@ -27,7 +27,8 @@ func TestLoadKubeconfig(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("KUBECONFIG", tc.env)
-			config, identity, err := LoadKubeconfig(tc.path, tc.context)
+			loaded, err := LoadKubeconfig(tc.path, tc.context)
+			config, identity := loaded.Config, loaded.Identity
 			if err != nil || identity != tc.want || config.Host != tc.wantHost || config.CAFile != tc.wantCAFile || len(config.CAData) > 0 {
 				t.Errorf("got %v, %+v, %v; want %+v", config, identity, err, tc)
 			}
@@ -53,7 +54,7 @@ func TestLoadKubeconfigRefuses(t *testing.T) {
 		"a password in a server": {file("127.0.0.1:2", "u:s3cret@127.0.0.1:port"), "plain", "server"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, _, err := LoadKubeconfig(tc.path, tc.context)
+			_, err := LoadKubeconfig(tc.path, tc.context)
 			if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "s3cret") {
 				t.Errorf("got %v, want %q and no credential", err, tc.want)
 			}

@@ -4,32 +4,26 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	toolscache "k8s.io/client-go/tools/cache"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
+
+	"runhub.dev/runhub/internal/watch"
 )
 
 // Options configure a Provider.
 type Options struct {
-	// Scheme knows the kinds to cache.
-	Scheme *runtime.Scheme
-	// Required is the kind without which a worker is not connected.
-	Required Kind
-	// Optional kinds are cached on the workers that serve them and allow it. Of several versions
-	// of one resource, the first that does is used. An engaged cluster's RESTMapper knows exactly
-	// the kinds that it caches.
-	Optional []Kind
-	// NewCache, if set, builds each worker's cache.
-	NewCache cache.NewCacheFunc
+	// Kinds are watched on the workers that serve and allow them. A worker is connected while one is.
+	Kinds []watch.Kind
+	// Auxiliary kinds are watched likewise, but are of no use by themselves.
+	Auxiliary []watch.Kind
 	// Manager reads Kueue's kubeconfig Secrets, and ClusterProfiles. It should not be a cache, which
 	// would need to list them.
 	Manager client.Reader
+	// ManagerUID is the manager's own ClusterUID, which no worker may have.
+	ManagerUID types.UID
 	// Google, if set, lets workers be found and reached through GKE and fleets.
 	Google *GoogleOptions
 	// AccessProviders are the only commands that a ClusterProfile can call on, the preferred one first.
@@ -39,7 +33,7 @@ type Options struct {
 	ProbeInterval time.Duration
 	// ProbeTimeout bounds one check.
 	ProbeTimeout time.Duration
-	// SyncTimeout bounds the listing of the required kind.
+	// SyncTimeout bounds each list.
 	SyncTimeout time.Duration
 
 	// Clock defaults to the real one.
@@ -56,14 +50,11 @@ type AccessProvider struct {
 	AllowedHosts []string
 }
 
-// Kind is a namespaced kind to cache on each worker.
-type Kind struct {
-	Object   client.Object
-	Resource schema.GroupVersionResource
-	// Selector, if set, narrows the objects that are cached.
-	Selector labels.Selector
-	// Transform, if set, trims each object before it is cached.
-	Transform toolscache.TransformFunc
+// Cluster is what the provider engages.
+type Cluster struct {
+	cluster.Cluster
+	// Watches has the provider's kinds.
+	Watches watch.Source
 }
 
 // Member is a worker to connect to.
@@ -79,4 +70,6 @@ type Member struct {
 	Profile types.NamespacedName
 	// Secret holds Kueue's kubeconfig for the worker.
 	Secret types.NamespacedName
+	// Removed is true if its MultiKueueCluster is gone, and it is only followed for its copies.
+	Removed bool
 }

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers/internal/connect"
 	"runhub.dev/runhub/providers/internal/gke"
 )
@@ -25,27 +25,24 @@ type path struct {
 	// interchangeable under a running watch, and a recreated cluster has a new one.
 	cluster string
 	quota   *gke.Quota
+	expiry  Expiry
 }
 
-func (p *path) probe(ctx context.Context, over *connect.Connection, resource schema.GroupVersionResource, timeout time.Duration) *connect.Failure {
+func (p *path) probe(ctx context.Context, over *connect.Connection, timeout time.Duration) (watch.Catalog, *connect.Failure) {
 	ctx, cancel := context.WithTimeout(p.quota.AwaitProbe(ctx), timeout)
 	defer cancel()
-	return over.Probe(ctx, resource)
+	return over.Probe(ctx)
 }
 
 // try probes over a connection of its own.
-func (p *path) try(ctx context.Context, resource schema.GroupVersionResource, timeout time.Duration) *connect.Failure {
+func (p *path) try(ctx context.Context, timeout time.Duration) *connect.Failure {
 	connection, err := connect.New(p.config)
 	if err != nil {
 		return &connect.Failure{Cause: connect.Unreachable, Detail: err.Error()}
 	}
 	defer connection.HangUp()
-	return p.probe(ctx, connection, resource, timeout)
-}
-
-// reached reports whether a probe got through to the API server, and was let in.
-func reached(failure *connect.Failure) bool {
-	return failure == nil || failure.Cause == connect.NotServed
+	_, failure := p.probe(ctx, connection, timeout)
+	return failure
 }
 
 // refreshPaths follows changes to the worker's identity and credentials. If those have become
@@ -93,14 +90,14 @@ func (s *supervisor) rank() int {
 // take makes later requests go by a path. The cache stays, unless that leads to another cluster.
 func (s *supervisor) take(next path) error {
 	if s.connection != nil && next.cluster == s.path.cluster && (next.cluster != "" || s.connection.Serves(next.config)) {
-		if err := s.connection.Authenticate(next.config); err != nil {
+		if err := s.connection.Authenticate(followedBy(s.worker.link, next.config)); err != nil {
 			return err
 		}
 		if next.config.Host != s.path.config.Host {
 			s.connection.HangUp() // The watches resume by the new route.
 		}
 	} else {
-		connection, err := connect.New(next.config)
+		connection, err := connect.New(followedBy(s.worker.link, next.config))
 		if err != nil {
 			return err
 		}
@@ -110,7 +107,7 @@ func (s *supervisor) take(next path) error {
 	if s.path.route != "" && next.route != s.path.route {
 		s.log.Info("Worker changed route", "route", next.route)
 	}
-	s.path, s.status.Route, s.reported = next, next.route, nil
+	s.path, s.status.Route, s.reported, s.recognized = next, next.route, nil, false
 	return nil
 }
 
@@ -121,12 +118,12 @@ func (s *supervisor) reroute(ctx context.Context, candidates []path) (moved bool
 		if candidate.route == s.path.route {
 			continue
 		}
-		failure := candidate.try(ctx, s.options.Required.Resource, s.options.ProbeTimeout)
-		if reached(failure) && s.take(candidate) == nil {
+		failure := candidate.try(ctx, s.options.ProbeTimeout)
+		if failure == nil && s.take(candidate) == nil {
 			return true, ""
 		}
 		if failure != nil {
-			failed = append(failed, fmt.Sprintf("%s (%s)", candidate.route, explain(failure, s.options.Required, candidate.route).state))
+			failed = append(failed, fmt.Sprintf("%s (%s)", candidate.route, explain(failure, "", candidate.route).state))
 		}
 	}
 	if failed == nil {
@@ -136,13 +133,13 @@ func (s *supervisor) reroute(ctx context.Context, candidates []path) (moved bool
 }
 
 // reach probes the worker, by another route if the one in use fails.
-func (s *supervisor) reach(ctx context.Context) (failure *connect.Failure, otherRoutes string) {
-	if failure = s.probe(ctx, s.options.Required); reached(failure) {
-		return failure, ""
+func (s *supervisor) reach(ctx context.Context) (catalog watch.Catalog, failure *connect.Failure, otherRoutes string) {
+	if catalog, failure = s.path.probe(ctx, s.connection, s.options.ProbeTimeout); failure == nil {
+		return catalog, nil, ""
 	}
 	moved, otherRoutes := s.reroute(ctx, s.paths)
 	if moved {
-		return s.probe(ctx, s.options.Required), ""
+		catalog, failure = s.path.probe(ctx, s.connection, s.options.ProbeTimeout)
 	}
-	return failure, otherRoutes
+	return catalog, failure, otherRoutes
 }

@@ -3,11 +3,14 @@ package providers
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"runhub.dev/runhub/internal/lag"
 	"runhub.dev/runhub/providers/internal/connect"
 )
 
@@ -37,9 +40,9 @@ func TestAWorkerIsNamedAfterTheClusterThatIsConnected(t *testing.T) {
 			setUp{Member{Secret: secret, Labels: labelled("q", "c")}, usable}, setUp{Member{Secret: secret}, secretReader{}}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newFleet(t, testOptions(t))
+			p := newFleet(t, testOptions())
 			p.google = listed
-			s := p.newSupervisor(newWorker(tc.before.member, func() {}), nil, nil)
+			s := p.newSupervisor(newWorker(tc.before.member, p.newLink(), func() {}), nil)
 			s.resolver.credentials.manager = tc.before.manager
 			if trouble := s.refreshPaths(t.Context(), tc.before.member); trouble != nil {
 				t.Fatal(trouble)
@@ -65,7 +68,7 @@ func TestOnlyAnotherClusterTakesANewConnection(t *testing.T) {
 		"a recreated cluster": {via(RouteDNSEndpoint, "second"), false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newFleet(t, testOptions(t)).newSupervisor(newWorker(Member{}, func() {}), nil, nil)
+			s := newFleet(t, testOptions()).newSupervisor(newWorker(Member{}, lag.NewLink(clock.RealClock{}, time.Second), func() {}), nil)
 			if err := s.take(via(RouteDNSEndpoint, "first")); err != nil {
 				t.Fatal(err)
 			}
@@ -78,8 +81,8 @@ func TestOnlyAnotherClusterTakesANewConnection(t *testing.T) {
 }
 
 func TestKueuesCredentialsNeedABindingOfTheirOwn(t *testing.T) {
-	got := explain(&connect.Failure{Cause: connect.Forbidden}, testOptions(t).Required, RouteKueueSecret).message
-	if !strings.Contains(got, "--subject") {
+	got := explain(&connect.Failure{Cause: connect.Forbidden}, "jobs", RouteKueueSecret).message
+	if !strings.Contains(got, "--add-subject") {
 		t.Errorf("the fix binds only the hub's own ServiceAccount: %s", got)
 	}
 }

@@ -11,12 +11,16 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
+
+	"runhub.dev/runhub/internal/lag"
+	"runhub.dev/runhub/internal/watch"
 )
 
 // concurrentSyncs staggers first lists when a large fleet connects at once, or they would time each other out.
@@ -27,20 +31,14 @@ type Provider struct {
 	options   Options
 	google    *google // Nil unless it is turned on.
 	syncSlots *semaphore.Weighted
+	claims    *claims
 	running   sync.WaitGroup
 
 	mu          sync.RWMutex
 	workers     map[string]*worker
 	stops       map[*worker]context.CancelFunc // Of those that have been launched.
-	indexes     []index
 	subscribers []func(name string)
 	launch      func(*worker) // Set while the provider runs.
-}
-
-type index struct {
-	object  client.Object
-	field   string
-	extract client.IndexerFunc
 }
 
 var (
@@ -50,8 +48,8 @@ var (
 
 // New returns a provider with no members.
 func New(options Options) (p *Provider, err error) {
-	if options.Scheme == nil || options.Required.Object == nil || options.Manager == nil {
-		return nil, errors.New("a provider needs a Scheme, a Required kind and a reader of the Manager")
+	if len(options.Kinds) == 0 || options.Manager == nil {
+		return nil, errors.New("a provider needs Kinds and a reader of the Manager")
 	}
 	if min(options.ProbeInterval, options.ProbeTimeout, options.SyncTimeout) <= 0 {
 		return nil, errors.New("a provider needs a positive ProbeInterval, ProbeTimeout and SyncTimeout")
@@ -60,7 +58,7 @@ func New(options Options) (p *Provider, err error) {
 		options.Clock = clock.RealClock{}
 	}
 	p = &Provider{
-		options: options, syncSlots: semaphore.NewWeighted(concurrentSyncs),
+		options: options, syncSlots: semaphore.NewWeighted(concurrentSyncs), claims: newClaims(options.ManagerUID),
 		workers: map[string]*worker{}, stops: map[*worker]context.CancelFunc{},
 	}
 	if options.Google != nil {
@@ -80,7 +78,7 @@ func (p *Provider) Start(ctx context.Context, aware multicluster.Aware) error {
 	p.launch = func(w *worker) {
 		ctx, stop := context.WithCancel(ctx)
 		p.stops[w] = stop
-		supervisor := p.newSupervisor(w, aware, p.indexes)
+		supervisor := p.newSupervisor(w, aware)
 		p.running.Go(func() { supervisor.run(ctx) })
 	}
 	for _, w := range p.workers {
@@ -104,7 +102,7 @@ func (p *Provider) Set(member Member) {
 		w.setMember(member)
 		return
 	}
-	w := newWorker(member, func() { p.announce(member.Name) })
+	w := newWorker(member, p.newLink(), func() { p.announce(member.Name) })
 	p.workers[member.Name] = w
 	if p.launch != nil {
 		p.launch(w)
@@ -122,6 +120,7 @@ func (p *Provider) Remove(name string) {
 	}
 	p.mu.Unlock()
 	if w != nil {
+		p.claims.release(name)
 		p.announce(name)
 	}
 }
@@ -133,6 +132,18 @@ func (p *Provider) Status(name string) (Status, bool) {
 		return Status{}, false
 	}
 	return w.currentStatus(), true
+}
+
+// Lag returns how old an event of a member's resource that is heard now can be.
+func (p *Provider) Lag(name, resource string) time.Duration {
+	if w := p.worker(name); w != nil {
+		return w.link.Lag(resource)
+	}
+	return 0
+}
+
+func (p *Provider) newLink() *lag.Link {
+	return lag.NewLink(p.options.Clock, scale(p.options.ProbeInterval, 1+maxJitter))
 }
 
 // Subscribe has changed called with a member's name when it is removed, or when its Status changes
@@ -154,15 +165,19 @@ func (p *Provider) Get(_ context.Context, name multicluster.ClusterName) (cluste
 	return nil, fmt.Errorf("%w: %s", multicluster.ErrClusterNotFound, name)
 }
 
-// IndexField implements multicluster.Provider. Indexes must be registered before Start.
-func (p *Provider) IndexField(_ context.Context, object client.Object, field string, extract client.IndexerFunc) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.launch != nil {
-		return fmt.Errorf("index %s comes too late: register it before the provider starts", field)
+// Watches returns a member's watches, or nil while it has none.
+func (p *Provider) Watches(name string) watch.Source {
+	if w := p.worker(name); w != nil {
+		if engaged := w.engagedCluster(); engaged != nil {
+			return engaged.Watches
+		}
 	}
-	p.indexes = append(p.indexes, index{object, field, extract})
 	return nil
+}
+
+// IndexField implements multicluster.Provider. A watch.Kind has its indexes itself.
+func (*Provider) IndexField(context.Context, client.Object, string, client.IndexerFunc) error {
+	return errors.ErrUnsupported
 }
 
 func (p *Provider) worker(name string) *worker {

@@ -6,17 +6,19 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers/internal/fakeapi"
 )
 
@@ -29,19 +31,15 @@ type fleet struct {
 	engagements map[string][]context.Context
 }
 
-// testOptions require ConfigMaps, and cache Services if they can.
-func testOptions(t testing.TB) Options {
-	t.Helper()
-	scheme := runtime.NewScheme()
-	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.ConfigMap{}, &corev1.ConfigMapList{}, &corev1.Service{}, &corev1.ServiceList{})
-	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
+// testOptions watch Jobs, and Reports as an auxiliary kind.
+func testOptions() Options {
 	return Options{
-		Scheme: scheme, Manager: secretReader{},
-		Required:      Kind{Object: &corev1.ConfigMap{}, Resource: corev1.SchemeGroupVersion.WithResource("configmaps")},
-		Optional:      []Kind{{Object: &corev1.Service{}, Resource: corev1.SchemeGroupVersion.WithResource("services")}},
+		Manager: secretReader{}, Kinds: []watch.Kind{fakeapi.Kind(fakeapi.Jobs)}, Auxiliary: []watch.Kind{fakeapi.Kind(fakeapi.Reports)},
 		ProbeInterval: 10 * time.Millisecond, ProbeTimeout: time.Minute, SyncTimeout: time.Minute,
 	}
 }
+
+func resourceAt(path string) schema.GroupResource { return fakeapi.Kind(path).Resource.GroupResource() }
 
 func newFleet(t *testing.T, options Options) *fleet {
 	t.Helper()
@@ -63,11 +61,16 @@ func (f *fleet) start() *fleet {
 	return f
 }
 
-func (f *fleet) Engage(ctx context.Context, name multicluster.ClusterName, _ cluster.Cluster) error {
+// Engage waits for the Jobs, as the hub waits for its kinds.
+func (f *fleet) Engage(ctx context.Context, name multicluster.ClusterName, engaged cluster.Cluster) error {
 	f.mu.Lock()
-	defer f.mu.Unlock()
 	f.engagements[name.String()] = append(f.engagements[name.String()], ctx)
-	return nil
+	f.mu.Unlock()
+	worker, ok := engaged.(*Cluster)
+	if !ok {
+		return fmt.Errorf("a %T has no watches", engaged)
+	}
+	return watch.AllClosed(ctx, worker.Watches.Follow(resourceAt(fakeapi.Jobs), watch.Follower{Changed: func(watch.Change[watch.Object]) {}}))
 }
 
 // checkEngagements compares, for each engagement of a worker so far, whether it still lasts.
@@ -110,25 +113,53 @@ func (f *fleet) awaitState(name string, state State) Status {
 	return f.await(name, string(state), func(s Status) bool { return s.State == state })
 }
 
-func (f *fleet) awaitCached(name, configMap string) {
+// jobs is nil while the worker's Jobs are not watched.
+func (f *fleet) jobs(name string) *watch.Feed[watch.Object] {
+	if watches := f.Watches(name); watches != nil {
+		return watch.NewFeed[watch.Object](watches.Informer(resourceAt(fakeapi.Jobs)))
+	}
+	return nil
+}
+
+func (f *fleet) awaitCached(name, job string) {
 	f.t.Helper()
-	fakeapi.Await(f.t, configMap+" in the cache of "+name, func() bool {
-		worker, err := f.Get(f.t.Context(), multicluster.ClusterName(name))
-		return err == nil && worker.GetCache().Get(f.t.Context(), client.ObjectKey{Namespace: "default", Name: configMap}, &corev1.ConfigMap{}) == nil
+	fakeapi.Await(f.t, job+" in the cache of "+name, func() bool {
+		_, found := f.jobs(name).Get("default", job)
+		return found
+	})
+}
+
+// awaitKind waits for the kind at a path to have an availability on the worker "a".
+func (f *fleet) awaitKind(path string, want watch.Availability) (state watch.State) {
+	f.t.Helper()
+	fakeapi.Await(f.t, fmt.Sprint(path, " to have the availability ", want), func() bool {
+		if watches := f.Watches("a"); watches != nil {
+			state = watches.State(resourceAt(path))
+		}
+		return state.Availability == want
+	})
+	return state
+}
+
+func awaitProbes(t *testing.T, server *fakeapi.Server, more int) {
+	t.Helper()
+	before, _ := server.Count(fakeapi.Discovery)
+	fakeapi.Await(t, "more probes", func() bool {
+		now, _ := server.Count(fakeapi.Discovery)
+		return now >= before+more
 	})
 }
 
 func TestNewRefusesIncompleteOptions(t *testing.T) {
 	for name, spoil := range map[string]func(*Options){
-		"no scheme":         func(o *Options) { o.Scheme = nil },
-		"no required kind":  func(o *Options) { o.Required = Kind{} },
+		"no kinds":          func(o *Options) { o.Kinds = nil },
 		"no Secrets":        func(o *Options) { o.Manager = nil },
 		"no probe interval": func(o *Options) { o.ProbeInterval = 0 },
 		"no probe timeout":  func(o *Options) { o.ProbeTimeout = 0 },
 		"no sync timeout":   func(o *Options) { o.SyncTimeout = -1 },
 	} {
 		t.Run(name, func(t *testing.T) {
-			options := testOptions(t)
+			options := testOptions()
 			spoil(&options)
 			if _, err := New(options); err == nil {
 				t.Error("got no error")
@@ -139,7 +170,7 @@ func TestNewRefusesIncompleteOptions(t *testing.T) {
 
 func TestAMemberJoinsChangesAndLeaves(t *testing.T) {
 	t.Parallel()
-	server, f := fakeapi.Start(t), newFleet(t, testOptions(t))
+	server, f := fakeapi.Start(t), newFleet(t, testOptions())
 	server.Add("job")
 	removed := make(chan string, 1)
 	f.Subscribe(func(name string) {
@@ -152,8 +183,9 @@ func TestAMemberJoinsChangesAndLeaves(t *testing.T) {
 	})
 	path := f.join("a", server)
 	status := f.start().awaitState("a", Connected)
+	since := f.awaitKind(fakeapi.Jobs, watch.Watching).Since
 	if want := (Identification{Identity: Identity{"p", "l", "n"}, Source: IdentityFromKubeconfig}); status.Identification != want ||
-		status.Route != RouteConfig || status.WatchingSince.IsZero() || status.ConfirmedAt.Before(status.WatchingSince) {
+		status.Route != RouteConfig || since.IsZero() || status.ConfirmedAt.Before(since) {
 		t.Errorf("got %+v", status)
 	}
 	f.awaitCached("a", "job")
@@ -175,8 +207,8 @@ func TestAMemberJoinsChangesAndLeaves(t *testing.T) {
 
 func TestHungWorkersDelayNoOther(t *testing.T) {
 	t.Parallel()
-	hung, healthy, f := fakeapi.Start(t), fakeapi.Start(t), newFleet(t, testOptions(t)).start()
-	hung.Handle(fakeapi.Hang, fakeapi.ConfigMaps)
+	hung, healthy, f := fakeapi.Start(t), fakeapi.Start(t), newFleet(t, testOptions()).start()
+	hung.Handle(fakeapi.Hang, fakeapi.Discovery)
 	for i := range concurrentSyncs + 1 {
 		f.join(fmt.Sprint("hung-", i), hung)
 	}
@@ -188,30 +220,47 @@ func TestHungWorkersDelayNoOther(t *testing.T) {
 	}
 }
 
-func TestIndexes(t *testing.T) {
+func TestEachWorkerHasItsKindsIndexes(t *testing.T) {
 	t.Parallel()
-	server, f := fakeapi.Start(t), newFleet(t, testOptions(t))
-	server.Handle(fakeapi.Refuse(404), fakeapi.Services)
+	options := testOptions()
+	options.Kinds[0].Indexers = toolscache.Indexers{"name": watch.Index(func(job watch.Object) []string { return []string{job.GetName()} })}
+	server, f := fakeapi.Start(t), newFleet(t, options).start()
 	server.Add("one")
 	server.Add("two")
-	byName := func(object client.Object) []string { return []string{object.GetName()} }
-	if err := errors.Join(
-		f.IndexField(t.Context(), &corev1.ConfigMap{}, "name", byName), f.IndexField(t.Context(), &corev1.Service{}, "name", byName),
-	); err != nil {
-		t.Fatal(err)
+	for _, name := range []string{"a", "b"} {
+		f.join(name, server)
+		f.awaitState(name, Connected)
+		if found := f.jobs(name).Select("name", "two"); len(found) != 1 {
+			t.Errorf("found %d objects on %s, want one", len(found), name)
+		}
 	}
-	f.start().join("a", server)
-	f.awaitState("a", Connected)
+	if err := f.IndexField(t.Context(), &metav1.PartialObjectMetadata{}, "late", nil); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("another index gives %v", err)
+	}
+}
 
+func TestAnEngagedClusterOffersNoWayToWrite(t *testing.T) {
+	t.Parallel()
+	server, f := fakeapi.Start(t), newFleet(t, testOptions()).start()
+	f.join("a", server)
+	f.awaitState("a", Connected)
 	worker, err := f.Get(t.Context(), "a")
 	if err != nil {
 		t.Fatal(err)
 	}
-	var found corev1.ConfigMapList
-	if err := worker.GetCache().List(t.Context(), &found, client.MatchingFields{"name": "two"}); err != nil || len(found.Items) != 1 {
-		t.Errorf("found %d objects, %v; want one", len(found.Items), err)
+	rebuilt, err := client.New(worker.GetConfig(), client.Options{})
+	if err != nil {
+		t.Fatal(err)
 	}
-	if f.IndexField(t.Context(), &corev1.ConfigMap{}, "late", byName) == nil {
-		t.Error("an index was accepted after the start")
+	for name, c := range map[string]client.Client{"its client": worker.GetClient(), "a client from its config": rebuilt} {
+		job := &metav1.PartialObjectMetadata{
+			TypeMeta: metav1.TypeMeta{APIVersion: "example.com/v1", Kind: "Job"}, ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "a"},
+		}
+		if err := c.Delete(t.Context(), job); err == nil || !strings.Contains(err.Error(), "read-only") {
+			t.Errorf("%s got %v, want a refusal", name, err)
+		}
+	}
+	if worker.GetConfig().BearerToken != "" {
+		t.Error("its config holds the credentials")
 	}
 }

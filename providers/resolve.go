@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -45,7 +46,8 @@ func (r *resolver) resolve(ctx context.Context, member Member) resolution {
 		return resolution{who: who, trouble: listing}
 	}
 	if trouble == nil {
-		return resolution{who: who, paths: []path{{route: own, config: access.Config, digest: access.Digest}}}
+		expiry := Expiry{access.Expiry.At, cmp.Or(access.Expiry.File, "Secret "+member.Secret.String())}
+		return resolution{who: who, paths: []path{{route: own, config: access.Config, digest: access.Digest, expiry: expiry}}}
 	}
 	if useGoogle {
 		trouble = &problem{trouble.state, whyNot(view, who, cluster) + " " + trouble.message}

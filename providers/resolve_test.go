@@ -14,6 +14,7 @@ import (
 	"cloud.google.com/go/auth"
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
@@ -28,18 +29,21 @@ type tokens struct{ err error }
 
 func (t tokens) Token(context.Context) (*auth.Token, error) { return &auth.Token{Value: "t"}, t.err }
 
+func (tokens) QuotaProjectID(context.Context) (string, error) { return "", nil }
+
 type profileReader struct {
 	client.Reader
 	profile inventory.ClusterProfile
 }
 
 func (r profileReader) Get(_ context.Context, _ client.ObjectKey, object client.Object, _ ...client.GetOption) error {
-	into, ok := object.(*inventory.ClusterProfile)
+	into, ok := object.(runtime.Unstructured)
 	if !ok {
 		return errors.New("not a ClusterProfile")
 	}
-	r.profile.DeepCopyInto(into)
-	return nil
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&r.profile)
+	into.SetUnstructuredContent(content)
+	return err
 }
 
 // newTestGoogle can list project p, but not project denied.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"runhub.dev/runhub/providers/internal/connect"
 )
 
@@ -14,7 +16,7 @@ type State string
 const (
 	// Connecting means that the first try has not ended yet.
 	Connecting State = "Connecting"
-	// Connected means that the cache is synced and its watch is open.
+	// Connected means that some kind has been listed, and its watch is open.
 	Connected State = "Connected"
 	// NoCredentials means that there is no way in, or that it cannot be read.
 	NoCredentials State = "NoCredentials"
@@ -26,11 +28,13 @@ const (
 	Unresponsive State = "Unresponsive"
 	// Unauthorized means that the cluster does not accept the credentials.
 	Unauthorized State = "Unauthorized"
-	// Forbidden means that the credentials lack a permission.
+	// Forbidden means that the credentials allow no kind at all.
 	Forbidden State = "Forbidden"
-	// CRDMissing means that the cluster does not serve the required kind.
+	// WrongCluster means that the way in leads to the manager, or to another worker's cluster.
+	WrongCluster State = "WrongCluster"
+	// CRDMissing means that the cluster serves none of the kinds.
 	CRDMissing State = "CRDMissing"
-	// ListFailed means that the cluster answers, but listing the required kind fails or does not end.
+	// ListFailed means that the cluster answers, but listing each kind fails or does not end.
 	ListFailed State = "ListFailed"
 )
 
@@ -63,9 +67,10 @@ type Status struct {
 	Message        string
 	Route          Route
 	Identification Identification
-	// WatchingSince and ConfirmedAt bound the latest span in which the cache is known to have missed
-	// no event. They are zero before the first connection.
-	WatchingSince, ConfirmedAt time.Time
+	// ClusterUID tells the cluster from any other. It is empty if unknown, or if the cluster is the wrong one.
+	ClusterUID types.UID
+	// ConfirmedAt is when a probe last found it watched. It is zero before the first connection.
+	ConfirmedAt time.Time
 }
 
 // problem is a state other than Connected, with its message.
@@ -74,8 +79,9 @@ type problem struct {
 	message string
 }
 
-func explain(failure *connect.Failure, kind Kind, route Route) *problem {
-	resource, advice := kind.Resource.GroupResource(), adviceFor(route)
+// explain words the failure to read something.
+func explain(failure *connect.Failure, resource string, route Route) *problem {
+	advice := adviceFor(route)
 	switch failure.Cause {
 	case connect.Unresponsive:
 		return &problem{Unresponsive, "The API server does not answer in time. Check its health, and " + advice.hung + "."}
@@ -84,7 +90,7 @@ func explain(failure *connect.Failure, kind Kind, route Route) *problem {
 	case connect.Forbidden:
 		return &problem{Forbidden, fmt.Sprintf("The hub may not read %s (%s). %s.", resource, failure.Detail, advice.forbidden)}
 	case connect.NotServed:
-		return &problem{CRDMissing, fmt.Sprintf("The cluster does not serve %s %s. Install its CRD there.", resource, kind.Resource.Version)}
+		return &problem{CRDMissing, "The cluster serves no kind that the hub records, in a version that it reads. Install Kueue there."}
 	case connect.ListFailed:
 		return &problem{ListFailed, fmt.Sprintf("Listing %s fails (%s). Check that cluster's API server.", resource, failure.Detail)}
 	default:
@@ -98,7 +104,7 @@ type routeAdvice struct{ hung, unreachable, rejected, forbidden string }
 func adviceFor(route Route) routeAdvice {
 	const (
 		scopes = "Check its Google account and, on a VM, the instance's access scopes"
-		bind   = "Run `runhub install worker --subject ACCOUNT` against that cluster, for the hub's Google account"
+		bind   = "Run `runhub install worker --context WORKER --add-subject ACCOUNT`, for the hub's Google account"
 	)
 	switch route {
 	case RouteDNSEndpoint:
@@ -115,11 +121,11 @@ func adviceFor(route Route) routeAdvice {
 		return routeAdvice{network, network, scopes, bind + ", which also needs roles/gkehub.gatewayReader in the fleet host project"}
 	case RouteClusterProfile:
 		return routeAdvice{"the access provider's command", "the ClusterProfile's server and the access provider's command",
-			"Check the access provider's command", "Run `runhub install worker --subject NAME` against that cluster, for the access provider's identity"}
+			"Check the access provider's command", "Run `runhub install worker --context WORKER --add-subject NAME`, for the access provider's identity"}
 	}
-	forbidden := "Run `runhub install worker` against that cluster"
+	forbidden := "Run `runhub install worker --context WORKER`"
 	if route == RouteKueueSecret {
-		forbidden = "Run `runhub install worker --subject USER` against that cluster, for the user of Kueue's Secret"
+		forbidden = "Run `runhub install worker --context WORKER --add-subject USER`, for the user of Kueue's Secret"
 	}
 	return routeAdvice{"any firewall on the way", "the address in the kubeconfig", "Replace them; no restart is needed", forbidden}
 }

@@ -2,14 +2,15 @@ package providers
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/semaphore"
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers/internal/connect"
 	"runhub.dev/runhub/providers/internal/profile"
 )
@@ -17,10 +18,10 @@ import (
 const (
 	// restBetweenChecks lets the informers, which notice an outage together, share one check.
 	restBetweenChecks = 100 * time.Millisecond
-	// failuresToDisconnect lets a connected worker lose a single probe, or lack its watch once, without a change of state.
+	// failuresToDisconnect lets a connected worker lose a single probe without a change of state.
 	failuresToDisconnect = 2
-	// checksPerSurvey spaces out the search for optional kinds, which seldom come or go.
-	checksPerSurvey = 6
+	// checksPerRetry spaces out the tries at a cluster's UID that may not be read.
+	checksPerRetry = 6
 	// checksPerReturn spaces out the tries at a better route, each of which can hang for a ProbeTimeout.
 	checksPerReturn = 12
 )
@@ -33,9 +34,7 @@ type supervisor struct {
 	options   Options
 	log       logr.Logger
 	syncSlots *semaphore.Weighted
-	indexes   []index
-	// surveyTurn keeps workers that connected together from being surveyed together.
-	surveyTurn int
+	claims    *claims
 
 	resolver   resolver
 	paths      []path // The last good ones.
@@ -46,13 +45,17 @@ type supervisor struct {
 	checks     int              // Those that reached the cluster.
 	failures   int              // In a row.
 	reported   *connect.Failure // The last one explained since the worker was confirmed.
+	// recognized is false while the connection may lead to another cluster than status.ClusterUID.
+	// recognizedList is when the cache had last listed, as that was checked.
+	recognized     bool
+	recognizedList time.Time
 }
 
-func (p *Provider) newSupervisor(w *worker, aware multicluster.Aware, indexes []index) *supervisor {
+func (p *Provider) newSupervisor(w *worker, aware multicluster.Aware) *supervisor {
 	name := w.currentMember().Name
 	s := &supervisor{
 		worker: w, name: multicluster.ClusterName(name), aware: aware, options: p.options,
-		log: p.options.Log.WithValues("cluster", name), syncSlots: p.syncSlots, indexes: indexes, surveyTurn: rand.N(checksPerSurvey),
+		log: p.options.Log.WithValues("cluster", name), syncSlots: p.syncSlots, claims: p.claims,
 		resolver: resolver{credentials: credentials{manager: p.options.Manager}, google: p.google}, status: w.currentStatus(),
 	}
 	for _, provider := range p.options.AccessProviders {
@@ -92,9 +95,10 @@ func (s *supervisor) sleep(ctx context.Context, duration time.Duration, changes,
 }
 
 // check moves the worker one step towards being watched. If it returns neither a confirmation nor
-// a problem, the cache is still catching up.
+// a problem, the watches are still catching up.
 func (s *supervisor) check(ctx context.Context) (confirmed bool, trouble *problem) {
-	credentialTrouble := s.refreshPaths(ctx, s.worker.currentMember())
+	member := s.worker.currentMember()
+	credentialTrouble := s.refreshPaths(ctx, member)
 	if s.connection == nil {
 		return false, credentialTrouble
 	}
@@ -103,114 +107,94 @@ func (s *supervisor) check(ctx context.Context) (confirmed bool, trouble *proble
 	}
 
 	probedAt := s.options.Clock.Now()
-	wasWatching := s.engagement != nil && s.engagement.session.Health().Watching
-	if failure, otherRoutes := s.reach(ctx); failure != nil {
+	catalog, failure, otherRoutes := s.reach(ctx)
+	if failure != nil {
 		s.resolver.credentials.distrust()
-		if s.engagement != nil {
-			s.engagement.excusedAt, s.engagement.unwatched = probedAt, 0 // An outage is not the cache's fault.
-		}
-		switch failure.Cause {
-		case connect.Unresponsive:
+		if s.recognized = false; failure.Cause == connect.Unresponsive {
 			s.connection.HangUp() // The watches are stuck in the same socket.
-		case connect.NotServed:
-			s.disengage()
 		}
 		if credentialTrouble != nil {
 			return false, credentialTrouble
 		}
-		trouble = s.explain(failure)
+		trouble = s.explain(failure, "its API")
 		trouble.message += otherRoutes
 		return false, trouble
 	}
-
-	if trouble := s.keepEngaged(ctx); trouble != nil {
-		s.disengage()
+	s.checks++
+	if trouble := s.recognize(ctx, member); trouble != nil {
 		return false, trouble
 	}
-	health := s.engagement.session.Health()
-	ready := s.engagement.ready()
-	if ready && !health.Watching {
-		s.noteMissingWatch()
+	if confirmed, trouble = s.keepWatching(ctx, catalog, probedAt); !confirmed {
+		return false, trouble
 	}
-	if !ready || !health.Watching || !wasWatching {
-		return false, nil
-	}
-	s.failures, s.engagement.unwatched, s.reported = 0, 0, nil
+	s.failures, s.reported, s.status.ConfirmedAt = 0, nil, probedAt
 	s.setState(Connected, "The hub is watching this cluster.")
 	if credentialTrouble != nil {
 		s.status.Message = "The hub is watching this cluster with earlier credentials. " + credentialTrouble.message
 	}
-	s.status.WatchingSince, s.status.ConfirmedAt = health.Since, probedAt
 	return true, nil
 }
 
-// noteMissingWatch stops calling a stale cache connected. The cache stays until SyncTimeout, since
-// its watch may yet resume.
-func (s *supervisor) noteMissingWatch() {
-	s.engagement.unwatched++
-	if s.engagement.unwatched >= failuresToDisconnect {
-		trouble := s.explain(&connect.Failure{Cause: connect.ListFailed, Detail: "no watch is open"})
-		s.setState(trouble.state, trouble.message)
+// keepWatching passes on a probe's answer, and reports whether it confirms that the cluster is watched.
+func (s *supervisor) keepWatching(ctx context.Context, catalog watch.Catalog, probedAt time.Time) (confirmed bool, trouble *problem) {
+	var err error
+	if s.engagement == nil {
+		err = s.engage(ctx)
 	}
+	if err == nil {
+		settled := s.engagement.watches.Probed(catalog, probedAt)
+		confirmed, err = s.engagement.handedOver()
+		confirmed = confirmed && settled
+	}
+	if err != nil {
+		s.disengage()
+		return false, &problem{ListFailed, fmt.Sprintf("Cannot watch the cluster: %v.", err)}
+	}
+	var worst watch.State
+	catchingUp := false
+	for _, kind := range s.options.Kinds {
+		switch state := s.engagement.watches.State(kind.Resource.GroupResource()); {
+		case state.Availability == watch.Watching && state.ConfirmedAt.Equal(probedAt):
+			return confirmed, nil
+		case state.Availability == watch.Watching, state.Availability == watch.Listing:
+			catchingUp = true
+		case state.Availability > worst.Availability:
+			worst = state
+		}
+	}
+	if catchingUp {
+		return false, nil
+	}
+	failure := &connect.Failure{Cause: connect.NotServed}
+	if worst.Err != nil {
+		failure = connect.Classify(worst.Err)
+	} else if worst.Availability == watch.Failing {
+		failure = &connect.Failure{Cause: connect.ListFailed, Detail: "no watch is open"}
+	}
+	return false, s.explain(failure, worst.Resource.GroupResource().String())
+}
+
+// listedAt returns when a kind was last listed. It is zero without watches.
+func (s *supervisor) listedAt() (latest time.Time) {
+	if s.engagement == nil {
+		return latest
+	}
+	for _, state := range s.engagement.watches.States() {
+		if state.Availability != watch.Absent && state.Since.After(latest) {
+			latest = state.Since
+		}
+	}
+	return latest
 }
 
 // explain repeats itself while the cause and the HTTP code stay the same, since a server's words
 // may differ at each try.
-func (s *supervisor) explain(failure *connect.Failure) *problem {
+func (s *supervisor) explain(failure *connect.Failure, what string) *problem {
 	if last := s.reported; last == nil || failure.Code == 0 || last.Cause != failure.Cause || last.Code != failure.Code {
 		s.reported = failure
 	}
-	return explain(s.reported, s.options.Required, s.path.route)
+	return explain(s.reported, what, s.path.route)
 }
-
-func (s *supervisor) probe(ctx context.Context, kind Kind) *connect.Failure {
-	return s.path.probe(ctx, s.connection, kind.Resource, s.options.ProbeTimeout)
-}
-
-// keepEngaged starts a cache if there is none, or if the cluster now serves other kinds.
-func (s *supervisor) keepEngaged(ctx context.Context) *problem {
-	s.checks++
-	if s.engagement == nil || s.checks%checksPerSurvey == s.surveyTurn {
-		releaseSlot := s.takeSyncSlot(ctx)
-		kinds := s.survey(ctx)
-		if s.engagement == nil || !slices.EqualFunc(kinds, s.engagement.kinds, sameResource) {
-			s.disengage()
-			return s.engage(ctx, kinds, releaseSlot)
-		}
-	}
-	s.engagement.session.Resume()
-	if failure := s.engagement.failure(s.options); failure != nil {
-		return s.explain(failure)
-	}
-	return nil
-}
-
-// survey returns the kinds to cache.
-func (s *supervisor) survey(ctx context.Context) []Kind {
-	kinds := []Kind{s.options.Required}
-	for _, kind := range s.options.Optional {
-		if slices.ContainsFunc(kinds, func(k Kind) bool { return k.Resource.GroupResource() == kind.Resource.GroupResource() }) {
-			continue
-		}
-		if s.offers(ctx, kind) {
-			kinds = append(kinds, kind)
-		}
-	}
-	return kinds
-}
-
-// offers reports whether the worker serves and allows an optional kind. An open watch says so at no
-// cost, and a passing error changes nothing.
-func (s *supervisor) offers(ctx context.Context, kind Kind) bool {
-	cached := s.engagement != nil && slices.ContainsFunc(s.engagement.kinds, func(k Kind) bool { return sameResource(k, kind) })
-	if cached && s.engagement.session.Watches(kind.Resource) {
-		return true
-	}
-	failure := s.probe(ctx, kind)
-	return failure == nil || cached && failure.Cause != connect.NotServed && failure.Cause != connect.Forbidden
-}
-
-func sameResource(a, b Kind) bool { return a.Resource == b.Resource }
 
 func (s *supervisor) publish(trouble *problem) {
 	if trouble != nil {

@@ -7,102 +7,100 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers/internal/fakeapi"
 )
-
-// exceptProbes lets a probe succeed, and leaves the cache's requests to the handler.
-func exceptProbes(handler http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Query().Get("limit") == "1" {
-			fmt.Fprint(w, "{}")
-		} else {
-			handler(w, r)
-		}
-	}
-}
 
 func TestASickWorkerSaysWhyAndRecovers(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct {
-		list, version http.HandlerFunc
-		want          State
-		wantMessage   string
+		probe, list, watch http.HandlerFunc
+		want               State
+		wantMessage        string
 	}{
-		"down":                   {list: fakeapi.Drop, want: Unreachable, wantMessage: "Check that it is up"},
-		"hung":                   {list: fakeapi.Hang, want: Unresponsive, wantMessage: "does not answer in time"},
-		"a stale token":          {list: fakeapi.Refuse(401), want: Unauthorized, wantMessage: "Replace them"},
+		"down":                   {probe: fakeapi.Drop, want: Unreachable, wantMessage: "Check that it is up"},
+		"hung":                   {probe: fakeapi.Hang, want: Unresponsive, wantMessage: "does not answer in time"},
+		"a stale token":          {probe: fakeapi.Refuse(401), want: Unauthorized, wantMessage: "Replace them"},
+		"an empty gateway":       {probe: fakeapi.Refuse(404), want: Unreachable, wantMessage: "no API server answers"},
 		"no role":                {list: fakeapi.Refuse(403), want: Forbidden, wantMessage: "runhub install worker"},
-		"a role without watch":   {list: exceptProbes(fakeapi.Refuse(403)), want: Forbidden, wantMessage: "the server refused to list"},
-		"no CRD":                 {list: fakeapi.Refuse(404), want: CRDMissing, wantMessage: "configmaps v1"},
-		"an empty gateway":       {list: fakeapi.Refuse(404), version: fakeapi.Refuse(404), want: Unreachable, wantMessage: "no API server answers"},
+		"a role without watch":   {watch: fakeapi.Refuse(403), want: Forbidden, wantMessage: "may not read jobs.example.com"},
+		"only an auxiliary CRD":  {probe: fakeapi.Discover(fakeapi.Reports), want: CRDMissing, wantMessage: "serves no kind"},
+		"only another version":   {probe: fakeapi.Discover(jobsV2), want: CRDMissing, wantMessage: "in a version that it reads"},
 		"a failing list":         {list: fakeapi.Refuse(500), want: ListFailed, wantMessage: "HTTP 500"},
-		"a list that never ends": {list: exceptProbes(fakeapi.Hang), want: ListFailed, wantMessage: "not done after 1s"},
+		"a list that never ends": {list: fakeapi.Hang, want: ListFailed, wantMessage: "not done after 1s"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			options := testOptions(t)
+			options := testOptions()
 			options.ProbeTimeout, options.SyncTimeout = time.Second, time.Second
 			server, f := fakeapi.Start(t), newFleet(t, options).start()
-			server.Handle(tc.list, fakeapi.ConfigMaps)
-			server.Handle(tc.version, fakeapi.Version)
+			server.Handle(tc.probe, fakeapi.Discovery)
+			server.Handle(byVerb(server, tc.list, tc.watch), fakeapi.Jobs)
 			f.join("a", server)
 			status := f.await("a", string(tc.want), func(s Status) bool { return s.State == tc.want && strings.Contains(s.Message, tc.wantMessage) })
 			if !status.ConfirmedAt.IsZero() {
 				t.Errorf("a worker that was never watched has %+v", status)
 			}
-			f.checkEngagements("a")
 
-			server.Handle(nil, fakeapi.ConfigMaps, fakeapi.Version)
+			server.Handle(nil, fakeapi.Discovery, fakeapi.Jobs)
 			f.awaitState("a", Connected)
+			f.checkEngagements("a", true)
 		})
+	}
+}
+
+// byVerb returns a handler that leaves the requests of a nil one to the server.
+func byVerb(server *fakeapi.Server, list, watch http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		handler := list
+		if fakeapi.IsWatch(r) {
+			handler = watch
+		}
+		if handler == nil {
+			handler = server.Answer
+		}
+		handler(w, r)
 	}
 }
 
 func TestAnOutageKeepsTheCacheAndItsSpan(t *testing.T) {
 	t.Parallel()
-	server, f := fakeapi.Start(t), newFleet(t, testOptions(t)).start()
-	f.join("a", server)
-	before := f.awaitState("a", Connected)
-	server.Add("before")
-	f.awaitCached("a", "before")
+	for name, handler := range map[string]http.HandlerFunc{
+		"down": fakeapi.Drop, "401": fakeapi.Refuse(401), "404": fakeapi.Refuse(404), "502": fakeapi.Refuse(502), "503": fakeapi.Refuse(503), "504": fakeapi.Refuse(504),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server, f := fakeapi.Start(t), newFleet(t, testOptions()).start()
+			before := f.watched(server)
 
-	server.Handle(fakeapi.Drop, fakeapi.ConfigMaps)
-	server.Cut()
-	cutAt := time.Now()
-	if during := f.awaitState("a", Unreachable); during.ConfirmedAt.After(cutAt) {
-		t.Errorf("confirmed at %v, after the cut at %v", during.ConfirmedAt, cutAt)
+			server.Handle(handler, fakeapi.Discovery, fakeapi.Jobs)
+			server.Cut()
+			cutAt := time.Now()
+			if during := f.await("a", "disconnected", func(s Status) bool { return s.State != Connected }); during.ConfirmedAt.After(cutAt) {
+				t.Errorf("confirmed at %v, after the cut at %v", during.ConfirmedAt, cutAt)
+			}
+			server.Add("meanwhile")
+			server.Handle(nil, fakeapi.Discovery, fakeapi.Jobs)
+
+			status := f.awaitState("a", Connected)
+			f.awaitCached("a", "meanwhile")
+			f.checkEngagements("a", true)
+			if after := f.awaitKind(fakeapi.Jobs, watch.Watching); !after.Since.Equal(before.Since) || !status.ConfirmedAt.After(cutAt) {
+				t.Errorf("went from %+v to %+v, want the same span, extended", before, after)
+			}
+		})
 	}
-	server.Add("meanwhile")
-	server.Handle(nil, fakeapi.ConfigMaps)
-
-	after := f.awaitState("a", Connected)
-	f.awaitCached("a", "meanwhile")
-	f.checkEngagements("a", true)
-	if !after.WatchingSince.Equal(before.WatchingSince) || !after.ConfirmedAt.After(cutAt) {
-		t.Errorf("went from %+v to %+v, want the same span, extended", before, after)
-	}
-}
-
-func TestARemovedCRDEndsTheEngagement(t *testing.T) {
-	t.Parallel()
-	server, f := fakeapi.Start(t), newFleet(t, testOptions(t)).start()
-	f.join("a", server)
-	f.awaitState("a", Connected)
-	server.Handle(fakeapi.Refuse(404), fakeapi.ConfigMaps)
-	f.awaitState("a", CRDMissing)
-	f.checkEngagements("a", false)
 }
 
 func TestAChangedKubeconfig(t *testing.T) {
 	t.Parallel()
-	server, other, f := fakeapi.Start(t), fakeapi.Start(t), newFleet(t, testOptions(t)).start()
+	server, other, f := fakeapi.Start(t), fakeapi.Start(t), newFleet(t, testOptions()).start()
 	path := f.join("a", server)
 	f.awaitState("a", Connected)
 
@@ -126,50 +124,6 @@ func TestAChangedKubeconfig(t *testing.T) {
 	f.checkEngagements("a", false, true)
 }
 
-func TestAnOptionalKindIsCachedWhileItIsAllowed(t *testing.T) {
-	t.Parallel()
-	options := testOptions(t)
-	server, f := fakeapi.Start(t), newFleet(t, options).start()
-	cached := func() bool {
-		worker, err := f.Get(t.Context(), "a")
-		if err == nil {
-			_, err = worker.GetRESTMapper().KindFor(options.Optional[0].Resource)
-		}
-		return err == nil
-	}
-	probes := func(path string) int {
-		return len(slices.DeleteFunc(server.Requests(), func(r *http.Request) bool { return r.URL.Path != path || r.URL.Query().Get("limit") != "1" }))
-	}
-	server.Handle(fakeapi.Refuse(403), fakeapi.Services)
-	f.join("a", server)
-	f.awaitState("a", Connected)
-	if cached() {
-		t.Error("a forbidden kind is cached")
-	}
-
-	server.Handle(nil, fakeapi.Services)
-	fakeapi.Await(t, "the optional kind", cached)
-	f.awaitState("a", Connected)
-	checked, surveyed := probes(fakeapi.ConfigMaps), probes(fakeapi.Services)
-	fakeapi.Await(t, "surveys that trust the open watch", func() bool {
-		if now := probes(fakeapi.Services); now != surveyed {
-			checked, surveyed = probes(fakeapi.ConfigMaps), now
-		}
-		return probes(fakeapi.ConfigMaps) > checked+2*checksPerSurvey
-	})
-
-	server.Handle(fakeapi.Refuse(500), fakeapi.Services)
-	server.Cut()
-	fakeapi.Await(t, "surveys that fail", func() bool { return probes(fakeapi.Services) > surveyed+1 })
-	f.checkEngagements("a", false, true)
-
-	server.Handle(fakeapi.Refuse(403), fakeapi.Services)
-	fakeapi.Await(t, "a cache without it", func() bool {
-		_, err := f.Get(t.Context(), "a")
-		return err == nil && !cached()
-	})
-}
-
 func TestAHungExecPluginFreezesNothing(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -184,7 +138,7 @@ func TestAHungExecPluginFreezesNothing(t *testing.T) {
 	defer writer.Close()
 	defer os.Remove(pipe)
 
-	options := testOptions(t)
+	options := testOptions()
 	options.ProbeTimeout = 100 * time.Millisecond
 	f := newFleet(t, options)
 	plugin := fmt.Appendf(nil, "exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: cat, args: [%q]}", pipe)
@@ -208,20 +162,20 @@ func TestARemoteTextNeitherChurnsNorLeaks(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			server, f := fakeapi.Start(t), newFleet(t, testOptions(t)).start()
+			server, f := fakeapi.Start(t), newFleet(t, testOptions()).start()
 			var probes atomic.Int32
 			server.Handle(func(w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("Content-Type", tc.contentType)
 				w.WriteHeader(http.StatusForbidden)
 				fmt.Fprintf(w, tc.body, probes.Add(1))
-			}, fakeapi.ConfigMaps)
+			}, fakeapi.Discovery)
 			f.join("a", server)
 			fakeapi.Await(t, "several probes", func() bool { return probes.Load() > 3 })
 			if status, _ := f.Status("a"); status.State != Forbidden || !strings.Contains(status.Message, tc.want) {
 				t.Errorf("got %+v, want Forbidden with %q", status, tc.want)
 			}
 			for _, code := range []int{500, 503} {
-				server.Handle(fakeapi.Refuse(code), fakeapi.ConfigMaps)
+				server.Handle(fakeapi.Refuse(code), fakeapi.Discovery)
 				f.await("a", "told of the new code", func(s Status) bool { return strings.Contains(s.Message, fmt.Sprint("HTTP ", code)) })
 			}
 		})

@@ -4,23 +4,24 @@ import (
 	"reflect"
 	"sync"
 
-	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	"runhub.dev/runhub/internal/lag"
 )
 
 // worker is what the provider's callers and one member's supervisor share.
 type worker struct {
 	changed func()
 	wakeups wakeups
+	link    *lag.Link
 
 	mu      sync.RWMutex
 	member  Member
 	status  Status
-	engaged cluster.Cluster
+	engaged *Cluster
 }
 
-func newWorker(member Member, changed func()) *worker {
+func newWorker(member Member, link *lag.Link, changed func()) *worker {
 	return &worker{
-		changed: changed, wakeups: newWakeups(),
+		changed: changed, wakeups: newWakeups(), link: link,
 		member: member, status: Status{State: Connecting, Message: "The hub is connecting."},
 	}
 }
@@ -70,13 +71,13 @@ func (w *worker) currentStatus() Status {
 	return w.status
 }
 
-func (w *worker) setEngaged(engaged cluster.Cluster) {
+func (w *worker) setEngaged(engaged *Cluster) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.engaged = engaged
 }
 
-func (w *worker) engagedCluster() cluster.Cluster {
+func (w *worker) engagedCluster() *Cluster {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
 	return w.engaged

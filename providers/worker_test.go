@@ -3,6 +3,10 @@ package providers
 import (
 	"testing"
 	"time"
+
+	"k8s.io/utils/clock"
+
+	"runhub.dev/runhub/internal/lag"
 )
 
 func TestOnlyRealChangesAreAnnounced(t *testing.T) {
@@ -12,13 +16,13 @@ func TestOnlyRealChangesAreAnnounced(t *testing.T) {
 	}{
 		"nothing":        {func(*Status) {}, false},
 		"a confirmation": {func(s *Status) { s.ConfirmedAt = time.Unix(1, 0) }, false},
-		"a new span":     {func(s *Status) { s.WatchingSince = time.Unix(1, 0) }, true},
+		"the cluster":    {func(s *Status) { s.ClusterUID = "other" }, true},
 		"the state":      {func(s *Status) { s.State = Connected }, true},
 		"the identity":   {func(s *Status) { s.Identification.Identity.Name = "n" }, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			announced := false
-			w := newWorker(Member{}, func() { announced = true })
+			w := newWorker(Member{}, lag.NewLink(clock.RealClock{}, time.Second), func() { announced = true })
 			status := w.currentStatus()
 			tc.change(&status)
 			w.setStatus(status)

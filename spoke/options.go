@@ -15,7 +15,7 @@ type RepairMode string
 const (
 	// RepairSafe makes the repairs that cannot fail a Job.
 	RepairSafe RepairMode = "safe"
-	// RepairReport deletes nothing.
+	// RepairReport changes no pod, and needs no right to.
 	RepairReport RepairMode = "report"
 )
 

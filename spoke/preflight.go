@@ -3,9 +3,9 @@ package spoke
 import (
 	"context"
 	"fmt"
+	"path"
 	"time"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
@@ -13,45 +13,69 @@ import (
 	"k8s.io/client-go/rest"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
+	"runhub.dev/runhub/internal/daemon"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
 // preflight names what is missing on the cluster, where an informer would only retry for ever.
-func preflight(ctx context.Context, config *rest.Config, namespace string) error {
+func preflight(ctx context.Context, config *rest.Config, options Options) error {
 	config = rest.CopyConfig(config)
 	config.Timeout = 15 * time.Second
 	cluster, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return err
 	}
-	install := "run `runhub install worker --namespace " + namespace + "`"
+	// The context is a placeholder, since the spoke's own is not an administrator's.
+	install := fmt.Sprintf("run `runhub install worker --context WORKER --namespace %s --repair=%s`", options.Namespace, options.Repair)
 	reports := schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: "jobsetreports"}
-	for _, required := range []struct {
-		resource schema.GroupVersionResource
-		fix      string
-	}{{reports, install}, {jobset.GroupVersion.WithResource("jobsets"), "install JobSet"}} {
-		if served, err := discovery.IsResourceEnabled(cluster.Discovery(), required.resource); err != nil {
-			return fmt.Errorf("cannot use the cluster (%w); check the kubeconfig, and that the cluster is up", err)
-		} else if !served {
-			return fmt.Errorf("the cluster does not serve %s; %s", required.resource.GroupResource(), required.fix)
-		}
+	if served, err := discovery.IsResourceEnabled(cluster.Discovery(), reports); err != nil {
+		return fmt.Errorf("cannot use the cluster (%w); check the kubeconfig, and that the cluster is up", err)
+	} else if !served {
+		return fmt.Errorf("the cluster does not serve %s; %s", reports.GroupResource(), install)
 	}
-	for _, need := range []authorizationv1.ResourceAttributes{
+	for _, need := range []daemon.Permission{
 		{Verb: "watch", Resource: "pods"},
-		{Verb: "patch", Resource: "pods"},
 		{Verb: "watch", Resource: "nodes"},
 		{Verb: "watch", Group: "batch", Resource: "jobs"},
 		{Verb: "watch", Group: jobset.GroupVersion.Group, Resource: "jobsets"},
 		{Verb: "create", Group: reports.Group, Resource: reports.Resource},
-		{Verb: "create", Group: reports.Group, Resource: "spokestatuses", Namespace: namespace},
+		{Verb: "create", Group: reports.Group, Resource: "spokestatuses", Namespace: options.Namespace},
 	} {
-		review, err := cluster.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx,
-			&authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &need}}, metav1.CreateOptions{})
-		if err != nil {
-			return fmt.Errorf("checking the spoke's permissions: %w", err)
-		} else if !review.Status.Allowed {
-			return fmt.Errorf("the spoke may not %s %s; %s, and use the credentials of its ServiceAccount %s", need.Verb, need.Resource, install, name)
+		if err := require(ctx, cluster, need, install+", and use the credentials of its ServiceAccount "+name); err != nil {
+			return err
 		}
+	}
+	for _, need := range repairNeeds(options) {
+		if err := require(ctx, cluster, need, "start it with --repair=report, or allow repairs: set the chart's spoke.repair=safe, or "+install); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// repairNeeds returns the rights to change pods that the options call for. A pod is put back wherever
+// an earlier spoke left it, but deleted only in the namespaces that are repaired.
+func repairNeeds(options Options) []daemon.Permission {
+	if options.Repair == RepairReport {
+		return nil
+	}
+	namespaces := options.RepairNamespaces
+	if namespaces == nil {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	needs := []daemon.Permission{{Verb: "patch", Resource: "pods"}, {Verb: "patch", Resource: "pods", Subresource: "status"}}
+	for _, namespace := range namespaces {
+		needs = append(needs, daemon.Permission{Verb: "delete", Resource: "pods", Namespace: namespace})
+	}
+	return needs
+}
+
+// require fails with the fix if the spoke lacks a right.
+func require(ctx context.Context, cluster kubernetes.Interface, need daemon.Permission, fix string) error {
+	if allowed, err := daemon.Allowed(ctx, cluster, need); err != nil {
+		return fmt.Errorf("checking the spoke's permissions: %w", err)
+	} else if !allowed {
+		return fmt.Errorf("the spoke may not %s %s; %s", need.Verb, path.Join(need.Resource, need.Subresource), fix)
 	}
 	return nil
 }

@@ -1,5 +1,6 @@
 // Package spoke runs the runhub spoke in one worker cluster: it repairs JobSet's exclusive placement,
-// and keeps a JobSetReport for each JobSet. It needs no hub, and connects to none.
+// and keeps a JobSetReport for each JobSet and each copy that MultiKueue sends. It needs
+// no hub, and connects to none.
 package spoke
 
 import (
@@ -20,8 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
+	"runhub.dev/runhub/internal/daemon"
+	"runhub.dev/runhub/internal/lag"
 	"runhub.dev/runhub/providers/clientconfig"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 	"runhub.dev/runhub/spoke/internal/inventory"
@@ -43,20 +45,7 @@ func Run(ctx context.Context, options Options) error {
 	if err := options.validate(); err != nil {
 		return err
 	}
-	result := make(chan error, 1)
-	go func() { result <- run(ctx, options) }()
-	select {
-	case err := <-result:
-		if ctx.Err() == nil {
-			return err
-		}
-	case <-ctx.Done():
-		select {
-		case <-result:
-		case <-time.After(stopTimeout):
-		}
-	}
-	return nil
+	return daemon.Run(ctx, stopTimeout, func() error { return run(ctx, options) })
 }
 
 func run(ctx context.Context, options Options) error {
@@ -65,17 +54,25 @@ func run(ctx context.Context, options Options) error {
 		return err
 	}
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
-	if err := preflight(ctx, config, options.Namespace); err != nil {
+	// The heartbeat is a request in each interval, and a standby asks for the Lease more often than that.
+	wall := clock.RealClock{}
+	link, process := lag.NewLink(wall, heartbeatInterval), lag.ProcessPulse(ctx, wall)
+	config.Wrap(link.Wrap)
+	if err := preflight(ctx, config, options); err != nil {
 		return err
 	}
 	mgr, err := newManager(config, options)
 	if err != nil {
 		return fmt.Errorf("setting up the spoke: %w", err)
 	}
-	wall := clock.RealClock{}
+	cluster, err := newCluster(ctx, config, wall, options.Log)
+	if err != nil {
+		return fmt.Errorf("setting up the spoke: %w", err)
+	}
 	seen := inventory.New(wall)
 	if err := errors.Join(
-		seen.Watch(ctx, mgr.GetCache()),
+		seen.Watch(ctx, mgr.GetCache(), cluster, func(resource string) time.Duration { return max(process.Lag(), link.Lag(resource)) }),
+		mgr.Add(cluster),
 		mgr.Add(seen),
 		repair.Add(mgr, repair.Options{
 			Inventory: seen, RepairsPerJob: options.MaxRepairsPerJob, RepairsPerMinute: options.MaxRepairsPerMinute,
@@ -85,8 +82,8 @@ func run(ctx context.Context, options Options) error {
 			},
 			Clock: wall, Log: options.Log, Metrics: ctrlmetrics.Registry,
 		}),
-		report.Add(mgr, report.Options{Inventory: seen, Retention: options.ReportRetention, Clock: wall, Metrics: ctrlmetrics.Registry}),
-		mgr.Add(&heartbeat{client: mgr.GetClient(), clock: wall, options: options}),
+		report.Add(mgr, report.Options{Inventory: seen, Cluster: cluster, Retention: options.ReportRetention, Clock: wall, Metrics: ctrlmetrics.Registry}),
+		mgr.Add(&heartbeat{client: mgr.GetClient(), inventory: seen, cluster: cluster, clock: wall, options: options}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("caches", func(request *http.Request) error {
 			ctx, cancel := context.WithTimeout(request.Context(), 100*time.Millisecond)
@@ -102,7 +99,7 @@ func run(ctx context.Context, options Options) error {
 
 func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme, jobset.AddToScheme, v1alpha1.AddToScheme)
+	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme, v1alpha1.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, err
 	}

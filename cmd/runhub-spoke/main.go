@@ -29,7 +29,7 @@ func newCommand() *cobra.Command {
 	var verbosity uint8
 	cmd := &cobra.Command{
 		Use:           "runhub-spoke",
-		Short:         "Repair JobSet's exclusive placement in this cluster, and keep a report of each JobSet",
+		Short:         "Repair JobSet's exclusive placement in this cluster, and keep a report of each JobSet and MultiKueue copy",
 		Version:       version.Get(),
 		Args:          cobra.NoArgs,
 		SilenceUsage:  true,
@@ -54,7 +54,7 @@ func newCommand() *cobra.Command {
 	flags.StringSliceVar(&o.SharedDomainKeys, "shared-domain-keys", nil, "topology keys for which a Job is moved out of another Job's domain (default none)")
 	flags.IntVar(&o.MaxRepairsPerJob, "max-repairs-per-job", o.MaxRepairsPerJob, "repairs of one Job in an hour")
 	flags.IntVar(&o.MaxRepairsPerMinute, "max-repairs-per-minute", o.MaxRepairsPerMinute, "repairs in the whole cluster in a minute")
-	flags.DurationVar(&o.ReportRetention, "report-retention", o.ReportRetention, "how long a JobSetReport outlives its JobSet")
+	flags.DurationVar(&o.ReportRetention, "report-retention", o.ReportRetention, "how long a JobSetReport outlives its job")
 	flags.Uint8VarP(&verbosity, "verbosity", "v", 0, "log detail: 1 adds each pod, and the libraries' messages")
 	return cmd
 }

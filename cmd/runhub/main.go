@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"runhub.dev/runhub/cmd/runhub/internal/cli"
@@ -18,11 +17,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	if err := cli.New(os.Args).ExecuteContext(ctx); err != nil {
-		lines := strings.Split(err.Error(), "\n")
-		for i, line := range lines {
-			lines[i] = present.PlainLine(line) // It may quote a server.
-		}
-		fmt.Fprintln(os.Stderr, "Error:", strings.Join(lines, "\n"))
+		fmt.Fprintln(os.Stderr, "Error:", present.PlainLines(err.Error())) // It may quote a server.
 		if exit, ok := errors.AsType[*cli.ExitError](err); ok {
 			os.Exit(exit.Code)
 		}

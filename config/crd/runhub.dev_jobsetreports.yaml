@@ -32,6 +32,9 @@ spec:
     - jsonPath: .spec.createdAt
       name: Age
       type: date
+    - jsonPath: .spec.kind
+      name: Kind
+      type: string
     - jsonPath: .status.problems[0].message
       name: Message
       priority: 1
@@ -40,8 +43,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          JobSetReport is what the spoke saw of one JobSet on this cluster. It is named after the JobSet's
-          UID, and outlives it. Only the spoke writes it.
+          JobSetReport is what the spoke saw of one job on this cluster: a JobSet, or a copy of any kind that
+          MultiKueue sent. It is named after the job's UID, and outlives it. Only the spoke writes it.
         properties:
           apiVersion:
             description: |-
@@ -63,12 +66,20 @@ spec:
           spec:
             description: spec identifies the JobSet.
             properties:
+              apiGroup:
+                description: apiGroup is the job's API group.
+                maxLength: 253
+                type: string
               createdAt:
-                description: createdAt is the JobSet's creationTimestamp.
+                description: createdAt is the job's creationTimestamp.
                 format: date-time
                 type: string
+              kind:
+                description: kind is the job's kind. Without it, the job is a JobSet.
+                maxLength: 63
+                type: string
               name:
-                description: name is the JobSet's name.
+                description: name is the job's name.
                 maxLength: 253
                 type: string
               origin:
@@ -76,13 +87,19 @@ spec:
                   parent, such as a TrainJob, if one did.
                 maxLength: 63
                 type: string
+              originUID:
+                description: originUID is the UID of its original, if MultiKueue has
+                  noted that on the copy.
+                maxLength: 128
+                type: string
               prebuiltWorkload:
                 description: prebuiltWorkload names the Workload that it was made
                   for.
                 maxLength: 253
                 type: string
               uid:
-                description: uid is the JobSet's UID.
+                description: uid is the job's UID. For a kind that is known only by
+                  its Workloads, it is the Workload's.
                 maxLength: 128
                 type: string
             required:
@@ -92,17 +109,175 @@ spec:
             type: object
           status:
             description: |-
-              status is what became of it. It is no subresource, so that one write records a JobSet that
+              status is what became of it. It is no subresource, so that one write records a job that
               is gone already.
             properties:
+              allocations:
+                description: allocations are what this cluster gave it, likewise.
+                items:
+                  description: Allocation is what a cluster gave to a copy, once or
+                    several times.
+                  properties:
+                    admissions:
+                      description: admissions say when. If there are none, no Workload
+                        is known, and podSets are what the job asked for.
+                      items:
+                        description: Admission is one admission of a Workload, on
+                          the cluster where the copy runs.
+                        properties:
+                          from:
+                            description: from is when the Workload was admitted.
+                            format: date-time
+                            type: string
+                          group:
+                            description: |-
+                              group is the replica that the Workload was for, if the job has one Workload for each, as a
+                              LeaderWorkerSet has. A later admission replaces an earlier one of its group, and groups add up.
+                            maxLength: 63
+                            type: string
+                          until:
+                            description: until is when it lost the admission. It is
+                              kept only for kinds that Kueue does not suspend.
+                            format: date-time
+                            type: string
+                        required:
+                        - from
+                        type: object
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    podSets:
+                      description: podSets are what each of the admissions gave.
+                      items:
+                        description: PodSet is a number of pods that are alike.
+                        properties:
+                          accelerator:
+                            description: accelerator is each pod's accelerator, if
+                              it has any.
+                            properties:
+                              perPod:
+                                description: perPod is how many each pod has.
+                                format: int64
+                                type: integer
+                              resource:
+                                description: resource is the resource's name, such
+                                  as google.com/tpu.
+                                maxLength: 317
+                                type: string
+                              slice:
+                                description: slice is true if each is only a part
+                                  of a device, or a share of its time.
+                                type: boolean
+                              type:
+                                description: |-
+                                  type is the model that the pod's node labels name, such as nvidia-h100-80gb. For a slice, a
+                                  slash and the slice's size follow.
+                                maxLength: 253
+                                type: string
+                            required:
+                            - perPod
+                            - resource
+                            type: object
+                          claimed:
+                            description: claimed are those of its requests that Kueue
+                              counted from DRA claims. Only a spoke's report has them.
+                            items:
+                              description: ResourceName is the name identifying various
+                                resources in a ResourceList.
+                              type: string
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          flavors:
+                            description: flavors are the ResourceFlavors that it was
+                              given, its accelerator's first.
+                            items:
+                              maxLength: 253
+                              type: string
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          moreAccelerators:
+                            description: moreAccelerators are the rest, for a pod
+                              that has several kinds.
+                            items:
+                              description: Accelerator is one pod's GPUs, TPU chips
+                                or other accelerators of one resource.
+                              properties:
+                                perPod:
+                                  description: perPod is how many each pod has.
+                                  format: int64
+                                  type: integer
+                                resource:
+                                  description: resource is the resource's name, such
+                                    as google.com/tpu.
+                                  maxLength: 317
+                                  type: string
+                                slice:
+                                  description: slice is true if each is only a part
+                                    of a device, or a share of its time.
+                                  type: boolean
+                                type:
+                                  description: |-
+                                    type is the model that the pod's node labels name, such as nvidia-h100-80gb. For a slice, a
+                                    slash and the slice's size follow.
+                                  maxLength: 253
+                                  type: string
+                              required:
+                              - perPod
+                              - resource
+                              type: object
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          name:
+                            description: name is Kueue's name for it, such as that
+                              of a JobSet's replicated job.
+                            maxLength: 63
+                            type: string
+                          nodeLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              nodeLabels are those that its template and its flavors demand. Only a spoke's report has them,
+                              and the hub turns them into the accelerator's type.
+                            maxProperties: 32
+                            type: object
+                          pods:
+                            description: pods is how many of its pods run at once,
+                              over all replicas.
+                            format: int64
+                            type: integer
+                          requests:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: |-
+                              requests are all the resources of each pod. A DRA claim whose devices Kueue has not counted
+                              appears as resourceclaim/NAME.
+                            type: object
+                        required:
+                        - name
+                        - pods
+                        type: object
+                      maxItems: 18
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               deletedAt:
                 description: deletedAt is when it was deleted.
                 format: date-time
                 type: string
               deletionUnseen:
                 description: |-
-                  deletionUnseen is true if the spoke missed the deletion. deletedAt is then only an upper
-                  bound, and there may have been a result.
+                  deletionUnseen is true if the spoke missed the deletion, or heard of it late. deletedAt is then
+                  only an upper bound, and there may have been a result.
                 type: boolean
               domains:
                 description: 'domains say where the Jobs with exclusive placement
@@ -154,8 +329,77 @@ spec:
                 - at
                 - pod
                 type: object
+              intervals:
+                description: intervals divide its time, as on an MLRun's attempt.
+                items:
+                  description: |-
+                    Interval is a part of an attempt's time with one activity and one number of pods. It lasts until
+                    the next one begins, or the attempt ends.
+                  properties:
+                    activity:
+                      description: activity is Starting, Running or Recovering.
+                      maxLength: 63
+                      type: string
+                    from:
+                      description: from is when it began.
+                      format: date-time
+                      type: string
+                    lastSeenAt:
+                      description: lastSeenAt is the lower bound of a start that was
+                        unseen, if there is one.
+                      format: date-time
+                      type: string
+                    observedVersion:
+                      description: observedVersion is the copy's resourceVersion,
+                        by which two watchers' intervals are put in order.
+                      maxLength: 128
+                      type: string
+                    pods:
+                      description: |-
+                        pods is how many pods of each pod set the copy needed. A stage that has not begun, or has
+                        finished, needs none. A pod set that is not listed needed all that it was given.
+                      items:
+                        description: PodCount is a number of pods of one pod set.
+                        properties:
+                          count:
+                            description: count is how many there are.
+                            format: int64
+                            type: integer
+                          name:
+                            description: name is the pod set's.
+                            maxLength: 63
+                            type: string
+                        required:
+                        - count
+                        - name
+                        type: object
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    restarts:
+                      description: restarts is how often the copy had restarted by
+                        then.
+                      format: int32
+                      type: integer
+                    startUnseen:
+                      description: |-
+                        startUnseen is true if the changes that led to it may have been missed. from is then only an
+                        upper bound.
+                      type: boolean
+                  required:
+                  - activity
+                  - from
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-type: atomic
+              lastSeenAt:
+                description: lastSeenAt is the lower bound of a deletion that was
+                  unseen, if the spoke has one.
+                format: date-time
+                type: string
               problems:
-                description: 'problems are what is wrong now, or was when the JobSet
+                description: 'problems are what is wrong now, or was when the job
                   ended: the first 10, violations first.'
                 items:
                   description: Problem is something that is wrong with one Job. It
@@ -181,8 +425,14 @@ spec:
                 maxItems: 10
                 type: array
                 x-kubernetes-list-type: atomic
+              readinessUnknown:
+                description: readinessUnknown is true if nothing reports whether its
+                  pods are ready.
+                type: boolean
               readyAt:
-                description: readyAt is when the spoke first saw a ready Job.
+                description: |-
+                  readyAt is when all the pods that it needed were first ready. If the spoke did not see that
+                  happen, it is an upper bound.
                 format: date-time
                 type: string
               repairs:
@@ -216,8 +466,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               restarts:
-                description: restarts is how often the JobSet controller restarted
-                  it.
+                description: restarts is how often its controller restarted it or,
+                  for a JobSet, one of its Jobs.
                 format: int32
                 type: integer
               result:
@@ -245,10 +495,37 @@ spec:
                 type: object
               startedAt:
                 description: |-
-                  startedAt is when it first had an active Job. If the spoke did not see that happen, it is when
-                  the JobSet was unsuspended.
+                  startedAt is when it first had pods. If the spoke did not see that happen, it is when
+                  the job was unsuspended.
                 format: date-time
                 type: string
+              suspendChanges:
+                description: suspendChanges are the latest 16 times that it was suspended
+                  or resumed, oldest first.
+                items:
+                  description: SuspendChange is one value of a job's Suspended condition.
+                  properties:
+                    at:
+                      description: at is the condition's time.
+                      format: date-time
+                      type: string
+                    generation:
+                      description: |-
+                        generation is that of the spec which it followed. If it is more than one above the last,
+                        changes in between may have been missed.
+                      format: int64
+                      type: integer
+                    suspended:
+                      description: suspended is false if the job was resumed, or was
+                        created that way.
+                      type: boolean
+                  required:
+                  - at
+                  - generation
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               totals:
                 description: totals count what the lists may leave out.
                 properties:

@@ -1,5 +1,5 @@
 # Rolls the folder members out to the fleet's workers. Fill in the capitals, here and there, and run:
-#   gcloud container fleet packages create runhub-worker --source fleetpackage.yaml
+#   gcloud container fleet packages create runhub-worker --project PROJECT --source fleetpackage.yaml
 resourceBundleSelector:
   cloudBuildRepository:
     name: projects/PROJECT/locations/us-central1/connections/CONNECTION/repositories/REPOSITORY

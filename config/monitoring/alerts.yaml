@@ -18,6 +18,17 @@ groups:
       summary: No runhub hub is leading, so no MLRun is written.
       runbook: docs/alerts.md#runhubhubdown
 
+  # A hub can hold the Lease, and still be refused every MLRun.
+  - alert: RunhubHubNotReady
+    expr: runhub_ready == 0
+    # Outlasts a restart of the manager's API server, and the first list of a large fleet.
+    for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: The hub at {{ $labels.instance }} cannot read or write the manager.
+      runbook: docs/alerts.md#runhubhubnotready
+
   - alert: RunhubWorkerDisconnected
     expr: |
       min by (job, cluster, exported_cluster) (
@@ -49,6 +60,20 @@ groups:
       summary: A write to ML Diagnostics has been due for {{ $value | humanizeDuration }}.
       runbook: docs/alerts.md#runhubexportbacklog
 
+  - alert: RunhubKindNotWatched
+    expr: |
+      max by (job, cluster, exported_cluster) (
+        runhub_unwatched_kinds
+        unless on (job, instance) (runhub_leader == 0 and on (job) runhub_leader == 1)
+      ) > 0
+    # A CRD that is being removed fails for a moment, and so do roles in the middle of an upgrade.
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: The hub cannot watch {{ $value }} kind(s) of job on {{ or $labels.exported_cluster $labels.cluster }}.
+      runbook: docs/alerts.md#runhubkindnotwatched
+
   - alert: RunhubStrayCopy
     expr: |
       max by (job, cluster, exported_cluster) (
@@ -60,7 +85,7 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: Worker {{ or $labels.exported_cluster $labels.cluster }} runs {{ $value }} JobSet(s) that nobody waits for.
+      summary: Worker {{ or $labels.exported_cluster $labels.cluster }} runs {{ $value }} job(s) that nobody waits for.
       runbook: docs/alerts.md#runhubstraycopy
 
 - name: runhub-spoke

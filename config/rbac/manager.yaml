@@ -1,4 +1,4 @@
-# On the manager the hub reads JobSets, TrainJobs, Kueue's objects, ClusterProfiles and namespaces, and writes
+# On the manager the hub reads each kind of job, Kueue's objects, ClusterProfiles and namespaces, and writes
 # only its own kinds, Events and its Lease.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -11,8 +11,23 @@ rules:
 - apiGroups: [trainer.kubeflow.org]
   resources: [trainjobs]
   verbs: [get, list, watch]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [list, watch]
+- apiGroups: [kubeflow.org]
+  resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+  verbs: [list, watch]
+- apiGroups: [ray.io]
+  resources: [rayjobs, rayclusters]
+  verbs: [list, watch]
+- apiGroups: [workload.codeflare.dev]
+  resources: [appwrappers]
+  verbs: [list, watch]
+- apiGroups: [leaderworkerset.x-k8s.io]
+  resources: [leaderworkersets]
+  verbs: [list, watch]
 - apiGroups: [kueue.x-k8s.io]
-  resources: [workloads, multikueueclusters]
+  resources: [workloads, resourceflavors, multikueueclusters]
   verbs: [list, watch]
 - apiGroups: [multicluster.x-k8s.io]
   resources: [clusterprofiles]

@@ -1,4 +1,5 @@
-# The spoke reads JobSets, Jobs and nodes, deletes misplaced pods, and writes its own kinds.
+# The spoke reads each kind of job, Workloads, flavors, pods and nodes, and writes its own kinds.
+# spoke-repair.yaml has what a repair needs.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -19,15 +20,27 @@ rules:
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [get, list, watch]
+- apiGroups: [kubeflow.org]
+  resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+  verbs: [list, watch]
+- apiGroups: [ray.io]
+  resources: [rayjobs, rayclusters]
+  verbs: [list, watch]
+- apiGroups: [workload.codeflare.dev]
+  resources: [appwrappers]
+  verbs: [list, watch]
+- apiGroups: [leaderworkerset.x-k8s.io]
+  resources: [leaderworkersets]
+  verbs: [list, watch]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads, resourceflavors]
+  verbs: [list, watch]
 - apiGroups: [""]
   resources: [nodes]
   verbs: [get, list, watch]
 - apiGroups: [""]
   resources: [pods]
-  verbs: [get, list, watch, patch, delete]
-- apiGroups: [""]
-  resources: [pods/status]
-  verbs: [patch]
+  verbs: [get, list, watch]
 - apiGroups: [runhub.dev]
   resources: [jobsetreports]
   verbs: [get, list, watch, create, patch, delete]

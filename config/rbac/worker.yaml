@@ -1,5 +1,5 @@
-# On a worker the hub only reads. All but JobSets are optional: TrainJobs tie their JobSets to a run,
-# Workloads say why a worker has not admitted a job, and the rest is what a spoke writes.
+# On a worker the hub only reads. Jobs of each kind are the copies, Workloads and flavors say what a
+# copy was given, kube-system's UID tells this cluster from any other, and the rest is what a spoke writes.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -11,9 +11,28 @@ rules:
 - apiGroups: [trainer.kubeflow.org]
   resources: [trainjobs]
   verbs: [list, watch]
-- apiGroups: [kueue.x-k8s.io]
-  resources: [workloads]
+- apiGroups: [batch]
+  resources: [jobs]
   verbs: [list, watch]
+- apiGroups: [kubeflow.org]
+  resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+  verbs: [list, watch]
+- apiGroups: [ray.io]
+  resources: [rayjobs, rayclusters]
+  verbs: [list, watch]
+- apiGroups: [workload.codeflare.dev]
+  resources: [appwrappers]
+  verbs: [list, watch]
+- apiGroups: [leaderworkerset.x-k8s.io]
+  resources: [leaderworkersets]
+  verbs: [list, watch]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads, resourceflavors]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [namespaces]
+  resourceNames: [kube-system]
+  verbs: [get]
 - apiGroups: [runhub.dev]
   resources: [jobsetreports, spokestatuses]
   verbs: [list, watch]

@@ -7,7 +7,7 @@ manager:
   # Relative paths start at this file. The flags --kubeconfig and --context come first.
   kubeconfig: manager.kubeconfig
   context: manager
-  # For the run IDs of JobSets that run on the manager itself.
+  # For the run IDs of jobs that run on the manager itself.
   identity: {project: ml-control, location: us-central1, name: gke-manager}
   # Or, in place of all three, reach it with the hub's Google identity.
   #gke: {project: ml-control, location: us-central1, name: gke-manager}
@@ -54,8 +54,16 @@ clusterProfiles:
     # Only these servers are sent the command's tokens.
     allowedHosts: ["*.clusters.example.com"]
 
-# Labels that a run keeps even if its JobSet has more than 64, for: runhub usage --by label:team
+# Labels that a run keeps even if its job has more than 64, for: runhub usage --by label:team
 teamLabels: [team]
+
+# Kinds that get no runs. Usage reports say that they are left out.
+excludeKinds: [RayCluster]
+
+# Accelerators beside those that runhub knows.
+accelerators:
+- {resource: example.com/npu, modelLabel: example.com/npu-model}
+- {resource: example.com/npu-part-*, slice: true}
 
 # The rest are the defaults.
 connections:
@@ -75,10 +83,12 @@ leaderElection:
 export:
   # Disabled (the default), Adopt or Create.
   mode: Disabled
-  # Both are required unless export is disabled. JobSets that ended earlier are not exported.
+  # Both are required unless export is disabled. Runs that ended earlier are not exported.
   since: 2026-01-01T00:00:00Z
   allowedProjects: [ml-americas, ml-europe]
-  # In kubectl's syntax. Without them, every JobSet is exported.
+  # These are the default. The SDK also derives a run ID for RayJob and LeaderWorkerSet.
+  kinds: [JobSet, TrainJob]
+  # In kubectl's syntax. Without them, every run of those kinds is exported.
   jobSetSelector: team in (vision, speech)
   namespaceSelector: environment!=test
   # Where to file runs other than in the worker's own project and region. The first match counts.

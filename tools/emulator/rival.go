@@ -78,6 +78,9 @@ type Rival struct {
 	Project  string
 	Location string // a region or a zone
 	Cluster  string // the short name
+	// ScriptTime, if set, is what a launch script gives the SDK as the workload's
+	// creation time. The other producers read the JobSet, and ignore it.
+	ScriptTime time.Time
 	// Transport, if set, replaces the network.
 	Transport http.RoundTripper
 }
@@ -95,6 +98,10 @@ type Process struct {
 func (r Rival) Start(ctx context.Context, js *jobset.JobSet) (*Process, error) {
 	if js.CreationTimestamp.IsZero() {
 		return nil, fmt.Errorf("starting %s: JobSet %s/%s has no creation time", r.Producer, js.Namespace, js.Name)
+	}
+	if !r.ScriptTime.IsZero() && r.Producer != WorkloadMonitoring && r.Producer != XManager {
+		js = js.DeepCopy()
+		js.CreationTimestamp.Time = r.ScriptTime
 	}
 	ctx, cancel := context.WithTimeout(ctx, rivalPatience)
 	defer cancel()

@@ -88,6 +88,23 @@ func TestRivalIDsMatchTheSDK(t *testing.T) {
 	}
 }
 
+func TestOnlyTheSDKTakesAScriptsTime(t *testing.T) {
+	submitted := testTime().Add(time.Minute)
+	for producer, want := range map[Producer]time.Time{SDKNewest: testTime(), WorkloadMonitoring: submitted, XManager: submitted} {
+		t.Run(producer.String(), func(t *testing.T) {
+			h := serve(t, Behaviour{})
+			rival := h.rival(producer)
+			rival.ScriptTime = testTime()
+			process, err := rival.Start(t.Context(), makeJobSet("team-a", "llm-train", submitted))
+			if err != nil {
+				t.Fatal(err)
+			}
+			expect(t, "the workload's time", want, h.Runs()[0].Workload.CreatedAt)
+			expect(t, "has the ID of the script's time", producer == SDKNewest, process.RunID() == hashedID)
+		})
+	}
+}
+
 func TestRivalGoesFirst(t *testing.T) {
 	const sdk = "ACTIVE sdk-llm-train sdk-group gs://sdk-bucket/llm-train [xprof] by=diagon_sdk k= list="
 	for producer, want := range map[Producer]string{

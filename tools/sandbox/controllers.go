@@ -8,6 +8,7 @@ import (
 	"slices"
 	"text/template"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,8 @@ import (
 
 // KueueNamespace is where Kueue keeps the workers' kubeconfigs.
 const KueueNamespace = "kueue-system"
+
+const lwsGroup = "leaderworkerset.x-k8s.io"
 
 //go:embed manifests
 var manifests embed.FS
@@ -39,10 +42,10 @@ func render[T any](c *Cluster, name string, values T) (string, error) {
 
 // controllerSettings are the values of the controllers' configuration templates.
 type controllerSettings struct {
-	WebhookPort   int
-	HealthAddress string
-	CertDir       string
-	Trainer       bool
+	WebhookPort       int
+	HealthAddress     string
+	CertDir           string
+	Trainer, AllKinds bool
 }
 
 func (s controllerSettings) webhookURL() string { return "https://" + process.Loopback(s.WebhookPort) }
@@ -83,7 +86,7 @@ func (c *Cluster) StartJobSet(ctx context.Context) (*Process, error) {
 	return c.startController(ctx, "jobset", from, settings)
 }
 
-func (c *Cluster) startKueue(ctx context.Context, withTrainer bool) error {
+func (c *Cluster) startKueue(ctx context.Context, extras addOns) error {
 	settings, err := c.newControllerSettings()
 	if err != nil {
 		return err
@@ -110,9 +113,12 @@ func (c *Cluster) startKueue(ctx context.Context, withTrainer bool) error {
 	); err != nil {
 		return err
 	}
-	groups := []string{kueue.GroupVersion.Group, jobset.GroupVersion.Group}
-	if settings.Trainer = withTrainer; withTrainer {
+	groups := []string{kueue.GroupVersion.Group, jobset.GroupVersion.Group, batchv1.GroupName}
+	if settings.Trainer = extras.trainer != nil; settings.Trainer {
 		groups = append(groups, trainerGroup)
+	}
+	if settings.AllKinds = extras.operators != nil; settings.AllKinds {
+		groups = append(groups, corev1.GroupName, "apps", "kubeflow.org", lwsGroup, "ray.io", "workload.codeflare.dev")
 	}
 	if err := c.installWebhooks(ctx, "kueue", from, settings.webhookURL(), groups...); err != nil {
 		return err
@@ -124,24 +130,42 @@ func (c *Cluster) startKueue(ctx context.Context, withTrainer bool) error {
 func (c *Cluster) startControllerManager() error {
 	_, err := c.runKubernetes("kube-controller-manager", "--kubeconfig="+c.Kubeconfig,
 		"--secure-port=0", "--leader-elect=false", "--kube-api-qps=200", "--kube-api-burst=400",
-		"--controllers=job,garbagecollector,namespace,podgc,clusterrole-aggregation")
+		"--controllers=job,statefulset,garbagecollector,namespace,podgc,clusterrole-aggregation")
 	return err
 }
 
-// startControllers leaves Trainer out if it is nil.
-func (c *Cluster) startControllers(ctx context.Context, trainer *program) error {
+// addOns are what a fleet has beside JobSet and Kueue.
+type addOns struct {
+	trainer *program
+	// operators have their CRDs installed. Those that have a binary run on the workers.
+	operators    map[Operator]program
+	rayDashboard string
+}
+
+func (c *Cluster) startControllers(ctx context.Context, extras addOns, isWorker bool) error {
 	if _, err := c.StartJobSet(ctx); err != nil {
 		return err
 	}
-	if trainer != nil {
-		if err := c.startTrainer(ctx, *trainer); err != nil {
+	if extras.trainer != nil {
+		if err := c.startTrainer(ctx, *extras.trainer); err != nil {
 			return err
 		}
 		if err := c.createTrainingRuntime(ctx); err != nil {
 			return err
 		}
 	}
-	if err := c.startKueue(ctx, trainer != nil); err != nil {
+	for operator, from := range extras.operators {
+		if err := c.installOperatorAPI(ctx, operator, from); err != nil {
+			return err
+		}
+		// Kueue evicts a LeaderWorkerSet through its pods, which exist on the manager too.
+		if (isWorker || operator == LWSOperator) && from.binary != "" {
+			if err := c.startOperator(ctx, operator, extras); err != nil {
+				return err
+			}
+		}
+	}
+	if err := c.startKueue(ctx, extras); err != nil {
 		return err
 	}
 	// Last, because the garbage collector is slow to notice CRDs that come after it.

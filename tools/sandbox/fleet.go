@@ -54,7 +54,7 @@ func (s *Sandbox) StartBareFleet(ctx context.Context) (*Fleet, error) {
 
 // StartFleet starts manager, worker-a and worker-b with all their controllers, and returns once
 // MultiKueue can dispatch.
-func (s *Sandbox) StartFleet(ctx context.Context) (*Fleet, error) { return s.startFleet(ctx, nil) }
+func (s *Sandbox) StartFleet(ctx context.Context) (*Fleet, error) { return s.startFleet(ctx, addOns{}) }
 
 // StartFleetWithTrainer also runs Kubeflow Trainer on each cluster, with the runtime TrainingRuntime.
 func (s *Sandbox) StartFleetWithTrainer(ctx context.Context) (*Fleet, error) {
@@ -62,10 +62,10 @@ func (s *Sandbox) StartFleetWithTrainer(ctx context.Context) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.startFleet(ctx, &trainer)
+	return s.startFleet(ctx, addOns{trainer: &trainer})
 }
 
-func (s *Sandbox) startFleet(ctx context.Context, trainer *program) (*Fleet, error) {
+func (s *Sandbox) startFleet(ctx context.Context, extras addOns) (*Fleet, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	fmt.Fprintln(s.progress, "Starting three API servers")
@@ -77,7 +77,7 @@ func (s *Sandbox) startFleet(ctx context.Context, trainer *program) (*Fleet, err
 	fmt.Fprintln(s.progress, "Starting JobSet, Kueue and the nodes")
 	group, groupCtx := errgroup.WithContext(ctx)
 	for _, c := range fleet.Clusters() {
-		group.Go(func() error { return c.startControllers(groupCtx, trainer) })
+		group.Go(func() error { return c.startControllers(groupCtx, extras, c != fleet.Manager) })
 	}
 	for _, worker := range fleet.Workers {
 		group.Go(func() error { return worker.startNodes(groupCtx) })

@@ -23,6 +23,7 @@ func NewJobSet(namespace, name, queue string) *jobset.JobSet {
 		}},
 	}
 	return &jobset.JobSet{
+		TypeMeta:   metav1.TypeMeta{APIVersion: jobset.GroupVersion.String(), Kind: "JobSet"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: labels},
 		Spec: jobset.JobSetSpec{ReplicatedJobs: []jobset.ReplicatedJob{{
 			Name: "w", Replicas: 1,
@@ -31,5 +32,13 @@ func NewJobSet(namespace, name, queue string) *jobset.JobSet {
 				Template: corev1.PodTemplateSpec{Spec: pod},
 			}},
 		}}},
+	}
+}
+
+// NewJob returns a batch Job like the one in NewJobSet.
+func NewJob(namespace, name, queue string) *batchv1.Job {
+	js := NewJobSet(namespace, name, queue)
+	return &batchv1.Job{
+		TypeMeta: metav1.TypeMeta{APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job"}, ObjectMeta: js.ObjectMeta, Spec: js.Spec.ReplicatedJobs[0].Template.Spec,
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,7 +24,9 @@ const LogNodeName = "logs"
 // all their containers. A stream that follows it ends only with the process.
 type LogNode struct {
 	*Process
-	file string
+	cluster       *Cluster
+	file, address string
+	args          []string
 }
 
 // StartLogNode gives a cluster that has no other nodes one whose pods have logs.
@@ -34,7 +37,7 @@ func (c *Cluster) StartLogNode(ctx context.Context) (*LogNode, error) {
 	if err != nil {
 		return nil, err
 	}
-	n, address := &LogNode{file: c.sandbox.path(c.Name, "containers.log")}, process.Loopback(ports[0])
+	n := &LogNode{cluster: c, file: c.sandbox.path(c.Name, "containers.log"), address: process.Loopback(ports[0])}
 	config, err := render(c, "logs.yaml", n.file)
 	if err := errors.Join(err, writeFile(n.file, nil), c.create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: LogNodeName},
@@ -44,26 +47,44 @@ func (c *Cluster) StartLogNode(ctx context.Context) (*LogNode, error) {
 		return nil, err
 	}
 	stock := filepath.Join(c.sandbox.tools.kwok.source, "kustomize", "stage")
-	if n.Process, err = c.run("kwok-logs", c.sandbox.tools.kwok.binary, "--kubeconfig="+c.Kubeconfig,
-		"--manage-single-node="+LogNodeName, "--cidr=127.64.0.1/16", "--node-ip=127.0.0.1",
-		"--node-port="+strconv.Itoa(ports[0]), "--server-address="+address,
-		"--config="+filepath.Join(stock, "node", "fast", "node-initialize.yaml"),
-		"--config="+filepath.Join(stock, "pod", "fast", "pod-ready.yaml"),
-		"--config="+config); err != nil {
-		return nil, err
+	n.args = []string{
+		"--kubeconfig=" + c.Kubeconfig, "--manage-single-node=" + LogNodeName, "--cidr=127.64.0.1/16", "--node-ip=127.0.0.1",
+		"--node-port=" + strconv.Itoa(ports[0]), "--server-address=" + n.address,
+		"--config=" + filepath.Join(stock, "node", "fast", "node-initialize.yaml"),
+		"--config=" + filepath.Join(stock, "pod", "fast", "pod-ready.yaml"),
+		"--config=" + config,
 	}
-	if err := n.Await(ctx, answersOK(http.DefaultClient, "http://"+address+"/healthz")); err != nil {
-		return nil, err
+	return n, n.Start(ctx)
+}
+
+// Start undoes Kill, at the same address and with the same log, as when a kubelet restarts.
+func (n *LogNode) Start(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	started, err := n.cluster.run("kwok-logs", n.cluster.sandbox.tools.kwok.binary, n.args...)
+	if err != nil {
+		return err
 	}
-	return n, n.Await(ctx, c.nodesReady)
+	n.Process = started
+	if err := n.Await(ctx, answersOK(http.DefaultClient, "http://"+n.address+"/healthz")); err != nil {
+		return err
+	}
+	return n.Await(ctx, n.cluster.nodesReady)
 }
 
 // Log adds a line to the log, as a container runtime would.
-func (n *LogNode) Log(line string) error {
+func (n *LogNode) Log(line string) error { return n.LogAt(time.Now(), line+"\n") }
+
+// LogAt adds one entry with the given time. Text that has no newline at its end is a part of a line.
+func (n *LogNode) LogAt(at time.Time, text string) error {
 	file, err := os.OpenFile(n.file, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, "%s stdout F %s\n", time.Now().UTC().Format(time.RFC3339Nano), line)
+	tag := "P"
+	if line, full := strings.CutSuffix(text, "\n"); full {
+		tag, text = "F", line
+	}
+	_, err = fmt.Fprintf(file, "%s stdout %s %s\n", at.UTC().Format(time.RFC3339Nano), tag, text)
 	return errors.Join(err, file.Close())
 }

@@ -23,20 +23,24 @@ const (
 	nodesPerPool  = 4
 )
 
-// startNodes gives the cluster three node pools, a scheduler, and kwok in place of kubelets.
-func (c *Cluster) startNodes(ctx context.Context) error {
+// NewNode returns a node of 8 CPUs. On a worker, kwok takes it on as soon as it is created.
+func NewNode(name, pool string) *corev1.Node {
 	capacity := corev1.ResourceList{
 		corev1.ResourceCPU:    resource.MustParse("8"),
 		corev1.ResourceMemory: resource.MustParse("64Gi"),
 		corev1.ResourcePods:   resource.MustParse("110"),
 	}
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{nodePoolLabel: pool, corev1.LabelHostname: name}},
+		Status:     corev1.NodeStatus{Capacity: capacity, Allocatable: capacity},
+	}
+}
+
+// startNodes gives the cluster three node pools, a scheduler, and kwok in place of kubelets.
+func (c *Cluster) startNodes(ctx context.Context) error {
 	for _, pool := range []string{"a", "b", "c"} {
 		for i := range nodesPerPool {
-			name := fmt.Sprint(pool, i)
-			if err := c.create(ctx, &corev1.Node{
-				ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{nodePoolLabel: pool, corev1.LabelHostname: name}},
-				Status:     corev1.NodeStatus{Capacity: capacity, Allocatable: capacity},
-			}); err != nil {
+			if err := c.create(ctx, NewNode(fmt.Sprint(pool, i), pool)); err != nil {
 				return err
 			}
 		}

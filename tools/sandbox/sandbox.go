@@ -1,6 +1,6 @@
 // Package sandbox runs Kubernetes clusters, or a whole MultiKueue fleet, on loopback.
 //
-// Every program is an unmodified upstream build; kwok stands in for the kubelets. The demo and the
+// Every controller is an unmodified upstream build; kwok stands in for the kubelets. The demo and the
 // integration tests share this package.
 package sandbox
 

@@ -3,10 +3,15 @@ package sandbox
 import (
 	"context"
 	"io"
+	"os"
 	"path/filepath"
 
 	"runhub.dev/runhub/tools/internal/toolchain"
 )
+
+// KueueEnv names the environment variable that selects an older Kueue than the default. With the
+// value v0.17, the sandbox runs the release that tools/programs/kueue-v0.17 pins.
+const KueueEnv = "RUNHUB_KUEUE"
 
 // tools locates the installed programs.
 type tools struct {
@@ -42,16 +47,29 @@ func install(ctx context.Context, installer *toolchain.Installer) (t tools, err 
 	if t.etcd, err = installer.Build(ctx, "etcd"); err != nil {
 		return t, err
 	}
-	for name, p := range map[string]*program{"kueue": &t.kueue, "jobset": &t.jobSet, "kwok": &t.kwok} {
-		if p.binary, err = installer.Build(ctx, name); err != nil {
+	kueue := "kueue"
+	if release := os.Getenv(KueueEnv); release != "" {
+		kueue += "-" + release
+	}
+	for _, wanted := range []struct {
+		program        *program
+		folder, module string
+		tags           []string
+	}{
+		// Without the tag, Kueue links the whole of kube-scheduler for a feature that is off.
+		{&t.kueue, kueue, "sigs.k8s.io/kueue", []string{"exclude_scheduler_library"}},
+		{&t.jobSet, "jobset", "sigs.k8s.io/jobset", nil},
+		{&t.kwok, "kwok", "sigs.k8s.io/kwok", nil},
+	} {
+		p := wanted.program
+		if p.binary, err = installer.Build(ctx, wanted.folder, wanted.tags...); err != nil {
 			return t, err
 		}
-		source, err := installer.Source(ctx, name, "sigs.k8s.io/"+name)
-		if err != nil {
+		if p.source, err = installer.Source(ctx, wanted.folder, wanted.module); err != nil {
 			return t, err
 		}
-		components := filepath.Join(source, "config", "components")
-		p.source, p.webhooks, p.crds = source, filepath.Join(components, "webhook", "manifests.yaml"), crdsIn(filepath.Join(components, "crd", "bases"))
+		components := filepath.Join(p.source, "config", "components")
+		p.webhooks, p.crds = filepath.Join(components, "webhook", "manifests.yaml"), crdsIn(filepath.Join(components, "crd", "bases"))
 	}
 	return t, nil
 }

@@ -33,7 +33,7 @@ func (c *Cluster) installWebhooks(ctx context.Context, name string, from program
 
 	adapt := func(rules []admissionv1.RuleWithOperations, config *admissionv1.WebhookClientConfig) *metav1.LabelSelector {
 		*config = admissionv1.WebhookClientConfig{URL: new(baseURL + *config.Service.Path), CABundle: c.sandbox.pki.CACert}
-		if !slices.Contains(rules[0].Resources, "pods") {
+		if name != "jobset" || !slices.Contains(rules[0].Resources, "pods") {
 			return nil
 		}
 		// As in JobSet's release manifests, its pod webhooks see only its own pods.
@@ -50,7 +50,10 @@ func (c *Cluster) installWebhooks(ctx context.Context, name string, from program
 		hook := &mutating.Webhooks[i]
 		hook.ObjectSelector = adapt(hook.Rules, &hook.ClientConfig)
 	}
-	validating.Webhooks = slices.DeleteFunc(validating.Webhooks, func(h admissionv1.ValidatingWebhook) bool { return unwanted(h.Rules) })
+	validating.Webhooks = slices.DeleteFunc(validating.Webhooks, func(h admissionv1.ValidatingWebhook) bool {
+		// Kueue v0.19 would refuse every copy of a JAXJob, which supportedPrebuiltWlJobGVKs lacks (jobframework/validation.go).
+		return unwanted(h.Rules) || h.Name == "vjaxjob.kb.io"
+	})
 	for i := range validating.Webhooks {
 		hook := &validating.Webhooks[i]
 		hook.ObjectSelector = adapt(hook.Rules, &hook.ClientConfig)

@@ -25,7 +25,7 @@ monitoring:
 
 # Further flags, such as -v=1.
 extraArgs: []
-# Memory grows with the number of JobSets and MLRuns, so there is no limit by default.
+# Memory grows with the number of jobs and MLRuns, so there is no limit by default.
 resources:
   requests: {cpu: 100m, memory: 256Mi}
 imagePullSecrets: []

@@ -4,7 +4,7 @@ subjects: []
 spoke:
   # If false, only the hub's role is installed, and no other value but subjects counts.
   enabled: true
-  # report deletes nothing. Move on to safe as docs/spoke.md describes.
+  # With report, the spoke has no right to patch or delete pods. Move on to safe as docs/spoke.md describes.
   repair: report
   # The only namespaces in which pods are deleted. Empty means all.
   repairNamespaces: []

@@ -2,6 +2,8 @@ package v1alpha1
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -43,10 +45,16 @@ const (
 	EndSuperseded EndReason = "Superseded"
 )
 
-// Attempt is one copy of the JobSet that started, on one cluster.
+// Attempt is one copy of the job that started, on one cluster.
 type Attempt struct {
-	// number is the attempt's place in the run's history, from 1. It moves up if an older attempt
-	// comes to light.
+	// id tells the attempt from the run's others, and never changes. An attempt that an earlier
+	// release recorded may have none.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	ID string `json:"id,omitempty"`
+
+	// number is the attempt's place in the run's history, from 1. It is for people, and moves up if
+	// an older attempt comes to light.
 	Number int32 `json:"number"`
 
 	// cluster is the MultiKueueCluster's name. It is empty for a local attempt, and for an inferred
@@ -63,16 +71,29 @@ type Attempt struct {
 	// +optional
 	Identity ClusterIdentity `json:"identity,omitzero"`
 
+	// clusterUID is the UID of that cluster's kube-system namespace, if the hub could read it. While
+	// Kueue counts on the copy, no other cluster's word ends the attempt.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	ClusterUID types.UID `json:"clusterUID,omitempty"`
+
 	// evidence is Watch if the hub saw the copy, Report if only the worker's spoke did, or Inferred
 	// if only the manager's objects tell of it. An inferred attempt has no uid, createdAt or runID.
 	// +kubebuilder:validation:MaxLength=63
 	Evidence Evidence `json:"evidence"`
 
-	// uid is the copy's UID.
+	// uid is the copy's UID. For a kind that is known only by its Workloads, the copy is the Workload.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	UID types.UID `json:"uid,omitempty"`
+
+	// parentUID is the UID of the TrainJob that made the JobSet on that cluster, if one did.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	ParentUID types.UID `json:"parentUID,omitempty"`
 
 	// runID is the ID that the ML Diagnostics SDK derives in this copy's pods.
 	// +kubebuilder:validation:MaxLength=128
@@ -88,12 +109,13 @@ type Attempt struct {
 	// +optional
 	AdmittedAt *metav1.Time `json:"admittedAt,omitempty"`
 
-	// startedAt is when the copy first had an active Job. If the hub did not see that happen, it
+	// startedAt is when the copy first had pods. If the hub did not see that happen, it
 	// is when the copy was unsuspended.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 
-	// readyAt is when the hub or the spoke first saw a ready Job.
+	// readyAt is when all the pods that the copy needed were first ready. If neither the hub nor a
+	// spoke saw that happen, it is an upper bound.
 	// +optional
 	ReadyAt *metav1.Time `json:"readyAt,omitempty"`
 
@@ -110,13 +132,31 @@ type Attempt struct {
 	// +optional
 	Pauses []Pause `json:"pauses,omitempty"`
 
-	// acceleratorType is the model that the copy's node selector names, if a pod set on the manager
-	// names none. Kueue adds it from the worker's ResourceFlavor.
-	// +kubebuilder:validation:MaxLength=63
+	// readinessUnknown is true if nothing reports whether the copy's pods are ready. It then counts as
+	// running for as long as it is admitted.
+	// +optional
+	ReadinessUnknown bool `json:"readinessUnknown,omitempty"`
+
+	// intervals divide the attempt's time, oldest first. As the list fills up, smaller changes are
+	// left out.
+	// +kubebuilder:validation:MaxItems=128
+	// +listType=atomic
+	// +optional
+	Intervals []Interval `json:"intervals,omitempty"`
+
+	// allocations are what the attempt's cluster gave it. In each interval it held as many of those
+	// pods as it needed. The pod set "(unknown)" stands for those that had no room.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	Allocations []Allocation `json:"allocations,omitempty"`
+
+	// acceleratorType is the model that the attempt was given, if all its accelerators are of one.
+	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	AcceleratorType string `json:"acceleratorType,omitempty"`
 
-	// restarts is how often the JobSet controller restarted this copy.
+	// restarts is how often its controller restarted this copy or, for a JobSet, one of its Jobs.
 	// +optional
 	Restarts int32 `json:"restarts,omitempty"`
 
@@ -125,6 +165,10 @@ type Attempt struct {
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	ObservedVersion string `json:"observedVersion,omitempty"`
+
+	// observedGeneration is the copy's generation up to which pauses accounts for its suspensions.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
 	// displacedAt is since when the copy has been running although another attempt is current, or
 	// the run is final.
@@ -139,10 +183,14 @@ type Attempt struct {
 	// +optional
 	EndedAt *metav1.Time `json:"endedAt,omitempty"`
 
-	// endUnseen is true if the hub missed the end, and no spoke saw it. endedAt is then only an
-	// upper bound.
+	// endUnseen is true if the hub missed the end or heard of it late, and no spoke saw it. endedAt
+	// is then only an upper bound.
 	// +optional
 	EndUnseen bool `json:"endUnseen,omitempty"`
+
+	// lastSeenAt is the lower bound of an end that was unseen, if there is one.
+	// +optional
+	LastSeenAt *metav1.Time `json:"lastSeenAt,omitempty"`
 
 	// endReason is Succeeded, Failed or Deleted. Once the run is final, every ended attempt but the
 	// canonical one is Superseded.
@@ -167,6 +215,18 @@ type Attempt struct {
 	Export CloudRun `json:"export,omitzero"`
 }
 
+// Key returns the attempt's ID or, if it has none, the one that it would be given now.
+func (a *Attempt) Key() string {
+	if a.ID != "" {
+		return a.ID
+	}
+	identity := string(a.UID)
+	if identity == "" {
+		identity = fmt.Sprint(a.Cluster, "/", cmp.Or(a.AdmittedAt, &metav1.Time{}).Unix())
+	}
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(identity)))
+}
+
 // Open reports whether the attempt has not ended.
 func (a *Attempt) Open() bool { return a.EndedAt == nil }
 
@@ -187,13 +247,13 @@ type Pause struct {
 	// +optional
 	To *metav1.Time `json:"to,omitempty"`
 
-	// partial is true if the copy ran for an unknown part of the span: the hub missed the
-	// suspension, or the span stands for several.
+	// partial is true if the copy ran for an unknown part of the span: nobody saw it being
+	// suspended, or the span stands for several. Such a span can precede the attempt's startedAt.
 	// +optional
 	Partial bool `json:"partial,omitempty"`
 }
 
-// Result is a JobSet's terminal condition.
+// Result is a job's terminal condition.
 type Result struct {
 	// phase is Succeeded or Failed.
 	// +kubebuilder:validation:MaxLength=63

@@ -5,17 +5,17 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // ExportFinalizer keeps an MLRun until its runs in ML Diagnostics are closed.
 const ExportFinalizer = "runhub.dev/export"
 
-// Annotations by which a JobSet describes its runs in ML Diagnostics.
+// Annotations by which a job describes its runs in ML Diagnostics.
 const (
 	DisplayNameAnnotation = "runhub.dev/display-name"
 	RunGroupAnnotation    = "runhub.dev/run-group"
 	GCSPathAnnotation     = "runhub.dev/gcs-path"
 )
 
-// Diagnostics is what a JobSet asks for in ML Diagnostics, by annotations or by XManager Cloud's
+// Diagnostics is what a job asks for in ML Diagnostics, by annotations or by XManager Cloud's
 // environment variables.
 type Diagnostics struct {
-	// displayName is the name to show. The default is the JobSet's.
+	// displayName is the name to show. The default is the job's.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	DisplayName string `json:"displayName,omitempty"`

@@ -7,7 +7,7 @@ import (
 
 // Labels of an MLRun.
 const (
-	// SourceUIDLabel holds the UID of the manager's JobSet.
+	// SourceUIDLabel holds the UID of the manager's job.
 	SourceUIDLabel = "runhub.dev/source-uid"
 	// SourceNameLabel holds its name, cut to 63 characters.
 	SourceNameLabel = "runhub.dev/source-name"
@@ -52,11 +52,12 @@ func (p Phase) Final() bool {
 	return p == PhaseSucceeded || p == PhaseFailed || p == PhaseCancelled
 }
 
-// Reason says why a run is in its phase. Besides the constants here, Kueue's and JobSet's own
+// Reason says why a run is in its phase. Besides the constants here, Kueue's and the job's own
 // reasons are passed on.
 type Reason string
 
-// The hub's own reasons.
+// The hub's own reasons. Those that begin with JobSet have the kind's own name for another kind, as
+// in RayJobDeleted.
 const (
 	ReasonWaitingForWorkload  Reason = "WaitingForWorkload"
 	ReasonWaitingForQuota     Reason = "WaitingForQuota"
@@ -68,6 +69,8 @@ const (
 	ReasonWaitingForPods      Reason = "WaitingForPods"
 	ReasonRestarting          Reason = "Restarting"
 	ReasonJobsReady           Reason = "JobsReady"
+	ReasonPodsReady           Reason = "PodsReady"
+	ReasonAdmitted            Reason = "Admitted"
 	ReasonAwaitingResult      Reason = "AwaitingResult"
 	ReasonCopySuspended       Reason = "CopySuspended"
 	ReasonCopyDeleted         Reason = "CopyDeleted"
@@ -77,8 +80,8 @@ const (
 	ReasonOutcomeUnknown      Reason = "OutcomeUnknown"
 )
 
-// MLRun is the record of one JobSet or TrainJob submitted to the manager: where it ran, how often, and how it
-// ended. It outlives the JobSet. Only the hub writes it.
+// MLRun is the record of one job submitted to the manager: where it ran, how often, what it held and
+// how it ended. It outlives the job. Only the hub writes it.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -88,10 +91,12 @@ const (
 // +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.status.cluster`
 // +kubebuilder:printcolumn:name="Attempts",type=integer,JSONPath=`.status.totals.attempts`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.spec.source.createdAt`
+// +kubebuilder:printcolumn:name="Kind",type=string,JSONPath=`.spec.source.kind`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.reason`,priority=1
 // +kubebuilder:printcolumn:name="Queue",type=string,JSONPath=`.status.queue`,priority=1
 // +kubebuilder:selectablefield:JSONPath=`.spec.source.name`
 // +kubebuilder:selectablefield:JSONPath=`.spec.source.uid`
+// +kubebuilder:selectablefield:JSONPath=`.spec.source.kind`
 // +kubebuilder:selectablefield:JSONPath=`.status.phase`
 // +kubebuilder:selectablefield:JSONPath=`.status.cluster`
 // +kubebuilder:selectablefield:JSONPath=`.status.queue`
@@ -115,7 +120,7 @@ type MLRunSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="source is immutable"
 	Source Source `json:"source"`
 
-	// local is true if the JobSet runs on the manager itself, not through MultiKueue.
+	// local is true if the job runs on the manager itself, not through MultiKueue.
 	// +optional
 	Local bool `json:"local,omitempty"`
 }
@@ -126,7 +131,7 @@ type Source struct {
 	// +kubebuilder:validation:MaxLength=253
 	APIGroup string `json:"apiGroup"`
 
-	// kind is the source's kind: JobSet or TrainJob.
+	// kind is the source's kind, such as JobSet, Job or RayJob. For a pod group it is Workload.
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind"`
 
@@ -134,12 +139,13 @@ type Source struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// uid is the source's UID. A recreated JobSet has a new one, and so a new MLRun.
+	// uid is the source's UID. A recreated job has a new one, and so a new MLRun.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	UID types.UID `json:"uid"`
 
-	// createdAt is the source's creationTimestamp.
+	// createdAt is the source's creationTimestamp. For a kind that is known only by its Workloads, it
+	// is the first one's.
 	CreatedAt metav1.Time `json:"createdAt"`
 }
 
@@ -161,6 +167,13 @@ type MLRunStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
+	// waitingFor lists the workers that the run waits for, if its message quotes them or no copy has
+	// started on the one that Kueue chose.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	WaitingFor []WorkerWait `json:"waitingFor,omitempty"`
+
 	// explainedAt is when the phase, reason or message last changed.
 	// +optional
 	ExplainedAt *metav1.Time `json:"explainedAt,omitempty"`
@@ -168,6 +181,15 @@ type MLRunStatus struct {
 	// endedAt is when the run became final.
 	// +optional
 	EndedAt *metav1.Time `json:"endedAt,omitempty"`
+
+	// endUnseen is true if the job was deleted while the hub was not watching. It then went at some
+	// time from lastSeenAt to endedAt.
+	// +optional
+	EndUnseen bool `json:"endUnseen,omitempty"`
+
+	// lastSeenAt is the lower bound of an end that was unseen.
+	// +optional
+	LastSeenAt *metav1.Time `json:"lastSeenAt,omitempty"`
 
 	// canonicalAttempt is the number of the attempt that stands for the run: the current one while
 	// it runs, and in the end the one whose result the manager took.
@@ -189,28 +211,28 @@ type MLRunStatus struct {
 	// +optional
 	Links Links `json:"links,omitzero"`
 
-	// queue is the LocalQueue that the JobSet was submitted to.
+	// queue is the LocalQueue that the job was submitted to.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	Queue string `json:"queue,omitempty"`
 
-	// workloadName names the Workload that the JobSet owns. It ties the copies to this run.
+	// workloadName names the Workload that the job owns. It ties the copies to this run.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	WorkloadName string `json:"workloadName,omitempty"`
 
-	// labels are 64 of the JobSet's labels at most: the hub's teamLabels, then the first by key.
+	// labels are 64 of the job's labels at most: the hub's teamLabels, then the first by key.
 	// +kubebuilder:validation:MaxProperties=64
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// diagnostics is what the JobSet asks for in ML Diagnostics.
+	// diagnostics is what the job asks for in ML Diagnostics.
 	// +optional
 	Diagnostics Diagnostics `json:"diagnostics,omitzero"`
 
-	// podSets are the JobSet's replicated jobs. Of more than 16, those after the eighth are summed
-	// up by accelerator, under the name "(others)".
-	// +kubebuilder:validation:MaxItems=16
+	// podSets are what the job asks for. Each attempt has what it was given. Of more than 18, those
+	// after the ninth are summed up by their requests, under the name "(others)".
+	// +kubebuilder:validation:MaxItems=18
 	// +listType=atomic
 	// +optional
 	PodSets []PodSet `json:"podSets,omitempty"`
@@ -236,6 +258,9 @@ type MLRunStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
+// OutcomeKnown reports whether the run is over, and its phase will never change.
+func (s *MLRunStatus) OutcomeKnown() bool { return s.Phase.Final() && s.Reason != ReasonOutcomeUnknown }
+
 // Canonical returns the attempt that stands for the run, or nil before the first.
 func (s *MLRunStatus) Canonical() *Attempt {
 	for i := range s.Attempts {
@@ -246,9 +271,20 @@ func (s *MLRunStatus) Canonical() *Attempt {
 	return nil
 }
 
+// WorkerWait is a worker that a run waits for.
+type WorkerWait struct {
+	// cluster is the MultiKueueCluster's name.
+	// +kubebuilder:validation:MaxLength=256
+	Cluster string `json:"cluster"`
+
+	// reason is NotAdmittedByWorker, NameTakenOnWorker or WaitingForPods.
+	// +kubebuilder:validation:MaxLength=128
+	Reason Reason `json:"reason"`
+}
+
 // Links are pages in the Google Cloud console.
 type Links struct {
-	// jobSet is the page of the JobSet on the cluster where it ran.
+	// jobSet is the page of a JobSet on the cluster where it ran.
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	JobSet string `json:"jobSet,omitempty"`
@@ -257,35 +293,6 @@ type Links struct {
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	Diagnostics string `json:"diagnostics,omitempty"`
-}
-
-// PodSet is the size of one replicated job.
-type PodSet struct {
-	// name is the replicated job's name.
-	// +kubebuilder:validation:MaxLength=63
-	Name string `json:"name"`
-
-	// pods is how many of its pods run at once, over all replicas.
-	Pods int64 `json:"pods"`
-
-	// accelerator is what each pod asks for, if anything.
-	// +optional
-	Accelerator Accelerator `json:"accelerator,omitzero"`
-}
-
-// Accelerator is one pod's request for GPUs or TPU chips.
-type Accelerator struct {
-	// resource is the resource's name, such as google.com/tpu.
-	// +kubebuilder:validation:MaxLength=317
-	Resource string `json:"resource"`
-
-	// type is the model that the pod's node selector names, such as nvidia-h100-80gb.
-	// +kubebuilder:validation:MaxLength=63
-	// +optional
-	Type string `json:"type,omitempty"`
-
-	// perPod is how many each pod asks for.
-	PerPod int64 `json:"perPod"`
 }
 
 // Totals count over a run's whole life.
@@ -312,6 +319,12 @@ type TrimmedAttempts struct {
 	// seconds is the time from start to end without pauses, summed over those for which it is known.
 	// +optional
 	Seconds int64 `json:"seconds,omitempty"`
+
+	// devices is what they held in those seconds. Without it, that was the run's podSets.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	Devices []DeviceTime `json:"devices,omitempty"`
 
 	// untimed is how many are missing from seconds.
 	// +optional

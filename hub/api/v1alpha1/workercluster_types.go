@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // Condition types of a WorkerCluster.
 const (
@@ -57,6 +60,13 @@ type WorkerClusterStatus struct {
 	// +optional
 	Identity ClusterIdentity `json:"identity,omitzero"`
 
+	// clusterUID is the UID of the kube-system namespace of the cluster that the hub last accepted as
+	// this worker. No other worker may lead to that cluster.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	ClusterUID types.UID `json:"clusterUID,omitempty"`
+
 	// route is how the hub reaches the worker: Config, DNSEndpoint, PublicIP, PrivateIP,
 	// ConnectGateway, ClusterProfile or KueueSecret.
 	// +kubebuilder:validation:MaxLength=63
@@ -81,6 +91,12 @@ type WorkerClusterStatus struct {
 	// spoke is the spoke that runs on the worker, or last ran. The SpokePresent condition says which.
 	// +optional
 	Spoke Spoke `json:"spoke,omitzero"`
+
+	// unwatchedKinds are those that the worker serves, and that the hub cannot watch there.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	UnwatchedKinds []UnwatchedKind `json:"unwatchedKinds,omitempty"`
 
 	// conditions are Connected, Identified and SpokePresent.
 	// +kubebuilder:validation:MaxItems=16

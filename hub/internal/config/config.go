@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
 )
 
 // Kind is the file's kind.
@@ -15,17 +17,19 @@ type Config struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 
-	Manager         Manager         `json:"manager,omitzero"`
-	Kueue           Kueue           `json:"kueue"`
-	Workers         []Worker        `json:"workers,omitempty"`
-	Google          Google          `json:"google"`
-	ClusterProfiles ClusterProfiles `json:"clusterProfiles,omitzero"`
-	Connections     Connections     `json:"connections"`
-	TeamLabels      []string        `json:"teamLabels,omitempty"`
-	Retention       Duration        `json:"retention"`
-	Backfill        Backfill        `json:"backfill"`
-	LeaderElection  LeaderElection  `json:"leaderElection"`
-	Export          Export          `json:"export"`
+	Manager         Manager                 `json:"manager,omitzero"`
+	Kueue           Kueue                   `json:"kueue"`
+	Workers         []Worker                `json:"workers,omitempty"`
+	Google          Google                  `json:"google"`
+	ClusterProfiles ClusterProfiles         `json:"clusterProfiles,omitzero"`
+	Connections     Connections             `json:"connections"`
+	TeamLabels      []string                `json:"teamLabels,omitempty"`
+	ExcludeKinds    kinds.Names             `json:"excludeKinds,omitempty"`
+	Accelerators    []model.AcceleratorRule `json:"accelerators,omitempty"`
+	Retention       Duration                `json:"retention"`
+	Backfill        Backfill                `json:"backfill"`
+	LeaderElection  LeaderElection          `json:"leaderElection"`
+	Export          Export                  `json:"export"`
 }
 
 // Manager says how to reach the manager cluster, and who it is.
@@ -58,7 +62,7 @@ type Connections struct {
 	SyncTimeout   Duration `json:"syncTimeout"`
 }
 
-// Backfill limits the writes for JobSets that ended before the hub started.
+// Backfill limits the writes for jobs that ended before the hub started.
 type Backfill struct {
 	RunsPerSecond int `json:"runsPerSecond"`
 }
@@ -86,7 +90,7 @@ func Default() *Config {
 		Backfill:       Backfill{RunsPerSecond: 20},
 		LeaderElection: LeaderElection{Namespace: "runhub-system"},
 		Export: Export{
-			Mode: ExportDisabled, CreateAfter: Duration{2 * time.Minute}, CloseDeadline: Duration{day},
+			Mode: ExportDisabled, Kinds: kinds.Names{"JobSet", "TrainJob"}, CreateAfter: Duration{2 * time.Minute}, CloseDeadline: Duration{day},
 			Endpoint: "https://hypercomputecluster.googleapis.com/v1alpha",
 		},
 	}

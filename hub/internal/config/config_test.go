@@ -10,11 +10,13 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"go.yaml.in/yaml/v3"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"go.yaml.in/yaml/v4"
 	jsonyaml "sigs.k8s.io/yaml"
 
 	shipped "runhub.dev/runhub/config"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/kinds"
 )
 
 // header takes lines 1 and 2 of a file.
@@ -44,7 +46,7 @@ func refusal(t *testing.T, content string) string {
 	dir := t.TempDir()
 	config, err := Load(write(t, dir, content))
 	if err == nil || config != nil {
-		t.Fatalf("Load() = %+v, %v; want only an error", config, err)
+		t.Fatalf("got a configuration, and the error %v; want only an error", err) // The configuration may be huge.
 	}
 	return strings.ReplaceAll(err.Error(), dir+string(filepath.Separator), "")
 }
@@ -88,6 +90,7 @@ func TestStoredSampleV1alpha1(t *testing.T) {
 		LeaderElection: LeaderElection{Namespace: "runhub-system"},
 		Export: Export{
 			Mode: ExportDisabled, Since: Moment{At: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}, AllowedProjects: []string{"ml-americas", "ml-europe"},
+			Kinds:          kinds.Names{"JobSet", "TrainJob"}, // An upgrade exports no new kind.
 			JobSetSelector: "team in (vision, speech)", NamespaceSelector: "environment!=test",
 			Destinations: []Redirect{{
 				From: Origin{Cluster: "worker-a", Project: "ml-americas", Region: "us-east5"}, To: Target{Project: "ml-americas", Region: "us-east4"},
@@ -105,7 +108,8 @@ func TestStoredSampleV1alpha1(t *testing.T) {
 func TestShippedSampleShowsTheDefaults(t *testing.T) {
 	got := mustLoad(t, write(t, t.TempDir(), shippedSample(t)))
 	got.Manager, got.Workers, got.ClusterProfiles, got.TeamLabels = Manager{}, nil, ClusterProfiles{}, nil
-	got.Export = Export{Mode: got.Export.Mode, CreateAfter: got.Export.CreateAfter, CloseDeadline: got.Export.CloseDeadline, Endpoint: got.Export.Endpoint}
+	got.ExcludeKinds, got.Accelerators = nil, nil
+	got.Export = Export{Mode: got.Export.Mode, Kinds: got.Export.Kinds, CreateAfter: got.Export.CreateAfter, CloseDeadline: got.Export.CloseDeadline, Endpoint: got.Export.Endpoint}
 	if diff := cmp.Diff(Default(), got); diff != "" {
 		t.Errorf("(-defaults +sample):\n%s", diff)
 	}
@@ -150,6 +154,7 @@ func TestEffectiveConfigurationLoadsAgain(t *testing.T) {
 		"names that look like other types": header + "workers: [{name: 007, context: 'null'}, {name: no, context: 1e3}, {name: 2026-01-01, context: '~'}]",
 		"text that needs quoting":          header + `manager: {context: "a: b # 棍 ✅ \U0001F469", kubeconfig: "my files/a b"}`,
 		"an export since a date":           header + "export: {mode: Adopt, since: 2026-01-31, allowedProjects: [p], createAfter: 0s}",
+		"no kind to export":                header + "export: {kinds: []}",
 		"uneven durations":                 header + "retention: 1d12h30s\nconnections: {probeInterval: 1500ms, probeTimeout: 250ms, syncTimeout: 1h}",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -158,7 +163,7 @@ func TestEffectiveConfigurationLoadsAgain(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if diff := cmp.Diff(first, mustLoad(t, write(t, t.TempDir(), string(effective)))); diff != "" {
+			if diff := cmp.Diff(first, mustLoad(t, write(t, t.TempDir(), string(effective))), cmpopts.EquateEmpty()); diff != "" {
 				t.Errorf("(-first +second):\n%s\nfrom:\n%s", diff, effective)
 			}
 		})

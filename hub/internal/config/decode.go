@@ -1,119 +1,94 @@
 package config
 
 import (
-	"encoding"
 	"errors"
-	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/loaderlimits"
 )
 
-// decode fills target from node, by the fields' JSON names. The libraries' strict modes stop at the
-// first problem, or speak of Go types; this reports each one by key and line.
-func decode(node *yaml.Node, target reflect.Value, key string, r *report) {
-	r.lines[key] = node.Line
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
+// decode fills config from a file. A problem of one key goes to r, and one of the whole file is
+// returned. It decodes by way of JSON, whose strict decoder names the key at fault, while YAML's
+// names Go types and drops a list's empty items.
+func decode(content []byte, config *Config, r *report) error {
+	document, err := parse(content)
+	if err != nil {
+		return err
 	}
-	if isNull(node) {
-		return
+	s := &survey{report: r, anchors: map[*yaml.Node]int{}}
+	s.visit(document, "", document.Line)
+	if len(r.problems) > 0 {
+		return nil
 	}
-	text, isText := target.Addr().Interface().(encoding.TextUnmarshaler)
-	switch {
-	case target.Kind() == reflect.Struct && !isText:
-		decodeFields(node, target, key, r)
-	case target.Kind() == reflect.Slice:
-		if node.Kind != yaml.SequenceNode {
-			r.add(key, "must be a list; start each item with a dash")
-			return
+	// The survey replaces two of the library's checks. The one for repeated keys takes quadratic time
+	// and memory, and the one for aliases passes a repeated long value but refuses some files that fit.
+	var plain any
+	if err := document.Load(&plain, yaml.WithUniqueKeys(false), yaml.WithPlugin(loaderlimits.New(loaderlimits.AliasNone()))); err != nil {
+		return err
+	}
+	scalars := json.JoinUnmarshalers(json.UnmarshalFromFunc(keepDefault), json.UnmarshalFunc(decodeInt), json.UnmarshalFunc(decodeBool))
+	text, err := json.Marshal(plain, json.Deterministic(true))
+	if err == nil {
+		err = json.Unmarshal(text, config, json.RejectUnknownMembers(true), json.WithUnmarshalers(scalars))
+	}
+	if fault, ok := errors.AsType[*json.SemanticError](err); ok {
+		key := ""
+		for name := range fault.JSONPointer.Tokens() {
+			key = child(key, name)
 		}
-		target.SetZero()
-		target.Grow(len(node.Content)) // An empty list stays nil, the same as none.
-		target.SetLen(len(node.Content))
-		for i, item := range node.Content {
-			decode(item, target.Index(i), fmt.Sprintf("%s[%d]", key, i), r)
-		}
-	case node.Kind != yaml.ScalarNode:
-		r.add(key, "must be a single value, not a list or a mapping")
-	case isText:
-		if err := text.UnmarshalText([]byte(node.Value)); err != nil {
-			r.add(key, err.Error())
-		}
-	case target.Kind() == reflect.Bool:
-		var value bool
-		if node.Decode(&value) != nil {
-			r.add(key, fmt.Sprintf("is %q; set it to true or false, without quotes", node.Value))
-		}
-		target.SetBool(value)
-	case target.CanInt():
-		number, err := strconv.ParseInt(node.Value, 10, 32)
-		if errors.Is(err, strconv.ErrRange) {
-			r.add(key, node.Value+" is out of range; write a number of at most 9 digits")
-		} else if err != nil {
-			r.add(key, fmt.Sprintf("%q is not a whole number; write digits only", node.Value))
-		}
-		target.SetInt(number)
+		r.add(key, explain(fault))
+		return nil
+	}
+	return err
+}
+
+// keepDefault leaves a key with no value as it was, where the library would clear it.
+func keepDefault(decoder *jsontext.Decoder, _ any) error {
+	if decoder.PeekKind() == 'n' {
+		return decoder.SkipValue()
+	}
+	return errors.ErrUnsupported
+}
+
+// decodeInt and decodeBool read from strings, since the survey has made every value one.
+func decodeInt(quoted []byte, target *int) error {
+	number, err := strconv.ParseInt(strings.Trim(string(quoted), `"`), 10, 32)
+	*target = int(number)
+	return err
+}
+
+func decodeBool(quoted []byte, target *bool) error {
+	switch strings.ToLower(strings.Trim(string(quoted), `"`)) {
+	case "true", "yes", "y", "on":
+		*target = true
+	case "false", "no", "n", "off":
+		*target = false
 	default:
-		target.SetString(node.Value) // As written, so that a name such as 007 or no stays a name.
+		return strconv.ErrSyntax
 	}
+	return nil
 }
 
-func decodeFields(node *yaml.Node, target reflect.Value, parent string, r *report) {
-	fields := map[string]reflect.Value{}
-	for field, value := range target.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		fields[name] = value
+// explain words the library's error for someone who does not know the Go types.
+func explain(fault *json.SemanticError) string {
+	switch kind := fault.GoType.Kind(); {
+	case errors.Is(fault.Err, json.ErrUnknownName):
+		return "unknown key; check its spelling and its indentation"
+	case fault.GoType == reflect.TypeFor[*int]():
+		return "must be a whole number of at most 9 digits"
+	case fault.GoType == reflect.TypeFor[*bool]():
+		return "is not a boolean; set it to true or false"
+	case kind == reflect.Slice:
+		return "must be a list; start each item with a dash"
+	case kind == reflect.Struct && fault.Err == nil:
+		return "must be a mapping; write its keys as key: value"
+	case fault.Err != nil && fault.JSONKind == '"':
+		return fault.Err.Error()
 	}
-	known := slices.Sorted(maps.Keys(fields))
-	if node.Kind != yaml.MappingNode {
-		r.add(parent, "must be a mapping, with keys from: "+strings.Join(known, ", "))
-		return
-	}
-	firstLine := map[string]int{}
-	for pair := range slices.Chunk(node.Content, 2) {
-		name, line := pair[0].Value, pair[0].Line
-		key := strings.TrimPrefix(parent+"."+name, ".")
-		field, found := fields[name]
-		switch {
-		case pair[0].Tag == "!!merge":
-			r.addAt(line, key, "merge keys are not supported; write the keys out")
-		case !found:
-			r.addAt(line, key, "unknown key; "+suggest(name, known))
-		case firstLine[name] != 0:
-			r.addAt(line, key, fmt.Sprintf("is also set on line %d; keep one", firstLine[name]))
-		default:
-			firstLine[name] = line
-			decode(pair[1], field, key, r)
-			r.lines[key] = line
-		}
-	}
-}
-
-func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
-
-func suggest(unknown string, known []string) string {
-	plain := strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(unknown))
-	for _, name := range known {
-		if almostEqual(plain, strings.ToLower(name)) {
-			return fmt.Sprintf("did you mean %q?", name)
-		}
-	}
-	return "the keys here are: " + strings.Join(known, ", ")
-}
-
-// almostEqual reports whether two words differ in one run of at most two letters.
-func almostEqual(a, b string) bool {
-	longest := max(len(a), len(b))
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	return max(len(a), len(b)) <= min(2, longest/2)
+	return "must be a single value, not a list or a mapping"
 }

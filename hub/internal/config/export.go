@@ -8,6 +8,10 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"runhub.dev/runhub/internal/kinds"
 )
 
 // ExportMode is how far the hub goes in ML Diagnostics.
@@ -24,9 +28,10 @@ const (
 
 // Export configures the export to ML Diagnostics.
 type Export struct {
-	Mode            ExportMode `json:"mode"`
-	Since           Moment     `json:"since,omitzero"`
-	AllowedProjects []string   `json:"allowedProjects,omitempty"`
+	Mode            ExportMode  `json:"mode"`
+	Since           Moment      `json:"since,omitzero"`
+	AllowedProjects []string    `json:"allowedProjects,omitempty"`
+	Kinds           kinds.Names `json:"kinds"`
 	// The selectors are in kubectl's syntax.
 	JobSetSelector            string     `json:"jobSetSelector,omitempty"`
 	NamespaceSelector         string     `json:"namespaceSelector,omitempty"`
@@ -80,6 +85,8 @@ func (m Moment) MarshalText() ([]byte, error) { return m.At.MarshalText() }
 var (
 	regionPattern         = regexp.MustCompile(`^[a-z]+(-[a-z]+)+[0-9]+$`)
 	serviceAccountPattern = regexp.MustCompile(`^[a-z0-9._-]+@[a-z0-9.-]+\.gserviceaccount\.com$`)
+	listPattern           = regexp.MustCompile(`\([^)]*`)
+	wordPattern           = regexp.MustCompile(`[^(,\s]+`)
 )
 
 func validateExport(e *Export, r *report) {
@@ -87,7 +94,7 @@ func validateExport(e *Export, r *report) {
 	case ExportDisabled:
 	case ExportAdopt, ExportCreate:
 		if e.Since.At.IsZero() {
-			r.add("export.since", "is missing; set the time before which finished JobSets are not exported, such as 2026-01-31T09:00:00Z")
+			r.add("export.since", "is missing; set the time before which finished jobs are not exported, such as 2026-01-31T09:00:00Z")
 		}
 		if len(e.AllowedProjects) == 0 {
 			r.add("export.allowedProjects", "is missing; list the projects in which the hub may touch runs")
@@ -100,10 +107,17 @@ func validateExport(e *Export, r *report) {
 			r.add(fmt.Sprintf("export.allowedProjects[%d]", i), fmt.Sprintf("is %q; set it to one project's ID, such as my-project", project))
 		}
 	}
+	for i, name := range e.Kinds {
+		exportable := slices.DeleteFunc(kinds.All(), func(kind kinds.Kind) bool { return !kind.HasRunID })
+		if !slices.ContainsFunc(exportable, func(kind kinds.Kind) bool { return kinds.IsCalled(kind.GroupKind(), name) }) {
+			r.add(fmt.Sprintf("export.kinds[%d]", i), fmt.Sprintf("is %q, for which the SDK derives no run ID; use %s", name, kindNames(exportable)))
+		}
+	}
 	validateSelector(e.JobSetSelector, "export.jobSetSelector", r)
 	validateSelector(e.NamespaceSelector, "export.namespaceSelector", r)
+	allowed := sets.New(e.AllowedProjects...)
 	for i, redirect := range e.Destinations {
-		validateRedirect(e, redirect, fmt.Sprintf("export.destinations[%d]", i), r)
+		validateRedirect(redirect, allowed, fmt.Sprintf("export.destinations[%d]", i), r)
 	}
 	if account := e.ImpersonateServiceAccount; account != "" && !serviceAccountPattern.MatchString(account) {
 		r.add("export.impersonateServiceAccount", fmt.Sprintf("is %q; set it to an address such as NAME@PROJECT.iam.gserviceaccount.com", account))
@@ -114,16 +128,19 @@ func validateExport(e *Export, r *report) {
 }
 
 func validateSelector(selector, key string, r *report) {
-	if _, err := labels.Parse(selector); err != nil {
+	// The values in brackets are checked first, since labels.Parse takes quadratic time to describe many bad ones.
+	values := wordPattern.FindAllString(strings.Join(listPattern.FindAllString(selector, -1), ""), -1)
+	parses := func() bool { _, err := labels.Parse(selector); return err == nil }
+	if slices.ContainsFunc(values, func(value string) bool { return len(validation.IsValidLabelValue(value)) > 0 }) || !parses() {
 		r.add(key, fmt.Sprintf("%q is not a label selector; write it as for kubectl -l, such as team=vision,stage!=test", selector))
 	}
 }
 
-func validateRedirect(e *Export, redirect Redirect, key string, r *report) {
+func validateRedirect(redirect Redirect, allowed sets.Set[string], key string, r *report) {
 	if redirect.To == (Target{}) {
 		r.add(key+".to", "is missing; give it a project, a region or both")
 	}
-	if project := redirect.To.Project; project != "" && len(e.AllowedProjects) > 0 && !slices.Contains(e.AllowedProjects, project) {
+	if project := redirect.To.Project; project != "" && len(allowed) > 0 && !allowed.Has(project) {
 		r.add(key+".to.project", fmt.Sprintf("%q is not in export.allowedProjects; add it there", project))
 	}
 	for _, region := range [][2]string{{".from.region", redirect.From.Region}, {".to.region", redirect.To.Region}} {

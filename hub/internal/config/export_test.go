@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"runhub.dev/runhub/internal/kinds"
 )
 
 func TestExportToAnEmulator(t *testing.T) {
@@ -17,11 +19,21 @@ func TestExportToAnEmulator(t *testing.T) {
   endpoint: http://127.0.0.1:8080/v1alpha
 `)).Export
 	want := Export{
-		Mode: ExportCreate, Since: Moment{time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}, AllowedProjects: []string{"ml"},
+		Mode: ExportCreate, Since: Moment{time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}, AllowedProjects: []string{"ml"}, Kinds: kinds.Names{"JobSet", "TrainJob"},
 		CreateAfter: Duration{2 * time.Minute}, CloseDeadline: Duration{24 * time.Hour}, Endpoint: "http://127.0.0.1:8080/v1alpha",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestSelectorsThatLoad(t *testing.T) {
+	for _, selector := range []string{"", "!a", "example.com/a in (b,\tC-1 , ),c notin (),example.com/d!=e", "a in(in,notin),b>1"} {
+		t.Run(selector, func(t *testing.T) {
+			if got := mustLoad(t, write(t, t.TempDir(), header+"export: {jobSetSelector: '"+selector+"'}")).Export.JobSetSelector; got != selector {
+				t.Errorf("got %q", got)
+			}
+		})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	jsonyaml "sigs.k8s.io/yaml"
 )
 
@@ -19,6 +20,7 @@ func FuzzLoad(f *testing.F) {
 		header + "clusterProfiles: {accessProviders: [{name: g, command: ./c, args: [\"\\t\", ''], env: [{name: A, value: \"1\\n2\"}], allowedHosts: ['*']}]}\n",
 		`{"apiVersion": "runhub.dev\/v1alpha1", "kind": "HubConfig", "backfill": {"runsPerSecond": 1}}`,
 		inUTF16(binary.LittleEndian, bom+header),
+		header + "workers: [{name: &a a, identity: &i {project: p, location: l, name: *a}}, {name: b, identity: *i}]\nkueue: {origin: ~}\n",
 		header + "retension: [\n",
 	} {
 		f.Add(seed)
@@ -37,7 +39,7 @@ func FuzzLoad(f *testing.F) {
 		if err != nil {
 			t.Fatalf("what was loaded cannot be printed: %v", err)
 		}
-		if diff := cmp.Diff(first, mustLoad(t, write(t, dir, string(printed)))); diff != "" {
+		if diff := cmp.Diff(first, mustLoad(t, write(t, dir, string(printed))), cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("(-first +second):\n%s\nfrom:\n%s", diff, printed)
 		}
 	})

@@ -69,24 +69,19 @@ const (
 const minGatewayRate = 20
 
 func validateGoogle(g *Google, r *report) {
-	validateProjects(g.Projects, "google.projects", r)
+	const oneProject = "one project's ID, such as my-project"
+	validateSet(g.Projects, "google.projects", projectPattern.MatchString, oneProject, r)
 	for i, project := range g.Projects {
 		if strings.Trim(project, "0123456789") == "" {
 			r.add(fmt.Sprintf("google.projects[%d]", i), "is a project's number; set it to the ID, such as my-project")
 		}
 	}
-	validateProjects(g.FleetProjects, "google.fleetProjects", r)
+	validateSet(g.FleetProjects, "google.fleetProjects", projectPattern.MatchString, oneProject, r)
 	const choice = "DNSEndpoint, PublicIP, PrivateIP or ConnectGateway"
 	if len(g.Routes) == 0 {
 		r.add("google.routes", "is empty; list one or more of "+choice)
 	}
-	for i, route := range g.Routes {
-		if key := fmt.Sprintf("google.routes[%d]", i); !slices.Contains(allRoutes(), route) {
-			r.add(key, fmt.Sprintf("is %q; set it to %s", route, choice))
-		} else if slices.Index(g.Routes, route) < i {
-			r.add(key, fmt.Sprintf("repeats %s; remove it", route))
-		}
-	}
+	validateSet(g.Routes, "google.routes", func(route Route) bool { return slices.Contains(allRoutes(), route) }, choice, r)
 	atLeast(g.RefreshInterval, time.Second, "google.refreshInterval", r)
 	if g.GatewayRequestsPerMinute < minGatewayRate {
 		r.add("google.gatewayRequestsPerMinute", fmt.Sprintf("must be at least %d", minGatewayRate))
@@ -109,13 +104,15 @@ func validateGoogle(g *Google, r *report) {
 	}
 }
 
-func validateProjects(projects []string, list string, r *report) {
-	for i, project := range projects {
-		if key := fmt.Sprintf("%s[%d]", list, i); !projectPattern.MatchString(project) {
-			r.add(key, fmt.Sprintf("is %q; set it to one project's ID, such as my-project", project))
-		} else if slices.Index(projects, project) < i {
-			r.add(key, fmt.Sprintf("repeats %s; remove it", project))
+func validateSet[T ~string](items []T, list string, valid func(T) bool, expected string, r *report) {
+	listed := map[T]bool{}
+	for i, item := range items {
+		if key := fmt.Sprintf("%s[%d]", list, i); !valid(item) {
+			r.add(key, fmt.Sprintf("is %q; set it to %s", item, expected))
+		} else if listed[item] {
+			r.add(key, fmt.Sprintf("repeats %s; remove it", item))
 		}
+		listed[item] = true
 	}
 }
 
@@ -145,13 +142,15 @@ func IsLoopback(value string) bool {
 var hostPattern = regexp.MustCompile(`^(\*|(\*[.-])?[A-Za-z0-9][A-Za-z0-9.-]*|[0-9a-fA-F:]+)$`)
 
 func validateAccessProviders(providers []AccessProvider, r *report) {
+	listed := map[string]bool{}
 	for i, provider := range providers {
 		key := fmt.Sprintf("clusterProfiles.accessProviders[%d]", i)
 		if provider.Name == "" {
 			r.add(key+".name", "is missing; copy it from a ClusterProfile's status.accessProviders")
-		} else if slices.IndexFunc(providers, func(p AccessProvider) bool { return p.Name == provider.Name }) < i {
+		} else if listed[provider.Name] {
 			r.add(key+".name", fmt.Sprintf("repeats %q; merge the two", provider.Name))
 		}
+		listed[provider.Name] = true
 		if provider.Command == "" {
 			r.add(key+".command", "is missing; name the exec plugin that prints a token")
 		}

@@ -38,6 +38,7 @@ func TestGoogleAndProfileRefusals(t *testing.T) {
 		"google: {fleetProjects: [a/b]}":                                           "google.fleetProjects[0]: is \"a/b\"",
 		"google: {routes: []}":                                                     "google.routes: is empty",
 		"google: {routes: [dns]}":                                                  "set it to DNSEndpoint, PublicIP",
+		"google: {routes: [PublicIP, PublicIP]}":                                   "google.routes[1]: repeats PublicIP",
 		"google: {routes: [null]}":                                                 "google.routes[0]: is \"\"",
 		"google: {gatewayRequestsPerMinute: 0}":                                    "must be at least 20",
 		"google: {endpoints: {fleet: 'http://fleet.example'}}":                     "in the clear",

@@ -43,8 +43,6 @@ func TestLoadReadsEverySpellingAlike(t *testing.T) {
 		"UTF-8 with a BOM":               bom + clean,
 		"UTF-16LE with a BOM":            inUTF16(binary.LittleEndian, bom+clean),
 		"UTF-16BE with a BOM":            inUTF16(binary.BigEndian, bom+clean),
-		"UTF-16LE without a BOM":         inUTF16(binary.LittleEndian, clean),
-		"UTF-16BE without a BOM":         inUTF16(binary.BigEndian, clean),
 		"CRLF":                           crlf,
 		"CR":                             strings.ReplaceAll(clean, "\n", "\r"),
 		"as PowerShell redirects it":     inUTF16(binary.LittleEndian, bom+crlf),
@@ -73,16 +71,16 @@ func TestLoadReadsEverySpellingAlike(t *testing.T) {
 
 func TestLoadRefusesAFile(t *testing.T) {
 	for name, tc := range map[string]struct{ content, want string }{
-		"empty":               {"", "the file is empty; start it with `apiVersion: runhub.dev/v1alpha1` and `kind: HubConfig`"},
-		"only comments":       {"---\n# nothing\n", "the file is empty"},
-		"only a BOM":          {bom, "the file is empty"},
-		"two documents":       {header + "---\nretention: 1d", "line 4: a second document begins; merge the two into one"},
-		"one byte over 1 MiB": {padded(1<<20 + 1), "the file is over 1 MiB"},
-		"Latin-1":             {header + "# caf\xe9\n", "save it as UTF-8"},
-		"binary":              {"\x7fELF\x02\x01\x00\x00", "save it as UTF-8"},
-		"a tab in YAML":       {header + "kueue:\n\torigin: a", "line 4: found character that cannot start any token; check the quotes and brackets there, and indent with spaces"},
-		"a code fence":        {"```yaml\n" + header + "```\n", "remove the code fence on line 1"},
-		"a no-break space":    {"# a\napiVersion:\u00a0runhub.dev/v1alpha1\nkind: HubConfig\n", "replace the no-break space on line 2 with a plain one"},
+		"empty":                {"", "the file is empty; start it with `apiVersion: runhub.dev/v1alpha1` and `kind: HubConfig`"},
+		"only comments":        {"---\n# nothing\n", "the file is empty"},
+		"only a BOM":           {bom, "the file is empty"},
+		"two documents":        {header + "---\nretention: 1d", "line 4: a second document begins; merge the two into one"},
+		"one byte over 1 MiB":  {padded(1<<20 + 1), "the file is over 1 MiB"},
+		"Latin-1":              {header + "# caf\xe9\n", "save the file as UTF-8"},
+		"binary":               {"\x7fELF\x02\x01\x00\x00", "save the file as UTF-8"},
+		"UTF-16 without a BOM": {inUTF16(binary.LittleEndian, header), "save the file as UTF-8"},
+		"a tab in YAML":        {header + "kueue:\n\torigin: a", "at L4.C1: found character that cannot start any token; write YAML or JSON, indent with spaces"},
+		"a code fence":         {"```yaml\n" + header + "```\n", "at L1.C1: found character that cannot start any token"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := refusal(t, tc.content); !strings.HasPrefix(got, "hub.yaml: ") || !strings.Contains(got, tc.want) {

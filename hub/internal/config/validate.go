@@ -1,60 +1,14 @@
 package config
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
-
-// maxProblems keeps a file of the wrong kind from filling the screen.
-const maxProblems = 20
-
-// report collects the problems of one file.
-type report struct {
-	lines    map[string]int // By key.
-	problems []problem
-}
-
-type problem struct {
-	line      int
-	key, text string
-}
-
-// add reports a problem at the key's line, or at its nearest parent's if it is missing.
-func (r *report) add(key, text string) {
-	parent := key
-	for r.lines[parent] == 0 && parent != "" {
-		parent = parent[:max(0, strings.LastIndexAny(parent, ".["))]
-	}
-	r.addAt(r.lines[parent], key, text)
-}
-
-// addAt keeps the first problem of a key. Later ones, of it or its parts, follow from that.
-func (r *report) addAt(line int, key, text string) {
-	follows := func(p problem) bool { return p.key == "" || p.key == key || strings.HasPrefix(key, p.key+".") }
-	if len(r.problems) < maxProblems && !slices.ContainsFunc(r.problems, follows) {
-		r.problems = append(r.problems, problem{line, key, text})
-	}
-}
-
-func (r *report) err(path string) error {
-	slices.SortStableFunc(r.problems, func(a, b problem) int { return a.line - b.line })
-	var errs []error
-	for _, p := range r.problems {
-		key := strings.Trim(strconv.Quote(cmp.Or(p.key, "the file")), `"`) // An unknown key is anybody's text.
-		errs = append(errs, fmt.Errorf("%s:%d: %s: %s", path, p.line, key, p.text))
-	}
-	return errors.Join(errs...)
-}
 
 func validate(c *Config, r *report) {
 	if c.APIVersion != v1alpha1.APIVersion {
@@ -83,6 +37,8 @@ func validate(c *Config, r *report) {
 			r.add(fmt.Sprintf("teamLabels[%d]", i), fmt.Sprintf("%q is not a label's key; write one such as team or example.com/cost-centre", key))
 		}
 	}
+	validateExcludedKinds(c.ExcludeKinds, r)
+	validateAccelerators(c.Accelerators, r)
 	atLeast(c.Retention, time.Second, "retention", r)
 	if c.Backfill.RunsPerSecond < 1 {
 		r.add("backfill.runsPerSecond", "must be at least 1")

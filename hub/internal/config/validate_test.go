@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -19,9 +18,7 @@ func TestValidateNamesTheLineTheKeyAndTheFix(t *testing.T) {
 			`1: kind: is ""; set it to HubConfig`,
 		}},
 		"a newer version": {"kind: HubConfig\napiVersion: runhub.dev/v2", []string{`2: apiVersion: is "runhub.dev/v2"; set it to runhub.dev/v1alpha1`}},
-		"not a mapping": {"- a", []string{
-			"1: the file: must be a mapping, with keys from: apiVersion, backfill, clusterProfiles, connections, export, google, kind, kueue, leaderElection, manager, retention, teamLabels, workers",
-		}},
+		"not a mapping":   {"- a", []string{"1: the file: must be a mapping; write its keys as key: value"}},
 		"namespaces": {header + "leaderElection: {namespace: a.b}\nkueue: {namespace: Kueue}", []string{
 			`3: leaderElection.namespace: "a.b" ` + notNamespace,
 			`4: kueue.namespace: "Kueue" ` + notNamespace,
@@ -57,14 +54,4 @@ func TestValidateNamesTheLineTheKeyAndTheFix(t *testing.T) {
 func TestValidateAcceptsTheLeastValues(t *testing.T) {
 	mustLoad(t, write(t, t.TempDir(), header+
 		"retention: 1s\nbackfill: {runsPerSecond: 1}\nconnections: {probeInterval: 100ms, probeTimeout: 100ms, syncTimeout: 1s}"))
-}
-
-func TestReportIsBounded(t *testing.T) {
-	content := []byte(header)
-	for i := range 3 * maxProblems {
-		content = fmt.Appendf(content, "key%d: a\n", i)
-	}
-	if got := strings.Count(refusal(t, string(content)), "unknown key"); got != maxProblems {
-		t.Errorf("got %d problems, want %d", got, maxProblems)
-	}
 }

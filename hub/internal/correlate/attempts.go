@@ -2,151 +2,236 @@ package correlate
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/resourceversion"
-
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/ledger"
 	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/hub/runid"
+	"runhub.dev/runhub/internal/model"
+	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
 // mergeCopies folds what the copies and their reports show into the attempts. A copy that never
 // started leaves no trace: Kueue makes short-lived ones while it evicts.
-func (e *evaluation) mergeCopies() {
-	for _, s := range e.knownCopies() {
-		attempt := e.attemptOf(s.UID)
-		if attempt == nil && s.Started() && !e.trimmedAway(s.CreationTimestamp.Time) {
-			attempt = e.addAttempt(s)
+func mergeCopies(v *view, status *v1alpha1.MLRunStatus) {
+	for _, s := range v.known {
+		attempt := attemptOf(status, s.UID)
+		if attempt == nil && s.Started() && !v.trimmedAway(s.CreationTimestamp.Time) {
+			attempt = addAttempt(v, status, s)
 		}
 		if attempt == nil || attempt.Cluster != s.Cluster {
 			continue
 		}
-		if e.sightingOf(s.Cluster, s.UID) != nil {
-			e.mergeCopy(attempt, s)
+		own, report := v.sightingOf(s.Cluster, s.UID), v.reportOf(s.Cluster, s.UID)
+		v.mergeTimes(attempt, own, report)
+		v.mergeHoldings(attempt, s, own, report)
+		if own != nil {
+			v.mergeCopy(attempt, *own)
 		}
-		if report := e.reportOf(s.Cluster, s.UID); report != nil {
-			e.mergeReport(attempt, report)
+		if report != nil {
+			v.mergeReport(attempt, report)
 		}
-	}
-	for i := range e.status.Attempts {
-		if a := &e.status.Attempts[i]; a.Open() && a.UID != "" && !e.inSight(a) && e.canVouchFor(a) {
-			e.verify(a.Cluster, a.UID)
+		if v.pausesByWorkloads() {
+			v.markMissedAdmissions(attempt, s, report)
+		} else if v.Kind.FromWorkloads {
+			v.markMissedHolds(attempt, s, report)
 		}
 	}
 }
 
 // canVouchFor reports whether the attempt's cluster can be asked about it. A MultiKueueCluster that
 // now leads somewhere else knows nothing of the copy.
-func (e *evaluation) canVouchFor(a *v1alpha1.Attempt) bool {
-	cluster := e.Clusters[a.Cluster]
+func (v *view) canVouchFor(a *v1alpha1.Attempt) bool {
+	cluster := v.Clusters[a.Cluster]
 	return cluster.Link == Up && (a.Local || !a.Identity.Known() || !cluster.Identity.Known() || a.Identity == cluster.Identity)
 }
 
-func (e *evaluation) addAttempt(s observe.Sighting) *v1alpha1.Attempt {
-	attempt := v1alpha1.Attempt{
-		Cluster: s.Cluster, Local: e.Run.Spec.Local, Evidence: v1alpha1.EvidenceReport, // Until mergeCopy finds that the hub saw it.
-		UID: s.UID, CreatedAt: stamp(s.CreationTimestamp.Time), StartedAt: stamp(notBefore(s.StartedAt, s.CreationTimestamp.Time)),
+func addAttempt(v *view, status *v1alpha1.MLRunStatus, s ledger.Sighting) *v1alpha1.Attempt {
+	describe := func(a *v1alpha1.Attempt) {
+		a.Cluster, a.Local, a.Evidence = s.Cluster, v.Run.Spec.Local, v1alpha1.EvidenceReport // Until mergeCopy finds that the hub saw it.
+		a.UID, a.CreatedAt, a.StartedAt = s.UID, model.Stamp(s.CreationTimestamp.Time), model.Stamp(model.Later(s.StartedAt, s.CreationTimestamp.Time))
 	}
-	if inferred := e.claimInferred(s); inferred != nil {
-		attempt.Number, attempt.AdmittedAt = inferred.Number, inferred.AdmittedAt
-		// A run that was matched by time alone may be another copy's. If it is not, export finds it again.
-		if inferred.Export.ID != "" && inferred.Export.ID == e.runID(inferred.Identity, s.CreationTimestamp.Time) {
-			attempt.Export = inferred.Export
+	if guess := claimInferred(v, status, s); guess != nil {
+		if guess.ID = guess.Key(); guess.Cluster != s.Cluster {
+			guess.Identity = v1alpha1.ClusterIdentity{}
 		}
-		*inferred = attempt
-		e.sortAttempts()
-		return e.attemptOf(s.UID)
+		describe(guess)
+		reopen(guess)
+		guess.State, guess.Result, guess.Allocations = "", v1alpha1.Result{}, nil
+		sortAttempts(status)
+		return attemptOf(status, s.UID)
 	}
-	later := slices.IndexFunc(e.status.Attempts, func(a v1alpha1.Attempt) bool { return began(&a).After(s.CreationTimestamp.Time) })
+	var attempt v1alpha1.Attempt
+	describe(&attempt)
+	attempt.ID = newID(status, attempt)
+	later := slices.IndexFunc(status.Attempts, func(a v1alpha1.Attempt) bool { return model.Began(&a).After(s.CreationTimestamp.Time) })
 	if later < 0 {
-		return e.appendAttempt(attempt)
+		return appendAttempt(status, attempt)
 	}
-	attempt.Number = e.status.Attempts[later].Number
-	for i := later; i < len(e.status.Attempts); i++ {
-		e.status.Attempts[i].Number++
+	attempt.Number = status.Attempts[later].Number
+	for i := later; i < len(status.Attempts); i++ {
+		status.Attempts[i].Number++
 	}
-	if e.status.CanonicalAttempt >= attempt.Number {
-		e.status.CanonicalAttempt++
+	if status.CanonicalAttempt >= attempt.Number {
+		status.CanonicalAttempt++
 	}
-	e.status.Totals.Attempts++
-	e.status.Attempts = slices.Insert(e.status.Attempts, later, attempt)
-	return &e.status.Attempts[later]
+	status.Totals.Attempts++
+	status.Attempts = slices.Insert(status.Attempts, later, attempt)
+	return &status.Attempts[later]
+}
+
+// newID derives an ID from what is known of an attempt now, so that two hubs come to the same.
+func newID(status *v1alpha1.MLRunStatus, attempt v1alpha1.Attempt) string {
+	id := attempt.Key()
+	for n := 2; lastAttempt(status, func(a *v1alpha1.Attempt) bool { return a.Key() == id }) != nil; n++ {
+		id = fmt.Sprint(attempt.Key(), "-", n)
+	}
+	return id
 }
 
 // sortAttempts follows an upgrade, which can show a copy to be older than the admission that it served.
-func (e *evaluation) sortAttempts() {
-	before, canonical := slices.Clone(e.status.Attempts), e.status.CanonicalAttempt
-	slices.SortStableFunc(e.status.Attempts, func(a, b v1alpha1.Attempt) int { return began(&a).Compare(began(&b)) })
-	for i := range e.status.Attempts {
-		a := &e.status.Attempts[i]
+func sortAttempts(status *v1alpha1.MLRunStatus) {
+	before, canonical := slices.Clone(status.Attempts), status.CanonicalAttempt
+	slices.SortStableFunc(status.Attempts, func(a, b v1alpha1.Attempt) int { return model.Began(&a).Compare(model.Began(&b)) })
+	for i := range status.Attempts {
+		a := &status.Attempts[i]
 		if a.Number == canonical {
-			e.status.CanonicalAttempt = before[i].Number
+			status.CanonicalAttempt = before[i].Number
 		}
 		a.Number = before[i].Number
 	}
 }
 
-func (e *evaluation) appendAttempt(attempt v1alpha1.Attempt) *v1alpha1.Attempt {
-	e.status.Totals.Attempts++
-	attempt.Number = e.status.Totals.Attempts
-	e.status.Attempts = append(e.status.Attempts, attempt)
-	return e.latestAttempt()
+func appendAttempt(status *v1alpha1.MLRunStatus, attempt v1alpha1.Attempt) *v1alpha1.Attempt {
+	status.Totals.Attempts++
+	attempt.Number = status.Totals.Attempts
+	status.Attempts = append(status.Attempts, attempt)
+	return latestAttempt(status)
 }
 
-func (e *evaluation) mergeCopy(a *v1alpha1.Attempt, s observe.Sighting) {
-	if !s.CreationTimestamp.IsZero() { // A sighting without one only confirms an absence.
-		a.Evidence = v1alpha1.EvidenceWatch
+// mergeTimes takes the times of a copy's life from the hub's sighting and the spoke's report. Either may be nil.
+func (v *view) mergeTimes(a *v1alpha1.Attempt, own *ledger.Sighting, report *observe.Report) {
+	var (
+		lives   []model.Life
+		changes []spoke.SuspendChange
+	)
+	if report != nil {
+		// To a spoke that reports no intervals, one ready Job is enough.
+		if lives = append(lives, report.Life); report.Intervals == nil && sawReadiness(a, own) {
+			lives[0].ReadyAt = time.Time{}
+		}
 	}
-	mergeProgress(a, s.Restarts, s.ReadyAt)
-	if a.Open() && !s.CreationTimestamp.IsZero() && !olderThan(s.ResourceVersion, a.ObservedVersion) {
-		e.mergePauses(a, s.JobSet)
+	if own != nil {
+		lives = append(lives, own.Life)
 	}
-	if a.AcceleratorType == "" && slices.ContainsFunc(e.status.PodSets, func(set v1alpha1.PodSet) bool { return set.Accelerator.PerPod > 0 && set.Accelerator.Type == "" }) {
-		a.AcceleratorType = s.AcceleratorType
+	for _, life := range lives {
+		changes = model.MergeSuspendChanges(changes, life.SuspendChanges)
 	}
-	switch {
+	for _, life := range lives {
+		if precedesResumption(life.StartedAt, a, changes) {
+			a.StartedAt = model.Stamp(life.StartedAt)
+		}
+		// Whoever came late has only an upper bound.
+		if readyAt := model.Later(life.ReadyAt, model.Started(a)); !life.ReadyAt.IsZero() && (a.ReadyAt == nil || readyAt.Add(model.ClockSkew).Before(a.ReadyAt.Time)) {
+			a.ReadyAt = model.Stamp(readyAt)
+		}
+	}
+	if !v.pausesByWorkloads() {
+		mergePauses(a, changes, attemptOf(v.stored, a.UID) == nil)
+	}
+}
+
+// sawReadiness reports whether the hub saw a copy become ready, or saw that it did not. The sighting may be nil.
+func sawReadiness(a *v1alpha1.Attempt, own *ledger.Sighting) bool {
+	intervals := a.Intervals
+	if intervals != nil && !a.Open() && !a.EndUnseen {
+		return true // That was settled with its end, and the sighting may be forgotten by now.
+	}
+	if own != nil {
+		if (own.Presence == ledger.Present || own.Presence == ledger.Deleted) && own.Unready > 0 {
+			return true
+		}
+		intervals = model.MergeIntervals(intervals, own.Intervals)
+	}
+	i := slices.IndexFunc(intervals, func(interval v1alpha1.Interval) bool { return interval.Activity == v1alpha1.ActivityRunning })
+	return i >= 0 && !intervals[i].StartUnseen
+}
+
+func (v *view) mergeCopy(a *v1alpha1.Attempt, s ledger.Sighting) {
+	if !s.OnlyAbsent() {
+		a.Evidence, a.ParentUID = v1alpha1.EvidenceWatch, s.ParentUID
+	}
+	if s.Presence == ledger.Present && !a.Local {
+		a.ClusterUID = cmp.Or(a.ClusterUID, v.Clusters[a.Cluster].UID)
+	}
+	a.Restarts = max(a.Restarts, s.Restarts)
+	if v.mayReopen(a) && v.confirmedAfter(a.Cluster, a.EndedAt.Time) {
+		reopen(a)
+	}
+	switch finished := v.finishedObject(s); {
 	case a.Result.Phase != "":
-	case s.Finished():
-		a.Result = s.Result
-		end(a, s.FinishedAt, false)
-	case s.Presence == observe.Deleted && (a.Open() || a.EndUnseen):
-		end(a, notBefore(s.EndSeenAt, started(a)), false)
-	case !a.Open():
-	case s.Presence == observe.Missing:
-		end(a, notBefore(s.EndSeenAt, started(a)), true)
-	default:
-		if state := stateOf(s.JobSet, a.State); state != a.State && !olderThan(s.ResourceVersion, a.ObservedVersion) {
+	case finished != nil:
+		a.Result = finished.Result
+		end(a, finished.FinishedAt, false)
+	case !s.DeletedAt.IsZero():
+		mergeDeletion(a, s.Life)
+	case a.Open():
+		if state := v.stateOf(s.Job, a); state != a.State && !model.OlderVersion(s.ResourceVersion, a.ObservedVersion) {
 			a.State, a.ObservedVersion = state, s.ResourceVersion
 		}
-		// After an eviction the same copy often resumes, and then serves the new admission too.
-		if wl := e.placement(); wl.Evictions > 0 && wl.ClusterName == a.Cluster && !a.Local && !wl.AdmittedAt.IsZero() && running(a) && e.inSight(a) {
-			a.AdmittedAt = stamp(wl.AdmittedAt)
+		// After an eviction the same copy often resumes, and then serves the new admission too. One from
+		// before the copy was made may be a stale cache's.
+		wl := v.workloadState()
+		if wl.Evictions > 0 && wl.ClusterName == a.Cluster && !a.Local && !wl.AdmittedAt.Add(model.ClockSkew).Before(model.Began(a)) && running(a) && v.inSight(a) {
+			a.AdmittedAt = model.Stamp(wl.AdmittedAt)
 		}
 	}
 }
 
-func mergeProgress(a *v1alpha1.Attempt, restarts int32, readyAt time.Time) {
-	a.Restarts = max(a.Restarts, restarts)
-	if a.ReadyAt == nil && !readyAt.IsZero() {
-		a.ReadyAt = stamp(notBefore(readyAt, started(a)))
+// mayReopen reports whether a copy is there although its attempt has ended. An end that nobody saw can
+// be a mistake, such as the word of the wrong cluster.
+func (v *view) mayReopen(a *v1alpha1.Attempt) bool {
+	return a.EndUnseen && a.Result.Phase == "" && v.inSight(a)
+}
+
+// mergeDeletion ends an attempt with no result, or narrows down when it ended. A watcher can hear of
+// a deletion late but never early, so of two times the earlier is the better.
+func mergeDeletion(a *v1alpha1.Attempt, life model.Life) {
+	deletedAt, lastSeenAt := model.Later(life.DeletedAt, model.Started(a)), a.LastSeenAt
+	switch {
+	case a.Open(), a.EndUnseen && !life.DeletionUnseen, deletedAt.Add(model.ClockSkew).Before(a.EndedAt.Time):
+		end(a, deletedAt, life.DeletionUnseen)
+	case !a.EndUnseen:
+		return
+	}
+	if a.EndUnseen {
+		if a.LastSeenAt = lastSeenAt; life.LastSeenAt.After(cmp.Or(lastSeenAt, a.StartedAt, a.CreatedAt).Add(time.Second)) {
+			a.LastSeenAt = model.Stamp(life.LastSeenAt)
+		}
 	}
 }
 
 func end(a *v1alpha1.Attempt, at time.Time, unseen bool) {
-	a.EndedAt, a.EndUnseen = stamp(at), unseen
+	a.EndedAt, a.EndUnseen, a.LastSeenAt = model.Stamp(at), unseen, nil
 	a.State, a.ObservedVersion, a.DisplacedAt, a.Stray = "", "", nil, false
 }
 
-func stateOf(js *observe.JobSet, previous v1alpha1.AttemptState) v1alpha1.AttemptState {
+func reopen(a *v1alpha1.Attempt) {
+	a.EndedAt, a.EndUnseen, a.LastSeenAt, a.EndReason = nil, false, nil, ""
+}
+
+func (v *view) stateOf(job *model.Job, a *v1alpha1.Attempt) v1alpha1.AttemptState {
+	gatedAgain := v.Kind.Gated && a.Local && !slices.ContainsFunc(v.workloads, func(wl ledger.WorkloadSighting) bool { return !wl.Gone && !wl.AdmittedAt.IsZero() })
 	switch {
-	case js.Suspended:
+	case job.Suspended, gatedAgain:
 		return v1alpha1.AttemptSuspended
-	case js.Ready > 0:
+	case job.AllReady(), a.ReadinessUnknown:
 		return v1alpha1.AttemptRunning
-	case js.Active == 0 && js.Done > 0 && previous == v1alpha1.AttemptRunning:
-		return previous // Its terminal condition, or a restart, is a moment away.
+	case job.Finishing() && a.State == v1alpha1.AttemptRunning:
+		return a.State
 	}
 	return v1alpha1.AttemptStarting
 }
@@ -154,51 +239,26 @@ func stateOf(js *observe.JobSet, previous v1alpha1.AttemptState) v1alpha1.Attemp
 // running reports whether the attempt's copy held pods when last seen.
 func running(a *v1alpha1.Attempt) bool { return a.Open() && a.State != v1alpha1.AttemptSuspended }
 
-func olderThan(version, other string) bool {
-	order, err := resourceversion.CompareResourceVersion(version, other)
-	return err == nil && order < 0
-}
-
-// began places an attempt in time, by the best that is known of it.
-func began(a *v1alpha1.Attempt) time.Time {
-	if known := cmp.Or(a.CreatedAt, a.AdmittedAt, a.EndedAt); known != nil {
-		return known.Time
-	}
-	return time.Time{}
-}
-
-func started(a *v1alpha1.Attempt) time.Time {
-	if a.StartedAt != nil {
-		return a.StartedAt.Time
-	}
-	return began(a)
-}
-
-// notBefore keeps the hub's clock from putting an attempt's times out of order.
-func notBefore(t, floor time.Time) time.Time {
-	if t.Before(floor) {
-		return floor
-	}
-	return t
-}
-
 // identifyAttempts gives each attempt its cluster's identity, once, and the run ID that follows.
-func (e *evaluation) identifyAttempts() {
-	for i := range e.status.Attempts {
-		a := &e.status.Attempts[i]
-		if !a.Identity.Known() && (a.Local || a.Cluster != observe.Manager) {
-			a.Identity = e.Clusters[a.Cluster].Identity
+func identifyAttempts(v *view, status *v1alpha1.MLRunStatus) {
+	for i := range status.Attempts {
+		a := &status.Attempts[i]
+		if !a.Identity.Known() && (a.Local || a.Cluster != ledger.Manager) {
+			a.Identity = v.Clusters[a.Cluster].Identity
 		}
 		if a.RunID == "" && a.CreatedAt != nil {
-			a.RunID = e.runID(a.Identity, a.CreatedAt.Time)
+			a.RunID = v.runID(a.Identity, a.CreatedAt.Time)
 		}
 	}
 }
 
-// runID is empty while the identity is unknown.
-func (e *evaluation) runID(identity v1alpha1.ClusterIdentity, createdAt time.Time) string {
+// runID is empty while the identity is unknown, and for a kind that has none.
+func (v *view) runID(identity v1alpha1.ClusterIdentity, createdAt time.Time) string {
+	if !v.Kind.HasRunID {
+		return ""
+	}
 	id, _ := runid.Derive(runid.Workload{
-		Cluster: identity.Name, Namespace: e.Run.Namespace, Kind: observe.JobSetKind, Name: e.Run.Spec.Source.Name, CreatedAt: createdAt,
+		Cluster: identity.Name, Namespace: v.Run.Namespace, Kind: v.Kind.RunsAs.Kind, Name: v.Run.Spec.Source.Name, CreatedAt: createdAt,
 	})
 	return id
 }

@@ -10,7 +10,7 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/correlate"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
 // sdkRunID is the SDK's rule, written out so that the tests do not share the hub's code for it.
@@ -28,7 +28,7 @@ func TestAttemptStart(t *testing.T) {
 			w.enqueue()
 			w.dispatch(workerA)
 			w.unnoticed(func() {
-				w.update(workerA, w.resumed, active)
+				w.update(workerA, resumed, active)
 				w.update(workerA, suspended, idle)
 			})
 			w.wantRun("Requeued/CopySuspended", "*1 worker-a Suspended")
@@ -58,13 +58,13 @@ func TestAttemptStart(t *testing.T) {
 			w.launch(workerA)
 			w.wait(time.Hour)
 			w.hub.start(workerA, workerB)
-			w.want("startedAt", &metav1.Time{Time: w.jobSets[workerA].UnsuspendedAt}, w.status().Attempts[0].StartedAt)
+			w.want("startedAt", &metav1.Time{Time: w.jobs[workerA].Suspension.At.Time}, w.status().Attempts[0].StartedAt)
 		},
 		"a worker's clock that is ahead leaves the times in order": func(w *world) {
 			w.enqueue()
 			ahead := metav1.NewTime(w.clock().Add(time.Minute))
-			w.createCopy(workerA, func(js *observe.JobSet) { js.CreationTimestamp = ahead })
-			w.update(workerA, w.resumed, ready)
+			w.createCopy(workerA, func(job *model.Job) { job.CreationTimestamp = ahead })
+			w.update(workerA, resumed, ready)
 			w.remove(workerA)
 			a := w.status().Attempts[0]
 			w.want("times", []*metav1.Time{&ahead, &ahead, &ahead}, []*metav1.Time{a.StartedAt, a.ReadyAt, a.EndedAt})
@@ -117,7 +117,7 @@ func TestLateOlderAttempt(t *testing.T) {
 	runUnseenThenOnB := func(w *world) {
 		w.hub.disconnect(workerA)
 		w.enqueue()
-		w.createCopy(workerA, w.resumed, ready)
+		w.createCopy(workerA, resumed, ready)
 		w.runOn(workerB)
 		w.wantRun("Running/JobsReady", "*1 worker-b Running")
 	}
@@ -142,7 +142,7 @@ func TestIdentity(t *testing.T) {
 		"arrives after the copy is gone": func(w *world) {
 			w.hub.set(workerA, func(c *correlate.Cluster) { c.Identity = v1alpha1.ClusterIdentity{} })
 			w.launch(workerA)
-			created := w.jobSets[workerA].CreationTimestamp
+			created := w.jobs[workerA].CreationTimestamp
 			w.complete(workerA)
 			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded")
 			w.want("run ID and link", "", w.status().RunID+w.status().Links.JobSet)
@@ -158,9 +158,47 @@ func TestIdentity(t *testing.T) {
 			})
 		},
 		"of a local attempt is the manager's": func(w *world) {
-			w.submit(local, w.resumed, ready)
-			w.want("run ID", sdkRunID("gke-m", w.jobSets[manager].CreationTimestamp), w.status().RunID)
+			w.submit(local, resumed, ready)
+			w.want("run ID", sdkRunID("gke-m", w.jobs[manager].CreationTimestamp), w.status().RunID)
 			w.want("cluster", "", w.status().Cluster)
+		},
+	}.play(t)
+}
+
+func (w *world) attemptIDs() (ids []string) {
+	for _, a := range w.status().Attempts {
+		ids = append(ids, a.Key())
+	}
+	return ids
+}
+
+func TestAttemptIDs(t *testing.T) {
+	scenarios{
+		"stay when an earlier attempt turns up late, although the numbers move": func(w *world) {
+			w.hub.disconnect(workerA)
+			w.enqueue()
+			w.createCopy(workerA, resumed, ready)
+			w.runOn(workerB)
+			first := w.status().Attempts[0]
+			w.hub.connect(workerA)
+			late, moved := w.status().Attempts[0], w.status().Attempts[1]
+			w.want("number and ID", []any{int32(2), first.ID}, []any{moved.Number, moved.ID})
+			w.want("both have one", true, late.ID != "" && moved.ID != "")
+		},
+		"stay when the copy of an inferred attempt is found": func(w *world) {
+			w.hub.disconnect(workerA)
+			w.launch(workerA)
+			ids := w.attemptIDs()
+			w.hub.connect(workerA)
+			w.wantRun("Running/JobsReady", "*1 worker-a Running")
+			w.want("IDs", ids, w.attemptIDs())
+		},
+		"are the same when the MLRun is made again": func(w *world) {
+			w.runTwice()
+			ids := w.attemptIDs()
+			clear(w.runs)
+			w.hub.start(workerB, workerA)
+			w.want("IDs", ids, w.attemptIDs())
 		},
 	}.play(t)
 }

@@ -1,76 +1,56 @@
 package correlate
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
 )
 
 const (
-	// keptAttempts is how many stay in the list, unless more than that are open, here or in the cloud.
+	// keptAttempts is how many stay in the list, unless more than that are open or pinned.
 	keptAttempts = 32
 	// maxAttempts is the schema's limit, which even open attempts cannot pass.
 	maxAttempts = 64
-	// openAttemptGrace is how long an attempt that never ends, or is never closed in the cloud, can keep its run beyond retention.
+	// openAttemptGrace is how long an attempt that stays open or pinned can keep its run beyond retention.
 	openAttemptGrace = 7 * 24 * time.Hour
 )
 
 // trimAttempts drops attempts from the middle of a long history, and adds them to the totals.
-func (e *evaluation) trimAttempts() {
-	e.trimTo(keptAttempts, func(a *v1alpha1.Attempt) bool { return !a.Open() && !a.Export.Unclosed() })
-	e.trimTo(maxAttempts, func(*v1alpha1.Attempt) bool { return true })
+func trimAttempts(v *view, status *v1alpha1.MLRunStatus) {
+	trimTo(v, status, keptAttempts, func(a *v1alpha1.Attempt) bool { return !a.Open() && !v.pinned(a) })
+	trimTo(v, status, maxAttempts, func(*v1alpha1.Attempt) bool { return true })
 }
 
-func (e *evaluation) trimTo(limit int, expendable func(*v1alpha1.Attempt) bool) {
-	for i := 1; len(e.status.Attempts) > limit && i < len(e.status.Attempts)-1; {
-		a := &e.status.Attempts[i]
-		if !expendable(a) || a.Number == e.status.CanonicalAttempt {
+func trimTo(v *view, status *v1alpha1.MLRunStatus, limit int, expendable func(*v1alpha1.Attempt) bool) {
+	for i := 1; len(status.Attempts) > limit && i < len(status.Attempts)-1; {
+		a := &status.Attempts[i]
+		if !expendable(a) || a.Number == status.CanonicalAttempt {
 			i++
 			continue
 		}
-		e.addToTrimmed(a)
-		e.status.Attempts = slices.Delete(e.status.Attempts, i, i+1)
-	}
-}
-
-func (e *evaluation) addToTrimmed(a *v1alpha1.Attempt) {
-	trimmed, submitted := &e.status.Totals.Trimmed, e.Run.Spec.Source.CreatedAt.Time
-	from, until := notBefore(started(a), submitted), cmp.Or(a.EndedAt, stamp(e.Now))
-	// Totals that were begun without bounds stay without.
-	if first := trimmed.Attempts == 0; first || trimmed.From != nil && trimmed.Until != nil {
-		if first || from.Before(trimmed.From.Time) {
-			trimmed.From = stamp(from)
-		}
-		if first || until.After(trimmed.Until.Time) {
-			trimmed.Until = until
-		}
-	}
-	trimmed.Attempts++
-	trimmed.Through.Time = notBefore(began(a), notBefore(trimmed.Through.Time, submitted))
-	if held, known := timeHeld(a); known {
-		trimmed.Seconds += int64(held.Seconds())
-	} else {
-		trimmed.Untimed++
+		status.Totals.Trimmed = model.Trim(v.Run, status, a, v.Now)
+		status.Attempts = slices.Delete(status.Attempts, i, i+1)
 	}
 }
 
 // trimmedAway reports whether a copy created then may be in the totals already.
-func (e *evaluation) trimmedAway(createdAt time.Time) bool {
-	trimmed := e.stored.Totals.Trimmed
+func (v *view) trimmedAway(createdAt time.Time) bool {
+	trimmed := v.stored.Totals.Trimmed
 	return trimmed.Attempts > 0 && !createdAt.After(trimmed.Through.Time)
 }
 
-// applyRetention expires a run that ended long ago. One whose JobSet is neither gone nor terminal
-// stays, or that JobSet would be recorded anew.
-func (e *evaluation) applyRetention() {
-	if !e.status.Phase.Final() || e.source != nil && !e.source.Gone() && !e.source.Finished() {
-		return
+// expiryOf returns when a run is to be deleted, or zero. One whose job is neither gone nor terminal
+// stays, or that job would be recorded anew.
+func expiryOf(v *view, status *v1alpha1.MLRunStatus) time.Time {
+	over := v.source == nil || v.source.Gone() || v.source.Finished() || v.Kind.FromWorkloads && v.workloadState().Finish != nil
+	if !status.Phase.Final() || !over {
+		return time.Time{}
 	}
-	expiry := e.endedAt().Add(e.Retention)
-	if e.lastAttempt(func(a *v1alpha1.Attempt) bool { return a.Open() || a.Export.Unclosed() }) != nil {
+	expiry := endedAt(v, status).Add(v.Retention)
+	if lastAttempt(status, func(a *v1alpha1.Attempt) bool { return a.Open() || v.pinned(a) }) != nil {
 		expiry = expiry.Add(openAttemptGrace)
 	}
-	e.decision.Expired = e.reached(expiry)
+	return expiry
 }

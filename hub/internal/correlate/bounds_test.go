@@ -12,7 +12,7 @@ func (w *world) churn(cluster string, count int) {
 	w.t.Helper()
 	w.inFlux = true // One check at the end will do.
 	for range count {
-		w.createCopy(cluster, w.resumed, ready)
+		w.createCopy(cluster, resumed, ready)
 		w.remove(cluster)
 	}
 	w.inFlux = false
@@ -41,7 +41,10 @@ func TestTrimming(t *testing.T) {
 			w.churn(workerA, 3)
 			w.wantNumbers([]int32{1}, 5, 35)
 			w.want("totals", v1alpha1.Totals{
-				Attempts: 35, Trimmed: v1alpha1.TrimmedAttempts{Attempts: 3, Seconds: 3, From: second.StartedAt, Until: fourth.EndedAt, Through: *fourth.CreatedAt},
+				Attempts: 35, Trimmed: v1alpha1.TrimmedAttempts{
+					Attempts: 3, Seconds: 3, From: second.StartedAt, Until: fourth.EndedAt, Through: *fourth.CreatedAt,
+					Devices: []v1alpha1.DeviceTime{{Name: "tpu-v5p-slice", Class: v1alpha1.DeviceAccelerator, Seconds: 3 * 256}},
+				},
 			}, w.status().Totals)
 		},
 		"keeps an open attempt, and still follows it": func(w *world) {
@@ -64,7 +67,7 @@ func TestTrimming(t *testing.T) {
 		"does not count a trimmed attempt again, whose copy is still there": func(w *world) {
 			w.enqueue()
 			w.churn(workerA, 1)
-			w.createCopy(workerB, w.resumed, w.failed)
+			w.createCopy(workerB, resumed, w.failed)
 			w.churn(workerA, 31)
 			w.wantNumbers([]int32{1}, 3, 33)
 		},
@@ -73,7 +76,7 @@ func TestTrimming(t *testing.T) {
 			w.hub.readsHang = true
 			w.unnoticed(func() {
 				for range 66 {
-					w.createCopy(workerA, w.resumed, ready) // No deletion is ever seen.
+					w.createCopy(workerA, resumed, ready) // No deletion is ever seen.
 				}
 			})
 			w.wantNumbers([]int32{1}, 4, 66)

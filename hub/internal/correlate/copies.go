@@ -12,81 +12,83 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/ledger"
+	"runhub.dev/runhub/internal/model"
 )
 
-// clockSkew allows for the clocks of two clusters, and for timestamps in whole seconds.
-const clockSkew = 2 * time.Second
-
-func (e *evaluation) findCopies() {
-	source := e.Run.Spec.Source.UID
-	for _, s := range e.Seen.JobSets {
-		if (s.Cluster == observe.Manager) != e.Run.Spec.Local {
+func findCopies(v *view) (copies []ledger.Sighting) {
+	local := v.Run.Spec.Local
+	for _, s := range v.Seen.Jobs {
+		if (s.Cluster == ledger.Manager) != local {
 			continue
 		}
-		local := e.Run.Spec.Local && (s.UID == source && !e.sourceIsParent() || s.ParentUID == source && !dispatched(s.JobSet))
-		if local || e.attemptOf(s.UID) != nil || !e.Run.Spec.Local && e.isCopy(s) {
-			e.copies = append(e.copies, s)
+		runsHere := local && (v.isSource(s) && !v.Kind.Parent || s.ParentUID == v.Run.Spec.Source.UID && !dispatched(s.Job))
+		if runsHere || attemptOf(v.stored, s.UID) != nil || !local && v.isCopy(s) {
+			copies = append(copies, s)
 		}
 	}
-	e.sortCopies(e.copies)
+	v.sortCopies(copies)
+	return copies
 }
 
 // sortCopies puts the oldest first.
-func (e *evaluation) sortCopies(copies []observe.Sighting) {
+func (v *view) sortCopies(copies []ledger.Sighting) {
 	// Two MultiKueueClusters can lead to one cluster. The name that Kueue used then comes first.
-	named := func(s observe.Sighting) int {
-		if s.Cluster == e.placement().ClusterName {
+	named := func(s ledger.Sighting) int {
+		if s.Cluster == v.workloadState().ClusterName {
 			return 0
 		}
 		return 1
 	}
-	slices.SortFunc(copies, func(a, b observe.Sighting) int {
+	slices.SortFunc(copies, func(a, b ledger.Sighting) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), named(a)-named(b), cmp.Compare(a.Cluster, b.Cluster))
 	})
 }
 
-// isCopy reports whether a worker's JobSet of the right name was made for this incarnation. A copy
-// holds no UID of its original; the name of its Workload is the only tie.
-func (e *evaluation) isCopy(s observe.Sighting) bool {
-	delivered := e.delivered(s)
+// isCopy reports whether a worker's job of the right name was made for this incarnation. Most copies
+// hold no UID of their original, so the name of the Workload is the only tie.
+func (v *view) isCopy(s ledger.Sighting) bool {
+	delivered := v.delivered(s)
 	name := delivered.PrebuiltWorkload
-	if delivered.Origin != e.Origin || name == "" {
+	switch {
+	case delivered.Origin != v.Origin:
 		return false
-	}
-	if isGeneratedWorkloadName(name, e.Run.Spec.Source) {
+	case delivered.OriginUID != "" && v.Kind.Gated:
+		return delivered.OriginUID == v.Run.Spec.Source.UID
+	case name == "":
+		return false
+	case isGeneratedWorkloadName(name, v.Run.Spec.Source):
 		return true
 	}
-	owned := slices.ContainsFunc(e.Seen.Workloads, func(wl observe.WorkloadSighting) bool {
-		return wl.Name == name && wl.OwnerUID == e.Run.Spec.Source.UID
-	})
-	if owned && e.source != nil && !e.source.Gone() && e.source.PrebuiltWorkload == "" {
+	owned := slices.ContainsFunc(v.workloads, func(wl ledger.WorkloadSighting) bool { return wl.Name == name })
+	if owned && v.source != nil && !v.source.Gone() && v.source.PrebuiltWorkload == "" {
 		return true // Kueue chose the name, by a rule that may have changed.
 	}
 	// A name that the user chose can serve one incarnation after another, so time has to decide.
-	named := owned || name == e.status.WorkloadName || e.source != nil && name == e.source.PrebuiltWorkload
-	return named && e.existedAt(delivered.CreationTimestamp.Time)
+	named := owned || name == v.stored.WorkloadName || v.source != nil && name == v.source.PrebuiltWorkload ||
+		v.Kind.FromWorkloads && name == v.Run.Spec.Source.Name
+	return named && v.existedAt(delivered.CreationTimestamp.Time)
 }
 
 // existedAt reports whether the source, and not another incarnation, can have been copied then.
-func (e *evaluation) existedAt(t time.Time) bool {
-	source := e.Run.Spec.Source
+func (v *view) existedAt(t time.Time) bool {
+	source := v.Run.Spec.Source
 	switch {
-	case t.Add(clockSkew).Before(source.CreatedAt.Time):
+	case t.Add(model.ClockSkew).Before(source.CreatedAt.Time), !v.ReplacedAt.IsZero() && !t.Before(v.ReplacedAt):
 		return false
-	case e.source != nil && !e.source.Gone():
+	case v.source != nil && !v.source.Gone() && (!v.Kind.FromWorkloads || v.stored.EndedAt == nil): // A stale cache can still have one that has ended.
 		return true
-	case e.status.EndedAt != nil && t.After(e.status.EndedAt.Time):
+	case v.stored.EndedAt != nil && t.After(v.stored.EndedAt.Time):
 		return false
 	}
-	return !slices.ContainsFunc(e.Seen.JobSets, func(s observe.Sighting) bool {
-		successor := s.Cluster == observe.Manager && s.UID != source.UID && s.ParentUID == "" && !s.CreationTimestamp.Before(&source.CreatedAt)
+	return !slices.ContainsFunc(v.Seen.Jobs, func(s ledger.Sighting) bool {
+		successor := s.Cluster == ledger.Manager && s.JobUID() != source.UID && s.ParentUID == "" && !s.CreationTimestamp.Before(&source.CreatedAt)
 		return successor && !t.Before(s.CreationTimestamp.Time)
 	})
 }
 
 // isGeneratedWorkloadName reports whether Kueue would give that name to the source's Workload, with
-// its ShortWorkloadNames gate on or off.
+// its ShortWorkloadNames gate on or off (jobframework/workload_names.go).
 func isGeneratedWorkloadName(name string, source v1alpha1.Source) bool {
 	digest := sha1.Sum([]byte(strings.Join([]string{source.Kind, source.APIGroup, source.Name, string(source.UID)}, "\n")))
 	prefix, suffix := strings.ToLower(source.Kind)+"-"+source.Name, "-"+hex.EncodeToString(digest[:])[:5]
@@ -98,44 +100,44 @@ func isGeneratedWorkloadName(name string, source v1alpha1.Source) bool {
 	return false
 }
 
-func (e *evaluation) attemptOf(uid types.UID) *v1alpha1.Attempt {
-	return e.lastAttempt(func(a *v1alpha1.Attempt) bool { return a.UID == uid })
+func attemptOf(status *v1alpha1.MLRunStatus, uid types.UID) *v1alpha1.Attempt {
+	return lastAttempt(status, func(a *v1alpha1.Attempt) bool { return a.UID == uid })
 }
 
 // lastAttempt returns the newest attempt that fits, or nil.
-func (e *evaluation) lastAttempt(fits func(*v1alpha1.Attempt) bool) *v1alpha1.Attempt {
-	for i := range slices.Backward(e.status.Attempts) {
-		if fits(&e.status.Attempts[i]) {
-			return &e.status.Attempts[i]
+func lastAttempt(status *v1alpha1.MLRunStatus, fits func(*v1alpha1.Attempt) bool) *v1alpha1.Attempt {
+	for i := range slices.Backward(status.Attempts) {
+		if fits(&status.Attempts[i]) {
+			return &status.Attempts[i]
 		}
 	}
 	return nil
 }
 
-func (e *evaluation) latestAttempt() *v1alpha1.Attempt {
-	return e.lastAttempt(func(*v1alpha1.Attempt) bool { return true })
+func latestAttempt(status *v1alpha1.MLRunStatus) *v1alpha1.Attempt {
+	return lastAttempt(status, func(*v1alpha1.Attempt) bool { return true })
 }
 
 // inSight reports whether the hub can see the attempt's copy right now.
-func (e *evaluation) inSight(a *v1alpha1.Attempt) bool {
-	return e.Clusters[a.Cluster].Link == Up && slices.ContainsFunc(e.copies, func(s observe.Sighting) bool {
-		return s.Cluster == a.Cluster && s.UID == a.UID && s.Presence == observe.Present
+func (v *view) inSight(a *v1alpha1.Attempt) bool {
+	return v.Clusters[a.Cluster].Link == Up && slices.ContainsFunc(v.copies, func(s ledger.Sighting) bool {
+		return s.Cluster == a.Cluster && s.UID == a.UID && s.Presence == ledger.Present
 	})
 }
 
 // outOfSight reports whether the attempt is open only as far as the hub knows.
-func (e *evaluation) outOfSight(a *v1alpha1.Attempt) bool { return a.Open() && !e.inSight(a) }
+func (v *view) outOfSight(a *v1alpha1.Attempt) bool { return a.Open() && !v.inSight(a) }
 
-// occupant returns the JobSet that holds the source's name on a worker, whoever it belongs to, if
+// nameHolder returns the job that holds the source's name on a worker, whoever it belongs to, if
 // the hub can see one.
-func (e *evaluation) occupant(cluster string) *observe.Sighting {
-	i := slices.IndexFunc(e.Seen.JobSets, func(s observe.Sighting) bool { return s.Cluster == cluster && s.Presence == observe.Present })
-	if i < 0 || cluster == observe.Manager || e.Clusters[cluster].Link != Up {
+func (v *view) nameHolder(cluster string) *ledger.Sighting {
+	i := slices.IndexFunc(v.Seen.Jobs, func(s ledger.Sighting) bool { return s.Cluster == cluster && s.Presence == ledger.Present })
+	if i < 0 || cluster == ledger.Manager || v.Clusters[cluster].Link != Up {
 		return nil
 	}
-	return &e.Seen.JobSets[i]
+	return &v.Seen.Jobs[i]
 }
 
-func (e *evaluation) owns(s *observe.Sighting) bool {
-	return s != nil && slices.Contains(e.copies, *s)
+func (v *view) owns(s *ledger.Sighting) bool {
+	return s != nil && slices.ContainsFunc(v.copies, s.Same)
 }

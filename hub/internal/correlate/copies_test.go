@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"runhub.dev/runhub/hub/internal/correlate"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
 func TestWhichCopiesMatch(t *testing.T) {
@@ -33,7 +33,7 @@ func TestWhichCopiesMatch(t *testing.T) {
 			w := newWorld(t)
 			w.name = tc.jobSet
 			w.submit() // Its Workload is never seen, so the name has to be recomputed.
-			w.createCopy(workerB, w.resumed, ready, prebuilt(tc.prebuilt), func(js *observe.JobSet) { js.Origin = tc.origin })
+			w.createCopy(workerB, resumed, ready, prebuilt(tc.prebuilt), func(job *model.Job) { job.Origin = tc.origin })
 			if !tc.match {
 				w.wantRun("Queued/WaitingForWorkload")
 				return
@@ -55,13 +55,13 @@ func TestChosenWorkloadNames(t *testing.T) {
 		},
 		"not that of a Workload with another owner": func(w *world) {
 			w.submit()
-			w.putWorkload(observe.Workload{ObjectMeta: w.meta("my-workload", "theirs"), OwnerName: w.name, OwnerUID: "another", ClusterName: workerA}, false)
-			w.createCopy(workerA, chosen, w.resumed, ready)
+			w.putWorkload(model.Workload{ObjectMeta: w.meta("my-workload", "theirs"), Owner: model.Owner{Name: w.name, UID: "another"}, ClusterName: workerA}, false)
+			w.createCopy(workerA, chosen, resumed, ready)
 			w.wantRun("Queued/WaitingForWorkload")
 		},
 		"the JobSet's own label, before the Workload is seen": func(w *world) {
 			w.submit(chosen)
-			w.createCopy(workerA, chosen, w.resumed, ready)
+			w.createCopy(workerA, chosen, resumed, ready)
 			w.wantRun("Running/JobsReady", "*1 worker-a Running")
 		},
 		"the stored name, after the Workload is gone": func(w *world) {
@@ -112,8 +112,8 @@ func TestTwoNamesForOneCluster(t *testing.T) {
 	w.enqueue()
 	w.dispatch(workerB)
 	w.step(func() {
-		w.put(workerB, *w.jobSets[workerB], w.resumed, ready)
-		w.put(alias, *w.jobSets[workerB])
+		w.put(workerB, *w.jobs[workerB], resumed, ready)
+		w.put(alias, *w.jobs[workerB])
 	})
 	w.wait(time.Minute)
 	w.wantRun("Running/JobsReady", "*1 worker-b Running")

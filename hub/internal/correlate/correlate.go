@@ -2,35 +2,45 @@
 //
 // It is pure: observations and a time go in, and the wanted status comes out. New facts are merged
 // into the stored ones and absence erases nothing, so hubs with different views converge.
+//
+// Evaluate lists the stages. Each is a plain function of a view, which is what was seen and never
+// changes, and of the status, which is all that a stage may change.
 package correlate
 
 import (
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/ledger"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
 // Input is all that a decision rests on. Evaluate does not modify it.
 type Input struct {
 	// Run is the stored MLRun, or NewRun's if there is none.
 	Run *v1alpha1.MLRun
-	// Seen is what was seen under the source's name, of any incarnation.
+	// Kind is that of its source.
+	Kind model.Traits
+	// Seen is what was seen under the source's key, of any incarnation.
 	Seen ledger.Entry
-	// Clusters has the manager, under observe.Manager, and the workers that ClustersToConsult names.
+	// Clusters has the manager, under ledger.Manager, and the workers that ClustersToConsult names.
 	// It must be read before Seen, so that a cluster that is up has all its sightings there.
 	Clusters map[string]Cluster
+	// Pinned has the keys of the stored attempts that some other controller still needs.
+	Pinned []string
+	// ReplacedAt is when the next job of this name was created, if that has a run.
+	ReplacedAt time.Time
+	// Accelerators are the operator's own rules.
+	Accelerators []model.AcceleratorRule
 	// Origin is the manager's MultiKueue origin.
 	Origin    string
 	Retention time.Duration
 	Now       time.Time
 }
 
-// Link is the hub's connection to a cluster.
+// Link is the hub's watch of the run's kind on a cluster.
 type Link int
 
 const (
@@ -46,12 +56,20 @@ const (
 type Cluster struct {
 	Link     Link
 	Identity v1alpha1.ClusterIdentity
+	// UID tells this cluster from any other that its name may lead to. It is empty if unknown.
+	UID types.UID
 	// WatchingSince and ConfirmedAt bound the span in which no event was missed.
 	WatchingSince, ConfirmedAt time.Time
+	// ReportedSince is since when a spoke has reported every copy, and ReportRetention how long it
+	// keeps a report. They are zero unless one is at work, and the hub has its reports.
+	ReportedSince   time.Time
+	ReportRetention time.Duration
 	// SeesWorkloads is true if Obstacles is complete.
 	SeesWorkloads bool
 	// Obstacles says, by name, why the cluster has not admitted the source's Workloads.
 	Obstacles map[string]string
+	// Flavors has those that the source's Workloads were given there.
+	Flavors model.FlavorLabels
 }
 
 // Decision is the result of an evaluation.
@@ -62,7 +80,7 @@ type Decision struct {
 	HoldFor time.Duration
 	// Expired is true if the MLRun should not exist any more.
 	Expired bool
-	// Verify lists the JobSets that are in no cache, and whose absence a live read has to confirm.
+	// Verify lists the jobs that are in no cache, and whose absence a live read has to confirm.
 	Verify []Reference
 	// Recorded is what the ledger may forget once Status is stored.
 	Recorded ledger.Entry
@@ -70,126 +88,78 @@ type Decision struct {
 	RecheckAfter time.Duration
 }
 
-// Reference is a JobSet with the source's name on some cluster.
+// Reference is a job with the source's name on some cluster.
 type Reference struct {
 	Cluster string
 	UID     types.UID
 }
 
-// evaluation is the working state of one call to Evaluate.
-type evaluation struct {
-	Input
-	stored *v1alpha1.MLRunStatus
-	status *v1alpha1.MLRunStatus
-
-	// source is the manager's JobSet, and workload the Workload that it owns or last owned. Either
-	// is nil if it was not seen.
-	source   *observe.Sighting
-	workload *observe.WorkloadSighting
-	// copies are the run's own, oldest first. A local JobSet is its own only copy.
-	copies []observe.Sighting
-	// reports are what the spokes say of the run's copies.
-	reports []observe.ReportSighting
-
-	decision Decision
-}
-
 // Evaluate decides what a run's MLRun should say.
-func Evaluate(input Input) Decision {
-	e := &evaluation{Input: input, stored: &input.Run.Status}
-	input.Run.Status.DeepCopyInto(&e.decision.Status)
-	e.status = &e.decision.Status
-
-	if e.yieldsToChild() {
-		return e.decision
-	}
-	e.findSource()
-	e.findCopies()
-	e.findReports()
-	e.describe()
-	e.mergeCopies()
-	e.retractInference()
-	e.endInferredAttempts()
-
-	switch {
-	case e.status.Phase.Final():
-		e.reviseOutcome()
-	case e.source == nil:
-		e.verify(observe.Manager, e.Run.Spec.Source.UID)
-		if e.status.Totals.Attempts > e.stored.Totals.Attempts { // Later evaluations cannot tell that it is new.
-			e.chooseCurrent()
-		}
-	default:
-		e.advance()
+func Evaluate(input Input) (decision Decision) {
+	input.Run.Status.DeepCopyInto(&decision.Status)
+	v, status := match(input), &decision.Status
+	if yields, until := v.yieldsToChild(); yields {
+		decision.RecheckAfter = v.timeUntil(until)
+		return decision
 	}
 
-	e.identifyAttempts()
-	e.markStrays()
-	e.markPodProblem()
-	e.labelEnds()
-	e.markReruns()
-	e.trimAttempts()
-	e.summarize()
-	e.dampMessage()
-	e.applyRetention()
-	e.releaseSightings()
-	e.decision.HoldFor = holdFor(e.stored, e.status, e.placement().CheckedAt, e.Now)
-	return e.decision
+	describeSource(v, status)
+	updateAttempts(v, status)
+	decidePhase(v, status)
+	summarize(v, status)
+	messageDue := dampMessage(v, status)
+
+	expiry := expiryOf(v, status)
+	decision.Expired = !expiry.IsZero() && v.passed(expiry)
+	decision.Verify, decision.Recorded = unverified(v, status), absorbed(v, status)
+	decision.HoldFor = holdFor(v.stored, status, v.workloadState().CheckedAt, v.Now)
+	decision.RecheckAfter = v.timeUntil(append(deadlines(v, status), messageDue, expiry)...)
+	return decision
 }
 
-// advance moves a run that is not final, and whose source has been seen.
-func (e *evaluation) advance() {
-	end, ended := e.ending()
+// updateAttempts makes the list of attempts say what the copies, their Workloads and their reports show.
+func updateAttempts(v *view, status *v1alpha1.MLRunStatus) {
+	refileAttempts(v, status)
+	mergeCopies(v, status)
+	retractInference(v, status)
+	endInferredAttempts(v, status)
+}
+
+// decidePhase says where the run stands and why, and which attempt stands for it.
+func decidePhase(v *view, status *v1alpha1.MLRunStatus) {
+	resume(v, status)
+	hasNewAttempt := status.Totals.Attempts > v.stored.Totals.Attempts // Later evaluations cannot tell that it is new.
+	if status.Phase.Final() {
+		reviseOutcome(v, status)
+		return
+	} else if v.source == nil {
+		if hasNewAttempt {
+			chooseCurrent(v, status)
+		}
+		return
+	}
+	end, ended := endOf(v, status)
 	if !ended {
-		e.inferRunningAttempt()
-		e.explain(e.chooseCurrent())
+		inferRunningAttempt(v, status)
+		explain(v, status, chooseCurrent(v, status))
 		return
 	}
 	// While the last evidence comes in, Kueue dismantles the run. What it leaves explains nothing.
 	// After a deletion, a copy that it cannot reach does not become current by outliving the others.
-	if end.phase != v1alpha1.PhaseCancelled || e.status.Canonical() == nil || e.status.Totals.Attempts > e.stored.Totals.Attempts {
-		e.chooseCurrent()
+	if end.phase != v1alpha1.PhaseCancelled || status.Canonical() == nil || hasNewAttempt {
+		chooseCurrent(v, status)
 	}
-	e.conclude(end)
+	conclude(v, status, end)
 }
 
-// releaseSightings names the sightings that the status has absorbed. The manager's objects decide
-// the outcome, so they are needed until there is one.
-func (e *evaluation) releaseSightings() {
-	recorded := &e.decision.Recorded
-	if !e.Run.Spec.Local || e.sourceIsParent() {
-		recorded.JobSets = e.copies
-	}
-	if !e.status.Phase.Final() {
-		return
-	}
-	if e.source != nil {
-		recorded.JobSets = append(recorded.JobSets, *e.source)
-	}
-	for _, wl := range e.Seen.Workloads {
-		if wl.OwnerUID == e.Run.Spec.Source.UID {
-			recorded.Workloads = append(recorded.Workloads, wl)
-		}
-	}
-}
-
-func (e *evaluation) verify(cluster string, uid types.UID) {
-	e.decision.Verify = append(e.decision.Verify, Reference{Cluster: cluster, UID: uid})
-}
-
-// reached reports whether it is that time yet, and otherwise asks for a recheck then.
-func (e *evaluation) reached(at time.Time) bool {
-	wait := at.Sub(e.Now)
-	if wait > 0 && (e.decision.RecheckAfter == 0 || wait < e.decision.RecheckAfter) {
-		e.decision.RecheckAfter = wait
-	}
-	return wait <= 0
-}
-
-// stamp returns a time as the API server will store it, or nil for the zero time.
-func stamp(t time.Time) *metav1.Time {
-	if t.IsZero() {
-		return nil
-	}
-	return &metav1.Time{Time: t.Truncate(time.Second)}
+// summarize fills in what follows from the attempts and the phase.
+func summarize(v *view, status *v1alpha1.MLRunStatus) {
+	identifyAttempts(v, status)
+	assumeRequested(v, status)
+	markStrays(v, status)
+	markPodProblem(v, status)
+	labelEnds(v, status)
+	markReruns(v, status)
+	trimAttempts(v, status)
+	liftCanonical(v, status)
 }

@@ -13,7 +13,7 @@ import (
 func TestTypicalRun(t *testing.T) {
 	w := newWorld(t)
 	w.launch(workerB)
-	created := w.jobSets[workerB].CreationTimestamp
+	created := w.jobs[workerB].CreationTimestamp
 	w.complete(workerB)
 
 	at := func(second int) *metav1.Time {
@@ -23,11 +23,14 @@ func TestTypicalRun(t *testing.T) {
 	runID := sdkRunID("gke-b", created)
 	w.want("status", &v1alpha1.MLRunStatus{
 		Phase: result.Phase, Reason: result.Reason, Message: result.Message, ExplainedAt: at(12), EndedAt: at(11),
-		CanonicalAttempt: 1, Cluster: workerB, RunID: runID, Queue: "fleet", WorkloadName: firstWorkload, PodSets: w.jobSets[manager].PodSets,
+		CanonicalAttempt: 1, Cluster: workerB, RunID: runID, Queue: "fleet", WorkloadName: firstWorkload, PodSets: w.jobs[manager].PodSets,
 		Links: v1alpha1.Links{JobSet: "https://console.cloud.google.com/kubernetes/aiml/jobset/project-b/GKE_CLUSTER/europe-west4-b/gke-b/research/llm/overview?project=project-b"},
 		Attempts: []v1alpha1.Attempt{{
+			ID:     "15a48be07764", // printf copy-1 | sha256sum
 			Number: 1, Cluster: workerB, Identity: identityOf(workerB), Evidence: v1alpha1.EvidenceWatch, UID: "copy-1", RunID: runID,
-			CreatedAt: at(4), StartedAt: at(7), ReadyAt: at(9), EndedAt: at(11), EndReason: v1alpha1.EndSucceeded, Result: result,
+			CreatedAt: at(4), StartedAt: at(7), ReadyAt: at(9), EndedAt: at(11), EndReason: v1alpha1.EndSucceeded, Result: result, ObservedGeneration: 2,
+			Intervals:   []v1alpha1.Interval{{From: *at(7), Activity: v1alpha1.ActivityStarting}, {From: *at(9), Activity: v1alpha1.ActivityRunning, ObservedVersion: "10"}},
+			Allocations: []v1alpha1.Allocation{{PodSets: w.jobs[manager].PodSets}}, AcceleratorType: "tpu-v5p-slice",
 		}},
 		Totals: v1alpha1.Totals{Attempts: 1},
 		Conditions: []metav1.Condition{{

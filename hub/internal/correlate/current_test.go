@@ -63,14 +63,14 @@ func TestStrays(t *testing.T) {
 			w.wantConditions()
 			w.wait(time.Second)
 			w.wantConditions(v1alpha1.ConditionStrayCopy)
-			w.wantText(w.conditionMessage(v1alpha1.ConditionStrayCopy), "on worker-a.", "kubectl delete jobset -n research llm")
+			w.wantText(w.conditionMessage(v1alpha1.ConditionStrayCopy), "on worker-a.", `{"uid":"copy-1"}`, "/namespaces/research/jobsets/llm")
 		},
 		"a suspended copy is none, and the time starts again when it resumes": func(w *world) {
 			w.runTwice()
 			w.wait(time.Minute)
 			w.update(workerA, suspended, idle)
 			w.wantConditions()
-			w.update(workerA, w.resumed, ready)
+			w.update(workerA, resumed, ready)
 			w.wait(29 * time.Second)
 			w.wantConditions()
 			w.wait(time.Second)
@@ -87,7 +87,7 @@ func TestStrays(t *testing.T) {
 		"a copy that starts after the run is final": func(w *world) {
 			w.launch(workerA)
 			w.complete(workerA)
-			w.createCopy(workerB, w.resumed, active)
+			w.createCopy(workerB, resumed, active)
 			w.wait(time.Minute)
 			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded", "2 worker-b Starting stray")
 		},

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
 // export plays the other controller, which writes an attempt's cloud run.
@@ -21,9 +21,9 @@ func (w *world) export(number int, state v1alpha1.CloudRunState) v1alpha1.CloudR
 }
 
 func describedAs(text string) edit {
-	return func(js *observe.JobSet) {
-		js.Labels = map[string]string{text: "true"}
-		js.Diagnostics = v1alpha1.Diagnostics{DisplayName: text, RunGroup: text, GCSPath: "gs://" + text}
+	return func(job *model.Job) {
+		job.Labels = map[string]string{text: "true"}
+		job.Diagnostics = v1alpha1.Diagnostics{DisplayName: text, RunGroup: text, GCSPath: "gs://" + text}
 	}
 }
 
@@ -78,7 +78,7 @@ func TestAttemptsKeepTheirCloudRuns(t *testing.T) {
 			w.hub.disconnect(workerA)
 			w.launch(workerA)
 			tracked := w.export(1, v1alpha1.CloudRunTracked)
-			tracked.ID = sdkRunID("gke-a", w.jobSets[workerA].CreationTimestamp)
+			tracked.ID = sdkRunID("gke-a", w.jobs[workerA].CreationTimestamp)
 			w.status().Attempts[0].Export = tracked
 			w.hub.connect(workerA)
 			w.wantRun("Running/JobsReady", "*1 worker-a Running")

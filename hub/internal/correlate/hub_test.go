@@ -17,9 +17,11 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/correlate"
+	"runhub.dev/runhub/hub/internal/export"
 	"runhub.dev/runhub/hub/internal/ledger"
-	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/hub/internal/store"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
 )
 
 // hub does what the record controller does around Evaluate, with the real ledger, and checks what
@@ -29,10 +31,16 @@ type hub struct {
 	seen     *ledger.Ledger // Nil while it is stopped.
 	clusters map[string]correlate.Cluster
 	// delayed has the events of each stalled watch.
-	delayed map[string][]observe.Change[*observe.JobSet]
+	delayed map[string][]event
 	// busy holds back reconciles, and readsHang live reads.
 	busy, readsHang bool
 	due             time.Time
+}
+
+// event is what a watch delivers. The hub adds the time at which it hears of it.
+type event struct {
+	job   *model.Job
+	heard model.Heard
 }
 
 func (w *world) addHub() *hub {
@@ -48,10 +56,10 @@ func (h *hub) stop() { h.seen = nil }
 // start lists the manager with every worker pending, and then connects to the given ones.
 func (h *hub) start(workers ...string) {
 	h.w.t.Helper()
-	h.seen, h.delayed = ledger.New(1000), map[string][]observe.Change[*observe.JobSet]{}
+	h.seen, h.delayed = ledger.New(1000), map[string][]event{}
 	h.clusters = map[string]correlate.Cluster{workerA: {}, workerB: {}}
 	for _, wl := range h.w.workloads {
-		h.seen.NoteWorkload(observe.Change[*observe.Workload]{Object: wl}, h.w.now)
+		h.noteWorkload(manager, wl, model.Heard{Listed: true})
 	}
 	h.connect(manager)
 	for _, name := range workers {
@@ -62,22 +70,35 @@ func (h *hub) start(workers ...string) {
 func (h *hub) connect(cluster string) {
 	h.w.t.Helper()
 	for _, report := range h.w.spokes[cluster] {
-		h.seen.NoteReport(cluster, observe.Change[*observe.Report]{Object: report})
+		h.seen.NoteReport(cluster, report, false)
 	}
 	if len(h.w.spokes[cluster]) > 0 {
 		h.reconcile() // A worker's reports arrive before its JobSets.
 	}
-	if js := h.w.jobSets[cluster]; js != nil {
-		h.seen.NoteJobSet(cluster, observe.Change[*observe.JobSet]{Object: js}, h.w.now)
+	if job := h.w.jobs[cluster]; job != nil {
+		h.seen.NoteJob(cluster, job, model.Heard{Listed: true, At: h.w.now})
+	}
+	for key, wl := range h.w.twins {
+		if key.cluster == cluster {
+			h.noteWorkload(cluster, wl, model.Heard{Listed: true})
+		}
 	}
 	h.clusters[cluster] = correlate.Cluster{Link: correlate.Up, Identity: identityOf(cluster), WatchingSince: h.w.now}
-	h.reconcile() // A worker's Workloads arrive after its JobSets.
+	h.reconcile() // Its Workloads can be the last to finish their list.
 	h.set(cluster, func(c *correlate.Cluster) { c.SeesWorkloads = true })
+}
+
+func (h *hub) noteWorkload(cluster string, wl *model.Workload, heard model.Heard) {
+	heard.At = h.w.now
+	h.seen.NoteWorkload(cluster, h.w.key(), wl, heard)
+	if h.w.kind.FromWorkloads {
+		h.seen.NoteJob(cluster, kinds.AsJob(wl, h.w.owner()), heard)
+	}
 }
 
 func (h *hub) disconnect(cluster string) {
 	h.w.t.Helper()
-	h.seen.Unwatch(cluster, h.w.now)
+	h.seen.UnwatchCluster(cluster, h.w.now)
 	h.set(cluster, func(c *correlate.Cluster) {
 		if c.Link == correlate.Up {
 			c.ConfirmedAt = h.w.now
@@ -110,11 +131,12 @@ func (h *hub) catchUp(cluster string) {
 	h.w.react()
 }
 
-func (h *hub) deliver(cluster string, change observe.Change[*observe.JobSet]) {
+func (h *hub) deliver(cluster string, change event) {
 	if changes, stalled := h.delayed[cluster]; stalled {
 		h.delayed[cluster] = append(changes, change)
 	} else if h.seen != nil && h.clusters[cluster].Link == correlate.Up {
-		h.seen.NoteJobSet(cluster, change, h.w.now)
+		change.heard.At = h.w.now
+		h.seen.NoteJob(cluster, change.job, change.heard)
 	}
 }
 
@@ -132,9 +154,19 @@ func (h *hub) gather(run *v1alpha1.MLRun) correlate.Input {
 		if wl := h.w.workloads[h.w.workload]; wl != nil && c.SeesWorkloads {
 			c.Obstacles = map[string]string{wl.Name: h.w.refusals[name]}
 		}
+		if h.w.spokes[name] != nil {
+			c.ReportedSince, c.ReportRetention = h.w.spokesSince, 7*day
+		}
+		c.Flavors = h.w.flavors[name]
 		clusters[name] = c
 	}
-	return correlate.Input{Run: run, Seen: seen, Clusters: clusters, Origin: origin, Retention: retention, Now: h.w.now}
+	input := correlate.Input{Run: run, Kind: h.w.kind.Traits, Seen: seen, Clusters: clusters, Origin: origin, Retention: retention, Now: h.w.now}
+	for _, a := range run.Status.Attempts {
+		if (export.Claims{}).Needs(&a) {
+			input.Pinned = append(input.Pinned, a.Key())
+		}
+	}
+	return input
 }
 
 func (h *hub) reconcile() {
@@ -142,9 +174,10 @@ func (h *hub) reconcile() {
 	for again := h.active(); again; {
 		again, h.due = false, time.Time{}
 		runs := maps.Clone(h.w.runs)
-		for _, s := range h.seen.Get(h.w.key()).JobSets {
-			if s.Cluster == manager && !s.CreationTimestamp.IsZero() && runs[s.UID] == nil {
-				runs[s.UID] = correlate.NewRun(s.JobSet)
+		seen := h.seen.Get(h.w.key())
+		for _, s := range seen.Jobs {
+			if s.Cluster == manager && !s.OnlyAbsent() && runs[s.JobUID()] == nil && correlate.HasOwnRun(s.Job, h.w.kind.Traits, seen, s.Controller.UID != "") {
+				runs[s.JobUID()] = correlate.NewRun(s.Job, h.w.kind.Traits)
 			}
 		}
 		for _, uid := range slices.Sorted(maps.Keys(runs)) {
@@ -157,7 +190,17 @@ func (h *hub) reconcile() {
 func (h *hub) record(run *v1alpha1.MLRun) (news bool) {
 	w := h.w
 	w.t.Helper()
+	if correlate.TurnsOutLocal(h.gather(run)) {
+		run = run.DeepCopy()
+		run.Spec.Local = true
+	}
 	decision := w.evaluate(h.gather(run))
+	for i := range decision.Status.Attempts {
+		is := &decision.Status.Attempts[i]
+		if j := slices.IndexFunc(run.Status.Attempts, func(was v1alpha1.Attempt) bool { return was.Key() == is.Key() }); j >= 0 {
+			export.Claims{}.Follow(&run.Status.Attempts[j], is)
+		}
+	}
 	if due := w.now.Add(decision.RecheckAfter); decision.RecheckAfter > 0 && (h.due.IsZero() || due.Before(h.due)) {
 		h.due = due
 	}
@@ -178,11 +221,22 @@ func (h *hub) record(run *v1alpha1.MLRun) (news bool) {
 		w.checkUnchanged("forgetting what was recorded", h.gather(stored))
 	}
 	for _, ref := range decision.Verify {
-		if js := w.jobSets[ref.Cluster]; !h.readsHang && (js == nil || js.UID != ref.UID) {
+		if !h.readsHang && !w.exists(ref) {
 			news = h.seen.NoteAbsence(ref.Cluster, w.key(), ref.UID, w.now) || news
 		}
 	}
 	return news
+}
+
+// exists answers a live read.
+func (w *world) exists(ref correlate.Reference) bool {
+	for key, wl := range w.twins {
+		if key.cluster == ref.Cluster && wl.UID == ref.UID {
+			return true
+		}
+	}
+	job := w.jobs[ref.Cluster]
+	return job != nil && job.UID == ref.UID || ref.Cluster == manager && w.workloads[ref.UID] != nil
 }
 
 func (w *world) store(run *v1alpha1.MLRun, status v1alpha1.MLRunStatus) *v1alpha1.MLRun {
@@ -195,6 +249,13 @@ func (w *world) store(run *v1alpha1.MLRun, status v1alpha1.MLRunStatus) *v1alpha
 	}
 	if listed, totals := int32(len(status.Attempts)), status.Totals; listed+totals.Trimmed.Attempts != totals.Attempts {
 		w.t.Fatalf("%d attempts are listed, but the totals are %+v", listed, totals)
+	}
+	keys := map[string]bool{}
+	for _, a := range status.Attempts {
+		if keys[a.Key()] {
+			w.t.Fatalf("two attempts have the ID %s", a.Key())
+		}
+		keys[a.Key()] = true
 	}
 	stored := &v1alpha1.MLRun{}
 	if err := json.Unmarshal(w.marshal(v1alpha1.MLRun{ObjectMeta: run.ObjectMeta, Spec: run.Spec, Status: status}), stored); err != nil {
@@ -240,12 +301,12 @@ func (w *world) settled() bool {
 	if w.inFlux || !h.active() || h.readsHang || len(h.delayed) > 0 || !h.due.IsZero() && h.due.Sub(w.now) < time.Hour {
 		return false
 	}
-	source, wl := w.jobSets[manager], w.workloads[w.workload]
-	if source == nil || wl == nil || w.jobSets[wl.ClusterName] == nil {
+	source, wl := w.jobs[manager], w.workloads[w.workload]
+	if source == nil || wl == nil || w.jobs[wl.ClusterName] == nil {
 		return true
 	}
-	js := w.jobSets[wl.ClusterName]
-	return (js.ShowsStart() || !source.ShowsStart()) && js.Ready >= source.Ready
+	job := w.jobs[wl.ClusterName]
+	return (job.ShowsStart() || !source.ShowsStart()) && job.Ready >= source.Ready
 }
 
 // checkAtRest tries, on the side, every outage and a restart. None may write a settled run.

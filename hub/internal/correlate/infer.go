@@ -7,112 +7,113 @@ import (
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/ledger"
+	"runhub.dev/runhub/internal/model"
 )
 
 // An inferred attempt stands for a copy that the manager's objects tell of, on a worker that the hub
 // was not watching. If the hub was watching and saw none, there was none: Kueue sometimes mirrors
-// the status of a leftover copy onto a new JobSet.
+// the status of a leftover copy onto a new job.
 
 func inferred(a *v1alpha1.Attempt) bool { return a.Evidence == v1alpha1.EvidenceInferred }
 
 // inferRunningAttempt records the copy that the manager shows as started, if the hub cannot have seen it.
-func (e *evaluation) inferRunningAttempt() {
-	cluster := e.placement().ClusterName
-	if e.Run.Spec.Local || cluster == "" || e.workload.Gone || !e.source.ShowsStart() || e.Clusters[cluster].Link == Pending {
+func inferRunningAttempt(v *view, status *v1alpha1.MLRunStatus) {
+	cluster := v.workloadState().ClusterName
+	if v.Run.Spec.Local || cluster == "" || v.workload.Gone || !v.source.ShowsStart() || v.Clusters[cluster].Link == Pending {
 		return
 	}
-	attempt := e.lastAttempt(e.servesAdmission)
-	seenElsewhere := e.lastAttempt(e.knownToRun) != nil
-	if !e.admissionAccountedFor() && !seenElsewhere && !e.watched(cluster) && !e.occupied(cluster) {
-		attempt = e.appendInferred()
-		e.endInferredAttempts()
+	attempt := lastAttempt(status, v.servesAdmission)
+	seenElsewhere := lastAttempt(status, func(a *v1alpha1.Attempt) bool { return knownToRun(v, status, a) }) != nil
+	if !admissionAccountedFor(v, status) && !seenElsewhere && !v.watched(cluster) && !v.nameTaken(cluster) {
+		attempt = appendInferred(v, status)
+		endInferredAttempts(v, status)
 	}
 	if attempt != nil && inferred(attempt) && attempt.Open() {
-		e.inferState(attempt)
+		v.inferState(attempt)
 	}
 }
 
-func (e *evaluation) inferState(a *v1alpha1.Attempt) {
-	mirror := *e.source.JobSet
+func (v *view) inferState(a *v1alpha1.Attempt) {
+	mirror := *v.source.Job
 	mirror.Suspended = false // That is Kueue's decision on the manager, not the copy's state.
-	a.State = stateOf(&mirror, a.State)
+	a.State = v.stateOf(&mirror, a)
 }
 
 // inferFinishedAttempt records the copy whose result the manager has, if the hub cannot have seen it.
-func (e *evaluation) inferFinishedAttempt() *v1alpha1.Attempt {
-	if e.Run.Spec.Local || !e.source.Started() {
+func inferFinishedAttempt(v *view, status *v1alpha1.MLRunStatus) *v1alpha1.Attempt {
+	if v.Run.Spec.Local || !v.source.Started() {
 		return nil
 	}
-	if cluster := e.placement().ClusterName; cluster != "" {
-		if e.watched(cluster) || e.occupied(cluster) {
+	if cluster := v.workloadState().ClusterName; cluster != "" {
+		if v.watched(cluster) || v.nameTaken(cluster) {
 			return nil
 		}
-	} else if workers := e.workers(); len(workers) > 0 && e.watched(workers...) {
+	} else if workers := v.workers(); len(workers) > 0 && v.watched(workers...) {
 		return nil
 	}
-	return e.appendInferred()
+	return appendInferred(v, status)
 }
 
 // inferLastAttempt records the copy that a deleted source last showed as started, if the hub cannot
 // have seen it. An earlier attempt would otherwise decide the run in its place.
-func (e *evaluation) inferLastAttempt(deletion ending) *v1alpha1.Attempt {
-	cluster := e.placement().ClusterName
-	if e.Run.Spec.Local || cluster == "" || !e.source.ShowsStart() || e.admissionAccountedFor() || e.occupied(cluster) ||
-		e.watched(cluster) && !e.Clusters[cluster].ConfirmedAt.Before(deletion.seenAt) {
-		return nil
+func inferLastAttempt(v *view, status *v1alpha1.MLRunStatus, deletion ending) {
+	cluster := v.workloadState().ClusterName
+	if v.Run.Spec.Local || cluster == "" || !v.source.ShowsStart() || admissionAccountedFor(v, status) || v.nameTaken(cluster) ||
+		v.watched(cluster) && !v.Clusters[cluster].ConfirmedAt.Before(deletion.seenAt) {
+		return
 	}
-	attempt := e.appendInferred()
-	e.status.CanonicalAttempt = attempt.Number
-	e.inferState(attempt)
-	e.endInferredAttempts()
-	return attempt
+	attempt := appendInferred(v, status)
+	status.CanonicalAttempt = attempt.Number
+	v.inferState(attempt)
+	endInferredAttempts(v, status)
 }
 
 // admissionAccountedFor reports whether an attempt serves the present admission, or outlasted it on
 // that worker and so left no room for another copy.
-func (e *evaluation) admissionAccountedFor() bool {
-	wl := e.placement()
-	return e.lastAttempt(func(a *v1alpha1.Attempt) bool {
+func admissionAccountedFor(v *view, status *v1alpha1.MLRunStatus) bool {
+	wl := v.workloadState()
+	return lastAttempt(status, func(a *v1alpha1.Attempt) bool {
 		deleted := !a.Open() && !a.EndUnseen && a.Result.Phase == ""
-		return e.servesAdmission(a) || deleted && a.Cluster == wl.ClusterName && !a.EndedAt.Time.Before(wl.AdmittedAt)
+		return v.servesAdmission(a) || deleted && a.Cluster == wl.ClusterName && !a.EndedAt.Time.Before(wl.AdmittedAt)
 	}) != nil
 }
 
-// occupied reports whether the source's name is taken on a worker, which leaves no room for an unseen
-// copy. Another run's JobSet that held it after the admission is taken to be there still.
-func (e *evaluation) occupied(cluster string) bool {
-	return e.occupant(cluster) != nil || e.Clusters[cluster].ConfirmedAt.After(e.placement().AdmittedAt) &&
-		slices.ContainsFunc(e.Seen.JobSets, func(s observe.Sighting) bool {
-			return s.Cluster == cluster && s.Presence == observe.Present && !e.owns(&s)
+// nameTaken reports whether the source's name is taken on a worker, which leaves no room for an unseen
+// copy. Another run's job that held it after the admission is taken to be there still.
+func (v *view) nameTaken(cluster string) bool {
+	return v.nameHolder(cluster) != nil || v.Clusters[cluster].ConfirmedAt.After(v.workloadState().AdmittedAt) &&
+		slices.ContainsFunc(v.Seen.Jobs, func(s ledger.Sighting) bool {
+			return s.Cluster == cluster && s.Presence == ledger.Present && !v.owns(&s)
 		})
 }
 
-func (e *evaluation) appendInferred() *v1alpha1.Attempt {
-	wl := e.placement()
-	return e.appendAttempt(v1alpha1.Attempt{Cluster: wl.ClusterName, Evidence: v1alpha1.EvidenceInferred, AdmittedAt: stamp(wl.AdmittedAt)})
+func appendInferred(v *view, status *v1alpha1.MLRunStatus) *v1alpha1.Attempt {
+	wl := v.workloadState()
+	attempt := v1alpha1.Attempt{Cluster: wl.ClusterName, Evidence: v1alpha1.EvidenceInferred, AdmittedAt: model.Stamp(wl.AdmittedAt)}
+	attempt.ID = newID(status, attempt)
+	return appendAttempt(status, attempt)
 }
 
 // endInferredAttempts ends those whose worker has since been listed, and has no copy.
-func (e *evaluation) endInferredAttempts() {
-	for i := range e.status.Attempts {
-		a := &e.status.Attempts[i]
-		if !inferred(a) || !a.Open() || a.Cluster == observe.Manager || !e.canVouchFor(a) || e.owns(e.occupant(a.Cluster)) {
-			continue
-		}
-		if e.Clusters[a.Cluster].ConfirmedAt.After(began(a).Add(clockSkew)) {
-			end(a, e.Now, true)
-		} else {
-			e.reached(e.Now.Add(evidencePoll))
+func endInferredAttempts(v *view, status *v1alpha1.MLRunStatus) {
+	for i := range status.Attempts {
+		if a := &status.Attempts[i]; v.mayHaveEnded(a) && v.Clusters[a.Cluster].ConfirmedAt.After(model.Began(a).Add(model.ClockSkew)) {
+			end(a, v.Now, true)
 		}
 	}
 }
 
+// mayHaveEnded reports whether an inferred attempt is open although its worker shows no copy.
+func (v *view) mayHaveEnded(a *v1alpha1.Attempt) bool {
+	return inferred(a) && a.Open() && a.Cluster != ledger.Manager && v.canVouchFor(a) && !v.owns(v.nameHolder(a.Cluster))
+}
+
 // claimInferred returns the inferred attempt that a newly seen copy turns out to be, if any.
-func (e *evaluation) claimInferred(s observe.Sighting) *v1alpha1.Attempt {
+func claimInferred(v *view, status *v1alpha1.MLRunStatus, s ledger.Sighting) *v1alpha1.Attempt {
 	// The result identifies a copy even where the manager named the wrong worker, or none.
-	byResult := e.lastAttempt(func(a *v1alpha1.Attempt) bool { return inferred(a) && hasResult(a, s) })
-	byWorker := e.inferredOnWorkerOf(s)
+	byResult := lastAttempt(status, func(a *v1alpha1.Attempt) bool { return inferred(a) && hasResult(a, s) })
+	byWorker := inferredOnWorkerOf(v, status, s)
 	if byResult == nil || byWorker == nil || byResult.Cluster == s.Cluster || byResult.Cluster == "" {
 		return cmp.Or(byResult, byWorker)
 	}
@@ -120,23 +121,27 @@ func (e *evaluation) claimInferred(s observe.Sighting) *v1alpha1.Attempt {
 	return byWorker
 }
 
-func hasResult(a *v1alpha1.Attempt, s observe.Sighting) bool {
+func hasResult(a *v1alpha1.Attempt, s ledger.Sighting) bool {
 	return s.Finished() && finishedAs(a, s.Result.Phase, s.FinishedAt)
 }
 
-func (e *evaluation) inferredOnWorkerOf(s observe.Sighting) *v1alpha1.Attempt {
-	for i := range e.status.Attempts {
-		a := &e.status.Attempts[i]
+func inferredOnWorkerOf(v *view, status *v1alpha1.MLRunStatus, s ledger.Sighting) *v1alpha1.Attempt {
+	for i := range status.Attempts {
+		a := &status.Attempts[i]
 		if !inferred(a) || a.Cluster != s.Cluster || !a.Open() && s.CreationTimestamp.After(a.EndedAt.Time) {
 			continue
 		}
-		if s.Gone() && a.AdmittedAt != nil && s.EndSeenAt.Add(clockSkew).Before(a.AdmittedAt.Time) {
+		if s.Gone() && a.AdmittedAt != nil && s.EndSeenAt.Add(model.ClockSkew).Before(a.AdmittedAt.Time) {
 			continue // It served an earlier admission.
 		}
-		isAnother := slices.ContainsFunc(e.knownCopies(), func(other observe.Sighting) bool { return hasResult(a, other) })
+		if slices.ContainsFunc(status.Attempts[i+1:], func(later v1alpha1.Attempt) bool { return inferred(&later) && later.Cluster == s.Cluster }) &&
+			a.AdmittedAt != nil && s.CreationTimestamp.After(a.AdmittedAt.Add(model.ClockSkew)) {
+			continue // It was made for a later one.
+		}
+		isAnother := slices.ContainsFunc(v.known, func(other ledger.Sighting) bool { return hasResult(a, other) })
 		// If the admitted copy was deleted unfinished, then the result was another's.
 		wasAdmitted := a.AdmittedAt != nil && !s.CreationTimestamp.After(a.AdmittedAt.Time) && s.EndSeenAt.After(a.AdmittedAt.Time)
-		if a.Result.Phase == "" || !s.Finished() && !isAnother && (s.Presence != observe.Deleted || wasAdmitted) {
+		if a.Result.Phase == "" || !s.Finished() && !isAnother && (s.Presence != ledger.Deleted || wasAdmitted) {
 			return a
 		}
 	}
@@ -145,64 +150,64 @@ func (e *evaluation) inferredOnWorkerOf(s observe.Sighting) *v1alpha1.Attempt {
 
 // retractInference drops an inferred attempt whose result turns out to be a known attempt's. A copy
 // that resumed unseen looks, from the manager, like a new one.
-func (e *evaluation) retractInference() {
-	for i, guess := range e.status.Attempts {
-		if !inferred(&guess) || guess.Open() || guess.Export.Unclosed() {
+func retractInference(v *view, status *v1alpha1.MLRunStatus) {
+	for i, guess := range status.Attempts {
+		if !inferred(&guess) || guess.Open() || v.pinned(&guess) {
 			continue
 		}
 		vague := guess.Cluster == "" && guess.Result.Phase == "" // All that it rests on is a finished Workload.
-		known := e.lastAttempt(func(a *v1alpha1.Attempt) bool {
-			return !inferred(a) && a.Result.Phase != "" && (finishedAs(a, guess.Result.Phase, guess.EndedAt.Time) || vague && a.Result.Phase == e.status.Phase)
+		known := lastAttempt(status, func(a *v1alpha1.Attempt) bool {
+			return !inferred(a) && a.Result.Phase != "" && (finishedAs(a, guess.Result.Phase, guess.EndedAt.Time) || vague && a.Result.Phase == status.Phase)
 		})
 		if known != nil {
-			e.status.CanonicalAttempt = known.Number
-			e.dropAttempt(i)
+			status.CanonicalAttempt = known.Number
+			dropAttempt(status, i)
 			return
 		}
 	}
 }
 
-func (e *evaluation) dropAttempt(i int) {
-	if e.status.CanonicalAttempt > e.status.Attempts[i].Number {
-		e.status.CanonicalAttempt--
+func dropAttempt(status *v1alpha1.MLRunStatus, i int) {
+	if status.CanonicalAttempt > status.Attempts[i].Number {
+		status.CanonicalAttempt--
 	}
-	e.status.Attempts = slices.Delete(e.status.Attempts, i, i+1)
-	e.status.Totals.Attempts--
-	for ; i < len(e.status.Attempts); i++ {
-		e.status.Attempts[i].Number--
+	status.Attempts = slices.Delete(status.Attempts, i, i+1)
+	status.Totals.Attempts--
+	for ; i < len(status.Attempts); i++ {
+		status.Attempts[i].Number--
 	}
 }
 
 // servesAdmission reports whether the attempt is the copy of the Workload's present admission.
-func (e *evaluation) servesAdmission(a *v1alpha1.Attempt) bool {
-	wl := e.placement()
+func (v *view) servesAdmission(a *v1alpha1.Attempt) bool {
+	wl := v.workloadState()
 	switch {
 	case a.Cluster != wl.ClusterName:
 		return false
-	case wl.Evictions == 0, a.Open(), e.finishedSinceAdmission(a):
+	case wl.Evictions == 0, a.Open(), v.finishedSinceAdmission(a):
 		return true
-	case a.AdmittedAt != nil && !wl.AdmittedAt.IsZero() && !a.AdmittedAt.Before(stamp(wl.AdmittedAt)): // A later one, if this cache is stale.
+	case a.AdmittedAt != nil && !wl.AdmittedAt.IsZero() && !a.AdmittedAt.Before(model.Stamp(wl.AdmittedAt)): // A later one, if this cache is stale.
 		return true
 	}
-	return a.AdmittedAt == nil && !began(a).Add(clockSkew).Before(wl.ReservedAt)
+	return a.AdmittedAt == nil && !model.Began(a).Add(model.ClockSkew).Before(wl.ReservedAt)
 }
 
 // finishedSinceAdmission reports whether the attempt's result is too late to be that of an earlier admission.
-func (e *evaluation) finishedSinceAdmission(a *v1alpha1.Attempt) bool {
-	wl := e.placement()
+func (v *view) finishedSinceAdmission(a *v1alpha1.Attempt) bool {
+	wl := v.workloadState()
 	return a.Result.Phase != "" && !wl.AdmittedAt.IsZero() && !a.EndedAt.Time.Before(wl.AdmittedAt) && a.EndedAt.After(wl.ReservedAt)
 }
 
 // watched reports whether the hub would have seen the latest copy on each of these workers: it has
 // watched without a break since the admission, or since the manager last showed nothing running.
-func (e *evaluation) watched(clusters ...string) bool {
+func (v *view) watched(clusters ...string) bool {
 	// A copy exists before it is admitted, and outlives that second.
-	since := notBefore(e.source.IdleAt, notBefore(e.placement().AdmittedAt.Add(time.Second), e.Run.Spec.Source.CreatedAt.Time))
+	since := model.Later(v.source.IdleAt, model.Later(v.workloadState().AdmittedAt.Add(time.Second), v.Run.Spec.Source.CreatedAt.Time))
 	return !slices.ContainsFunc(clusters, func(name string) bool {
-		return e.Clusters[name].Link != Up || e.Clusters[name].WatchingSince.After(since)
+		return v.Clusters[name].Link != Up || v.Clusters[name].WatchingSince.After(since)
 	})
 }
 
-func (e *evaluation) workers() []string {
-	return slices.DeleteFunc(slices.Collect(maps.Keys(e.Clusters)), func(name string) bool { return name == observe.Manager })
+func (v *view) workers() []string {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(v.Clusters)), func(name string) bool { return name == ledger.Manager })
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
 func TestInferredAttempts(t *testing.T) {
@@ -16,15 +16,16 @@ func TestInferredAttempts(t *testing.T) {
 			w.dispatch(workerA)
 			admitted := w.status().ExplainedAt
 			w.wantRun("Starting/WaitingForPods")
-			w.progress(workerA, w.resumed, ready)
+			w.progress(workerA, resumed, ready)
 			w.want("attempts", []v1alpha1.Attempt{{
-				Number: 1, Cluster: workerA, Identity: identityOf(workerA), Evidence: v1alpha1.EvidenceInferred,
-				AdmittedAt: admitted, State: v1alpha1.AttemptRunning,
+				ID: (&v1alpha1.Attempt{Cluster: workerA, AdmittedAt: admitted}).Key(), Number: 1, Cluster: workerA, Identity: identityOf(workerA),
+				Evidence: v1alpha1.EvidenceInferred, AdmittedAt: admitted, State: v1alpha1.AttemptRunning,
+				Allocations: []v1alpha1.Allocation{{PodSets: w.jobs[manager].PodSets}}, AcceleratorType: "tpu-v5p-slice",
 			}}, w.status().Attempts)
 			w.wantRun("Running/JobsReady", "*1 worker-a Running inferred")
 			w.hub.connect(workerA)
 			w.wantRun("Running/JobsReady", "*1 worker-a Running")
-			w.want("run ID", sdkRunID("gke-a", w.jobSets[workerA].CreationTimestamp), w.status().RunID)
+			w.want("run ID", sdkRunID("gke-a", w.jobs[workerA].CreationTimestamp), w.status().RunID)
 		},
 		"is not made while the worker is pending": func(w *world) {
 			w.hub.stop()
@@ -102,18 +103,18 @@ func TestInferredAttempts(t *testing.T) {
 			w.hub.stop()
 			w.resumeOn(workerA)
 			w.update(workerA, w.completed)
-			last := w.jobSets[workerA]
+			last := w.jobs[workerA]
 			w.collect(workerA)
 			w.hub.start(workerA, workerB)
 			w.wait(5 * time.Second)
 			w.wantRun("Succeeded/AllJobsCompleted", "1 worker-a Superseded unseen", "*2 worker-a Succeeded inferred")
-			w.step(func() { w.hub.deliver(workerA, observe.Change[*observe.JobSet]{Object: last, Gone: true}) })
+			w.step(func() { w.hub.deliver(workerA, event{last, model.Heard{Gone: true, Listed: true}}) })
 			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded")
 		},
 		"is retracted if it names no worker, and a copy has the Workload's result": func(w *world) {
 			w.hub.disconnect(workerA)
 			w.enqueue()
-			w.createCopy(workerA, w.resumed, ready)
+			w.createCopy(workerA, resumed, ready)
 			w.mirror(workerA)
 			w.update(workerA, w.completed)
 			w.finishWorkload("Succeeded")
@@ -189,7 +190,7 @@ func TestInferredAttempts(t *testing.T) {
 			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-b Succeeded inferred")
 			w.hub.connect(workerA)
 			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded")
-			w.want("run ID", sdkRunID("gke-a", w.jobSets[workerA].CreationTimestamp), w.status().RunID)
+			w.want("run ID", sdkRunID("gke-a", w.jobs[workerA].CreationTimestamp), w.status().RunID)
 		},
 	}.play(t)
 }
@@ -219,7 +220,7 @@ func TestFinishedWithoutRunning(t *testing.T) {
 		},
 		"is withdrawn when a copy comes to light": func(w *world) {
 			w.hub.disconnect(workerB)
-			w.createCopy(workerB, w.resumed, ready)
+			w.createCopy(workerB, resumed, ready)
 			finishWithNoCopy(w)
 			w.hub.connect(workerB)
 			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-b Running")

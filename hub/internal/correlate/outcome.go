@@ -2,14 +2,18 @@ package correlate
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/ledger"
+	"runhub.dev/runhub/internal/model"
 )
 
 const (
@@ -27,209 +31,168 @@ type ending struct {
 	explanation
 	// at is when it happened, and seenAt when the hub learnt of it.
 	at, seenAt time.Time
+	// If unseen, at is only an upper bound, and lastSeenAt is the lower one.
+	unseen     bool
+	lastSeenAt time.Time
 }
 
-func (e *evaluation) ending() (ending, bool) {
-	if result := e.source.Result; e.source.Finished() {
-		return ending{explanation{result.Phase, result.Reason, result.Message}, e.source.FinishedAt, e.source.EndSeenAt}, true
+func endOf(v *view, status *v1alpha1.MLRunStatus) (ending, bool) {
+	if result := v.source.Result; v.source.Finished() {
+		return ending{explanation: explanation{result.Phase, result.Reason, result.Message}, at: v.source.FinishedAt, seenAt: v.source.EndSeenAt}, true
 	}
-	if finish := e.placement().Finish; finish != nil && finish.Reason != kueue.WorkloadSliceReplaced {
-		end := ending{explanation{v1alpha1.PhaseFailed, finish.Reason, detailed("Kueue finished the Workload", finish.Message)}, finish.At, e.workload.EndSeenAt}
+	if finish := v.workloadState().Finish; finish != nil && finish.Reason != kueue.WorkloadSliceReplaced && !v.orphaned() {
+		end := ending{explanation: explanation{v1alpha1.PhaseFailed, finish.Reason, detailed("Kueue finished the Workload", finish.Message)}, at: finish.At, seenAt: v.workload.EndSeenAt}
 		if finish.Reason == kueue.WorkloadFinishedReasonSucceeded {
 			end.phase = v1alpha1.PhaseSucceeded
 		}
-		// Kueue also finishes a Workload because its JobSet is gone, which is no failure.
-		if !e.source.Gone() || end.phase == v1alpha1.PhaseSucceeded || finish.Reason == kueue.WorkloadFinishedReasonFailed {
+		// Any other reason may only follow from the deletion, which is no failure.
+		if deleted := v.source.Gone() || v.source.Terminating; !deleted || end.phase == v1alpha1.PhaseSucceeded || finish.Reason == kueue.WorkloadFinishedReasonFailed {
 			return end, true
 		}
 	}
-	return ending{e.deletion(), e.source.EndSeenAt, e.source.EndSeenAt}, e.source.Gone()
-}
-
-func (e *evaluation) deletion() explanation {
-	return explanation{v1alpha1.PhaseCancelled, v1alpha1.ReasonJobSetDeleted, "The " + e.Run.Spec.Source.Kind + " was deleted before it finished."}
+	// Only the job itself tells whether it was deleted, or just its copy.
+	return deletion(v, status), v.source.Gone() || v.orphaned() && v.Clusters[ledger.Manager].Link != Down
 }
 
 // conclude makes the run final, once it is clear which attempt the ending belongs to.
-func (e *evaluation) conclude(end ending) {
+func conclude(v *view, status *v1alpha1.MLRunStatus, end ending) {
 	if end.phase == v1alpha1.PhaseCancelled {
-		e.concludeDeleted(end)
+		concludeDeleted(v, status, end)
 		return
 	}
 	var deciding *v1alpha1.Attempt
-	if e.source.Finished() {
-		deciding = e.attemptFinishedAs(end.phase, end.at)
+	if v.source.Finished() {
+		deciding = attemptFinishedAs(status, end.phase, end.at)
+	} else if v.Kind.FromWorkloads { // No condition with the copy's own time is going to follow.
+		deciding = lastAttempt(status, func(a *v1alpha1.Attempt) bool { return a.Result.Phase == end.phase && v.servesAdmission(a) })
 	}
 	if deciding == nil {
-		if !e.evidenceComplete(end) {
+		if !evidenceComplete(v, status, end) {
 			return
 		}
-		deciding = e.likelyDecider(end)
+		deciding = likelyDecider(v, status, end)
 	}
-	e.finish(end.explanation, end.at, deciding)
-	if len(e.status.Attempts) == 0 {
-		message := "The manager reports a result, but no copy of this JobSet started."
-		if e.source.Finished() {
-			message += " Kueue may have mirrored the leftover copy of an earlier JobSet of this name."
+	finish(v, status, end, deciding)
+	if len(status.Attempts) == 0 {
+		message := "The manager reports a result, but no copy of this " + v.Run.Spec.Source.Kind + " started."
+		if v.source.Finished() {
+			message += " Kueue may have mirrored the leftover copy of an earlier job of this name."
 		}
-		e.setCondition(v1alpha1.ConditionFinishedWithoutRunning, true, "NoCopyStarted", message)
+		setCondition(v, status, v1alpha1.ConditionFinishedWithoutRunning, true, "NoCopyStarted", message)
 	}
 }
 
 // likelyDecider returns the attempt behind a result that the hub saw on no copy, or nil.
-func (e *evaluation) likelyDecider(outcome ending) *v1alpha1.Attempt {
-	endMissed := func(a *v1alpha1.Attempt) bool { return a.EndUnseen || e.outOfSight(a) }
+func likelyDecider(v *view, status *v1alpha1.MLRunStatus, outcome ending) *v1alpha1.Attempt {
+	endMissed := func(a *v1alpha1.Attempt) bool { return a.EndUnseen || v.outOfSight(a) }
 	sameResult := func(a *v1alpha1.Attempt) bool { return a.Result.Phase == outcome.phase }
-	cluster := e.placement().ClusterName
+	cluster := v.workloadState().ClusterName
 
-	if seen := e.lastAttempt(func(a *v1alpha1.Attempt) bool { return sameResult(a) && e.finishedSinceAdmission(a) }); seen != nil && !e.source.Finished() {
+	// Times are in whole seconds, so a result from the second of the reservation may have come after it.
+	justBefore := func(a *v1alpha1.Attempt) bool {
+		return a.EndedAt.Time.Equal(v.workloadState().ReservedAt) && !outcome.at.After(a.EndedAt.Add(model.ClockSkew))
+	}
+	if seen := lastAttempt(status, func(a *v1alpha1.Attempt) bool { return sameResult(a) && (v.finishedSinceAdmission(a) || justBefore(a)) }); seen != nil && !v.source.Finished() {
 		return seen
 	}
-	decider := e.lastAttempt(func(a *v1alpha1.Attempt) bool {
-		// Only the JobSet's condition carries the copy's own time. A Workload's is later.
-		return (endMissed(a) || sameResult(a) && !e.source.Finished()) && (cluster == "" || e.servesAdmission(a))
+	decider := lastAttempt(status, func(a *v1alpha1.Attempt) bool {
+		// Only the job's condition carries the copy's own time. A Workload's is later.
+		return (endMissed(a) || sameResult(a) && !v.source.Finished()) && (cluster == "" || v.servesAdmission(a))
 	})
-	accounted := e.lastAttempt(func(a *v1alpha1.Attempt) bool { return cluster != "" && e.servesAdmission(a) && a.Result.Phase == "" }) != nil
+	accounted := lastAttempt(status, func(a *v1alpha1.Attempt) bool { return cluster != "" && v.servesAdmission(a) && a.Result.Phase == "" }) != nil
 	if decider == nil && !accounted {
-		decider = e.inferFinishedAttempt()
+		decider = inferFinishedAttempt(v, status)
 	}
-	decider = cmp.Or(decider, e.lastAttempt(endMissed), e.lastAttempt(sameResult))
+	decider = cmp.Or(decider, lastAttempt(status, endMissed), lastAttempt(status, sameResult))
+	if decider == nil && v.Kind.Parent && string(v.source.Result.Reason) == batchv1.JobReasonDeadlineExceeded {
+		// The parent ended its child at its deadline, and only the manager's mirror of it says so.
+		if decider = lastAttempt(status, func(a *v1alpha1.Attempt) bool { return a.Result.Phase == "" && v.servesAdmission(a) }); decider != nil {
+			decider.Result = v.source.Result
+			end(decider, outcome.at, false)
+		}
+	}
 	if decider != nil && inferred(decider) {
-		decider.Result = e.source.Result
-		end(decider, outcome.at, !e.source.Finished())
+		decider.Result = v.source.Result
+		end(decider, outcome.at, !v.source.Finished())
 	}
 	return decider
 }
 
-func (e *evaluation) concludeDeleted(end ending) {
-	latest := e.latestAttempt()
-	// The verdict is the latest attempt's and cannot be taken back, so that must be the last one too.
-	isLast := latest != nil && (e.Run.Spec.Local || e.source.Presence == observe.Deleted && e.servesAdmission(latest))
-	sawAllEnd := isLast && !latest.EndUnseen && e.lastAttempt((*v1alpha1.Attempt).Open) == nil && e.source.Presence == observe.Deleted
-	if settled := sawAllEnd || isLast && latest.Result.Phase != ""; !settled && !e.evidenceComplete(end) {
-		return
-	}
-	latest = cmp.Or(e.inferLastAttempt(end), latest)
-	// Behind an earlier attempt that is out of sight, its worker may have been given a new copy.
-	unseen := e.lastAttempt(func(a *v1alpha1.Attempt) bool { return a != latest && e.outOfSight(a) && e.servesAdmission(a) })
-	if unseen == nil && latest != nil && latest.Result.Phase != "" {
-		e.finishAs(latest)
-		return
-	}
-	if unseen != nil || !e.knownUnfinished(latest) {
-		end.reason, end.message = v1alpha1.ReasonOutcomeUnknown, "The "+e.Run.Spec.Source.Kind+" was deleted, and the hub did not see whether it had finished."
-	}
-	e.finish(end.explanation, end.at, unseen)
-}
-
-// knownUnfinished reports whether the hub can be sure that a deleted JobSet had no result.
-func (e *evaluation) knownUnfinished(latest *v1alpha1.Attempt) bool {
-	switch {
-	case latest != nil && latest.Open():
-		return e.inSight(latest)
-	case latest != nil && latest.EndUnseen, e.source.Presence != observe.Deleted:
-		return false
-	}
-	cluster := e.placement().ClusterName
-	return cluster == "" || e.watched(cluster) || e.lastAttempt(e.servesAdmission) != nil
-}
-
 // evidenceComplete reports whether the clusters that the run was on have had their say. Their
 // watches are independent, so the manager's word can overtake a copy's last event.
-func (e *evaluation) evidenceComplete(end ending) bool {
-	clusters := slices.Clone(e.placement().Clusters())
-	for _, a := range e.status.Attempts {
+func evidenceComplete(v *view, status *v1alpha1.MLRunStatus, end ending) bool {
+	clusters := slices.Clone(v.workloadState().Clusters())
+	for _, a := range status.Attempts {
 		if a.Open() {
 			clusters = append(clusters, a.Cluster)
 		}
 	}
-	if anywhere := len(clusters) == 0 && e.source.Started() || e.source.Presence == observe.Missing; anywhere && !e.Run.Spec.Local {
-		clusters = e.workers()
+	if anywhere := len(clusters) == 0 && v.source.Started() || v.source.Presence == ledger.Missing; anywhere && !v.Run.Spec.Local {
+		clusters = v.workers()
 	}
-	behind := func(name string) bool {
-		c := e.Clusters[name]
-		listedSince := c.WatchingSince.After(end.at.Add(watchLag))
-		return c.Link == Pending || c.Link == Up && !listedSince && c.ConfirmedAt.Before(end.seenAt.Add(watchLag))
-	}
-	if len(e.decision.Verify) == 0 && !behind(observe.Manager) && !slices.ContainsFunc(clusters, behind) {
+	behind := func(name string) bool { return v.Clusters[name].Link != Down && !v.heardUpTo(name, end) }
+	if len(unverified(v, status)) == 0 && !behind(ledger.Manager) && !slices.ContainsFunc(clusters, behind) {
 		return true
 	}
-	e.reached(e.Now.Add(evidencePoll))
-	return e.reached(end.seenAt.Add(maxEvidenceWait))
+	return v.passed(end.seenAt.Add(maxEvidenceWait))
 }
 
 // reviseOutcome applies late evidence to a final run. Only an unknown outcome can change its phase.
-func (e *evaluation) reviseOutcome() {
-	if e.status.Reason == v1alpha1.ReasonOutcomeUnknown {
-		e.settleOutcome()
+func reviseOutcome(v *view, status *v1alpha1.MLRunStatus) {
+	if status.Reason == v1alpha1.ReasonOutcomeUnknown {
+		reviseDeleted(v, status)
 	}
-	if e.source != nil && e.source.Result.Phase == e.status.Phase {
-		e.status.EndedAt = stamp(e.source.FinishedAt) // The Workload's time, if that came first, names no attempt.
+	if v.source != nil && v.source.Result.Phase == status.Phase {
+		status.EndedAt = model.Stamp(v.source.FinishedAt) // The Workload's time, if that came first, names no attempt.
 	}
-	if len(e.status.Attempts) == 0 {
+	if len(status.Attempts) == 0 {
 		return
 	}
-	deciding := cmp.Or(e.attemptFinishedAs(e.status.Phase, e.endedAt()), e.status.Canonical(), e.latestAttempt())
-	if e.status.Phase != v1alpha1.PhaseCancelled && !deciding.Open() && !deciding.EndUnseen && deciding.Result.Phase == "" {
-		deciding = cmp.Or(e.lastAttempt(func(a *v1alpha1.Attempt) bool { return a.EndUnseen }), deciding) // This one is known to have had no result.
+	deciding := cmp.Or(attemptFinishedAs(status, status.Phase, endedAt(v, status)), status.Canonical(), latestAttempt(status))
+	if v.Kind.FromWorkloads { // The run has its Workload's time, which is no copy's.
+		if deciding = cmp.Or(status.Canonical(), latestAttempt(status)); deciding.Result.Phase != status.Phase {
+			// A result from before that attempt began is one that Kueue never took.
+			deciding = cmp.Or(lastAttempt(status, func(a *v1alpha1.Attempt) bool {
+				return a.Result.Phase == status.Phase && a.EndedAt.After(model.Began(deciding))
+			}), deciding)
+		}
 	}
-	e.status.CanonicalAttempt = deciding.Number
-	if meta.IsStatusConditionTrue(e.status.Conditions, v1alpha1.ConditionFinishedWithoutRunning) {
-		e.setCondition(v1alpha1.ConditionFinishedWithoutRunning, false, "CopyFound", "A copy that started has come to light.")
+	if status.Phase != v1alpha1.PhaseCancelled && !deciding.Open() && !deciding.EndUnseen && deciding.Result.Phase == "" {
+		deciding = cmp.Or(lastAttempt(status, func(a *v1alpha1.Attempt) bool { return a.EndUnseen }), deciding) // This one is known to have had no result.
 	}
-}
-
-// settleOutcome replaces an unknown outcome, once no better evidence is on its way.
-func (e *evaluation) settleOutcome() {
-	if e.source != nil && e.source.Finished() { // Another hub missed this.
-		end, _ := e.ending()
-		e.conclude(end)
-		return
-	}
-	latest, canonical := e.latestAttempt(), e.status.Canonical()
-	if latest == nil || canonical != nil && canonical != latest && e.outOfSight(canonical) {
-		return
-	}
-	switch finished := latest.Result.Phase != ""; {
-	case !finished && (!latest.Open() || !e.inSight(latest)) && !e.outlivedRun(latest):
-	case slices.ContainsFunc(e.workers(), func(name string) bool { return e.Clusters[name].Link == Pending }):
-		e.reached(e.Now.Add(evidencePoll)) // It may have a later attempt.
-	case finished:
-		e.finishAs(latest)
-	default:
-		e.setPhase(e.deletion())
+	status.CanonicalAttempt = deciding.Number
+	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionFinishedWithoutRunning) {
+		setCondition(v, status, v1alpha1.ConditionFinishedWithoutRunning, false, "CopyFound", "A copy that started has come to light.")
 	}
 }
 
-func (e *evaluation) endedAt() time.Time {
-	return cmp.Or(e.status.EndedAt, e.status.ExplainedAt, &e.Run.CreationTimestamp).Time
+func endedAt(v *view, status *v1alpha1.MLRunStatus) time.Time {
+	return cmp.Or(status.EndedAt, status.ExplainedAt, &v.Run.CreationTimestamp).Time
 }
 
-func (e *evaluation) finishAs(a *v1alpha1.Attempt) {
-	e.finish(explanation{a.Result.Phase, a.Result.Reason, a.Result.Message}, a.EndedAt.Time, a)
-}
-
-func (e *evaluation) finish(x explanation, at time.Time, deciding *v1alpha1.Attempt) {
+func finish(v *view, status *v1alpha1.MLRunStatus, end ending, deciding *v1alpha1.Attempt) {
+	x := end.explanation
+	x.message = cmp.Or(x.message, fmt.Sprintf("The %s has %s.", v.Run.Spec.Source.Kind, strings.ToLower(string(x.phase))))
 	if deciding != nil && x.phase == v1alpha1.PhaseFailed {
 		x = x.adding(describeFailure(deciding.FirstFailure))
 	}
-	e.setPhase(x)
-	e.status.EndedAt = stamp(at)
+	setPhase(status, x)
+	status.EndedAt, status.EndUnseen, status.LastSeenAt = model.Stamp(end.at), end.unseen, model.Stamp(end.lastSeenAt)
 	if deciding != nil {
-		e.status.CanonicalAttempt = deciding.Number
+		status.CanonicalAttempt = deciding.Number
 	}
-	e.setCondition(v1alpha1.ConditionFinished, true, string(x.phase), "The run is over.")
+	setCondition(v, status, v1alpha1.ConditionFinished, true, string(x.phase), "The run is over.")
 }
 
 // attemptFinishedAs returns the attempt whose terminal condition the manager has. Kueue mirrors the
 // condition as it is, time included.
-func (e *evaluation) attemptFinishedAs(phase v1alpha1.Phase, at time.Time) *v1alpha1.Attempt {
-	if canonical := e.status.Canonical(); canonical != nil && finishedAs(canonical, phase, at) {
+func attemptFinishedAs(status *v1alpha1.MLRunStatus, phase v1alpha1.Phase, at time.Time) *v1alpha1.Attempt {
+	if canonical := status.Canonical(); canonical != nil && finishedAs(canonical, phase, at) {
 		return canonical
 	}
-	return e.lastAttempt(func(a *v1alpha1.Attempt) bool { return finishedAs(a, phase, at) })
+	return lastAttempt(status, func(a *v1alpha1.Attempt) bool { return finishedAs(a, phase, at) })
 }
 
 func finishedAs(a *v1alpha1.Attempt, phase v1alpha1.Phase, at time.Time) bool {
-	return a.Result.Phase == phase && a.EndedAt.Equal(stamp(at))
+	return a.Result.Phase == phase && a.EndedAt.Equal(model.Stamp(at))
 }

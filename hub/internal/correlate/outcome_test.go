@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
 func TestDecidingAttempt(t *testing.T) {
@@ -167,7 +167,7 @@ func TestDeletedSource(t *testing.T) {
 			w.wantRun("Cancelled/JobSetDeleted", "1 worker-a Superseded", "*2 worker-b Running")
 		},
 		"nor before a restarted hub has heard from every worker": func(w *world) {
-			w.installSpokes(workerB)
+			w.installSpokes(workerA, workerB)
 			rerunOnB(w, w.hub.stop)
 			w.update(workerB, w.failed)
 			w.collect(workerB)
@@ -175,6 +175,71 @@ func TestDeletedSource(t *testing.T) {
 			w.hub.start(workerA, workerB)
 			w.wait(5 * time.Second)
 			w.wantRun("Failed/FailedJobs", "1 worker-a Superseded", "*2 worker-b Failed report")
+		},
+		"a later copy may have left no trace on a worker with no spoke": func(w *world) {
+			w.installSpokes(workerA)
+			rerunOnB(w, w.hub.stop)
+			w.update(workerB, w.failed)
+			w.collect(workerB)
+			w.deleteSource()
+			w.hub.start(workerA, workerB)
+			w.wait(time.Minute)
+			w.wantRun("Cancelled/OutcomeUnknown", "*1 worker-a Succeeded")
+		},
+		"or where the spoke came later": func(w *world) {
+			rerunOnB(w, w.hub.stop)
+			w.update(workerB, w.failed)
+			w.collect(workerB)
+			w.deleteSource()
+			w.installSpokes(workerA, workerB)
+			w.hub.start(workerA, workerB)
+			w.wait(time.Minute)
+			w.wantRun("Cancelled/OutcomeUnknown", "*1 worker-a Succeeded")
+		},
+		"the manager may have taken either of two results": func(w *world) {
+			w.installSpokes(workerA, workerB)
+			w.runTwice()
+			w.hub.stop()
+			w.update(workerB, w.failed)
+			w.complete(workerA)
+			w.remove(workerB)
+			w.deleteSource()
+			w.hub.start(workerA, workerB)
+			w.wait(time.Minute)
+			w.want("reason", v1alpha1.ReasonOutcomeUnknown, w.status().Reason)
+		},
+		"a worker that is down and was never named delays nothing": func(w *world) {
+			w.hub.disconnect(workerB)
+			w.launch(workerA)
+			w.preempt(workerA)
+			w.deleteSource()
+			w.wantRun("Cancelled/JobSetDeleted", "*1 worker-a Deleted")
+		},
+		"JobSet's own TTL removes it while the hub is down": func(w *world) {
+			w.installSpokes(workerA, workerB)
+			w.launch(workerA)
+			w.hub.stop()
+			w.complete(workerA)
+			w.deleteSource()
+			w.hub.start(workerA, workerB)
+			w.wait(5 * time.Second)
+			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded")
+		},
+		"a finalizer holds it, and Kueue finishes its Workload": func(w *world) {
+			w.launch(workerA)
+			w.update(manager, func(job *model.Job) { job.Terminating = true })
+			w.finishWorkload("OwnerNotFound")
+			finished := w.stamp()
+			w.remove(workerA)
+			w.wantRun("Cancelled/JobSetDeleted", "*1 worker-a Deleted")
+			w.want("its end", finished, w.status().EndedAt)
+		},
+		"only its copy is deleted, and Kueue mirrors that": func(w *world) {
+			w.launch(workerA)
+			w.remove(workerA)
+			w.finishWorkload("OwnerNotFound")
+			w.wait(5 * time.Second)
+			w.wantRun("Cancelled/CopyDeleted", "*1 worker-a Deleted")
 		},
 		"a stray does not speak for a later copy that is out of sight": func(w *world) {
 			w.hub.disconnect(workerB)
@@ -214,12 +279,12 @@ func TestDeletedSource(t *testing.T) {
 			w.launch(workerA)
 			w.hub.stop()
 			w.complete(workerA)
-			last := w.jobSets[manager]
+			last := w.jobs[manager]
 			w.deleteSource()
 			w.hub.start(workerA, workerB)
 			w.wait(5 * time.Second)
 			w.wantRun("Cancelled/OutcomeUnknown", "*1 worker-a Deleted unseen")
-			w.step(func() { w.hub.deliver(manager, observe.Change[*observe.JobSet]{Object: last, Gone: true}) })
+			w.step(func() { w.hub.deliver(manager, event{last, model.Heard{Gone: true, Listed: true}}) })
 			w.wait(5 * time.Second)
 			w.wantRun("Succeeded/AllJobsCompleted", "*1 worker-a Succeeded unseen")
 		},
@@ -251,11 +316,14 @@ func TestDeletedSource(t *testing.T) {
 			w.hub.connect(workerA)
 			w.wantRun("Failed/FailedJobs", "*1 worker-a Failed")
 		},
-		"an unknown outcome waits for a worker that is about to be listed": func(w *world) {
+		"an unknown outcome waits for every worker that may have had a later copy": func(w *world) {
+			w.installSpokes(workerA, workerB)
 			deleteInOutage(w, w.failed)
 			w.hub.start(workerA)
 			w.wantRun("Cancelled/OutcomeUnknown", "*1 worker-a Failed")
 			w.hub.disconnect(workerB)
+			w.wantRun("Cancelled/OutcomeUnknown", "*1 worker-a Failed")
+			w.hub.connect(workerB)
 			w.wantRun("Failed/FailedJobs", "*1 worker-a Failed")
 		},
 		"an unknown outcome is settled by a copy that still runs": func(w *world) {
@@ -273,16 +341,16 @@ func TestDeletedSource(t *testing.T) {
 		"a local run waits for no worker": func(w *world) {
 			w.createCopy(workerA)
 			w.hub.stall(workerA)
-			w.submit(local, w.resumed, ready)
+			w.submit(local, resumed, ready)
 			w.step(func() {
-				w.hub.deliver(manager, observe.Change[*observe.JobSet]{Object: w.jobSets[manager], Gone: true})
-				delete(w.jobSets, manager)
+				w.hub.deliver(manager, event{w.jobs[manager], model.Heard{Gone: true, Listed: true}})
+				delete(w.jobs, manager)
 			})
 			w.wait(5 * time.Second)
 			w.wantConditions(v1alpha1.ConditionFinished)
 		},
 		"a JobSet missing from the manager's list needs a live read": func(w *world) {
-			w.submit(local, w.resumed, ready)
+			w.submit(local, resumed, ready)
 			w.hub.stop()
 			w.remove(manager)
 			w.hub.readsHang = true

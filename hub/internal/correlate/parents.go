@@ -5,61 +5,60 @@ import (
 	"time"
 
 	"runhub.dev/runhub/hub/internal/ledger"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
-// A run's source can be a JobSet's parent, such as a TrainJob. Its attempts are still JobSets, since
-// those are what its pods see. This file has all that differs.
+// A run's source can be a parent. Its attempts are then its children, since those are what its pods
+// see. This file has all that differs.
 
-// childPatience is how long a local parent's run waits for its JobSet, which takes a moment to appear.
+// childPatience is how long a local parent's run waits for its child, which takes a moment to appear.
 const childPatience = 5 * time.Second
 
-func (e *evaluation) sourceIsParent() bool { return e.Run.Spec.Source.Kind != observe.JobSetKind }
-
-// HasOwnRun reports whether a tracked object on the manager gets an MLRun. A parent's JobSet leaves
-// that to the parent, unless it is the JobSet that MultiKueue dispatches.
-func HasOwnRun(js *observe.JobSet, seen ledger.Entry) bool {
-	return js.ParentUID == "" || dispatched(js) && slices.ContainsFunc(seen.JobSets, func(s observe.Sighting) bool {
-		return s.Cluster == observe.Manager && s.UID == js.ParentUID && !dispatched(s.JobSet)
-	})
-}
-
-// children returns the JobSets that the source has made on the manager.
-func (e *evaluation) children() (children []observe.Sighting) {
-	for _, s := range e.Seen.JobSets {
-		if s.Cluster == observe.Manager && s.ParentUID == e.Run.Spec.Source.UID {
+// children returns those that the source has made on the manager.
+func (v *view) children() (children []ledger.Sighting) {
+	for _, s := range v.Seen.Jobs {
+		if s.Cluster == ledger.Manager && s.ParentUID == v.Run.Spec.Source.UID {
 			children = append(children, s)
 		}
 	}
 	return children
 }
 
-// yieldsToChild reports whether a local parent gets no run, or none yet, because its JobSet may have one.
-func (e *evaluation) yieldsToChild() bool {
-	if !e.sourceIsParent() || !e.Run.Spec.Local || e.stored.Phase != "" {
-		return false
+// yieldsToChild reports whether a local parent gets no run, or none until some time, because its child may have one.
+func (v *view) yieldsToChild() (yields bool, until time.Time) {
+	if !v.Kind.Parent || !v.Run.Spec.Local || v.stored.Phase != "" {
+		return false, until
 	}
-	children := e.children()
+	children := v.children()
 	if children == nil {
-		return !e.reached(e.Run.Spec.Source.CreatedAt.Add(childPatience))
+		until = v.Run.Spec.Source.CreatedAt.Add(childPatience)
+		return !v.passed(until), until
 	}
-	return slices.ContainsFunc(children, func(s observe.Sighting) bool { return dispatched(s.JobSet) })
+	return slices.ContainsFunc(children, func(s ledger.Sighting) bool { return dispatched(s.Job) }), until
 }
 
-// delivered returns what MultiKueue made on a worker to bring a JobSet about: that JobSet, or its
+// delivered returns what MultiKueue made on a worker to bring a copy about: that copy, or its
 // parent. Only that has the origin and the Workload's name.
-func (e *evaluation) delivered(s observe.Sighting) *observe.JobSet {
-	if i := slices.IndexFunc(e.Seen.Parents, func(p observe.Sighting) bool { return p.Cluster == s.Cluster && p.UID == s.ParentUID }); i >= 0 && e.sourceIsParent() {
-		return e.Seen.Parents[i].JobSet
+func (v *view) delivered(s ledger.Sighting) *model.Job {
+	if i := slices.IndexFunc(v.Seen.Parents, func(p ledger.Sighting) bool { return p.Cluster == s.Cluster && p.UID == s.ParentUID }); i >= 0 && v.Kind.Parent {
+		return v.Seen.Parents[i].Job
 	}
-	return s.JobSet
+	return s.Job
 }
 
-// describeParent takes the pod sets from where the parent's controller has worked them out.
-func (e *evaluation) describeParent() {
-	if sets := e.placement().PodSets; sets != nil {
-		e.status.PodSets = slices.Clone(sets)
-	} else if e.Run.Spec.Local && len(e.copies) > 0 && e.copies[len(e.copies)-1].PodSets != nil {
-		e.status.PodSets = slices.Clone(e.copies[len(e.copies)-1].PodSets)
+// finishedObject returns the copy or its parent, whichever has a result, or nil. At its deadline,
+// Trainer fails a TrainJob and deletes its JobSet, which never gets a terminal condition
+// (trainjob_controller.go in v2.2).
+func (v *view) finishedObject(s ledger.Sighting) *model.Job {
+	parent := v.delivered(s)
+	if v.source != nil && v.source.UID == s.ParentUID {
+		parent = v.source.Job
 	}
+	switch {
+	case s.Finished():
+		return s.Job
+	case parent.Finished():
+		return parent
+	}
+	return nil
 }

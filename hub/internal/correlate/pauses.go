@@ -5,58 +5,124 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
+	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
+
+// A pause is dated by the copy's own Suspended condition, whenever and by whomever that was seen.
+// Each suspension and each resumption is one generation of the copy, so a generation that nobody saw
+// shows that changes may be missing. The span in which they lie becomes a partial pause.
 
 // maxPauses is the schema's limit.
 const maxPauses = 8
 
-// mergePauses records when an open attempt's copy was suspended, so that the time is not charged.
-func (e *evaluation) mergePauses(a *v1alpha1.Attempt, js *observe.JobSet) {
-	runningSince := started(a)
-	if n := len(a.Pauses); n > 0 {
-		last := &a.Pauses[n-1]
-		if last.To == nil {
-			// The status trails the spec, and has the time.
-			if !js.Suspended && !js.UnsuspendedAt.IsZero() {
-				last.To = stamp(js.UnsuspendedAt)
-				if last.To.Before(&last.From) {
-					last.To = stamp(notBefore(e.Now, last.From.Time))
-				}
-			}
-			return
-		}
-		runningSince = last.To.Time
-	}
-	switch {
-	case js.Finished(): // Kueue may suspend a copy that has ended.
-	case js.Suspended:
-		addPause(a, v1alpha1.Pause{From: *stamp(notBefore(cmp.Or(js.SuspendedAt, e.Now), runningSince))})
-	case js.UnsuspendedAt.After(runningSince.Add(clockSkew)):
-		addPause(a, v1alpha1.Pause{From: *stamp(runningSince), To: stamp(js.UnsuspendedAt), Partial: true})
-	}
+// pauseLog is an attempt's pauses, as far as one change of its Suspended condition.
+type pauseLog struct {
+	pauses []v1alpha1.Pause
+	last   spoke.SuspendChange
 }
 
-func addPause(a *v1alpha1.Attempt, pause v1alpha1.Pause) {
-	if len(a.Pauses) < maxPauses {
-		a.Pauses = append(a.Pauses, pause)
+// mergePauses records when an attempt's copy was suspended, so that the time is not charged.
+func mergePauses(a *v1alpha1.Attempt, changes []spoke.SuspendChange, isNew bool) {
+	if len(changes) == 0 {
 		return
 	}
-	// The new one stays exact, since it may be open.
-	last := len(a.Pauses) - 1
-	a.Pauses[last-1].To, a.Pauses[last-1].Partial = a.Pauses[last].To, true
-	a.Pauses[last] = pause
+	log := logSinceCreation(a, changes)
+	// A whole account replaces the stored one, which may have gaps. Any other only continues it.
+	whole := log.last.Generation >= a.ObservedGeneration && !slices.ContainsFunc(log.pauses, isPartial) && slices.ContainsFunc(changes, isResumption)
+	if !whole && !isNew {
+		log = storedLog(a).after(changes)
+	}
+	a.Pauses, a.ObservedGeneration = bounded(pausesSince(model.Started(a), *a.CreatedAt, log.pauses)), log.last.Generation
 }
 
-// timeHeld returns how long an attempt's copy held its pods, if that is known exactly.
-func timeHeld(a *v1alpha1.Attempt) (held time.Duration, known bool) {
-	if a.StartedAt == nil || a.Open() || a.EndUnseen || slices.ContainsFunc(a.Pauses, func(p v1alpha1.Pause) bool { return p.Partial }) {
-		return 0, false
+func isPartial(p v1alpha1.Pause) bool { return p.Partial }
+
+func isResumption(c spoke.SuspendChange) bool { return !c.Suspended }
+
+func logSinceCreation(a *v1alpha1.Attempt, changes []spoke.SuspendChange) pauseLog {
+	createdAt := *a.CreatedAt
+	if changes[0].Generation == 1 { // Only a JobSet that is created unsuspended has this one.
+		return pauseLog{last: changes[0]}.after(changes)
 	}
-	held = a.EndedAt.Sub(a.StartedAt.Time)
-	for _, pause := range a.Pauses {
-		held -= max(0, cmp.Or(pause.To, a.EndedAt).Sub(pause.From.Time))
+	log := pauseLog{[]v1alpha1.Pause{{From: createdAt}}, spoke.SuspendChange{Suspended: true, At: createdAt, Generation: 1}}.after(changes)
+	switch first := &log.pauses[0]; {
+	case first.To == nil || first.Partial:
+	case first.To.After(model.Started(a).Add(model.ClockSkew)): // It had pods before that, so it was resumed more than once.
+		first.Partial = true
+	default:
+		log.pauses = log.pauses[1:] // That is its wait for admission.
 	}
-	return max(0, held), true
+	return log
+}
+
+func storedLog(a *v1alpha1.Attempt) pauseLog {
+	log := pauseLog{slices.Clone(a.Pauses), spoke.SuspendChange{At: metav1.NewTime(model.Started(a)), Generation: a.ObservedGeneration}}
+	if n := len(a.Pauses); n > 0 {
+		latest := a.Pauses[n-1]
+		log.last.Suspended, log.last.At.Time = latest.To == nil, model.Later(cmp.Or(latest.To, &latest.From).Time, model.Started(a))
+	}
+	return log
+}
+
+func (l pauseLog) after(changes []spoke.SuspendChange) pauseLog {
+	for _, change := range changes {
+		// An attempt that an older release stored has no generation, and is taken at its word.
+		follows := change.Generation == l.last.Generation+1 || l.last.Generation == 0
+		toggles := change.Suspended != l.last.Suspended
+		at := model.Stamp(model.Later(change.At.Time, l.last.At.Time))
+		switch {
+		case change.Generation <= l.last.Generation:
+			continue
+		// Something else in its spec has changed, such as its size. One generation cannot hide a suspension and a resumption.
+		case !toggles && (at.Equal(&l.last.At) || follows && (l.last.Generation > 0 || !at.After(l.last.At.Add(model.ClockSkew)))):
+			l.last.Generation = change.Generation
+			continue
+		case l.last.Suspended:
+			open := &l.pauses[len(l.pauses)-1]
+			open.To, open.Partial = at, !toggles || !follows
+		case !toggles || !follows:
+			l.pauses = append(l.pauses, v1alpha1.Pause{From: l.last.At, To: at, Partial: true})
+		}
+		if l.last = (spoke.SuspendChange{Suspended: change.Suspended, At: *at, Generation: change.Generation}); change.Suspended {
+			l.pauses = append(l.pauses, v1alpha1.Pause{From: *at})
+		}
+	}
+	return l
+}
+
+// bounded joins all pauses from the seventh on into a partial one. The latest stays exact, since it may be open.
+func bounded(pauses []v1alpha1.Pause) []v1alpha1.Pause {
+	n := len(pauses)
+	if n <= maxPauses {
+		return pauses
+	}
+	return slices.Replace(pauses, maxPauses-2, n-1, v1alpha1.Pause{From: pauses[maxPauses-2].From, To: pauses[n-2].To, Partial: true})
+}
+
+// pausesSince makes all the time before the known start one partial pause, if it has any pause. The
+// copy had been unsuspended before that, and may have had pods that nobody saw.
+func pausesSince(startedAt time.Time, createdAt metav1.Time, pauses []v1alpha1.Pause) []v1alpha1.Pause {
+	early := 0
+	for early < len(pauses) && pauses[early].To != nil && pauses[early].From.Time.Before(startedAt) && !pauses[early].To.After(startedAt) {
+		early++
+	}
+	if early > 0 {
+		pauses = slices.Replace(pauses, 0, early, v1alpha1.Pause{From: createdAt, To: model.Stamp(startedAt), Partial: true})
+	}
+	if len(pauses) == 0 {
+		return nil
+	}
+	return pauses
+}
+
+// precedesResumption reports whether a start at that time belongs to an earlier stretch of running
+// than the attempt's own does. Within one stretch, two watchers' starts differ by nothing that matters.
+func precedesResumption(start time.Time, a *v1alpha1.Attempt, changes []spoke.SuspendChange) bool {
+	return !start.IsZero() && slices.ContainsFunc(changes, func(c spoke.SuspendChange) bool {
+		return !c.Suspended && c.Generation > 2 && start.Before(c.At.Time) && !c.At.After(model.Started(a))
+	})
 }

@@ -1,7 +1,6 @@
 package correlate
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,15 +9,15 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
 const (
 	// messageInterval spaces out changes of message alone. Kueue's account of missing quota changes
 	// with every other job in the queue.
 	messageInterval = time.Minute
-	// maxMessage is the schema's limit.
-	maxMessage = 1024
+	// firstMessageTime takes its place after a message that was written before Kueue had judged the job.
+	firstMessageTime = 10 * time.Second
 )
 
 // explanation is a phase, and why the run is in it.
@@ -42,58 +41,68 @@ func (x explanation) adding(sentence string) explanation {
 	return x
 }
 
-func (e *evaluation) setPhase(x explanation) {
-	e.status.Phase, e.status.Reason, e.status.Message = x.phase, x.reason, observe.Clip(x.message, maxMessage)
+func setPhase(status *v1alpha1.MLRunStatus, x explanation) {
+	status.Phase, status.Reason, status.Message = x.phase, x.reason, model.Clip(x.message, model.MaxMessage)
+	status.WaitingFor = nil
 }
 
 // explain sets the phase of a run that has not ended. A running copy outranks whatever the manager says.
-func (e *evaluation) explain(current *v1alpha1.Attempt) {
+func explain(v *view, status *v1alpha1.MLRunStatus, current *v1alpha1.Attempt) {
 	if current != nil {
-		e.setPhase(e.explainAttempt(current))
+		setPhase(status, v.explainAttempt(current))
 		return
 	}
-	x := e.explainWait()
-	if len(e.status.Attempts) > 0 && (x.phase == v1alpha1.PhaseQueued || x.phase == v1alpha1.PhaseDispatching) {
+	x := explainWait(v, status)
+	if len(status.Attempts) > 0 && (x.phase == v1alpha1.PhaseQueued || x.phase == v1alpha1.PhaseDispatching) {
 		x.phase = v1alpha1.PhaseRequeued
 	}
-	e.setPhase(x)
+	setPhase(status, x)
+	switch cluster := v.workloadState().ClusterName; {
+	case x.reason == v1alpha1.ReasonWaitingForPods && cluster != "":
+		status.WaitingFor = []v1alpha1.WorkerWait{{Cluster: cluster, Reason: x.reason}}
+	case x.reason == v1alpha1.ReasonNotAdmittedByWorker, x.reason == v1alpha1.ReasonNameTakenOnWorker:
+		status.WaitingFor, _ = v.refusals()
+	}
 }
 
-func (e *evaluation) explainAttempt(a *v1alpha1.Attempt) explanation {
+func (v *view) explainAttempt(a *v1alpha1.Attempt) explanation {
 	switch {
-	case a.State == v1alpha1.AttemptRunning, a.ReadyAt == nil && e.readyByMirror(a):
-		return runningOn(a.Place())
-	case a.Restarts > 0:
-		message := fmt.Sprintf("The JobSet has restarted on %s, and no Job is ready again yet.", a.Place())
+	case a.ReadinessUnknown:
+		return explanation{v1alpha1.PhaseRunning, v1alpha1.ReasonAdmitted,
+			fmt.Sprintf("Admitted on %s. Kueue does not say whether the pods are ready; its waitForPodsReady would.", a.Place())}
+	case a.State == v1alpha1.AttemptRunning, a.ReadyAt == nil && v.readyByMirror(a):
+		return v.runningOn(a.Place())
+	case a.Restarts > 0 && (a.Intervals == nil || a.Intervals[len(a.Intervals)-1].Activity != v1alpha1.ActivityStarting):
+		message := fmt.Sprintf("The %s has restarted on %s, and not all its pods are ready again yet.", v.Kind.RunsAs.Kind, a.Place())
 		return explanation{v1alpha1.PhaseStarting, v1alpha1.ReasonRestarting, message}.adding(a.Placement.Message)
 	}
 	return startingOn(a.Place()).adding(a.Placement.Message)
 }
 
-func runningOn(place string) explanation {
-	return explanation{v1alpha1.PhaseRunning, v1alpha1.ReasonJobsReady, fmt.Sprintf("Running on %s.", place)}
+func (v *view) runningOn(place string) explanation {
+	return explanation{v1alpha1.PhaseRunning, v.Kind.ReadyReason, fmt.Sprintf("Running on %s.", place)}
 }
 
 func startingOn(place string) explanation {
-	return explanation{v1alpha1.PhaseStarting, v1alpha1.ReasonWaitingForPods, fmt.Sprintf("Waiting on %s for the pods of a Job to be ready.", place)}
+	return explanation{v1alpha1.PhaseStarting, v1alpha1.ReasonWaitingForPods, fmt.Sprintf("Waiting on %s for all its pods to be ready.", place)}
 }
 
 // readyByMirror falls back on the status that Kueue mirrors, for a worker that the hub cannot see.
 // While the worker is pending, the mirror only upholds what is stored.
-func (e *evaluation) readyByMirror(a *v1alpha1.Attempt) bool {
-	link := e.Clusters[a.Cluster].Link
-	trusted := link == Down || link == Pending && e.stored.Phase == v1alpha1.PhaseRunning
-	return trusted && a.Cluster == e.placement().ClusterName && e.source.Ready > 0
+func (v *view) readyByMirror(a *v1alpha1.Attempt) bool {
+	link := v.Clusters[a.Cluster].Link
+	trusted := link == Down || link == Pending && v.stored.Phase == v1alpha1.PhaseRunning
+	return trusted && a.Cluster == v.workloadState().ClusterName && v.source.AllReady()
 }
 
 // explainWait says why no copy runs.
-func (e *evaluation) explainWait() explanation {
-	wl, canonical := e.placement(), e.status.Canonical()
+func explainWait(v *view, status *v1alpha1.MLRunStatus) explanation {
+	wl, canonical := v.workloadState(), status.Canonical()
 	switch {
-	case canonical != nil && canonical.Result.Phase != "" && e.resultMayCount(canonical):
+	case canonical != nil && canonical.Result.Phase != "" && v.resultMayCount(canonical):
 		return awaitingResult(canonical)
-	case e.workload == nil || e.workload.Gone:
-		return e.explainWithoutWorkload()
+	case v.workload == nil || v.workload.Gone:
+		return v.explainWithoutWorkload()
 	case wl.Deactivated:
 		cause := ""
 		if wl.Eviction != nil {
@@ -108,25 +117,25 @@ func (e *evaluation) explainWait() explanation {
 		}
 		return explanation{v1alpha1.PhaseRequeued, wl.Eviction.Reason, message}
 	case wl.ClusterName != "":
-		return e.explainDispatched()
+		return explainDispatched(v, status)
 	case wl.ReservedAt.IsZero():
 		return explanation{v1alpha1.PhaseQueued, v1alpha1.ReasonWaitingForQuota, detailed("Waiting for quota on the manager", wl.Obstacle)}
-	case e.Run.Spec.Local && wl.AdmittedAt.IsZero():
+	case v.Run.Spec.Local && wl.AdmittedAt.IsZero():
 		return explanation{v1alpha1.PhaseQueued, v1alpha1.ReasonWaitingForAdmission, detailed("Quota is reserved; waiting for admission checks", wl.Obstacle)}
-	case e.Run.Spec.Local:
+	case v.Run.Spec.Local:
 		return startingOn("the manager")
-	case !wl.AdmittedAt.IsZero() && len(wl.Nominated) == 0 && wl.Evictions == 0 && canonical == nil:
+	case !wl.AdmittedAt.IsZero() && len(wl.Nominated) == 0 && wl.Evictions == 0 && canonical == nil && !v.Kind.Gated:
 		return explanation{v1alpha1.PhaseDispatching, v1alpha1.ReasonNoMultiKueueCheck,
 			"The Workload was admitted without a worker, so nothing will run it. Add a MultiKueue admission check to its ClusterQueue, or submit it without spec.managedBy."}
 	}
-	return e.explainNomination()
+	return v.explainNomination()
 }
 
 // resultMayCount reports whether the manager can still take a finished attempt's result. Losing
 // sight of the copy does not change that.
-func (e *evaluation) resultMayCount(a *v1alpha1.Attempt) bool {
-	stillAwaited := e.Clusters[a.Cluster].Link != Up && e.stored.Reason == v1alpha1.ReasonAwaitingResult && !e.newlyEvicted()
-	return e.inSight(a) || stillAwaited || e.placement().Eviction == nil && e.servesAdmission(a)
+func (v *view) resultMayCount(a *v1alpha1.Attempt) bool {
+	stillAwaited := v.Clusters[a.Cluster].Link != Up && v.stored.Reason == v1alpha1.ReasonAwaitingResult && !v.newlyEvicted()
+	return v.inSight(a) || stillAwaited || v.workloadState().Eviction == nil && v.servesAdmission(a)
 }
 
 func awaitingResult(a *v1alpha1.Attempt) explanation {
@@ -137,69 +146,31 @@ func awaitingResult(a *v1alpha1.Attempt) explanation {
 	return explanation{phase, v1alpha1.ReasonAwaitingResult, fmt.Sprintf("The copy on %s has finished, and the manager has not taken its result yet.", a.Place())}
 }
 
-func (e *evaluation) explainWithoutWorkload() explanation {
+func (v *view) explainWithoutWorkload() explanation {
 	switch {
-	case !e.Run.Spec.Local:
+	case !v.Run.Spec.Local:
 		return explanation{v1alpha1.PhaseQueued, v1alpha1.ReasonWaitingForWorkload,
-			"Waiting for Kueue to create a Workload. If this lasts, check that Kueue runs and that the " + e.Run.Spec.Source.Kind + " has the label kueue.x-k8s.io/queue-name."}
-	case e.source.Suspended:
-		return explanation{v1alpha1.PhaseSuspended, v1alpha1.ReasonJobSetSuspended, "The " + e.Run.Spec.Source.Kind + "'s spec.suspend is true, and it has no Workload."}
+			"Waiting for Kueue to create a Workload. If this lasts, check that Kueue runs and that the " + v.Run.Spec.Source.Kind + " has the label kueue.x-k8s.io/queue-name."}
+	case v.source.Suspended:
+		return explanation{v1alpha1.PhaseSuspended, v.reason("Suspended"), "The " + v.Run.Spec.Source.Kind + "'s spec.suspend is true, and it has no Workload."}
 	}
 	return startingOn("the manager")
 }
 
 // explainDispatched covers a Workload that names a worker where no copy runs.
-func (e *evaluation) explainDispatched() explanation {
-	attempt := e.lastAttempt(e.servesAdmission)
+func explainDispatched(v *view, status *v1alpha1.MLRunStatus) explanation {
+	attempt := lastAttempt(status, v.servesAdmission)
 	switch {
 	case attempt == nil, inferred(attempt) && attempt.Open():
-		return startingOn(e.placement().ClusterName)
+		return startingOn(v.workloadState().ClusterName)
 	case attempt.Result.Phase != "":
 		return awaitingResult(attempt)
 	case !attempt.Open():
 		return explanation{v1alpha1.PhaseRequeued, v1alpha1.ReasonCopyDeleted, fmt.Sprintf("The copy on %s is gone, and Kueue has not replaced it yet.", attempt.Cluster)}
-	case e.readyByMirror(attempt):
-		return runningOn(attempt.Cluster)
+	case v.readyByMirror(attempt):
+		return v.runningOn(attempt.Cluster)
 	}
 	return explanation{v1alpha1.PhaseRequeued, v1alpha1.ReasonCopySuspended, fmt.Sprintf("The copy on %s is suspended.", attempt.Cluster)}
-}
-
-// explainNomination covers a Workload that has quota on the manager, and no worker yet.
-func (e *evaluation) explainNomination() explanation {
-	const nameTaken = "another JobSet has this name there; delete it, or rename this one"
-	wl := e.placement()
-	nominated := slices.Sorted(slices.Values(wl.Nominated))
-	if len(nominated) == 0 {
-		return explanation{v1alpha1.PhaseDispatching, v1alpha1.ReasonWaitingForWorker, detailed("Waiting for Kueue to nominate a worker", wl.Obstacle)}
-	}
-	var (
-		reason    v1alpha1.Reason
-		obstacles []string
-	)
-	for _, name := range nominated {
-		cluster, label := e.Clusters[name], name+": "
-		blind := cluster.Link != Up || !cluster.SeesWorkloads && !strings.Contains(e.stored.Message, " "+label+nameTaken)
-		switch occupant := e.occupant(name); {
-		case blind && e.storedQuotesWorkers() && strings.Contains(e.stored.Message, " "+label):
-			// Losing sight of a worker does not withdraw what it said.
-			return explanation{v1alpha1.PhaseDispatching, e.stored.Reason, e.stored.Message}
-		case occupant != nil && !e.owns(occupant):
-			reason = v1alpha1.ReasonNameTakenOnWorker
-			obstacles = append(obstacles, label+nameTaken)
-		case cluster.Link == Up && cluster.Obstacles[wl.Name] != "":
-			reason = cmp.Or(reason, v1alpha1.ReasonNotAdmittedByWorker)
-			obstacles = append(obstacles, label+cluster.Obstacles[wl.Name])
-		}
-	}
-	message := fmt.Sprintf("Waiting for %s to admit the Workload.", strings.Join(nominated, " or "))
-	if obstacles != nil {
-		message += " " + strings.Join(obstacles, "; ")
-	}
-	return explanation{v1alpha1.PhaseDispatching, cmp.Or(reason, v1alpha1.ReasonWaitingForWorker), message}
-}
-
-func (e *evaluation) storedQuotesWorkers() bool {
-	return e.stored.Reason == v1alpha1.ReasonNotAdmittedByWorker || e.stored.Reason == v1alpha1.ReasonNameTakenOnWorker
 }
 
 func detailed(sentence, detail string) string {
@@ -209,18 +180,25 @@ func detailed(sentence, detail string) string {
 	return sentence + ": " + detail
 }
 
-// dampMessage holds back a new message that would be the only reason for a write.
-func (e *evaluation) dampMessage() {
-	if e.status.Phase == e.stored.Phase && e.status.Reason == e.stored.Reason {
-		if e.status.Message == e.stored.Message {
-			return
+// dampMessage holds back a new message that would be the only reason for a write, and returns until when.
+func dampMessage(v *view, status *v1alpha1.MLRunStatus) (due time.Time) {
+	if status.Phase == v.stored.Phase && status.Reason == v.stored.Reason {
+		if status.Message == v.stored.Message {
+			return due
 		}
-		quiet := *e.status
-		quiet.Message = e.stored.Message
-		if quiet.ExplainedAt != nil && equality.Semantic.DeepEqual(&quiet, e.stored) && !e.reached(quiet.ExplainedAt.Add(messageInterval)) {
-			e.status.Message = e.stored.Message
-			return
+		quiet := *status
+		quiet.Message, quiet.WaitingFor = v.stored.Message, v.stored.WaitingFor
+		// Which worker the run is starting on is state, and cannot wait.
+		moved := status.Reason == v1alpha1.ReasonWaitingForPods && !slices.Equal(status.WaitingFor, quiet.WaitingFor) && status.Canonical() != nil
+		interval := messageInterval
+		if model.TimeOf(quiet.ExplainedAt).Before(v.Run.Spec.Source.CreatedAt.Add(firstMessageTime)) {
+			interval = firstMessageTime
+		}
+		if due = model.TimeOf(quiet.ExplainedAt).Add(interval); !moved && !v.passed(due) && equality.Semantic.DeepEqual(&quiet, v.stored) {
+			status.Message, status.WaitingFor = v.stored.Message, slices.Clone(v.stored.WaitingFor)
+			return due
 		}
 	}
-	e.status.ExplainedAt = stamp(e.Now)
+	status.ExplainedAt = model.Stamp(v.Now)
+	return time.Time{}
 }

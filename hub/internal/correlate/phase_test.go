@@ -7,12 +7,12 @@ import (
 	"unicode/utf8"
 
 	"runhub.dev/runhub/hub/internal/correlate"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
 func (w *world) obstruct(message string) {
 	w.t.Helper()
-	w.updateWorkload(func(wl *observe.Workload) { wl.Obstacle = message })
+	w.updateWorkload(func(wl *model.Workload) { wl.Obstacle = message })
 }
 
 func (w *world) refuse(worker, message string) {
@@ -35,7 +35,7 @@ func TestPhases(t *testing.T) {
 			w.admit(workerB)
 			w.wantRun("Starting/WaitingForPods")
 			w.want("cluster before the first attempt", "", w.status().Cluster)
-			w.progress(workerB, w.resumed, active)
+			w.progress(workerB, resumed, active)
 			w.wantRun("Starting/WaitingForPods", "*1 worker-b Starting")
 			w.progress(workerB, ready)
 			w.wantRun("Running/JobsReady", "*1 worker-b Running")
@@ -51,22 +51,22 @@ func TestPhases(t *testing.T) {
 			w.wantRun("Queued/WaitingForAdmission")
 			w.admit(manager)
 			w.wantRun("Starting/WaitingForPods")
-			w.update(manager, w.resumed, ready)
+			w.update(manager, resumed, ready)
 			w.evict("Preempted")
 			w.update(manager, suspended, idle)
 			w.wantRun("Requeued/Preempted", "*1 the manager Suspended")
 			w.reserve()
 			w.admit(manager)
-			w.update(manager, w.resumed, ready)
+			w.update(manager, resumed, ready)
 			w.update(manager, w.failed)
 			w.wantRun("Failed/FailedJobs", "*1 the manager Failed")
 		},
 		"local, without Kueue": func(w *world) {
 			w.submit(local)
 			w.wantRun("Suspended/JobSetSuspended")
-			w.update(manager, w.resumed)
+			w.update(manager, resumed)
 			w.wantRun("Starting/WaitingForPods")
-			w.createCopy(workerA, w.resumed, ready) // A local run has no copies.
+			w.createCopy(workerA, resumed, ready) // A local run has no copies.
 			w.update(manager, w.completed)
 			w.wantRun("Succeeded/AllJobsCompleted", "*1 the manager Succeeded")
 		},
@@ -78,7 +78,7 @@ func TestPhases(t *testing.T) {
 		},
 		"deactivated while queued": func(w *world) {
 			w.enqueue()
-			w.updateWorkload(func(wl *observe.Workload) { wl.Deactivated = true })
+			w.updateWorkload(func(wl *model.Workload) { wl.Deactivated = true })
 			w.wantRun("Suspended/Deactivated")
 			w.wantText(w.status().Message, firstWorkload, "spec.active")
 		},
@@ -99,13 +99,13 @@ func TestPhases(t *testing.T) {
 		"a copy that failed before it was ready never shows as Running": func(w *world) {
 			w.enqueue()
 			w.dispatch(workerA)
-			w.update(workerA, w.resumed, w.failed)
+			w.update(workerA, resumed, w.failed)
 			w.wantRun("Starting/AwaitingResult", "*1 worker-a Failed")
 		},
 		"the mirror tells that a copy out of sight has become ready": func(w *world) {
 			w.enqueue()
 			w.dispatch(workerA)
-			w.progress(workerA, w.resumed, active)
+			w.progress(workerA, resumed, active)
 			w.hub.disconnect(workerA)
 			w.progress(workerA, ready)
 			w.wantRun("Running/JobsReady", "*1 worker-a Starting")
@@ -114,7 +114,7 @@ func TestPhases(t *testing.T) {
 			w.launch(workerA)
 			w.progress(workerA, suspended, idle)
 			w.hub.disconnect(workerA)
-			w.progress(workerA, w.resumed, ready)
+			w.progress(workerA, resumed, ready)
 			w.wantRun("Running/JobsReady", "*1 worker-a Suspended")
 		},
 		"an eviction ends the wait for a result that is out of sight": func(w *world) {
@@ -147,7 +147,7 @@ func TestWorkersRefusal(t *testing.T) {
 			w.wantRun("Dispatching/WaitingForWorker")
 		},
 		"ranks below a name that is taken": func(w *world) {
-			w.createCopy(workerA, w.resumed, ready, func(js *observe.JobSet) { js.Origin, js.PrebuiltWorkload = "", "" })
+			w.createCopy(workerA, resumed, ready, func(job *model.Job) { job.Origin, job.PrebuiltWorkload = "", "" })
 			w.enqueue()
 			w.refuse(workerB, "no TPUs")
 			w.reserve(workerA, workerB)
@@ -177,8 +177,16 @@ func TestWorkersRefusal(t *testing.T) {
 
 func TestMessageDamping(t *testing.T) {
 	scenarios{
+		"Kueue's first account of a new job does not wait for a minute": func(w *world) {
+			w.enqueue()
+			w.obstruct("no such queue")
+			w.wait(10 * time.Second)
+			w.wantText(w.status().Message, "no such queue")
+		},
 		"a message alone is written once a minute, and the latest wins": func(w *world) {
 			w.enqueue()
+			w.wait(time.Minute)
+			w.obstruct("9 more needed")
 			w.wantNoWrite(func() {
 				w.obstruct("8 more needed")
 				w.obstruct("4 more needed")
@@ -197,7 +205,7 @@ func TestMessageDamping(t *testing.T) {
 		"it goes along with any other write": func(w *world) {
 			w.enqueue()
 			w.obstruct("8 more needed")
-			w.update(manager, func(js *observe.JobSet) { js.Queue = "urgent" })
+			w.update(manager, func(job *model.Job) { job.Queue = "urgent" })
 			w.wantText(w.status().Message, "8 more needed")
 		},
 	}.play(t)

@@ -11,11 +11,11 @@ import (
 )
 
 // markPodProblem lifts what the spoke finds wrong with the canonical attempt into a condition.
-func (e *evaluation) markPodProblem() {
-	if a := e.status.Canonical(); a != nil && a.Open() && a.Placement.Problem != "" {
-		e.setCondition(v1alpha1.ConditionPodProblem, true, conditionReason(a.Placement.Problem), a.Placement.Message)
-	} else if meta.IsStatusConditionTrue(e.status.Conditions, v1alpha1.ConditionPodProblem) {
-		e.setCondition(v1alpha1.ConditionPodProblem, false, "NoPodProblem", "The problem is gone, or its attempt is no longer the current one.")
+func markPodProblem(v *view, status *v1alpha1.MLRunStatus) {
+	if a := status.Canonical(); a != nil && a.Open() && a.Placement.Problem != "" {
+		setCondition(v, status, v1alpha1.ConditionPodProblem, true, conditionReason(a.Placement.Problem), a.Placement.Message)
+	} else if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionPodProblem) {
+		setCondition(v, status, v1alpha1.ConditionPodProblem, false, "NoPodProblem", "The problem is gone, or its attempt is no longer the current one.")
 	}
 }
 

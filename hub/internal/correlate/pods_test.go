@@ -7,6 +7,7 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
 func TestPodProblems(t *testing.T) {
@@ -15,7 +16,7 @@ func TestPodProblems(t *testing.T) {
 		w.installSpokes(workerA)
 		w.enqueue()
 		w.dispatch(workerA)
-		w.progress(workerA, w.resumed, active)
+		w.progress(workerA, resumed, active)
 		w.spokeSays(workerA, func(r *observe.Report) { r.Placement = placement })
 	}
 	reason := func(w *world) string {
@@ -27,14 +28,14 @@ func TestPodProblems(t *testing.T) {
 			w.want("placement", stuck, w.status().Attempts[0].Placement)
 			w.wantConditions(v1alpha1.ConditionPodProblem)
 			w.want("condition", []string{"ImagePullFailed", stuck.Message}, []string{reason(w), w.conditionMessage(v1alpha1.ConditionPodProblem)})
-			w.want("message", "Waiting on worker-a for the pods of a Job to be ready. "+stuck.Message, w.status().Message)
+			w.want("message", "Waiting on worker-a for all its pods to be ready. "+stuck.Message, w.status().Message)
 			w.spokeSays(workerA, func(r *observe.Report) { r.Placement = v1alpha1.Placement{Repairs: 1} })
 			w.wantConditions()
-			w.want("message", "Waiting on worker-a for the pods of a Job to be ready.", w.status().Message)
+			w.want("message", "Waiting on worker-a for all its pods to be ready.", w.status().Message)
 		},
 		"do not cost a copy that is out of sight its place": func(w *world) {
 			start(w, stuck)
-			w.updateWorkload(func(wl *observe.Workload) { wl.ClusterName = "" })
+			w.updateWorkload(func(wl *model.Workload) { wl.ClusterName = "" })
 			w.wantNoWrite(func() { w.hub.disconnect(workerA) })
 		},
 		"stay on an attempt that has ended, but not in the condition": func(w *world) {

@@ -3,93 +3,129 @@ package correlate
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/ledger"
 	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
 // A spoke's report fills in what the hub's own watch missed. It trails the copy, and stands still
 // while the spoke is down, so it never overrules that watch.
 
-func (e *evaluation) findReports() {
-	if e.Run.Spec.Local {
-		return
-	}
-	for _, report := range e.Seen.Reports {
-		if e.attemptOf(report.Copy.UID) == nil && !e.isCopy(report.AsCopy()) {
-			continue
+func findReports(v *view) (reports []ledger.ReportSighting, awaitsList bool) {
+	for _, report := range v.Seen.Reports {
+		switch {
+		case v.Run.Spec.Local, attemptOf(v.stored, report.Copy.UID) == nil && !v.isCopy(report.AsCopy()):
+		case v.Clusters[report.Cluster].Link == Pending && report.DeletedAt.IsZero() && v.sightingOf(report.Cluster, report.Copy.UID) == nil:
+			awaitsList = true
+		default:
+			reports = append(reports, report)
 		}
-		if e.Clusters[report.Cluster].Link == Pending && report.DeletedAt.IsZero() && e.sightingOf(report.Cluster, report.Copy.UID) == nil {
-			e.reached(e.Now.Add(evidencePoll)) // The copy itself is about to be listed.
-			continue
-		}
-		e.reports = append(e.reports, report)
 	}
+	return reports, awaitsList
 }
 
-// knownCopies returns the copies that the hub or a spoke saw, oldest first.
-func (e *evaluation) knownCopies() []observe.Sighting {
-	known := slices.Clone(e.copies)
-	for _, report := range e.reports {
-		i := slices.IndexFunc(known, func(s observe.Sighting) bool { return s.Cluster == report.Cluster && s.UID == report.Copy.UID })
+func knownCopies(v *view) []ledger.Sighting {
+	known := slices.Clone(v.copies)
+	for i := range known {
+		known[i].StartedAt = v.startOf(known[i])
+	}
+	for _, report := range v.reports {
+		i := slices.IndexFunc(known, func(s ledger.Sighting) bool { return s.Cluster == report.Cluster && s.UID == report.Copy.UID })
 		if i < 0 {
 			known = append(known, report.AsCopy())
 			continue
 		}
-		// The hub may have come too late to see these happen.
-		known[i].StartedAt, known[i].ReadyAt = cmp.Or(report.StartedAt, known[i].StartedAt), cmp.Or(report.ReadyAt, known[i].ReadyAt)
+		known[i].StartedAt = cmp.Or(report.StartedAt, known[i].StartedAt) // The hub may have come too late to see it.
 	}
-	e.sortCopies(known)
+	for i := range known {
+		if v.stillGated(known[i]) {
+			known[i].StartedAt = time.Time{}
+		}
+	}
+	v.sortCopies(known)
 	return known
 }
 
-func (e *evaluation) sightingOf(cluster string, uid types.UID) *observe.Sighting {
-	if i := slices.IndexFunc(e.copies, func(s observe.Sighting) bool { return s.Cluster == cluster && s.UID == uid }); i >= 0 {
-		return &e.copies[i]
+// startOf returns when a copy started, or zero. A gated one does not tell that by itself.
+func (v *view) startOf(s ledger.Sighting) (start time.Time) {
+	switch {
+	// It has won, although no controller there has taken it.
+	case v.Kind.FromWorkloads && !s.Started() && !s.OnlyAbsent() && !s.Suspended && v.hasWon(s):
+		return s.Suspension.At.Time
+	// Its pods exist while it is still queued.
+	case v.Kind.Gated && !v.Kind.FromWorkloads && v.Run.Spec.Local:
+		for _, wl := range v.workloads {
+			if since := admittedBy(wl); !since.IsZero() && (start.IsZero() || since.Before(start)) {
+				start = since
+			}
+		}
+		return start
+	}
+	return s.StartedAt
+}
+
+// admittedBy returns a time by which a Workload is known to have been admitted, or zero.
+func admittedBy(wl ledger.WorkloadSighting) time.Time {
+	switch {
+	case len(wl.Grants) > 0:
+		return wl.Grants[0].From.Time
+	case wl.Evictions > 0 && !wl.HasChecks: // With no check to wait for, quota was all that it needed.
+		return wl.ReleasedAt
+	}
+	return time.Time{}
+}
+
+// hasWon reports whether a worker's Workload is the one that the manager's present admission names. One
+// that lost in another round can have been on the same worker.
+func (v *view) hasWon(s ledger.Sighting) bool {
+	wl, createdAt := v.workloadState(), s.CreationTimestamp.Time
+	return s.Cluster == wl.ClusterName && s.Presence == ledger.Present &&
+		!createdAt.Add(model.ClockSkew).Before(wl.ReservedAt) && !createdAt.After(wl.AdmittedAt.Add(model.ClockSkew))
+}
+
+func (v *view) sightingOf(cluster string, uid types.UID) *ledger.Sighting {
+	if i := slices.IndexFunc(v.copies, func(s ledger.Sighting) bool { return s.Cluster == cluster && s.UID == uid }); i >= 0 {
+		return &v.copies[i]
 	}
 	return nil
 }
 
-func (e *evaluation) reportOf(cluster string, uid types.UID) *observe.Report {
-	if i := slices.IndexFunc(e.reports, func(r observe.ReportSighting) bool { return r.Cluster == cluster && r.Copy.UID == uid }); i >= 0 {
-		return e.reports[i].Report
+func (v *view) reportOf(cluster string, uid types.UID) *observe.Report {
+	if i := slices.IndexFunc(v.reports, func(r ledger.ReportSighting) bool { return r.Cluster == cluster && r.Copy.UID == uid }); i >= 0 {
+		return v.reports[i].Report
 	}
 	return nil
 }
 
-func (e *evaluation) mergeReport(a *v1alpha1.Attempt, report *observe.Report) {
-	mergeProgress(a, report.Copy.Restarts, report.ReadyAt)
+func (v *view) mergeReport(a *v1alpha1.Attempt, report *observe.Report) {
+	a.Restarts = max(a.Restarts, report.Copy.Restarts)
 	a.FirstFailure = cmp.Or(a.FirstFailure, report.FirstFailure)
 	// The cache of a worker that is down may be old, and would undo what another hub wrote.
-	if e.Clusters[a.Cluster].Link != Down || report.Copy.Finished() || !report.DeletedAt.IsZero() {
+	if v.Clusters[a.Cluster].Link != Down || report.Copy.Finished() || !report.DeletedAt.IsZero() {
 		a.Placement = report.Placement
 		a.Placement.Domains = slices.Clone(report.Placement.Domains)
 	}
 
-	if s := e.sightingOf(a.Cluster, a.UID); s != nil && s.Presence == observe.Present || !a.Open() && !a.EndUnseen {
+	if s := v.sightingOf(a.Cluster, a.UID); s != nil && s.Presence == ledger.Present || a.Result.Phase != "" {
 		return
 	}
-	switch deletedAt := notBefore(report.DeletedAt, started(a)); {
+	switch {
 	case report.Copy.Finished():
 		a.Result = report.Copy.Result
 		end(a, report.Copy.FinishedAt, false)
 	case !report.DeletedAt.IsZero():
-		// Of two upper bounds, the earlier is the better.
-		if a.Open() || !report.DeletionUnseen || deletedAt.Before(a.EndedAt.Time) {
-			end(a, deletedAt, report.DeletionUnseen)
-		}
+		mergeDeletion(a, report.Life)
 	case a.Open() && a.Evidence == v1alpha1.EvidenceReport:
 		a.State = v1alpha1.AttemptStarting
-		if a.ReadyAt != nil {
+		if n := len(a.Pauses); n > 0 && a.Pauses[n-1].To == nil {
+			a.State = v1alpha1.AttemptSuspended
+		} else if last := len(a.Intervals) - 1; a.ReadinessUnknown || last < 0 && a.ReadyAt != nil || last >= 0 && a.Intervals[last].Activity == v1alpha1.ActivityRunning {
 			a.State = v1alpha1.AttemptRunning
 		}
 	}
-}
-
-// outlivedRun reports whether a spoke saw the attempt's copy go unfinished once the run was over. One
-// that went earlier proves nothing: a later copy may have finished on a worker with no spoke.
-func (e *evaluation) outlivedRun(a *v1alpha1.Attempt) bool {
-	return e.reportOf(a.Cluster, a.UID) != nil && !a.Open() && !a.EndUnseen && !a.EndedAt.Add(clockSkew).Before(e.endedAt())
 }

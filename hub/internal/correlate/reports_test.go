@@ -128,7 +128,7 @@ func TestReports(t *testing.T) {
 			}{{true, "*1 worker-a Deleted unseen"}, {false, "*1 worker-a Deleted"}} {
 				report := late
 				report.DeletionUnseen = tc.unseen
-				w.step(func() { w.deliverReport(workerA, observe.Change[*observe.Report]{Object: &report}) })
+				w.step(func() { w.deliverReport(workerA, &report, false) })
 				w.wantRun("Requeued/Preempted", tc.want)
 				w.want("end", late.DeletedAt, w.status().Attempts[0].EndedAt.Time)
 			}

@@ -6,63 +6,73 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
-	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
-	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/ledger"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
-// nameHashBytes of the UID's hash tell apart the incarnations of one JobSet name.
+// nameHashBytes of the UID's hash tell apart the incarnations of one name.
 const nameHashBytes = 5
 
 // Tracked reports whether an object on the manager bears on an MLRun. One that another controller
 // manages does not, and neither does another manager's copy, which has its MLRun there.
-func Tracked(js *observe.JobSet) bool {
-	return dispatched(js) || (js.ManagedBy == "" || js.ManagedBy == jobset.JobSetControllerName) && js.Origin == ""
+func Tracked(job *model.Job) bool {
+	return dispatched(job) || job.ManagedBy == model.ManagedHere && job.Origin == ""
 }
 
-func dispatched(js *observe.JobSet) bool { return js.ManagedBy == kueue.MultiKueueControllerName }
+func dispatched(job *model.Job) bool { return job.ManagedBy == model.ManagedByMultiKueue }
 
-// NewRun returns the MLRun for a tracked JobSet, with no status. Its name depends on the JobSet
-// alone, so the API server refuses a second one.
-func NewRun(js *observe.JobSet) *v1alpha1.MLRun {
-	kind := cmp.Or(js.ParentKind, jobset.GroupVersion.WithKind(observe.JobSetKind).GroupKind())
+// HasOwnRun reports whether a tracked job on the manager gets an MLRun. isChild says that its controller
+// is a job too.
+func HasOwnRun(job *model.Job, kind model.Traits, seen ledger.Entry, isChild bool) bool {
+	if job.ParentUID != "" { // It leaves the run to its parent, unless it is the one that MultiKueue dispatches.
+		return dispatched(job) && slices.ContainsFunc(seen.Jobs, func(s ledger.Sighting) bool {
+			return s.Cluster == ledger.Manager && s.UID == job.ParentUID && !dispatched(s.Job)
+		})
+	}
+	return kind.AlwaysRecorded && !isChild || slices.ContainsFunc(seen.Workloads, func(wl ledger.WorkloadSighting) bool { return wl.Owner.UID == job.JobUID() })
+}
+
+// NewRun returns the MLRun for a tracked job, with no status. Its name depends on the job alone, so
+// the API server refuses a second one.
+func NewRun(job *model.Job, kind model.Traits) *v1alpha1.MLRun {
+	digest := sha256.Sum256([]byte(job.JobUID()))
+	suffix := "-" + hex.EncodeToString(digest[:nameHashBytes])
 	return &v1alpha1.MLRun{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: js.Namespace,
-			Name:      runName(js.Name, js.UID),
+			Namespace: job.Namespace,
+			Name:      model.ShortName(job.Name, model.MaxLabelValue-len(suffix)) + suffix, // Short enough for a label's value.
 			Labels: map[string]string{
-				v1alpha1.SourceUIDLabel:  string(js.UID),
-				v1alpha1.SourceNameLabel: shorten(js.Name, validation.LabelValueMaxLength),
+				v1alpha1.SourceUIDLabel:  string(job.JobUID()),
+				v1alpha1.SourceNameLabel: model.ShortName(job.Name, model.MaxLabelValue),
 			},
 		},
 		Spec: v1alpha1.MLRunSpec{
-			Source: v1alpha1.Source{
-				APIGroup: kind.Group, Kind: kind.Kind,
-				Name: js.Name, UID: js.UID, CreatedAt: js.CreationTimestamp,
-			},
-			Local: !dispatched(js),
+			Source: v1alpha1.Source{APIGroup: job.Kind.Group, Kind: job.Kind.Kind, Name: job.Name, UID: job.JobUID(), CreatedAt: job.CreationTimestamp},
+			Local:  !dispatched(job) && !kind.Gated,
 		},
 	}
 }
 
-// runName is short enough to serve as a label value.
-func runName(name string, uid types.UID) string {
-	digest := sha256.Sum256([]byte(uid))
-	suffix := "-" + hex.EncodeToString(digest[:nameHashBytes])
-	return shorten(name, validation.LabelValueMaxLength-len(suffix)) + suffix
+// TurnsOutLocal reports whether a run that is stored as dispatched runs on the manager. A gated kind
+// has no managedBy, so that shows only when its Workload is admitted without a worker.
+func TurnsOutLocal(input Input) bool {
+	if !input.Kind.Gated || input.Run.Spec.Local || input.Run.Status.Totals.Attempts > 0 {
+		return false
+	}
+	v := match(input)
+	return len(v.known) == 0 && slices.ContainsFunc(v.workloads, func(wl ledger.WorkloadSighting) bool {
+		// After an eviction, MultiKueue too can leave clusterName empty. A worker then has the copy.
+		noCopyAnywhere := !slices.ContainsFunc(v.workers(), func(name string) bool { return v.Clusters[name].Link != Up })
+		return !wl.HasChecks && !admittedBy(wl).IsZero() || admittedNowhere(wl) && (wl.Evictions == 0 || noCopyAnywhere)
+	})
 }
 
-// shorten cuts a DNS name so that it still is one.
-func shorten(name string, limit int) string {
-	return strings.TrimRight(name[:min(len(name), limit)], "-.")
+func admittedNowhere(wl ledger.WorkloadSighting) bool {
+	return !wl.AdmittedAt.IsZero() && wl.Eviction == nil && wl.Clusters() == nil
 }
 
 // ClustersToConsult returns the workers whose state bears on a run. If all is true, every worker does.
@@ -70,74 +80,64 @@ func ClustersToConsult(run *v1alpha1.MLRun, seen ledger.Entry) (names []string, 
 	for _, attempt := range run.Status.Attempts {
 		names = append(names, attempt.Cluster)
 	}
-	for _, s := range seen.JobSets {
+	for _, s := range seen.Jobs {
 		names = append(names, s.Cluster)
-		all = all || s.UID == run.Spec.Source.UID && !s.EndSeenAt.IsZero()
+		all = all || s.JobUID() == run.Spec.Source.UID && !s.EndSeenAt.IsZero()
 	}
 	for _, report := range seen.Reports {
 		names = append(names, report.Cluster)
 	}
 	for _, wl := range seen.Workloads {
 		names = append(names, wl.Clusters()...)
-		all = all || wl.OwnerUID == run.Spec.Source.UID && wl.Finish != nil
+		all = all || wl.Owner.UID == run.Spec.Source.UID && (wl.Finish != nil || admittedNowhere(wl) && len(run.Status.Attempts) == 0)
 	}
 	return names, !run.Spec.Local && (all && !run.Status.Phase.Final() || run.Status.Reason == v1alpha1.ReasonOutcomeUnknown)
 }
 
-func (e *evaluation) findSource() {
-	uid := e.Run.Spec.Source.UID
-	if i := slices.IndexFunc(e.Seen.JobSets, func(s observe.Sighting) bool { return s.Cluster == observe.Manager && s.UID == uid }); i >= 0 {
-		e.source = &e.Seen.JobSets[i]
-	}
-	// By UID: Kueue itself can let a recreated JobSet ride on its predecessor's Workload.
-	for i := range e.Seen.Workloads {
-		if wl := &e.Seen.Workloads[i]; wl.OwnerUID == uid && (e.workload == nil || supersedes(wl, e.workload)) {
-			e.workload = wl
+// describeSource records what the manager's objects say about the run as a whole.
+func describeSource(v *view, status *v1alpha1.MLRunStatus) {
+	if v.source != nil && !v.source.OnlyAbsent() {
+		status.Queue, status.Labels, status.Diagnostics = cmp.Or(v.source.Queue, status.Queue), maps.Clone(v.source.Labels), v.source.Diagnostics
+		if len(v.stored.Attempts) > 0 {
+			status.Diagnostics.RunGroup = v.stored.Diagnostics.RunGroup // The pods of its first attempt have read it.
 		}
 	}
-}
-
-// supersedes ranks the Workloads of one JobSet. Kueue replaces one that no longer fits it.
-func supersedes(a, b *observe.WorkloadSighting) bool {
-	switch {
-	case a.Gone != b.Gone:
-		return b.Gone
-	case (a.Finish == nil) != (b.Finish == nil):
-		return a.Finish == nil
-	}
-	return !a.CreationTimestamp.Before(&b.CreationTimestamp)
-}
-
-// placement returns the Workload's last known state, or an empty one.
-func (e *evaluation) placement() *observe.Workload {
-	if e.workload == nil {
-		return &observe.Workload{}
-	}
-	return e.workload.Workload
-}
-
-// describe records what the manager's objects say about the run as a whole.
-func (e *evaluation) describe() {
-	// A sighting that only confirms an absence has no creation time, and describes nothing.
-	if e.source != nil && !e.source.CreationTimestamp.IsZero() {
-		e.status.Queue = cmp.Or(e.source.Queue, e.status.Queue)
-		if !e.sourceIsParent() {
-			e.status.PodSets = slices.Clone(e.source.PodSets)
-		}
-		e.status.Labels = maps.Clone(e.source.Labels)
-		e.status.Diagnostics = e.source.Diagnostics
-		if len(e.stored.Attempts) > 0 {
-			e.status.Diagnostics.RunGroup = e.stored.Diagnostics.RunGroup // All its cloud runs share one.
-		}
-	}
-	if e.sourceIsParent() {
-		e.describeParent()
+	if sets := requestedPodSets(v); sets != nil && !status.Phase.Final() {
+		status.PodSets = model.Classify(sets, v.Accelerators)
 	}
 	switch {
-	case e.workload != nil:
-		e.status.WorkloadName = e.workload.Name
-	case e.status.WorkloadName == "" && !e.Run.Spec.Local && len(e.copies) > 0:
-		e.status.WorkloadName = e.delivered(e.copies[0]).PrebuiltWorkload
+	case v.workload != nil:
+		status.WorkloadName = v.workload.Name
+	case status.WorkloadName == "" && !v.Run.Spec.Local && len(v.copies) > 0:
+		status.WorkloadName = v.delivered(v.copies[0]).PrebuiltWorkload
 	}
-	e.status.Totals.Evictions = max(e.status.Totals.Evictions, e.placement().Evictions)
+	status.Totals.Evictions = max(status.Totals.Evictions, v.workloadState().Evictions)
+}
+
+// requestedPodSets returns what the job asks for, or nil if the stored ones stand. It prefers the
+// Workload, since Kueue writes the node labels of the manager's flavor into the job itself.
+func requestedPodSets(v *view) []v1alpha1.PodSet {
+	switch wl := v.workloadState(); {
+	case wl.PodSets != nil && wl.Group != "":
+		if v.workload.Gone || v.source == nil || v.source.Gone() || v.source.Terminating {
+			return nil
+		}
+		sets, replicas := slices.Clone(wl.PodSets), int64(0)
+		for _, other := range v.workloads {
+			if !other.Gone {
+				replicas++
+			}
+		}
+		for i := range sets {
+			sets[i].Pods *= replicas
+		}
+		return sets
+	case wl.PodSets != nil:
+		return wl.PodSets
+	case v.stored.WorkloadName != "" && v.stored.PodSets != nil, v.source == nil:
+		return nil
+	case v.Kind.Parent && v.Run.Spec.Local && len(v.copies) > 0:
+		return v.copies[len(v.copies)-1].PodSets
+	}
+	return v.source.PodSets
 }

@@ -11,25 +11,25 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/correlate"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
 )
 
 func TestTracked(t *testing.T) {
 	for name, tc := range map[string]struct {
-		js             observe.JobSet
+		job            model.Job
 		tracked, local bool
 	}{
-		"dispatched":                       {js: observe.JobSet{ManagedBy: multiKueue}, tracked: true},
-		"local":                            {tracked: true, local: true},
-		"local, naming its own controller": {js: observe.JobSet{ManagedBy: "jobset.sigs.k8s.io/jobset-controller"}, tracked: true, local: true},
-		"another manager's copy":           {js: observe.JobSet{Origin: "elsewhere"}},
-		"another controller's":             {js: observe.JobSet{ManagedBy: "example.com/other"}},
+		"dispatched":             {job: model.Job{ManagedBy: model.ManagedByMultiKueue}, tracked: true},
+		"local":                  {tracked: true, local: true},
+		"another manager's copy": {job: model.Job{Origin: "elsewhere"}},
+		"another controller's":   {job: model.Job{ManagedBy: model.ManagedByOther}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := correlate.Tracked(&tc.js); got != tc.tracked {
+			if got := correlate.Tracked(&tc.job); got != tc.tracked {
 				t.Fatalf("Tracked = %v", got)
 			}
-			if got := correlate.NewRun(&tc.js).Spec.Local; tc.tracked && got != tc.local {
+			if got := correlate.NewRun(&tc.job, kinds.JobSet().Traits).Spec.Local; tc.tracked && got != tc.local {
 				t.Errorf("Local = %v", got)
 			}
 		})
@@ -50,9 +50,10 @@ func TestNewRun(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			created := metav1.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
-			got := correlate.NewRun(&observe.JobSet{
-				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: tc.jobSet, UID: "source-1", CreationTimestamp: created}, ManagedBy: multiKueue,
-			})
+			got := correlate.NewRun(&model.Job{
+				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: tc.jobSet, UID: "source-1", CreationTimestamp: created},
+				Kind:       kinds.JobSet().GroupKind(), ManagedBy: model.ManagedByMultiKueue,
+			}, kinds.JobSet().Traits)
 			want := &v1alpha1.MLRun{
 				ObjectMeta: metav1.ObjectMeta{
 					Namespace: namespace, Name: tc.prefix + suffix,

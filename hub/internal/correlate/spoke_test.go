@@ -5,12 +5,14 @@ import (
 
 	"runhub.dev/runhub/hub/internal/correlate"
 	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
 // spoke plays a worker's spoke. It holds the reports by their copies' UIDs.
 type spoke map[types.UID]*observe.Report
 
 func (w *world) installSpokes(workers ...string) {
+	w.spokesSince = w.now
 	for _, name := range workers {
 		w.spokes[name] = spoke{}
 	}
@@ -21,36 +23,31 @@ func (w *world) report(cluster string, apply func(*observe.Report)) {
 	if w.spokes[cluster] == nil {
 		return
 	}
-	uid := w.jobSets[cluster].UID
+	uid := w.jobs[cluster].UID
 	report := observe.Report{ObjectMeta: w.meta(string(uid), "report-"+uid)}
 	if previous := w.spokes[cluster][uid]; previous != nil {
 		report = *previous
 	}
 	apply(&report)
 	w.spokes[cluster][uid] = &report
-	w.deliverReport(cluster, observe.Change[*observe.Report]{Object: &report, Witnessed: true})
+	w.deliverReport(cluster, &report, false)
 }
 
-func (w *world) deliverReport(cluster string, change observe.Change[*observe.Report]) {
+func (w *world) deliverReport(cluster string, report *observe.Report, gone bool) {
 	for _, h := range w.hubs {
 		if h.seen != nil && h.clusters[cluster].Link == correlate.Up {
-			h.seen.NoteReport(cluster, change)
+			h.seen.NoteReport(cluster, report, gone)
 		}
 	}
 }
 
-func (w *world) progressOf(js *observe.JobSet) func(*observe.Report) {
+func (w *world) progressOf(job *model.Job) func(*observe.Report) {
 	return func(r *observe.Report) {
-		r.Copy = &observe.JobSet{
-			ObjectMeta: js.ObjectMeta, Origin: js.Origin, PrebuiltWorkload: js.PrebuiltWorkload,
-			Restarts: js.Restarts, Result: js.Result, FinishedAt: js.FinishedAt,
+		r.Copy = &model.Job{
+			ObjectMeta: job.ObjectMeta, Kind: job.Kind, RunsAs: job.RunsAs, Origin: job.Origin, PrebuiltWorkload: job.PrebuiltWorkload,
+			Progress: model.Progress{Restarts: job.Restarts, Result: job.Result, FinishedAt: job.FinishedAt},
 		}
-		if r.StartedAt.IsZero() && js.ShowsStart() {
-			r.StartedAt = w.clock()
-		}
-		if r.ReadyAt.IsZero() && js.Ready > 0 {
-			r.ReadyAt = w.clock()
-		}
+		r.Life = r.After(job, model.Heard{At: w.clock()})
 	}
 }
 
@@ -65,7 +62,7 @@ func (w *world) removeSpoke(cluster string) {
 	w.t.Helper()
 	w.step(func() {
 		for _, report := range w.spokes[cluster] {
-			w.deliverReport(cluster, observe.Change[*observe.Report]{Object: report, Gone: true})
+			w.deliverReport(cluster, report, true)
 		}
 		delete(w.spokes, cluster)
 	})

@@ -11,7 +11,7 @@ func TestSummaryFollowsTheCanonicalAttempt(t *testing.T) {
 	w := newWorld(t)
 	want := func(cluster, link string) {
 		t.Helper()
-		runID := sdkRunID(identityOf(cluster).Name, w.jobSets[cluster].CreationTimestamp)
+		runID := sdkRunID(identityOf(cluster).Name, w.jobs[cluster].CreationTimestamp)
 		w.want("summary", []string{cluster, runID, console + link}, []string{w.status().Cluster, w.status().RunID, w.status().Links.JobSet})
 	}
 	w.runTwice()
@@ -28,7 +28,7 @@ func TestRanAgainAfterFinish(t *testing.T) {
 			w.remove(workerA)
 			w.createCopy(workerA)
 			w.wantConditions()
-			w.update(workerA, w.resumed, active)
+			w.update(workerA, resumed, active)
 			w.wantConditions(v1alpha1.ConditionRanAgainAfterFinish)
 			w.wantText(w.conditionMessage(v1alpha1.ConditionRanAgainAfterFinish), workerA, "ttlSecondsAfterFinished")
 		},

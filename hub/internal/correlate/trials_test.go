@@ -6,7 +6,7 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/correlate"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
 // These scenarios replay what Kueue v0.17.8 and JobSet v0.12.0 did on a real fleet.
@@ -19,7 +19,7 @@ func TestEvictionTrials(t *testing.T) {
 			w.remove(workerA)
 			w.extraCopy(workerA)
 			w.wantRun("Suspended/Deactivated", "*1 worker-a Deleted")
-			w.updateWorkload(func(wl *observe.Workload) { wl.Deactivated = false })
+			w.updateWorkload(func(wl *model.Workload) { wl.Deactivated = false })
 			w.runOn(workerA)
 			w.wantRun("Running/JobsReady", "1 worker-a Deleted", "*2 worker-a Running")
 			w.want("second attempt", "copy-3", string(w.status().Attempts[1].UID))
@@ -41,7 +41,7 @@ func TestEvictionTrials(t *testing.T) {
 			w.createCopy(workerB)
 			w.wait(11 * time.Second)
 			w.wantRun("Dispatching/WaitingForWorker")
-			w.update(workerB, w.resumed, ready)
+			w.update(workerB, resumed, ready)
 			w.wait(24 * time.Second)
 			w.wantRun("Running/JobsReady", "*1 worker-b Running")
 			w.wantNoWrite(func() { w.admit(workerB) })
@@ -62,7 +62,7 @@ func TestEvictionTrials(t *testing.T) {
 			w.progress(workerA, suspended, idle)
 			w.wantRun("Requeued/CopySuspended", "*1 worker-a Suspended")
 			w.evict("AdmissionCheck")
-			w.update(workerA, w.resumed, ready)
+			w.update(workerA, resumed, ready)
 			w.wait(248 * time.Second)
 			w.wantRun("Running/JobsReady", "*1 worker-a Running")
 			w.complete(workerA)
@@ -72,7 +72,7 @@ func TestEvictionTrials(t *testing.T) {
 			w.launch(workerA)
 			w.progress(workerA, suspended, idle)
 			w.evict("AdmissionCheck")
-			w.update(workerA, w.resumed, ready)
+			w.update(workerA, resumed, ready)
 			w.wait(5 * time.Second)
 			w.remove(workerA)
 			w.runOn(workerB)
@@ -189,7 +189,7 @@ func TestDeletionTrials(t *testing.T) {
 	scenarios{
 		"in the background": func(w *world) {
 			w.launch(workerA)
-			w.remove(manager)
+			w.deleteSource()
 			w.remove(workerA)
 			w.wantRun("Cancelled/JobSetDeleted", "*1 worker-a Deleted")
 		},
@@ -222,7 +222,7 @@ func TestDeletionTrials(t *testing.T) {
 		"and recreated, briefly unsuspended without a Workload": func(w *world) {
 			w.launch(workerA)
 			w.remove(manager)
-			w.submit(w.resumed)
+			w.submit(resumed)
 			w.wantRun("Queued/WaitingForWorkload")
 			w.removeWorkload()
 			w.remove(workerA)
@@ -276,7 +276,7 @@ func TestJobSetTrials(t *testing.T) {
 		"a Job whose pods are refused has not started, and an unschedulable one has": func(w *world) {
 			w.enqueue()
 			w.dispatch(workerA)
-			w.progress(workerA, w.resumed)
+			w.progress(workerA, resumed)
 			w.wantRun("Starting/WaitingForPods")
 			w.progress(workerA, active)
 			w.wantRun("Starting/WaitingForPods", "*1 worker-a Starting")
@@ -296,27 +296,27 @@ func TestJobSetTrials(t *testing.T) {
 			w.want("restarts", int32(2), w.status().Attempts[0].Restarts)
 		},
 		"a local JobSet is suspended and resumed": func(w *world) {
-			w.submit(local, w.resumed)
+			w.submit(local, resumed)
 			w.update(manager, ready)
 			w.update(manager, suspended) // The counts trail spec.suspend.
 			w.wantRun("Suspended/JobSetSuspended", "*1 the manager Suspended")
 			w.update(manager, idle)
-			w.update(manager, w.resumed, ready)
+			w.update(manager, resumed, ready)
 			w.wantRun("Running/JobsReady", "*1 the manager Running")
 		},
 		"two copies of one second are two attempts with one run ID": func(w *world) {
 			w.launch(workerA)
-			created := w.jobSets[workerA].CreationTimestamp
+			created := w.jobs[workerA].CreationTimestamp
 			w.remove(workerA)
-			w.createCopy(workerA, w.resumed, ready, func(js *observe.JobSet) { js.CreationTimestamp = created })
+			w.createCopy(workerA, resumed, ready, func(job *model.Job) { job.CreationTimestamp = created })
 			w.wantRun("Running/JobsReady", "1 worker-a Deleted", "*2 worker-a Running")
 			w.want("run ID", w.status().Attempts[0].RunID, w.status().RunID)
 		},
 		"two incarnations of one second are two runs with one run ID": func(w *world) {
-			w.submit(local, w.resumed, ready)
-			created := w.jobSets[manager].CreationTimestamp
+			w.submit(local, resumed, ready)
+			created := w.jobs[manager].CreationTimestamp
 			w.remove(manager)
-			w.submit(local, w.resumed, ready, func(js *observe.JobSet) { js.CreationTimestamp = created })
+			w.submit(local, resumed, ready, func(job *model.Job) { job.CreationTimestamp = created })
 			w.wantRun("Running/JobsReady", "*1 the manager Running")
 			first := &w.runs["source-1"].Status
 			w.want("first run", []string{"Cancelled/JobSetDeleted", "*1 the manager Deleted"}, summary(first))

@@ -16,12 +16,12 @@ import (
 	"runhub.dev/runhub/hub/internal/config"
 	"runhub.dev/runhub/hub/internal/export"
 	"runhub.dev/runhub/hub/internal/mldiag"
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers"
 )
 
 const (
 	concurrentChecks = 16
-	pageSize         = 500
 	// maxExamples keeps a list of offenders readable.
 	maxExamples = 5
 )
@@ -32,7 +32,7 @@ type Result string
 // The results of a check.
 const (
 	OK Result = "OK"
-	// Warning means that the hub works, but knows less than it could.
+	// Warning means that the hub can work, but knows less than it could, or will soon need attention.
 	Warning Result = "Warning"
 	// Failed means that some runs are not recorded, or not exported.
 	Failed Result = "Failed"
@@ -81,11 +81,13 @@ func Unreachable(err error) []Check {
 // Doctor holds what the checks need.
 type Doctor struct {
 	Config *config.Config
-	// Manager and Reader are for the manager, whose address and identity follow.
+	// Manager, Reader and Client are for the manager, whose address, identity and credentials' expiry follow.
 	Manager  kubernetes.Interface
 	Reader   client.Reader
+	Client   *watch.Client
 	Server   string
 	Identity v1alpha1.ClusterIdentity
+	Expiry   providers.Expiry
 	Provider *providers.Provider
 	Policy   *export.Policy
 	Cloud    *mldiag.Client
@@ -97,9 +99,11 @@ type Doctor struct {
 func (d *Doctor) Run(ctx context.Context) []Check {
 	manager := &chart{subject: managerSubject}
 	known, reachable := d.checkManager(ctx, manager)
+	manager.noteExpiry(d.Expiry, !reachable, d.Clock.Now())
 	if !reachable {
 		return manager.checks
 	}
+	d.recallClusters(ctx)
 	inspections := d.Provider.Inspect(ctx, known.members)
 	charts := []*chart{manager}
 	for _, listing := range d.Provider.Listings() {
@@ -116,7 +120,7 @@ func (d *Doctor) Run(ctx context.Context) []Check {
 	identities := map[string]v1alpha1.ClusterIdentity{}
 	for i, member := range known.members {
 		identities[member.Name] = v1alpha1.ClusterIdentity(inspections[i].Status.Identification.Identity)
-		start("worker "+member.Name, func(c *chart) { d.checkWorker(ctx, c, member.Name, inspections[i], known) })
+		start("worker "+member.Name, func(c *chart) { d.checkWorker(ctx, c, member, inspections[i], known) })
 	}
 	for _, destination := range d.destinations(identities) {
 		start("export "+destination.Project+"/"+destination.Region, func(c *chart) { d.checkDestination(ctx, c, destination) })
@@ -128,6 +132,18 @@ func (d *Doctor) Run(ctx context.Context) []Check {
 		checks = append(checks, c.checks...)
 	}
 	return checks
+}
+
+// recallClusters tells the provider what the hub knows, so that of two workers which lead to one
+// cluster, the one that has changed is blamed. A failure to list shows in the manager's checks.
+func (d *Doctor) recallClusters(ctx context.Context) {
+	var workers v1alpha1.WorkerClusterList
+	_ = d.Reader.List(ctx, &workers)
+	for i := range workers.Items {
+		if worker := &workers.Items[i]; !worker.Status.Removed {
+			d.Provider.Remember(worker.Name, worker.Status.ClusterUID)
+		}
+	}
 }
 
 func checkListing(listing providers.Listing) *chart {
@@ -153,18 +169,4 @@ func examples(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxExamples], ", "), len(names)-maxExamples)
 	}
 	return strings.Join(names, ", ")
-}
-
-// eachPage lists into page, again and again, and calls use after each time.
-func eachPage(ctx context.Context, reader client.Reader, page client.ObjectList, use func(), options ...client.ListOption) error {
-	for next := ""; ; {
-		if err := reader.List(ctx, page, append(options, client.Limit(pageSize), client.Continue(next))...); err != nil {
-			return err
-		}
-		use()
-		if next = page.GetContinue(); next == "" {
-			return nil
-		}
-		page.SetContinue("") // The last page has none to overwrite it with.
-	}
 }

@@ -1,33 +1,33 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
-	kueuev1beta1 "sigs.k8s.io/kueue/apis/kueue/v1beta1"
-	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/config"
 	"runhub.dev/runhub/hub/internal/lease"
 	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/hub/internal/roster"
+	"runhub.dev/runhub/internal/daemon"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers"
 )
 
@@ -36,7 +36,7 @@ const managerSubject = "manager"
 // fromManager is what the workers' checks need of the manager.
 type fromManager struct {
 	members   []providers.Member
-	workloads sets.Set[types.NamespacedName]
+	workloads dispatches
 }
 
 func (d *Doctor) checkManager(ctx context.Context, c *chart) (known fromManager, reachable bool) {
@@ -44,7 +44,7 @@ func (d *Doctor) checkManager(ctx context.Context, c *chart) (known fromManager,
 	switch {
 	case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
 		c.note("connection", finding{Failed, fmt.Sprintf("%s rejects the credentials.", d.Server),
-			"Replace those in the kubeconfig or, with manager.gke, grant the hub's Google account roles/container.clusterViewer."})
+			fmt.Sprintf("Replace those in %s or, with manager.gke, grant the hub's Google account roles/container.clusterViewer.", cmp.Or(d.Expiry.Place, "the kubeconfig"))})
 		return known, false
 	case err != nil:
 		c.note("connection", finding{Failed, fmt.Sprintf("Cannot reach %s: %v.", d.Server, err), "Check the address, and that the cluster is up."})
@@ -54,13 +54,17 @@ func (d *Doctor) checkManager(ctx context.Context, c *chart) (known fromManager,
 	c.note("connection", ok("%s answers %s.", d.Server, user))
 
 	namespace := d.Config.LeaderElection.Namespace
-	apis, kueueAPI := checkAPIs(d.Manager.Discovery(), installCommand("manager", namespace, ""))
-	c.note("APIs", apis)
-	c.note("permissions", d.checkManagerPermissions(ctx, user))
+	catalog, err := d.Client.Discover(ctx)
+	if err != nil {
+		c.note("APIs", unchecked(err))
+		return known, false
+	}
+	c.note("APIs", checkAPIs(d.Manager.Discovery(), catalog, managerInstallCommand(namespace, "")))
+	d.checkManagerPermissions(ctx, c, catalog, user)
 	if d.Identity.Known() {
 		c.note("identity", ok("%s.", identityText(d.Identity)))
 	} else {
-		c.note("identity", finding{Warning, "Unknown, so JobSets that run on the manager itself get no run ID.", "Set manager.identity in the hub's configuration."})
+		c.note("identity", finding{Warning, "Unknown, so jobs that run on the manager itself get no run ID.", "Set manager.identity in the hub's configuration."})
 	}
 	if held, err := d.Manager.CoordinationV1().Leases(namespace).Get(ctx, lease.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
 		c.note("lease", judgeLease(nil, d.Clock.Now()))
@@ -69,9 +73,9 @@ func (d *Doctor) checkManager(ctx context.Context, c *chart) (known fromManager,
 	} else {
 		c.note("lease", judgeLease(held, d.Clock.Now()))
 	}
-	c.note("TTL", d.checkTTLs(ctx))
-	if kueueAPI != nil {
-		c.note("workers", d.readKueue(ctx, kueueAPI, &known))
+	c.note("TTL", d.checkTTLs(ctx, catalog))
+	if _, served := inServedVersion(observe.Members(), catalog); served {
+		c.note("workers", d.readKueue(ctx, catalog, &known))
 	}
 	return known, true
 }
@@ -81,60 +85,50 @@ func identityText(identity v1alpha1.ClusterIdentity) string {
 }
 
 // checkAPIs requires runhub's own kinds if install names the command that adds them.
-func checkAPIs(cluster discovery.DiscoveryInterface, install string) (finding, *observe.KueueAPI) {
+func checkAPIs(cluster discovery.DiscoveryInterface, catalog watch.Catalog, install string) finding {
 	version, err := cluster.ServerVersion()
-	if err != nil {
-		return unchecked(err), nil
-	}
-	serves := func(resource schema.GroupVersionResource) bool {
-		served, failure := discovery.IsResourceEnabled(cluster, resource)
-		if failure != nil {
-			err = failure
-		}
-		return served
-	}
-	var kueueAPI *observe.KueueAPI
-	if i := slices.IndexFunc(observe.KueueAPIs(), func(api observe.KueueAPI) bool { return serves(api.Workloads.Resource) }); i >= 0 {
-		kueueAPI = &observe.KueueAPIs()[i]
-	}
-	own, jobSets := schema.GroupVersion{Group: v1alpha1.Group, Version: v1alpha1.Version}, observe.Sources().Resource
-	hasJobSets, hasOwn := serves(jobSets), install == "" || serves(own.WithResource("mlruns")) && serves(own.WithResource("workerclusters"))
-	switch {
+	own := schema.GroupVersion{Group: v1alpha1.Group, Version: v1alpha1.Version}
+	switch workloads, hasKueue := inServedVersion(kinds.Workloads(), catalog); {
 	case err != nil:
-		return unchecked(err), kueueAPI
-	case !hasOwn:
-		return finding{Failed, "runhub's CRDs are not installed.", "Run: " + install}, kueueAPI
-	case !hasJobSets:
-		return finding{Failed, fmt.Sprintf("JobSet %s is not served.", jobSets.Version), "Install JobSet on this cluster."}, kueueAPI
-	case kueueAPI == nil:
-		return finding{Warning, "Neither v1beta2 nor v1beta1 of Kueue's API is served, so nothing is dispatched by or to this cluster.", "Install Kueue on it."}, nil
+		return unchecked(err)
+	case install != "" && (!catalog.Serves(own.WithResource("mlruns")) || !catalog.Serves(own.WithResource("workerclusters"))):
+		return finding{Failed, "runhub's CRDs are not installed.", "Run: " + install}
+	case !hasKueue:
+		return finding{Warning, "Neither v1beta2 nor v1beta1 of Kueue's API is served, so nothing is dispatched by or to this cluster.", "Install Kueue on it."}
+	default:
+		return ok("Kubernetes %s, Kueue %s.", version.GitVersion, workloads.Resource.Version)
 	}
-	return ok("Kubernetes %s, JobSet %s, Kueue %s.", version.GitVersion, jobSets.Version, kueueAPI.Workloads.Resource.Version), kueueAPI
 }
 
-func (d *Doctor) checkManagerPermissions(ctx context.Context, user string) finding {
+func (d *Doctor) checkManagerPermissions(ctx context.Context, c *chart, catalog watch.Catalog, user string) {
 	namespace := d.Config.LeaderElection.Namespace
 	needed, err := shippedPermissions("rbac/manager.yaml", namespace)
+	var missing []daemon.Permission
+	if needed = d.withoutUnusedKinds(needed, catalog); err == nil {
+		missing, err = denied(ctx, needed, d.allowedOnManager)
+	}
 	if err != nil {
-		return unchecked(err)
+		c.note("permissions", unchecked(err))
+		return
 	}
-	missing, err := denied(ctx, needed, d.allowedOnManager)
-	if err != nil {
-		return unchecked(err)
-	} else if missing != nil {
-		return finding{Failed, lacking(missing), asAdministrator("manager", installCommand("manager", namespace, user))}
+	grant, jobSets := asAdministrator("manager", managerInstallCommand(namespace, user)), kinds.JobSet().Resource()
+	if missing != nil {
+		c.note("permissions", finding{Failed, lacking(missing), grant})
+	} else if writes, _ := d.allowedOnManager(ctx, daemon.Permission{Verb: "patch", Group: jobSets.Group, Resource: jobSets.Resource}); writes {
+		c.note("permissions", finding{Warning, fmt.Sprintf("%s has all %d, but can also change JobSets, which the hub never needs.", user, len(needed)),
+			"Run the hub, and this command, with credentials that have only runhub's roles."})
+	} else {
+		c.note("permissions", ok("All %d are granted.", len(needed)))
 	}
-	jobSets := observe.Sources().Resource
-	if writes, _ := d.allowedOnManager(ctx, permission{Verb: "patch", Group: jobSets.Group, Resource: jobSets.Resource}); writes {
-		return finding{Warning, fmt.Sprintf("%s has all %d, but can also change JobSets, which the hub never needs.", user, len(needed)),
-			"Run the hub, and this command, with credentials that have only runhub's roles."}
-	}
-	return ok("All %d are granted.", len(needed))
+	c.note("kinds", judgeKinds(kinds.Except(d.Config.ExcludeKinds), catalog, missing))
 }
 
 func judgeLease(held *coordinationv1.Lease, now time.Time) finding {
 	const fix = "Start `runhub hub`, or read its log. A hub with --leader-elect=false, or another leaderElection.namespace, does not take this Lease."
-	if held == nil || ptr.Deref(held.Spec.HolderIdentity, "") == "" || held.Spec.RenewTime == nil {
+	if held == nil {
+		return finding{Warning, "No hub has started yet, so nothing is recorded.", fix}
+	}
+	if ptr.Deref(held.Spec.HolderIdentity, "") == "" || held.Spec.RenewTime == nil {
 		return finding{Failed, "No hub holds the Lease, so nothing is recorded.", fix}
 	}
 	holder, age := *held.Spec.HolderIdentity, now.Sub(held.Spec.RenewTime.Time)
@@ -144,70 +138,63 @@ func judgeLease(held *coordinationv1.Lease, now time.Time) finding {
 	return ok("Held by %s.", holder)
 }
 
-func (d *Doctor) checkTTLs(ctx context.Context) finding {
-	var (
-		page    jobset.JobSetList
-		exposed []string
-	)
-	if err := eachPage(ctx, d.Reader, &page, func() {
-		for i := range page.Items {
-			if js := &page.Items[i]; mayRunAgain(js) {
-				exposed = append(exposed, js.Namespace+"/"+js.Name)
+// withTTL is a job of any kind that has ttlSecondsAfterFinished in its spec.
+type withTTL struct {
+	Spec struct {
+		TTL *int32 `json:"ttlSecondsAfterFinished"`
+	} `json:"spec"`
+}
+
+func (d *Doctor) checkTTLs(ctx context.Context, catalog watch.Catalog) finding {
+	exposed := sets.New[string]() // A list that breaks off is read again.
+	var example *model.Job
+	for _, kind := range d.servedKinds(catalog) {
+		if !kind.DeletedByTTL {
+			continue
+		}
+		listed := kind.Copies()
+		listed.Decode = func(raw jsontext.Value) watch.Object {
+			job := kind.Reduce(raw)
+			if watch.Decode[withTTL](raw).Spec.TTL != nil && job.ManagedBy == model.ManagedByMultiKueue && !job.Finished() {
+				exposed.Insert(job.Namespace + "/" + job.Name)
+				example = cmp.Or(example, job)
 			}
+			return job
 		}
-		page.Items = nil // A decoder would merge the next page into them.
-	}); err != nil {
-		return unchecked(err)
+		if _, err := d.Client.List(ctx, listed); err != nil && !apierrors.IsForbidden(err) {
+			return unchecked(err)
+		}
 	}
-	if exposed == nil {
-		return ok("No dispatched JobSet has one.")
+	if example == nil {
+		return ok("No dispatched job has one.")
 	}
-	namespace, name, _ := strings.Cut(slices.Min(exposed), "/")
 	return finding{Warning,
-		fmt.Sprintf("ttlSecondsAfterFinished can delete a copy before Kueue reads its result, and the job then runs again. It is set on %s.", examples(exposed)),
-		fmt.Sprintf(`Remove it from their manifests. For one that is not dispatched yet, run: kubectl patch jobset %s -n %s --type merge -p '{"spec":{"ttlSecondsAfterFinished":null}}'`, name, namespace)}
+		fmt.Sprintf("ttlSecondsAfterFinished can delete a copy before Kueue reads its result, and the job then runs again. "+
+			"From JobSet v0.13 it also deletes the original, whose result a hub that is down then misses. It is set on %s.", examples(exposed.UnsortedList())),
+		fmt.Sprintf(`Remove it from their manifests. For one that is not dispatched yet, run: kubectl --context MANAGER patch %s %s -n %s --type merge -p '{"spec":{"ttlSecondsAfterFinished":null}}'`,
+			strings.ToLower(example.Kind.Kind), example.Name, example.Namespace)}
 }
 
-func mayRunAgain(js *jobset.JobSet) bool {
-	return js.Spec.TTLSecondsAfterFinished != nil && ptr.Deref(js.Spec.ManagedBy, "") == kueue.MultiKueueControllerName && !observe.Copy(js).Finished()
-}
-
-// readKueue fills in the members and the Workloads' names.
-func (d *Doctor) readKueue(ctx context.Context, api *observe.KueueAPI, known *fromManager) finding {
-	version := api.Members.Resource.GroupVersion()
-	var clusters client.ObjectList = &kueue.MultiKueueClusterList{}
-	if version == kueuev1beta1.GroupVersion {
-		clusters = &kueuev1beta1.MultiKueueClusterList{}
-	}
-	if err := d.Reader.List(ctx, clusters); err != nil {
+// readKueue fills in the members and the Workloads.
+func (d *Doctor) readKueue(ctx context.Context, catalog watch.Catalog, known *fromManager) finding {
+	kind, _ := inServedVersion(observe.Members(), catalog)
+	members, err := d.Client.List(ctx, kind)
+	if err != nil {
 		return unchecked(err)
 	}
-	if err := meta.EachListItem(clusters, func(cluster runtime.Object) error {
-		reduced, err := api.Members.Transform(cluster)
-		if member, isMember := reduced.(*observe.Member); isMember {
-			known.members = append(known.members, roster.Member(member, d.Config.Workers, d.Config.Kueue.Namespace))
-		}
-		return err
-	}); err != nil {
+	for _, member := range itemsOf[*observe.Member](members) {
+		known.members = append(known.members, roster.Member(member, d.Config.Workers, d.Config.Kueue.Namespace))
+	}
+	kind, _ = inServedVersion(kinds.Workloads(), catalog)
+	workloads, err := d.Client.List(ctx, kind)
+	if err != nil {
 		return unchecked(err)
 	}
-
-	known.workloads = sets.New[types.NamespacedName]()
-	page := metadataList(version.WithKind("Workload"))
-	if err := eachPage(ctx, d.Reader, page, func() {
-		for i := range page.Items {
-			known.workloads.Insert(client.ObjectKeyFromObject(&page.Items[i]))
-		}
-	}); err != nil {
-		return unchecked(err)
+	known.workloads = dispatches{}
+	for _, wl := range itemsOf[*model.Workload](workloads) {
+		known.workloads[client.ObjectKeyFromObject(wl)] = wl.ClusterName
 	}
 	return judgeMembers(known.members, d.Config.Workers)
-}
-
-func metadataList(kind schema.GroupVersionKind) *metav1.PartialObjectMetadataList {
-	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	return list
 }
 
 func judgeMembers(members []providers.Member, entries []config.Worker) finding {

@@ -6,30 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"slices"
 	"strings"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/rest"
 
 	shipped "runhub.dev/runhub/config"
+	"runhub.dev/runhub/internal/daemon"
+	"runhub.dev/runhub/internal/kubectl"
 )
-
-type permission authorizationv1.ResourceAttributes
-
-func (p permission) String() string {
-	return p.Verb + " " + path.Join(schema.GroupResource{Group: p.Group, Resource: p.Resource}.String(), p.Subresource)
-}
 
 // shippedPermissions lists what the roles of an embedded manifest grant, so that the checks cannot
 // drift from them. Those of a namespaced role are placed in namespace.
-func shippedPermissions(file, namespace string) (permissions []permission, err error) {
+func shippedPermissions(file, namespace string) (permissions []daemon.Permission, err error) {
 	content, err := shipped.FS.ReadFile(file)
 	if err != nil {
 		return nil, err
@@ -50,7 +42,7 @@ func shippedPermissions(file, namespace string) (permissions []permission, err e
 	}
 }
 
-func expand(rule rbacv1.PolicyRule, namespace string) (permissions []permission) {
+func expand(rule rbacv1.PolicyRule, namespace string) (permissions []daemon.Permission) {
 	names := rule.ResourceNames
 	if names == nil {
 		names = []string{""}
@@ -60,7 +52,7 @@ func expand(rule rbacv1.PolicyRule, namespace string) (permissions []permission)
 			resource, subresource, _ := strings.Cut(resource, "/")
 			for _, verb := range rule.Verbs {
 				for _, name := range names {
-					permissions = append(permissions, permission{Namespace: namespace, Verb: verb, Group: group, Resource: resource, Subresource: subresource, Name: name})
+					permissions = append(permissions, daemon.Permission{Namespace: namespace, Verb: verb, Group: group, Resource: resource, Subresource: subresource, Name: name})
 				}
 			}
 		}
@@ -69,9 +61,9 @@ func expand(rule rbacv1.PolicyRule, namespace string) (permissions []permission)
 }
 
 // asker tells whether a cluster allows something.
-type asker func(context.Context, permission) (bool, error)
+type asker func(context.Context, daemon.Permission) (bool, error)
 
-func denied(ctx context.Context, permissions []permission, allowed asker) (missing []permission, err error) {
+func denied(ctx context.Context, permissions []daemon.Permission, allowed asker) (missing []daemon.Permission, err error) {
 	for _, p := range permissions {
 		if yes, err := allowed(ctx, p); err != nil {
 			return nil, err
@@ -82,23 +74,22 @@ func denied(ctx context.Context, permissions []permission, allowed asker) (missi
 	return missing, nil
 }
 
-func (d *Doctor) allowedOnManager(ctx context.Context, p permission) (bool, error) {
-	review, err := d.Manager.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: new(authorizationv1.ResourceAttributes(p))},
-	}, metav1.CreateOptions{})
-	return err == nil && review.Status.Allowed, err
+func (d *Doctor) allowedOnManager(ctx context.Context, p daemon.Permission) (bool, error) {
+	return daemon.Allowed(ctx, d.Manager, p)
 }
 
 // allowedOnWorker tries each read out, since an access review is a POST, which workers are not sent.
 // Authorization comes before the search for a version or an object, so neither has to exist.
 func allowedOnWorker(worker rest.Interface) asker {
 	const nonesuch = "runhub-doctor"
-	return func(ctx context.Context, p permission) (bool, error) {
+	return func(ctx context.Context, p daemon.Permission) (bool, error) {
 		request := worker.Get().AbsPath("/apis", p.Group, "v1", p.Resource).Param("limit", "1")
-		switch p.Verb {
-		case "get":
+		switch {
+		case p.Name != "":
+			request = worker.Get().AbsPath("/api/v1", p.Resource, p.Name) // The role names only a namespace.
+		case p.Verb == "get":
 			request = worker.Get().AbsPath("/apis", p.Group, "v1", "namespaces", nonesuch, p.Resource, nonesuch)
-		case "watch":
+		case p.Verb == "watch":
 			request = request.Param("watch", "true")
 		}
 		body, err := request.Stream(ctx)
@@ -114,7 +105,7 @@ func allowedOnWorker(worker rest.Interface) asker {
 	}
 }
 
-func lacking(missing []permission) string {
+func lacking(missing []daemon.Permission) string {
 	var names []string
 	for _, p := range missing {
 		names = append(names, p.String())
@@ -122,30 +113,19 @@ func lacking(missing []permission) string {
 	return fmt.Sprintf("The hub may not: %s.", strings.Join(slices.Compact(names), ", "))
 }
 
-// asAdministrator words an install command as a fix. Followed blindly, one with a subject could lock another hub out.
+// asAdministrator words an install command as a fix.
 func asAdministrator(cluster, install string) string {
-	fix := fmt.Sprintf("As an administrator of the %s, run: %s", cluster, install)
-	if strings.Contains(install, "--subject") {
-		return "--subject replaces the earlier list, so repeat it for any other user. " + fix
-	}
-	return fix
+	return fmt.Sprintf("As an administrator of the %s, run: %s", cluster, install)
 }
 
-// installCommand binds the roles to a user too, unless that is the ServiceAccount which has them anyway.
-func installCommand(role, namespace, user string) string {
-	command := "runhub install " + role
+// managerInstallCommand binds the roles to a user too, unless that is the ServiceAccount which has them anyway.
+func managerInstallCommand(namespace, user string) string {
+	command := "runhub install manager --context MANAGER"
 	if namespace != "runhub-system" {
 		command += " --namespace " + namespace
 	}
 	if user != "" && user != "system:serviceaccount:"+namespace+":runhub-hub" {
-		command += " --subject " + shellWord(user)
+		command += " --add-subject " + kubectl.ShellWord(user)
 	}
 	return command
-}
-
-func shellWord(text string) string {
-	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@._:/-") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

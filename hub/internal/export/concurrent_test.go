@@ -1,14 +1,11 @@
 package export
 
 import (
-	"strconv"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/types"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/hub/internal/mldiag"
 	"runhub.dev/runhub/tools/emulator"
 	"runhub.dev/runhub/tools/racetest"
 )
@@ -39,31 +36,4 @@ func TestGoalsNeedNoLock(t *testing.T) {
 		scenario(), scenario(inferred), scenario(allowing("proj-b")), scenario(recreated(5)),
 		scenario(stored(tracked, "id-1"), finished(50, v1alpha1.PhaseFailed)),
 	)
-}
-
-func BenchmarkContentionOnGates(b *testing.B) {
-	racetest.Contend(b, func(*testing.B) func(int, int) {
-		all, now := &gates{all: map[mldiag.Destination]*gate{}}, at(0)
-		return func(goroutine, _ int) {
-			g := all.of(mldiag.Destination{Project: strconv.Itoa(goroutine % 4)})
-			if wait, _ := g.enter(now); wait == 0 {
-				g.answered()
-				g.leave(nil, now)
-			}
-		}
-	})
-}
-
-func BenchmarkContentionOnTasks(b *testing.B) {
-	racetest.Contend(b, func(*testing.B) func(int, int) {
-		r, names := &reconciler{tasks: map[key]map[taskID]*task{}}, racetest.Names[string]()
-		return func(goroutine, _ int) {
-			k := key{source: types.NamespacedName{Name: names[goroutine]}}
-			if r.tasksOf(k) == nil {
-				r.keepTasks(k, map[taskID]*task{{}: {}})
-			} else {
-				r.keepTasks(k, nil)
-			}
-		}
-	})
 }

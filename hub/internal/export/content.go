@@ -58,8 +58,8 @@ func (s subject) newRun(a *v1alpha1.Attempt) *mldiag.Run {
 	return run
 }
 
-// adorned returns an active run with what the hub adds to it, or nil if it has all that.
-func (s subject) adorned(run *mldiag.Run) *mldiag.Run {
+// withOurFields returns an active run with what the hub adds to it, or nil if it has all that.
+func (s subject) withOurFields(run *mldiag.Run) *mldiag.Run {
 	if run.Phase().Closed() {
 		return nil
 	}

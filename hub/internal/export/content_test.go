@@ -97,7 +97,7 @@ func TestAdorned(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := cloudRun(t, "id-1", c.run)
-			expectRun(t, scenario(asking(c.asked)).adorned(run), c.want)
+			expectRun(t, scenario(asking(c.asked)).withOurFields(run), c.want)
 			expect(t, "the original", documentOf(t, run), documentOf(t, cloudRun(t, "id-1", c.run)))
 		})
 	}

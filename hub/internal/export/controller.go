@@ -16,7 +16,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
@@ -24,18 +23,23 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/lease"
 	"runhub.dev/runhub/hub/internal/mldiag"
-	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/hub/internal/trigger"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
 )
 
 const (
 	// workers is enough for some sixty destinations to hang at once, and leave others their turn.
 	workers = 256
+	// settlers hides the round trip of a write to the manager.
+	settlers = 16
 	// reconcileTimeout allows for a search through a long list.
 	reconcileTimeout = 5 * time.Minute
 )
@@ -55,39 +59,43 @@ type Options struct {
 	Metrics prometheus.Registerer
 }
 
-// key is a JobSet name, with all its incarnations, in one destination. A run's attempts in two
-// regions thus never wait for each other. With no destination it is for the work that needs no cloud.
-type key struct {
-	source      types.NamespacedName
+// visitKey is a job's name, with all its incarnations, in one destination. A run's attempts in two
+// regions thus never wait for each other.
+type visitKey struct {
+	source      model.Key
 	destination mldiag.Destination
 }
 
 type reconciler struct {
 	Options
-	cloud      *mldiag.Client
-	live       client.Reader
-	events     events.EventRecorder
-	queue      *trigger.Source[key]
-	gates      *gates
-	namespaces *observe.Feed[*metav1.PartialObjectMetadata] // Nil unless a selector needs them.
+	cloud       *mldiag.Client
+	live        client.Reader
+	events      events.EventRecorder
+	settleQueue *trigger.Source[model.Key]
+	visitQueue  *trigger.Source[visitKey]
+	gates       *gates
+	namespaces  *watch.Feed[*metav1.PartialObjectMetadata] // Nil unless a selector needs them.
 
 	// The queue hands a key to one worker at a time, so the lock guards only the outer map.
 	mu    sync.Mutex
-	tasks map[key]map[taskID]*task
+	tasks map[visitKey]map[taskID]*task
 }
 
 // Controller is the export's logic. It starts no goroutine, so that its caller decides what runs when.
 type Controller struct {
-	*reconciler
-	// Queue gives the keys to reconcile.
-	Queue *trigger.Source[key]
+	// Settler does the work that needs no cloud, for the keys of SettleQueue. It fills VisitQueue.
+	Settler     reconcile.TypedReconciler[model.Key]
+	SettleQueue *trigger.Source[model.Key]
+	// Visitor does the work in one destination.
+	Visitor    reconcile.TypedReconciler[visitKey]
+	VisitQueue *trigger.Source[visitKey]
 }
 
 // New returns a controller that follows the MLRuns. With export disabled, it only releases finalizers.
 func New(ctx context.Context, mgr cluster.Cluster, options Options) (*Controller, error) {
 	r := &reconciler{
 		Options: options, live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("runhub-hub"),
-		queue: trigger.ForLeader[key](options.Lease), tasks: map[key]map[taskID]*task{},
+		settleQueue: trigger.ForLeader[model.Key](options.Lease), visitQueue: trigger.ForLeader[visitKey](options.Lease), tasks: map[visitKey]map[taskID]*task{},
 		gates: &gates{oldRunsPerSecond: options.OldRunsPerSecond, all: map[mldiag.Destination]*gate{}},
 	}
 	metrics := newCollector(r)
@@ -102,45 +110,52 @@ func New(ctx context.Context, mgr cluster.Cluster, options Options) (*Controller
 	if err := r.watch(ctx, mgr); err != nil {
 		return nil, err
 	}
-	return &Controller{reconciler: r, Queue: r.queue}, options.Metrics.Register(metrics)
+	return &Controller{
+		Settler: reconcile.TypedFunc[model.Key](r.settleAll), SettleQueue: r.settleQueue, Visitor: reconcile.TypedFunc[visitKey](r.visitDestination), VisitQueue: r.visitQueue,
+	}, options.Metrics.Register(metrics)
 }
 
-// Add registers the controller with a manager.
+// Add registers the two controllers with a manager.
 func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	r, err := New(ctx, mgr, options)
 	if err != nil {
 		return err
 	}
-	concurrency := workers
-	if !options.Policy.Enabled() {
-		concurrency = visitsPerDestination
+	if err := addController(mgr, "export", settlers, r.Settler, r.SettleQueue); err != nil || !options.Policy.Enabled() {
+		return err
 	}
-	c, err := controller.NewTyped("export", mgr, controller.TypedOptions[key]{
+	return addController(mgr, "export-visit", workers, r.Visitor, r.VisitQueue)
+}
+
+func addController[Key comparable](mgr manager.Manager, name string, concurrency int, r reconcile.TypedReconciler[Key], queue *trigger.Source[Key]) error {
+	c, err := controller.NewTyped(name, mgr, controller.TypedOptions[Key]{
 		Reconciler:              r,
 		MaxConcurrentReconciles: concurrency,
 		ReconciliationTimeout:   reconcileTimeout,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[key](50*time.Millisecond, 30*time.Second),
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[Key](50*time.Millisecond, 30*time.Second),
 	})
 	if err != nil {
 		return err
 	}
-	return c.Watch(r.Queue)
+	return c.Watch(queue)
 }
 
 func (r *reconciler) watch(ctx context.Context, mgr cluster.Cluster) error {
-	caughtUp, err := r.Runs.Follow(func(change observe.Change[*v1alpha1.MLRun]) { r.enqueue(change.Object, change.Witnessed) })
+	caughtUp, err := r.Runs.Follow(func(change watch.Change[*v1alpha1.MLRun]) { r.enqueue(change.Object, change.Witnessed) })
 	if err != nil {
 		return err
 	}
-	r.queue.Ready = func(ctx context.Context) error { return trigger.AllClosed(ctx, caughtUp) }
-	r.queue.Initial = func() { r.enqueueAll(metav1.NamespaceAll) }
+	r.settleQueue.Ready = func(ctx context.Context) error { return watch.AllClosed(ctx, caughtUp) }
+	r.settleQueue.Initial = func() { r.enqueueAll(metav1.NamespaceAll) }
+	// Visits that were queued before their controller started have been dropped.
+	r.visitQueue.Ready, r.visitQueue.Initial = r.settleQueue.Ready, r.settleQueue.Initial
 	if !r.Policy.NeedsNamespaces() {
 		return nil
 	}
-	if r.namespaces, err = observe.Open[*metav1.PartialObjectMetadata](ctx, mgr.GetCache(), namespaceMetadata()); err != nil {
+	if r.namespaces, err = watch.Open[*metav1.PartialObjectMetadata](ctx, mgr.GetCache(), namespaceMetadata()); err != nil {
 		return err
 	}
-	_, err = r.namespaces.Follow(func(change observe.Change[*metav1.PartialObjectMetadata]) {
+	_, err = r.namespaces.Follow(func(change watch.Change[*metav1.PartialObjectMetadata]) {
 		if change.Witnessed && !change.Gone && (change.Previous == nil || !maps.Equal(change.Previous.Labels, change.Object.Labels)) {
 			r.enqueueAll(change.Object.Name)
 		}
@@ -161,12 +176,12 @@ func (r *reconciler) enqueueAll(namespace string) {
 }
 
 func (r *reconciler) enqueue(run *v1alpha1.MLRun, urgent bool) {
-	switch k := (key{source: store.SourceOf(run)}); {
+	switch k := kinds.KeyOf(run); {
 	case !slices.Contains(run.Finalizers, v1alpha1.ExportFinalizer) && (!r.Policy.Enabled() || len(run.Status.Attempts) == 0):
 	case urgent:
-		r.queue.Add(k)
+		r.settleQueue.Add(k)
 	default:
-		r.queue.AddLast(k)
+		r.settleQueue.AddLast(k)
 	}
 }
 

@@ -2,6 +2,7 @@ package export
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"testing"
 	"time"
@@ -57,11 +58,11 @@ type edit func(*subject)
 func scenario(edits ...edit) subject {
 	run := &v1alpha1.MLRun{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "llm-abc", UID: "run-1"},
-		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{Name: "llm", UID: "source-1", CreatedAt: *stamp(0)}},
+		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: "jobset.x-k8s.io", Kind: "JobSet", Name: "llm", UID: "source-1", CreatedAt: *stamp(0)}},
 	}
 	s := subject{run: run, siblings: []*v1alpha1.MLRun{run}, now: at(60), policy: &Policy{
 		Export: config.Export{
-			Mode: config.ExportCreate, Since: config.Moment{At: at(-aDay)}, AllowedProjects: []string{"proj-a", "proj-b"},
+			Mode: config.ExportCreate, Kinds: config.Default().Export.Kinds, Since: config.Moment{At: at(-aDay)}, AllowedProjects: []string{"proj-a", "proj-b"},
 			CreateAfter: config.Duration{Duration: 2 * time.Minute}, CloseDeadline: config.Duration{Duration: 24 * time.Hour},
 		},
 		jobSets: labels.Everything(), namespaces: labels.Everything(),
@@ -160,7 +161,14 @@ func failing(cause mldiag.Cause) edit {
 	return func(s *subject) { s.latest().Export.Reason, s.latest().Export.Message = string(cause), "the fix" }
 }
 
-func frozen(s *subject)       { s.latest().Export.Frozen = true }
+func confirmedAt(seconds int) edit { return func(s *subject) { s.confirmedAt = at(seconds) } }
+
+func frozen(s *subject) { s.latest().Export.Frozen = true }
+
+func ofTrainJob(s *subject) {
+	s.run.Spec.Source.APIGroup, s.run.Spec.Source.Kind = "trainer.kubeflow.org", "TrainJob"
+}
+
 func endUnseen(s *subject)    { s.latest().EndUnseen = true }
 func unselected(s *subject)   { s.policy.jobSets = labels.Nothing() }
 func onWorkerB(s *subject)    { s.latest().Cluster, s.latest().Identity = "worker-b", workerB() }
@@ -187,6 +195,15 @@ func cloudRun(t *testing.T, id, overrides string) *mldiag.Run {
 	return run
 }
 
+// timedRun returns an active run about the scenario's JobSet on worker-a. Its producer gave the workload
+// the time stamp, and the service dates the run itself at made.
+func timedRun(t *testing.T, id string, stamp, made int) *mldiag.Run {
+	t.Helper()
+	return cloudRun(t, id, fmt.Sprintf(
+		`{"createTime": %q, "workloadDetails": {"gke": {"cluster": "gke-a", "namespace": "team", "kind": "JobSet", "id": "llm", "createTime": %q}}}`,
+		at(made).Format(time.RFC3339), at(stamp).Format(time.RFC3339)))
+}
+
 func documentOf(t *testing.T, run *mldiag.Run) (document map[string]any) {
 	t.Helper()
 	content, err := json.Marshal(run)
@@ -207,7 +224,7 @@ func expect[T any](t *testing.T, what string, got, want T) {
 		return
 	}
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(goal{}, problem{})); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(goal{}, problem{}, lineup{})); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }

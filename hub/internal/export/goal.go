@@ -5,41 +5,47 @@ import (
 	"fmt"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/config"
 	"runhub.dev/runhub/hub/internal/mldiag"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
 )
 
 const (
-	// lastWords is how long after a copy's end its pods may still create, close or reopen a run.
-	lastWords = 2 * time.Minute
+	// podShutdownTime is how long after a copy's end its pods may still create, close or reopen a run.
+	podShutdownTime = 2 * time.Minute
 	// resultWait is how long the manager gets to supply the result of an end that the hub missed.
 	resultWait = 45 * time.Second
 	// A copy that is deleted within twinWindow of its creation may be followed by one with the same
 	// run ID, which gets twinWait to show itself.
 	twinWindow = 2 * time.Second
 	twinWait   = 10 * time.Second
+	// causeWait is how long the manager gets to show that a copy went because its JobSet was deleted.
+	// The worker's watch can be ahead of the manager's.
+	causeWait = 10 * time.Second
 )
 
 // subject is one MLRun, with all that decides its export. The methods on it are pure.
 type subject struct {
 	policy *Policy
 	run    *v1alpha1.MLRun
-	// siblings are the MLRuns of every incarnation of the JobSet's name, which alone can share a run ID.
+	// siblings are the MLRuns of every incarnation of the job's name, which alone can share a run ID.
 	siblings        []*v1alpha1.MLRun
 	namespaceLabels labels.Set
 	now             time.Time
+	// confirmedAt is a time at which the current attempt's copy, if that is open, is known to have lived.
+	confirmedAt time.Time
 }
 
-// aim is what kind of thing export wants for an attempt.
-type aim int
+// intent is what kind of thing export wants for an attempt.
+type intent int
 
 const (
 	// rest means that there is nothing to do, for now.
-	rest aim = iota
+	rest intent = iota
 	// blocked means that a person has to act first.
 	blocked
 	// yield means that a later attempt owns the run.
@@ -50,7 +56,7 @@ const (
 
 // goal is what export wants for one attempt.
 type goal struct {
-	aim aim
+	intent intent
 	// name has no ID while the run of an inferred attempt is being looked for.
 	name    mldiag.Name
 	problem problem // Why it is blocked.
@@ -74,9 +80,9 @@ func (s subject) goalFor(a *v1alpha1.Attempt) goal {
 	if !s.policy.Enabled() || ref.State == v1alpha1.CloudRunShared || ref.State == v1alpha1.CloudRunDeleted {
 		return goal{}
 	}
-	g := goal{aim: visit, name: storedName(ref)}
+	g := goal{intent: visit, name: storedName(ref)}
 	if !takenOn(ref) {
-		if g = s.admit(a); g.aim != visit {
+		if g = s.admit(a); g.intent != visit {
 			return g
 		}
 	}
@@ -84,7 +90,7 @@ func (s subject) goalFor(a *v1alpha1.Attempt) goal {
 		if ref.State == v1alpha1.CloudRunClosed || ref.State == v1alpha1.CloudRunNotFound {
 			return goal{}
 		}
-		return goal{aim: yield, name: g.name}
+		return goal{intent: yield, name: g.name}
 	}
 	if until := s.holdUntil(a); s.now.Before(until) {
 		return goal{name: g.name, changesAt: until}
@@ -111,21 +117,21 @@ func (s subject) admit(a *v1alpha1.Attempt) goal {
 		return goal{}
 	}
 	if a.Cluster == "" && !a.Local {
-		return goal{aim: blocked, problem: timestampUnknown()}
+		return goal{intent: blocked, problem: timestampUnknown()}
 	}
 	if !a.Identity.Known() {
 		fix := fmt.Sprintf("See the Identified condition of WorkerCluster %s.", a.Cluster)
 		if a.Local {
 			fix = "Set manager.identity in the hub's configuration."
 		}
-		return goal{aim: blocked, problem: problem{"IdentityUnknown", fmt.Sprintf("The project, location and name of %s are unknown. %s", a.Place(), fix)}}
+		return goal{intent: blocked, problem: problem{"IdentityUnknown", fmt.Sprintf("The project, location and name of %s are unknown. %s", a.Place(), fix)}}
 	}
 	name := mldiag.Name{Destination: s.policy.Destination(a.Cluster, a.Identity), ID: a.RunID}
 	if !s.policy.Allows(name.Destination) {
-		return goal{aim: blocked, name: name, problem: problem{"ProjectNotAllowed", fmt.Sprintf(
+		return goal{intent: blocked, name: name, problem: problem{"ProjectNotAllowed", fmt.Sprintf(
 			"The run belongs in project %s. Add that to export.allowedProjects in the hub's configuration, or redirect it with export.destinations.", name.Project)}}
 	}
-	return goal{aim: visit, name: name}
+	return goal{intent: visit, name: name}
 }
 
 func timestampUnknown() problem {
@@ -146,8 +152,8 @@ func (s subject) beforeTracking(a *v1alpha1.Attempt, g goal) goal {
 	if a.Export.State == v1alpha1.CloudRunNotFound {
 		return goal{name: g.name, changesAt: g.changesAt}
 	}
-	if a.Export.State == v1alpha1.CloudRunClaimed {
-		g.owedSince = timeOf(a.Export.Since)
+	if a.Export.State == v1alpha1.CloudRunClaimed && !ambiguous(a) {
+		g.owedSince = model.TimeOf(a.Export.Since)
 	}
 	if g.outcome != "" {
 		g.changesAt = s.giveUpAt(a)
@@ -165,17 +171,17 @@ func (s subject) giveUpAt(a *v1alpha1.Attempt) time.Time {
 	if s.run.DeletionTimestamp == nil {
 		from = s.endOf(a)
 	}
-	if claimed := timeOf(a.Export.Since); a.Export.State == v1alpha1.CloudRunClaimed && claimed.After(from) {
+	if claimed := model.TimeOf(a.Export.Since); a.Export.State == v1alpha1.CloudRunClaimed && claimed.After(from) {
 		from = claimed
 	}
-	return from.Add(lastWords)
+	return from.Add(podShutdownTime)
 }
 
-// crowdedOut reports whether the service has said "already exists", of a run that cannot be found,
+// blockedByUnseenRun reports whether the service has said "already exists", of a run that cannot be found,
 // for longer than a create in progress explains. Asking again would go on for ever.
-func (s subject) crowdedOut(a *v1alpha1.Attempt) bool {
+func (s subject) blockedByUnseenRun(a *v1alpha1.Attempt) bool {
 	ref := &a.Export
-	return ref.Reason == string(mldiag.AlreadyExists) && (ref.State == v1alpha1.CloudRunNotFound || s.now.Sub(timeOf(ref.Since)) > maxPollTime)
+	return ref.Reason == string(mldiag.AlreadyExists) && (ref.State == v1alpha1.CloudRunNotFound || s.now.Sub(model.TimeOf(ref.Since)) > maxPollTime)
 }
 
 // createAt returns when the hub makes a missing run. It does so only for the current or the deciding
@@ -183,25 +189,25 @@ func (s subject) crowdedOut(a *v1alpha1.Attempt) bool {
 func (s subject) createAt(a *v1alpha1.Attempt, name mldiag.Name) (at time.Time, creatable bool) {
 	status := &s.run.Status
 	if s.policy.Mode != config.ExportCreate || a.RunID == "" || name.ID != a.RunID || a.Number != status.CanonicalAttempt ||
-		s.admit(a).aim != visit || !s.policy.Allows(name.Destination) || s.crowdedOut(a) {
+		s.admit(a).intent != visit || !s.policy.Allows(name.Destination) || s.blockedByUnseenRun(a) || ambiguous(a) {
 		return at, false
 	}
 	if status.Phase.Final() {
-		return timeOf(status.EndedAt), true
+		return model.TimeOf(status.EndedAt), true
 	}
 	// A run is also Starting while an evicted copy waits to be replaced.
 	current := a.Open() && a.State != v1alpha1.AttemptSuspended && (status.Phase == v1alpha1.PhaseStarting || status.Phase == v1alpha1.PhaseRunning)
-	return timeOf(cmp.Or(a.StartedAt, a.CreatedAt)).Add(s.policy.CreateAfter.Duration), current
+	return model.TimeOf(cmp.Or(a.StartedAt, a.CreatedAt)).Add(s.policy.CreateAfter.Duration), current
 }
 
 // afterClosing corrects a run whose result came late, and checks on one whose pods may still write.
 func (s subject) afterClosing(a *v1alpha1.Attempt, g goal) goal {
 	ref := &a.Export
 	if g.outcome != ref.Outcome && (g.outcome == v1alpha1.OutcomeSucceeded || g.outcome == v1alpha1.OutcomeFailed) {
-		g.owedSince = timeOf(ref.Since)
+		g.owedSince = model.TimeOf(ref.Since)
 		return g
 	}
-	if g.changesAt = s.endOf(a).Add(lastWords); s.now.Before(g.changesAt) && g.outcome != "" && s.run.DeletionTimestamp == nil {
+	if g.changesAt = s.endOf(a).Add(podShutdownTime); s.now.Before(g.changesAt) && g.outcome != "" && s.run.DeletionTimestamp == nil {
 		g.outcome = ref.Outcome
 		return g
 	}
@@ -216,10 +222,16 @@ func (s subject) holdUntil(a *v1alpha1.Attempt) time.Time {
 		return a.EndedAt.Add(resultWait)
 	case a.Open() || a.Result.Phase != "":
 		return time.Time{}
-	case a.EndUnseen && a.Number == status.CanonicalAttempt && !status.Phase.Final():
+	// At its deadline a TrainJob deletes its JobSet first, and says that it has failed after that.
+	case (a.EndUnseen || kinds.Of(s.run).Parent) && a.Number == status.CanonicalAttempt && !status.Phase.Final():
+		return a.EndedAt.Add(resultWait)
+	// A run that has lost its copy stays Running only while the hub gathers the evidence of its end.
+	case a.Number == status.CanonicalAttempt && status.Phase == v1alpha1.PhaseRunning:
 		return a.EndedAt.Add(resultWait)
 	case a.CreatedAt != nil && a.EndedAt.Sub(a.CreatedAt.Time) <= twinWindow:
 		return a.EndedAt.Add(twinWait)
+	case a.Number == status.CanonicalAttempt && (status.Phase == v1alpha1.PhaseStarting || !status.Phase.Final() && status.Reason == v1alpha1.ReasonCopyDeleted):
+		return a.EndedAt.Add(causeWait)
 	}
 	return time.Time{}
 }
@@ -248,7 +260,7 @@ func (s subject) outcomeOf(a *v1alpha1.Attempt) v1alpha1.Outcome {
 }
 
 func (s subject) endOf(a *v1alpha1.Attempt) time.Time {
-	return timeOf(cmp.Or(a.EndedAt, s.run.DeletionTimestamp))
+	return model.TimeOf(cmp.Or(a.EndedAt, s.run.DeletionTimestamp))
 }
 
 // takenOn reports whether the stored name is the hub's to look after, whatever the configuration says.
@@ -263,11 +275,4 @@ func seenToExist(ref *v1alpha1.CloudRun) bool {
 
 func storedName(ref *v1alpha1.CloudRun) mldiag.Name {
 	return mldiag.Name{Destination: mldiag.Destination{Project: ref.Project, Region: ref.Region}, ID: ref.ID}
-}
-
-func timeOf(t *metav1.Time) time.Time {
-	if t == nil {
-		return time.Time{}
-	}
-	return t.Time
 }

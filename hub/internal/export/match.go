@@ -1,86 +1,38 @@
 package export
 
 import (
-	"cmp"
-	"iter"
-	"slices"
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/mldiag"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
 )
 
-// clockSkew allows for the clocks of two clusters, and for timestamps in whole seconds.
-const clockSkew = 2 * time.Second
+// kinship is how surely a cloud run belongs to an attempt.
+//
+// A run has two times. Its stamp is the workload's creation time, as its producer claims it. That is
+// the copy's own, unless a launch script took the time: on the user's machine, which gives all copies
+// of the job one stamp, or in the pod, which gives each restart another. The time at which the
+// run was made comes from the service, and tells which copy had the job's name on the cluster.
+type kinship int
 
-// attempts yields every attempt of every incarnation.
-func (s subject) attempts() iter.Seq2[*v1alpha1.MLRun, *v1alpha1.Attempt] {
-	return func(yield func(*v1alpha1.MLRun, *v1alpha1.Attempt) bool) {
-		for _, run := range s.siblings {
-			if run.UID == s.run.UID {
-				run = s.run // It may have been written since.
-			}
-			for i := range run.Status.Attempts {
-				if !yield(run, &run.Status.Attempts[i]) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// nameOf returns the run that an attempt has, or would have. It is zero if there is none.
-func (s subject) nameOf(run *v1alpha1.MLRun, a *v1alpha1.Attempt) mldiag.Name {
-	if a.Export.ID != "" {
-		return storedName(&a.Export)
-	}
-	if a.RunID == "" || !s.policy.selects(run, s.namespaceLabels) {
-		return mldiag.Name{}
-	}
-	return mldiag.Name{Destination: s.policy.Destination(a.Cluster, a.Identity), ID: a.RunID}
-}
-
-// ownedByLater reports whether a later attempt has the same run. IDs resolve to one second, and
-// salting them would part the run from the SDK's.
-func (s subject) ownedByLater(a *v1alpha1.Attempt, name mldiag.Name) bool {
-	for run, other := range s.attempts() {
-		// One that will never take the run on would leave it active.
-		if other.Export.ID == "" && (run.DeletionTimestamp != nil || !s.policy.Allows(name.Destination)) {
-			continue
-		}
-		if name.ID != "" && other.Export.State != v1alpha1.CloudRunShared && s.nameOf(run, other) == name && startOrder(run, other, s.run, a) > 0 {
-			return true
-		}
-	}
-	return false
-}
-
-// startOrder orders attempts by their start. Within one second, the copy that was deleted to make
-// room for the other comes first.
-func startOrder(runA *v1alpha1.MLRun, a *v1alpha1.Attempt, runB *v1alpha1.MLRun, b *v1alpha1.Attempt) int {
-	if runA.UID == runB.UID {
-		return cmp.Compare(a.Number, b.Number)
-	}
-	survived := func(a *v1alpha1.Attempt) int {
-		if a.Open() || a.Result.Phase != "" {
-			return 1
-		}
-		return 0
-	}
-	return cmp.Or(
-		runA.Spec.Source.CreatedAt.Compare(runB.Spec.Source.CreatedAt.Time),
-		timeOf(a.StartedAt).Compare(timeOf(b.StartedAt)),
-		survived(a)-survived(b),
-		cmp.Compare(runA.Name, runB.Name),
-	)
-}
+const (
+	// foreign is a run of something else.
+	foreign kinship = iota
+	// unsure is a run of the attempt, or else of a copy that the hub has not seen.
+	unsure
+	// own is a run that the attempt's pods write to, under another stamp than the copy's.
+	own
+	// exact is a run whose stamp is the copy's creation time.
+	exact
+)
 
 // workloadOf returns the attempt's copy as a run describes it.
 func (s subject) workloadOf(a *v1alpha1.Attempt) mldiag.Workload {
 	return mldiag.Workload{
-		Cluster: mldiag.Cluster(a.Identity), Namespace: s.run.Namespace, Kind: observe.JobSetKind, Name: s.run.Spec.Source.Name,
-		CreatedAt: timeOf(a.CreatedAt),
+		Cluster: mldiag.Cluster(a.Identity), Namespace: s.run.Namespace, Kind: kinds.Of(s.run).RunsAs.Kind, Name: s.run.Spec.Source.Name,
+		CreatedAt: model.TimeOf(a.CreatedAt),
 	}
 }
 
@@ -89,28 +41,131 @@ func (s subject) earliest(a *v1alpha1.Attempt) time.Time {
 	if a.CreatedAt != nil {
 		return a.CreatedAt.Time
 	}
-	return s.run.Spec.Source.CreatedAt.Add(-clockSkew)
+	return s.run.Spec.Source.CreatedAt.Add(-model.ClockSkew)
 }
 
-// fits reports whether a run, whatever its ID, is about the attempt's copy.
-func (s subject) fits(a *v1alpha1.Attempt, in mldiag.Destination, run *mldiag.Run) bool {
+// kinshipOf judges a run, whatever its ID.
+func (s subject) kinshipOf(a *v1alpha1.Attempt, in mldiag.Destination, run *mldiag.Run) kinship {
 	theirs, ours := run.Workload(), s.workloadOf(a)
 	if theirs.Namespace != ours.Namespace || theirs.Kind != ours.Kind || theirs.Name != ours.Name || !theirs.Cluster.MayBe(ours.Cluster) {
+		return foreign
+	}
+	if stampedBy(a, run) {
+		return exact
+	}
+	launched := s.stampedAtLaunch(a.Identity, run)
+	switch {
+	case s.ofAnother(a, in, run, launched):
+		return foreign
+	case launched:
+		return s.kinshipByLaunch(a, run)
+	case a.CreatedAt != nil:
+		return s.kinshipBySpan(a, run)
+	}
+	// The copy's creation time is unknown, so any that it can have had will do.
+	if at := beganAt(run); at.Before(s.earliest(a)) || afterEnd(a, at) {
+		return foreign
+	}
+	return unsure
+}
+
+// stampedAtLaunch reports whether a run has a stamp from before the job's submission, and was made
+// by one of its copies on that cluster. Such a stamp is part of the job.
+func (s subject) stampedAtLaunch(cluster v1alpha1.ClusterIdentity, run *mldiag.Run) bool {
+	stamp, made, submitted := stampOf(run), run.CreatedAt(), s.run.Spec.Source.CreatedAt.Time
+	if stamp.IsZero() || stamp.After(submitted.Add(model.ClockSkew)) {
 		return false
 	}
-	if a.CreatedAt != nil && !theirs.CreatedAt.IsZero() {
-		return theirs.CreatedAt.Truncate(time.Second).Equal(ours.CreatedAt)
-	}
-	// One side lacks the copy's timestamp, so a window has to do. It must not catch another attempt's run.
-	for otherRun, other := range s.attempts() {
-		isOther := otherRun.UID != s.run.UID || other.Number != a.Number
-		sameCopy := other.CreatedAt != nil && other.Identity == a.Identity && theirs.CreatedAt.Truncate(time.Second).Equal(other.CreatedAt.Time)
-		if isOther && (sameCopy || s.nameOf(otherRun, other) == mldiag.Name{Destination: in, ID: run.ID()}) {
-			return false
+	// Within the skew, the stamp could also be that of a first copy which nobody saw.
+	noCopysStamp := stamp.Before(submitted.Add(-model.ClockSkew))
+	for i := range s.run.Status.Attempts {
+		switch a := &s.run.Status.Attempts[i]; {
+		case a.Identity != cluster:
+		case a.CreatedAt != nil && stamp.Before(a.CreatedAt.Time) && inLaterSecond(made, a.CreatedAt.Time),
+			a.CreatedAt == nil && noCopysStamp && inLaterSecond(made, submitted):
+			return true
 		}
 	}
-	at := beganAt(run)
-	return !at.Before(s.earliest(a)) && (a.Open() || !at.After(a.EndedAt.Add(time.Second)))
+	// No attempt accounts for the run, but the pods of an earlier job of this name had stopped.
+	return noCopysStamp && made.After(submitted.Add(podShutdownTime))
+}
+
+// ofAnother reports whether a run is known to be another attempt's, of any incarnation.
+func (s subject) ofAnother(a *v1alpha1.Attempt, in mldiag.Destination, run *mldiag.Run, launched bool) bool {
+	made := run.CreatedAt()
+	for otherRun, other := range s.attempts() {
+		sameJobSet := otherRun.UID == s.run.UID
+		if sameJobSet && other.Number == a.Number {
+			continue
+		}
+		shared := launched && sameJobSet
+		if !shared && s.nameOf(otherRun, other) == (mldiag.Name{Destination: in, ID: run.ID()}) {
+			return true
+		}
+		if other.CreatedAt == nil || other.Identity != a.Identity {
+			continue
+		}
+		// A cluster holds one job of a name at a time.
+		existed := !made.Before(other.CreatedAt.Time)
+		replaced := existed && a.CreatedAt != nil && other.CreatedAt.After(a.CreatedAt.Time)
+		madeByIt := existed && !other.Open() && !other.EndUnseen && made.Before(other.EndedAt.Time)
+		if stampedBy(other, run) || replaced || madeByIt && !shared {
+			return true
+		}
+	}
+	return false
+}
+
+// kinshipByLaunch gives a run to every copy from the one that made it on, since they all derive its ID.
+func (s subject) kinshipByLaunch(a *v1alpha1.Attempt, run *mldiag.Run) kinship {
+	made := run.CreatedAt()
+	if afterEnd(a, made) {
+		return foreign
+	}
+	for earlier, other := range s.attempts() {
+		submitted := earlier.Spec.Source.CreatedAt.Time
+		couldBeItsLaunch := submitted.Before(s.run.Spec.Source.CreatedAt.Time) && !stampOf(run).After(submitted.Add(model.ClockSkew))
+		if couldBeItsLaunch && other.Identity == a.Identity && !afterEnd(other, made.Add(-podShutdownTime)) {
+			return unsure
+		}
+	}
+	return own
+}
+
+// kinshipBySpan judges a run by whether it was made while the attempt's copy existed.
+func (s subject) kinshipBySpan(a *v1alpha1.Attempt, run *mldiag.Run) kinship {
+	stamp, made := stampOf(run), run.CreatedAt()
+	older := !stamp.IsZero() && stamp.Before(a.CreatedAt.Time)
+	switch {
+	case made.Before(a.CreatedAt.Time), older && !inLaterSecond(made, a.CreatedAt.Time), afterEnd(a, made):
+		return foreign
+	case older && !made.After(a.CreatedAt.Add(podShutdownTime)):
+		return unsure // The user's clock is fast, or an earlier copy's pod made it while it stopped.
+	case a.Open():
+		// A later copy that the MLRun does not show yet would give such a run too.
+		if a.Number == s.run.Status.CanonicalAttempt && !made.After(s.confirmedAt) {
+			return own
+		}
+		return unsure
+	case a.EndUnseen:
+		return unsure
+	case made.Before(a.EndedAt.Time), stamp.Before(a.EndedAt.Time):
+		return own
+	}
+	return foreign
+}
+
+func stampOf(run *mldiag.Run) time.Time { return run.Workload().CreatedAt.Truncate(time.Second) }
+
+func stampedBy(a *v1alpha1.Attempt, run *mldiag.Run) bool {
+	return a.CreatedAt != nil && stampOf(run).Equal(a.CreatedAt.Time)
+}
+
+// inLaterSecond compares a precise time with one of Kubernetes', which are cut to the second.
+func inLaterSecond(at, second time.Time) bool { return !at.Before(second.Add(time.Second)) }
+
+func afterEnd(a *v1alpha1.Attempt, at time.Time) bool {
+	return !a.Open() && at.After(a.EndedAt.Add(time.Second))
 }
 
 // beganAt returns when a run's workload was created or, failing that, the run.
@@ -119,18 +174,4 @@ func beganAt(run *mldiag.Run) time.Time {
 		return at
 	}
 	return run.CreatedAt()
-}
-
-// choose returns the run to adopt among those that fit, or nil. Without the copy's timestamp, two
-// that fit are two copies, and choosing would be a guess.
-func choose(a *v1alpha1.Attempt, fitting []*mldiag.Run) *mldiag.Run {
-	if len(fitting) == 0 || a.CreatedAt == nil && len(fitting) > 1 {
-		return nil
-	}
-	if i := slices.IndexFunc(fitting, func(run *mldiag.Run) bool { return run.ID() == a.RunID }); i >= 0 {
-		return fitting[i]
-	}
-	return slices.MinFunc(fitting, func(x, y *mldiag.Run) int {
-		return cmp.Or(x.CreatedAt().Compare(y.CreatedAt()), cmp.Compare(x.ID(), y.ID()))
-	})
 }

@@ -9,60 +9,24 @@ import (
 	"runhub.dev/runhub/hub/internal/mldiag"
 )
 
-func TestSharedRunID(t *testing.T) {
-	track, gone := stored(tracked, "id-1"), evicted(10)
-	for name, c := range map[string]struct {
-		edits []edit
-		// want has, for each attempt of each MLRun, whether it yields.
-		want []bool
-	}{
-		"within one MLRun":           {[]edit{track, gone, dispatched(10, "id-1")}, []bool{true, false}},
-		"of three":                   {[]edit{gone, dispatched(10, "id-1"), gone, dispatched(10, "id-1")}, []bool{true, true, false}},
-		"other IDs":                  {[]edit{track, gone, dispatched(11, "id-2")}, []bool{false, false}},
-		"one ID in two projects":     {[]edit{track, gone, dispatched(10, "id-1"), onWorkerB}, []bool{false, false}},
-		"by adoption":                {[]edit{track, dispatched(30, "id-2"), stored(claimed, "id-1")}, []bool{true, false}},
-		"a closed one stays closed":  {[]edit{gone, closedFor(superseded), dispatched(10, "id-1")}, []bool{false, false}},
-		"inferred ones have no ID":   {[]edit{inferred, gone, dispatched(10, ""), inferred}, []bool{false, false}},
-		"across two MLRuns":          {[]edit{track, gone, recreated(1)}, []bool{true, false}},
-		"the other is older":         {[]edit{recreated(-1, track, gone)}, []bool{false, true}},
-		"in one second, by survival": {[]edit{recreated(0, gone)}, []bool{false, true}},
-		"a tie has one owner":        {[]edit{gone, recreated(0, gone)}, []bool{true, false}},
-		"not to one that yielded":    {[]edit{track, gone, recreated(1, stored(shared, "id-1"))}, []bool{false, false}},
-		"not to an unselected one":   {[]edit{track, gone, recreated(1), unselected}, []bool{false, false}},
-		"not to one being deleted":   {[]edit{track, gone, recreated(1, deletedAt(50))}, []bool{false, false}},
-		"not to a blocked one":       {[]edit{track, gone, dispatched(10, "id-1"), allowing("proj-b")}, []bool{false, false}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			var got []bool
-			s := scenario(c.edits...)
-			for run, a := range s.attempts() {
-				of := s
-				of.run = run
-				got = append(got, of.goalFor(a).aim == yield)
-			}
-			expect(t, "yields", got, c.want)
-		})
-	}
-}
-
-func TestFits(t *testing.T) {
+func TestKinshipByWorkload(t *testing.T) {
 	type workload = mldiag.Workload
 	createdAt := func(seconds int) func(*workload) { return func(w *workload) { w.CreatedAt = at(seconds) } }
 	for name, c := range map[string]struct {
 		edits  []edit
 		change func(*workload)
-		want   bool
+		want   kinship
 	}{
-		"the same copy":           {want: true},
-		"project number":          {change: func(w *workload) { w.Cluster.Project = "1234" }, want: true},
+		"the same copy":           {want: exact},
+		"project number":          {change: func(w *workload) { w.Cluster.Project = "1234" }, want: exact},
 		"another project":         {change: func(w *workload) { w.Cluster.Project = "proj-b" }},
 		"another cluster":         {change: func(w *workload) { w.Cluster.Name = "manager" }},
 		"another namespace":       {change: func(w *workload) { w.Namespace = "other" }},
 		"another kind":            {change: func(w *workload) { w.Kind = "Job" }},
 		"another name":            {change: func(w *workload) { w.Name = "llm-2" }},
 		"another copy":            {change: createdAt(11)},
-		"inferred, in the window": {edits: []edit{inferred, evicted(50)}, want: true},
-		"inferred, skewed clock":  {edits: []edit{inferred}, change: createdAt(-2), want: true},
+		"inferred, in the window": {edits: []edit{inferred, evicted(50)}, want: unsure},
+		"inferred, skewed clock":  {edits: []edit{inferred}, change: createdAt(-2), want: unsure},
 		"inferred, too early":     {edits: []edit{inferred}, change: createdAt(-3)},
 		"inferred, too late":      {edits: []edit{inferred, evicted(50)}, change: createdAt(52)},
 		"inferred, a seen copy's": {edits: []edit{evicted(20), dispatched(30, ""), inferred}},
@@ -75,42 +39,67 @@ func TestFits(t *testing.T) {
 			if c.change != nil {
 				c.change(&w)
 			}
-			expect(t, "fits", s.fits(s.latest(), inA("").Destination, mldiag.NewRun("theirs", w)), c.want)
+			expect(t, "kinship", s.kinshipOf(s.latest(), inA("").Destination, mldiag.NewRun("theirs", w)), c.want)
+		})
+	}
+}
+
+// The JobSet is submitted at 0 s, and its first copy is created at 10 s. The latest attempt is judged.
+func TestKinshipByTime(t *testing.T) {
+	createdAt := func(seconds int) edit { return func(s *subject) { s.latest().CreatedAt = stamp(seconds) } }
+	stray := func(s *subject) { s.run.Status.CanonicalAttempt++ }
+	again := []edit{stored(tracked, "theirs"), evicted(50), dispatched(60, "id-2")}
+	for name, c := range map[string]struct {
+		edits       []edit
+		stamp, made int
+		want        kinship
+	}{
+		"the copy's stamp, however late":          {[]edit{evicted(50)}, 10, 500, exact},
+		"launch":                                  {nil, -20, 30, own},
+		"launch, long before":                     {nil, -aDay, 30, own},
+		"launch, in the second of the submission": {nil, 0, 30, own},
+		"launch, made before the submission":      {nil, -20, -5, foreign},
+		"launch, made as the copy was":            {nil, -20, 10, foreign},
+		"launch, made in the last second":         {[]edit{evicted(50)}, -20, 51, own},
+		"launch, made after the end":              {[]edit{evicted(50)}, -20, 52, foreign},
+		"launch, with an unseen end":              {[]edit{evicted(50), endUnseen}, -20, 30, own},
+		"launch, made by the copy before":         {again, -20, 30, own},
+		"launch, made by an inferred one":         {append([]edit{inferred}, again...), -20, 30, own},
+		"launch, made by one that left no trace":  {[]edit{createdAt(600)}, -20, 300, own},
+		"unless an earlier JobSet could have":     {[]edit{createdAt(600)}, -20, 100, foreign},
+		"launch, for an inferred attempt":         {[]edit{inferred}, -20, 30, own},
+		"launch, of an earlier JobSet":            {[]edit{recreated(-100, createdAt(-90), evicted(-5))}, -120, -60, foreign},
+		"made by its stray, seen to the end":      {[]edit{createdAt(600), recreated(-100, createdAt(-90), evicted(400))}, -120, 300, foreign},
+		"or by its pods, as they stopped":         {[]edit{recreated(-100, createdAt(-90), evicted(-5))}, -120, 30, unsure},
+		"launch, while that one still ran":        {[]edit{recreated(-100, createdAt(-90), evicted(-5))}, -20, 30, own},
+		"launch, taken by another JobSet":         {[]edit{recreated(-100, createdAt(-90), stored(tracked, "theirs"))}, -20, 30, foreign},
+		"launch, of a later JobSet":               {[]edit{evicted(90), endUnseen, recreated(40, createdAt(45))}, 35, 60, foreign},
+		"an earlier JobSet's copy":                {[]edit{recreated(-100, createdAt(-90))}, -90, 30, foreign},
+		"an unseen first copy":                    {[]edit{createdAt(600)}, 1, 300, foreign},
+		"a fast clock, or an unseen copy":         {[]edit{confirmedAt(60)}, 5, 30, unsure},
+		"a fast clock, once such a copy is gone":  {[]edit{confirmedAt(200)}, 5, 131, own},
+		"pod, not confirmed":                      {[]edit{confirmedAt(29)}, 25, 30, unsure},
+		"pod, confirmed":                          {[]edit{confirmedAt(30)}, 25, 30, own},
+		"pod, of a copy that may be long gone":    {[]edit{confirmedAt(31), stray}, 25, 30, unsure},
+		"pod, before a seen end":                  {[]edit{evicted(50)}, 25, 30, own},
+		"pod, in another time zone":               {[]edit{evicted(50)}, 3600, 30, own},
+		"pod, before an unseen end":               {[]edit{evicted(50), endUnseen}, 25, 30, unsure},
+		"pod, of the copy before":                 {[]edit{evicted(50), dispatched(60, "id-2"), evicted(90)}, 25, 30, foreign},
+		"pod, of the copy before an inferred one": {[]edit{evicted(50), dispatched(60, ""), inferred}, 25, 30, foreign},
+		"the copy that replaced it at once":       {[]edit{evicted(50)}, 50, 50, foreign},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := scenario(c.edits...)
+			expect(t, "kinship", s.kinshipOf(s.latest(), inA("").Destination, timedRun(t, "theirs", c.stamp, c.made)), c.want)
 		})
 	}
 }
 
 func TestRunWithoutWorkloadTimeFitsByItsOwn(t *testing.T) {
 	s := scenario(finished(50, v1alpha1.PhaseSucceeded))
-	for created, want := range map[int]bool{9: false, 10: true, 50: true, 52: false} {
+	for created, want := range map[int]kinship{9: foreign, 10: own, 50: own, 52: foreign} {
 		run := cloudRun(t, "theirs", fmt.Sprintf(
 			`{"createTime": %q, "workloadDetails": {"gke": {"cluster": "gke-a", "namespace": "team", "kind": "JobSet", "id": "llm"}}}`, at(created).Format(time.RFC3339)))
-		expect(t, fmt.Sprintf("created at %d s", created), s.fits(s.first(), inA("").Destination, run), want)
-	}
-}
-
-func TestChoose(t *testing.T) {
-	for name, c := range map[string]struct {
-		edits       []edit
-		oldestFirst []string
-		want        string
-	}{
-		"none":                     {},
-		"the SDK's ID":             {oldestFirst: []string{"legacy", "id-1"}, want: "id-1"},
-		"else the oldest":          {oldestFirst: []string{"z", "a"}, want: "z"},
-		"inferred, a unique match": {edits: []edit{inferred}, oldestFirst: []string{"a"}, want: "a"},
-		"inferred, no guess":       {edits: []edit{inferred}, oldestFirst: []string{"a", "b"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			var fitting []*mldiag.Run
-			for i, id := range c.oldestFirst {
-				fitting = append([]*mldiag.Run{cloudRun(t, id, fmt.Sprintf(`{"createTime": %q}`, at(i).Format(time.RFC3339)))}, fitting...)
-			}
-			var got string
-			if chosen := choose(scenario(c.edits...).first(), fitting); chosen != nil {
-				got = chosen.ID()
-			}
-			expect(t, "chosen", got, c.want)
-		})
+		expect(t, fmt.Sprintf("created at %d s", created), s.kinshipOf(s.first(), inA("").Destination, run), want)
 	}
 }

@@ -146,6 +146,6 @@ func (s story) check(w *world) {
 	expect(t, "attempts after a restart", w.run.Status.Attempts, status.Attempts)
 	w.pass(time.Hour)
 	for i := range status.Attempts {
-		expect(t, "aim at rest", w.goalFor(&status.Attempts[i]).aim, rest)
+		expect(t, "intent at rest", w.goalFor(&status.Attempts[i]).intent, rest)
 	}
 }

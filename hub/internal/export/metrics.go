@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/apimachinery/pkg/types"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/mldiag"
-	"runhub.dev/runhub/hub/internal/store"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
 )
 
 // collector counts the backlog from the MLRuns at each scrape, so that a restart does not reset it.
@@ -67,10 +67,10 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 	gauge("runhub_export_oldest_pending_seconds", "How long the oldest of those has been due.", oldest.Seconds())
 }
 
-func bySource(runs []*v1alpha1.MLRun) map[types.NamespacedName][]*v1alpha1.MLRun {
-	groups := map[types.NamespacedName][]*v1alpha1.MLRun{}
+func bySource(runs []*v1alpha1.MLRun) map[model.Key][]*v1alpha1.MLRun {
+	groups := map[model.Key][]*v1alpha1.MLRun{}
 	for _, run := range runs {
-		groups[store.SourceOf(run)] = append(groups[store.SourceOf(run)], run)
+		groups[kinds.KeyOf(run)] = append(groups[kinds.KeyOf(run)], run)
 	}
 	return groups
 }

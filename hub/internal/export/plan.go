@@ -10,17 +10,18 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/mldiag"
-	"runhub.dev/runhub/hub/internal/observe"
-	"runhub.dev/runhub/hub/internal/store"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
 )
 
 // listTries is how often a plan tries a destination that may recover.
 const listTries = 4
+
+const sharedDetail = "SharedRunID: a later attempt owns this run"
 
 // Action is what export would do about a cloud run.
 type Action string
@@ -34,7 +35,7 @@ const (
 	ActionWait Action = "Wait"
 	// ActionSkip means that the attempt gets no run, for the reason given.
 	ActionSkip Action = "Skip"
-	// ActionOther marks a run of the same JobSet that belongs to no attempt, and is left alone.
+	// ActionOther marks a run of the same job that belongs to no attempt, and is left alone.
 	ActionOther Action = "Other"
 )
 
@@ -42,7 +43,9 @@ const (
 type PlanItem struct {
 	Namespace string `json:"namespace"`
 	JobSet    string `json:"jobSet"`
-	MLRun     string `json:"mlRun"`
+	// Kind is that of the job which JobSet names.
+	Kind  string `json:"kind"`
+	MLRun string `json:"mlRun"`
 	// Attempt is zero for ActionOther.
 	Attempt int32  `json:"attempt,omitempty"`
 	Action  Action `json:"action"`
@@ -65,15 +68,16 @@ type Planner struct {
 	AlsoSearch []mldiag.Destination
 }
 
-// cloudRuns are the runs of one destination, by the JobSet that they are about.
-type cloudRuns map[types.NamespacedName][]*mldiag.Run
+// cloudRuns are the runs of one destination, by the job that they are about.
+type cloudRuns map[model.Key][]*mldiag.Run
 
 // Plan returns the items for the destinations that could be read, and an error for each of the rest.
 func (p *Planner) Plan(ctx context.Context) ([]PlanItem, error) {
 	sources := bySource(p.Runs)
 	var subjects []subject
 	for _, run := range p.Runs {
-		s := subject{policy: p.Policy, run: run, siblings: sources[store.SourceOf(run)], namespaceLabels: p.NamespaceLabels[run.Namespace], now: p.Clock.Now()}
+		s := subject{policy: p.Policy, run: run, siblings: sources[kinds.KeyOf(run)], namespaceLabels: p.NamespaceLabels[run.Namespace], now: p.Clock.Now()}
+		s.confirmedAt = s.now // A plan takes the MLRuns as they stand.
 		if p.Policy.selects(run, s.namespaceLabels) || slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.Export.Unclosed() }) {
 			subjects = append(subjects, s)
 		}
@@ -85,8 +89,10 @@ func (p *Planner) Plan(ctx context.Context) ([]PlanItem, error) {
 	for _, s := range subjects {
 		for i := range s.run.Status.Attempts {
 			a := &s.run.Status.Attempts[i]
-			planned, name := s.planAttempt(a, found)
-			items, taken[name], taken[storedName(&a.Export)] = append(items, planned...), true, true
+			taken[storedName(&a.Export)], taken[s.goalFor(a).name] = true, true
+			for _, item := range s.planAttempt(a, found) {
+				items, taken[mldiag.Name{Destination: mldiag.Destination{Project: item.Project, Region: item.Region}, ID: item.ID}] = append(items, item), true
+			}
 		}
 	}
 	for _, s := range subjects {
@@ -98,8 +104,8 @@ func (p *Planner) Plan(ctx context.Context) ([]PlanItem, error) {
 	return items, err
 }
 
-// listAll lists each destination once, and keeps only the runs of known JobSets.
-func (p *Planner) listAll(ctx context.Context, subjects []subject, sources map[types.NamespacedName][]*v1alpha1.MLRun) (map[mldiag.Destination]cloudRuns, error) {
+// listAll lists each destination once, and keeps only the runs of known jobs.
+func (p *Planner) listAll(ctx context.Context, subjects []subject, sources map[model.Key][]*v1alpha1.MLRun) (map[mldiag.Destination]cloudRuns, error) {
 	if len(subjects) == 0 {
 		return nil, nil //nolint:nilnil // No destination has to be read.
 	}
@@ -112,7 +118,7 @@ func (p *Planner) listAll(ctx context.Context, subjects []subject, sources map[t
 			from = created
 		}
 		for i := range s.run.Status.Attempts {
-			if g := s.goalFor(&s.run.Status.Attempts[i]); g.aim != blocked && g.name.Project != "" {
+			if g := s.goalFor(&s.run.Status.Attempts[i]); g.intent != blocked && g.name.Project != "" {
 				destinations = append(destinations, g.name.Destination)
 			}
 		}
@@ -142,7 +148,7 @@ func (p *Planner) listAll(ctx context.Context, subjects []subject, sources map[t
 	return found, errors.Join(errs...)
 }
 
-func (p *Planner) list(ctx context.Context, in mldiag.Destination, from time.Time, sources map[types.NamespacedName][]*v1alpha1.MLRun) (cloudRuns, *mldiag.Error) {
+func (p *Planner) list(ctx context.Context, in mldiag.Destination, from time.Time, sources map[model.Key][]*v1alpha1.MLRun) (cloudRuns, *mldiag.Error) {
 	for try := 1; ; try++ {
 		var failure *mldiag.Error
 		runs := cloudRuns{}
@@ -151,7 +157,7 @@ func (p *Planner) list(ctx context.Context, in mldiag.Destination, from time.Tim
 				break
 			}
 			w := run.Workload()
-			if name := (types.NamespacedName{Namespace: w.Namespace, Name: w.Name}); sources[name] != nil && w.Kind == observe.JobSetKind {
+			if name := keyOf(w); sources[name] != nil {
 				runs[name] = append(runs[name], run)
 			}
 		}
@@ -166,45 +172,81 @@ func (p *Planner) list(ctx context.Context, in mldiag.Destination, from time.Tim
 	}
 }
 
+func keyOf(w mldiag.Workload) model.Key {
+	for _, kind := range kinds.All() {
+		if kind.HasRunID && kind.RunsAs.Kind == w.Kind {
+			return kind.Key(w.Namespace, w.Name)
+		}
+	}
+	return model.Key{}
+}
+
 func (s subject) item(a *v1alpha1.Attempt, action Action, name mldiag.Name, detail string) PlanItem {
 	return PlanItem{
-		Namespace: s.run.Namespace, JobSet: s.run.Spec.Source.Name, MLRun: s.run.Name, Attempt: a.Number,
+		Namespace: s.run.Namespace, JobSet: s.run.Spec.Source.Name, Kind: s.run.Spec.Source.Kind, MLRun: s.run.Name, Attempt: a.Number,
 		Action: action, Project: name.Project, Region: name.Region, ID: name.ID, Detail: detail,
 	}
 }
 
-// planAttempt returns what would be done for an attempt, and the run that it is about.
-func (s subject) planAttempt(a *v1alpha1.Attempt, found map[mldiag.Destination]cloudRuns) (items []PlanItem, name mldiag.Name) {
+// planAttempt returns what would be done for an attempt.
+func (s subject) planAttempt(a *v1alpha1.Attempt, found map[mldiag.Destination]cloudRuns) (items []PlanItem) {
 	g := s.goalFor(a)
-	add := func(action Action, detail string) { items = append(items, s.item(a, action, g.name, detail)) }
 	listed, readable := found[g.name.Destination]
 	switch {
-	case g.aim == blocked:
-		add(ActionSkip, g.problem.reason+": "+g.problem.message)
-	case g.aim == yield:
-		add(ActionSkip, "SharedRunID: a later attempt owns this run")
-	case g.aim == visit && !readable:
-		add(ActionSkip, "its destination could not be read")
-	}
-	if g.aim != visit || !readable {
-		return items, g.name
+	case g.intent == blocked:
+		return []PlanItem{s.item(a, ActionSkip, g.name, g.problem.reason+": "+g.problem.message)}
+	case g.intent == yield:
+		return []PlanItem{s.item(a, ActionSkip, g.name, sharedDetail)}
+	case g.intent == visit && !readable:
+		return []PlanItem{s.item(a, ActionSkip, g.name, "its destination could not be read")}
+	case g.intent != visit && !a.Export.Unclosed():
+		return nil
 	}
 
-	candidates := listed[store.SourceOf(s.run)]
-	taken := seenToExist(&a.Export)
-	var run *mldiag.Run
-	if i := slices.IndexFunc(candidates, func(run *mldiag.Run) bool { return run.ID() == g.name.ID }); i >= 0 {
-		run = candidates[i]
-	} else if !taken {
-		run = choose(a, slices.DeleteFunc(slices.Clone(candidates), func(run *mldiag.Run) bool { return !s.fits(a, g.name.Destination, run) }))
+	runs := listed[kinds.KeyOf(s.run)]
+	candidates := s.lineUp(a, g.name.Destination, runs)
+	if g.intent == visit {
+		items, g.name = s.planVisit(a, g, runs, candidates)
+	}
+	for _, id := range candidates.activeBesides(g.name.ID) {
+		when := "when the attempt ends"
+		if g.outcome != "" {
+			when = fmt.Sprintf("as %s (%s)", s.closed(a, withID(runs, id), g.outcome).Phase(), g.outcome)
+		}
+		items = append(items, s.item(a, ActionClose, mldiag.Name{Destination: g.name.Destination, ID: id}, when+", without linking it"))
+	}
+	return items
+}
+
+func withID(runs []*mldiag.Run, id string) *mldiag.Run {
+	if i := slices.IndexFunc(runs, func(run *mldiag.Run) bool { return run.ID() == id }); i >= 0 {
+		return runs[i]
+	}
+	return nil
+}
+
+// planVisit returns what would be done about the run that the attempt links, and that run's name.
+func (s subject) planVisit(a *v1alpha1.Attempt, g goal, runs []*mldiag.Run, candidates lineup) (items []PlanItem, name mldiag.Name) {
+	add := func(action Action, detail string) { items = append(items, s.item(a, action, g.name, detail)) }
+	run, taken := withID(runs, g.name.ID), seenToExist(&a.Export)
+	if run == nil && !taken || g.outcome != "" && outranked(a, run, candidates) {
+		run, taken = withID(runs, candidates.chosen), false
 	}
 	switch {
+	case run != nil && g.outcome != "" && s.passedOn(a, g.name.Destination, run):
+		g.name.ID, run = run.ID(), nil
+		add(ActionSkip, sharedDetail)
 	case run != nil && !taken:
 		g.name.ID = run.ID()
 		add(ActionAdopt, describe(run))
 	case run != nil:
 	case taken:
 		add(ActionSkip, "the run has been deleted")
+	case candidates.unconfirmed:
+		add(ActionWait, "a run fits, but a later copy may have made it")
+	case candidates.undecided(a):
+		g.name.ID = ""
+		add(ActionSkip, reasonAmbiguous+": "+candidates.ambiguity().message)
 	case g.create:
 		run = s.newRun(a)
 		add(ActionCreate, fmt.Sprintf("named %q, in group %q", run.DisplayName(), run.RunGroup()))
@@ -227,12 +269,13 @@ func (s subject) planAttempt(a *v1alpha1.Attempt, found map[mldiag.Destination]c
 	return items, g.name
 }
 
-// otherRuns returns the runs about this incarnation of the JobSet that no attempt takes.
+// otherRuns returns the runs about this incarnation of the job that no attempt takes. They are
+// dated by the service's clock, since a launch script's time precedes the job.
 func (s subject) otherRuns(found map[mldiag.Destination]cloudRuns, taken map[mldiag.Name]bool) (items []PlanItem) {
 	created := s.run.Spec.Source.CreatedAt.Time
 	for in, listed := range found {
-		for _, run := range listed[store.SourceOf(s.run)] {
-			name, began := mldiag.Name{Destination: in, ID: run.ID()}, beganAt(run)
+		for _, run := range listed[kinds.KeyOf(s.run)] {
+			name, began := mldiag.Name{Destination: in, ID: run.ID()}, run.CreatedAt()
 			ofLater := slices.ContainsFunc(s.siblings, func(later *v1alpha1.MLRun) bool {
 				return later.Spec.Source.CreatedAt.After(created) && !began.Before(later.Spec.Source.CreatedAt.Time)
 			})

@@ -32,7 +32,7 @@ func TestPlan(t *testing.T) {
 		"adopt another ID":  {steps: steps{func(w *world) { w.start(emulator.SDKLegacyID) }}, want: []string{"1 Adopt us-central1"}},
 		"adopt if inferred": {steps: steps{sdk, change(inferred)}, want: []string{"1 Adopt us-central1"}},
 		"inferred":          {steps: steps{change(inferred)}, want: []string{"1 Skip us-central1 TimestampUnknown"}},
-		"no run was made":   {steps: steps{adopt, success, func(w *world) { w.pass(lastWords) }}, want: []string{"1 Skip us-central1 the workload made no run"}},
+		"no run was made":   {steps: steps{adopt, success, func(w *world) { w.pass(podShutdownTime) }}, want: []string{"1 Skip us-central1 the workload made no run"}},
 		"not allowed":       {steps: steps{change(allowing("proj-b"))}, want: []string{"1 Skip us-central1 ProjectNotAllowed"}},
 		"not selected":      {steps: steps{sdk, change(unselected)}},
 		"tracked":           {steps: steps{sdk, (*world).settle}},
@@ -46,7 +46,7 @@ func TestPlan(t *testing.T) {
 				must(w.t, w.send(http.MethodDelete, runsInA+"/"+w.first().RunID+"?force=true", nil).Body.Close())
 				w.start(emulator.SDKLegacyID)
 			}, success},
-			want: []string{"1 Skip us-central1 the run has been deleted", "0 Other us-central1 ACTIVE"},
+			want: []string{"1 Skip us-central1 the run has been deleted", "1 Close us-central1 as COMPLETED (succeeded), without linking it"},
 		},
 		"a twin on the manager": {
 			steps: steps{sdk, func(w *world) {

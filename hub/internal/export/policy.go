@@ -9,6 +9,7 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/config"
 	"runhub.dev/runhub/hub/internal/mldiag"
+	"runhub.dev/runhub/internal/kinds"
 )
 
 // Policy says which runs are exported, and where to.
@@ -38,10 +39,10 @@ func (p *Policy) selects(run *v1alpha1.MLRun, namespaceLabels labels.Set) bool {
 	endedEarlier := run.Status.EndedAt != nil && run.Status.EndedAt.Time.Before(p.Since.At)
 	// Every namespace has a label with its name, so one with none has not been seen yet.
 	inNamespace := p.namespaces.Empty() || len(namespaceLabels) > 0 && p.namespaces.Matches(namespaceLabels)
-	return p.Enabled() && !endedEarlier && inNamespace && p.jobSets.Matches(labels.Set(run.Status.Labels))
+	return p.Enabled() && p.Kinds.Has(kinds.Of(run).GroupKind()) && !endedEarlier && inNamespace && p.jobSets.Matches(labels.Set(run.Status.Labels))
 }
 
-// Destination returns where the runs of a cluster go. Nothing on a JobSet has a say in it.
+// Destination returns where the runs of a cluster go. Nothing on a job has a say in it.
 func (p *Policy) Destination(cluster string, identity v1alpha1.ClusterIdentity) mldiag.Destination {
 	own := mldiag.Destination{Project: identity.Project, Region: mldiag.RegionOf(identity.Location)}
 	matches := func(pattern, value string) bool { return pattern == "" || pattern == value }

@@ -8,6 +8,7 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/config"
+	"runhub.dev/runhub/internal/kinds"
 )
 
 func TestSelects(t *testing.T) {
@@ -32,11 +33,36 @@ func TestSelects(t *testing.T) {
 			if c.settings.Since.At = at(100); c.settings.Mode == "" {
 				c.settings.Mode = config.ExportAdopt
 			}
+			c.settings.Kinds = config.Default().Export.Kinds
 			policy, err := NewPolicy(c.settings)
 			must(t, err)
-			run := &v1alpha1.MLRun{Status: v1alpha1.MLRunStatus{EndedAt: c.ended, Labels: map[string]string{"team": "vision"}}}
+			run := scenario().run
+			run.Status = v1alpha1.MLRunStatus{EndedAt: c.ended, Labels: map[string]string{"team": "vision"}}
 			expect(t, "selected", policy.selects(run, c.namespace), c.want)
 			expect(t, "needs namespaces", policy.NeedsNamespaces(), c.settings.NamespaceSelector != "")
+		})
+	}
+}
+
+func TestSelectsKinds(t *testing.T) {
+	for name, c := range map[string]struct {
+		kinds kinds.Names
+		want  []string
+	}{
+		"by default, those that were exported before there were others": {config.Default().Export.Kinds, []string{"TrainJob", "JobSet"}},
+		"those that are listed, as kubectl names them":                  {kinds.Names{"jobsets", "LeaderWorkerSet"}, []string{"JobSet", "LeaderWorkerSet"}},
+		"none of an empty list":                                         {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := scenario()
+			s.policy.Kinds = c.kinds
+			var got []string
+			for _, kind := range append(kinds.All(), kinds.For(kinds.WorkloadKind())) {
+				if s.run.Spec.Source.APIGroup, s.run.Spec.Source.Kind = kind.Group, kind.Kind; s.policy.selects(s.run, nil) {
+					got = append(got, kind.Kind)
+				}
+			}
+			expect(t, "selected", got, c.want)
 		})
 	}
 }

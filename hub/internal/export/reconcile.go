@@ -14,44 +14,40 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/hub/internal/mldiag"
-	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/hub/internal/pace"
 	"runhub.dev/runhub/hub/internal/store"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
 )
 
 // staleRetry follows a lost race with another writer, whose result the store has already read.
 const staleRetry = 10 * time.Millisecond
 
-// Reconcile implements reconcile.TypedReconciler.
-func (r *reconciler) Reconcile(ctx context.Context, k key) (reconcile.Result, error) {
+func (r *reconciler) settleAll(ctx context.Context, source model.Key) (reconcile.Result, error) {
+	return r.forEachRun(ctx, source, func(w *work) (time.Duration, error) { return w.settle(ctx) })
+}
+
+func (r *reconciler) visitDestination(ctx context.Context, k visitKey) (reconcile.Result, error) {
+	tasks := taskSet{known: r.tasksOf(k), needed: map[taskID]*task{}}
+	defer r.keepTasks(k, tasks.needed)
+	return r.forEachRun(ctx, k.source, func(w *work) (time.Duration, error) { return w.visitAll(ctx, k.destination, tasks) })
+}
+
+// forEachRun works on every incarnation of a key. Each piece of work says when to come back.
+func (r *reconciler) forEachRun(ctx context.Context, source model.Key, do func(*work) (time.Duration, error)) (reconcile.Result, error) {
 	if !r.Lease.Held() {
-		r.keepTasks(k, nil)
 		return reconcile.Result{}, nil
 	}
-	runs, err := r.Runs.OfSource(ctx, k.source)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
-	var (
-		next time.Duration
-		errs []error
-	)
-	tasks := taskSet{known: r.tasksOf(k), needed: map[taskID]*task{}}
+	runs, err := r.Runs.OfSource(ctx, source)
+	errs := []error{err}
+	var next time.Duration
 	for _, run := range runs {
-		w := &work{reconciler: r, run: run, siblings: runs}
-		var after time.Duration
-		if k.destination == (mldiag.Destination{}) {
-			after, err = w.settle(ctx)
-		} else {
-			after, err = w.visitAll(ctx, k.destination, tasks)
-		}
+		after, err := do(&work{reconciler: r, run: run, siblings: runs})
 		if errors.Is(err, store.ErrStale) {
 			after, err = staleRetry, nil
 		}
 		next, errs = pace.Sooner(next, after), append(errs, client.IgnoreNotFound(err))
 	}
-	r.keepTasks(k, tasks.needed)
 	if err := errors.Join(errs...); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		return reconcile.Result{}, err
 	}
@@ -84,15 +80,15 @@ func (w *work) settle(ctx context.Context) (next time.Duration, err error) {
 		s := w.subject()
 		g := s.goalFor(&w.run.Status.Attempts[i])
 		next = pace.Sooner(next, until(g.changesAt, s.now))
-		switch k := (key{store.SourceOf(w.run), g.name.Destination}); {
-		case g.aim == yield:
+		switch k := (visitKey{kinds.KeyOf(w.run), g.name.Destination}); {
+		case g.intent == yield:
 			if err := w.storeRef(ctx, i, s.entered(v1alpha1.CloudRunShared, g.name)); err != nil {
 				return 0, err
 			}
-		case g.aim == visit && w.old():
-			w.queue.AddLast(k)
-		case g.aim == visit:
-			w.queue.Add(k)
+		case g.intent == visit && w.old():
+			w.visitQueue.AddLast(k)
+		case g.intent == visit:
+			w.visitQueue.Add(k)
 		}
 	}
 	// An old run's first visit is about to write it anyway.
@@ -113,7 +109,7 @@ func (w *work) settle(ctx context.Context) (next time.Duration, err error) {
 
 func (w *work) awaitsFirstVisit() bool {
 	a := w.run.Status.Canonical()
-	return a != nil && a.Export == v1alpha1.CloudRun{} && w.subject().goalFor(a).aim == visit
+	return a != nil && a.Export == v1alpha1.CloudRun{} && w.subject().goalFor(a).intent == visit
 }
 
 // mayBeClaiming reports whether a visit, of this hub or another, may be between adding the finalizer
@@ -121,18 +117,18 @@ func (w *work) awaitsFirstVisit() bool {
 func (w *work) mayBeClaiming() bool {
 	s := w.subject()
 	return slices.ContainsFunc(w.run.Status.Attempts, func(a v1alpha1.Attempt) bool {
-		return (a.Export.State == "" || a.Export.State == v1alpha1.CloudRunNotFound) && s.goalFor(&a).aim == visit
+		return (a.Export.State == "" || a.Export.State == v1alpha1.CloudRunNotFound) && s.goalFor(&a).intent == visit
 	})
 }
 
-// sourceLives reports whether the JobSet of an unfinished run is there to stay.
+// sourceLives reports whether the job of an unfinished run is there to stay.
 func (w *work) sourceLives(ctx context.Context) (bool, error) {
 	if w.run.Status.Phase.Final() {
 		return false, nil
 	}
 	source, namespace := &metav1.PartialObjectMetadata{}, namespaceMetadata()
-	source.SetGroupVersionKind(observe.SourceKind(w.run.Spec.Source))
-	if err := w.live.Get(ctx, store.SourceOf(w.run), source); meta.IsNoMatchError(err) {
+	source.SetGroupVersionKind(kinds.Of(w.run).Object())
+	if err := w.live.Get(ctx, client.ObjectKey{Namespace: w.run.Namespace, Name: w.run.Spec.Source.Name}, source); meta.IsNoMatchError(err) {
 		return false, nil // Its CRD is gone.
 	} else if err != nil {
 		return false, client.IgnoreNotFound(err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -25,33 +24,31 @@ const (
 	maxPollTime = 10 * time.Minute
 )
 
-// taskID identifies an attempt. An inferred one has only its number.
+// taskID identifies an attempt. One that was inferred starts over once its copy is known.
 type taskID struct {
-	run  types.UID
-	copy string
+	run      types.UID
+	attempt  string
+	inferred bool
 }
 
 // taskSet carries a key's tasks through one reconcile. Those that are not needed any more are dropped.
 type taskSet struct{ known, needed map[taskID]*task }
 
 func (t taskSet) of(run *v1alpha1.MLRun, a *v1alpha1.Attempt) *task {
-	id := taskID{run.UID, string(a.UID)}
-	if a.UID == "" {
-		id.copy = strconv.Itoa(int(a.Number))
-	}
+	id := taskID{run.UID, a.Key(), a.UID == ""}
 	if t.needed[id] = t.known[id]; t.needed[id] == nil {
 		t.needed[id] = &task{}
 	}
 	return t.needed[id]
 }
 
-func (r *reconciler) tasksOf(k key) map[taskID]*task {
+func (r *reconciler) tasksOf(k visitKey) map[taskID]*task {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.tasks[k]
 }
 
-func (r *reconciler) keepTasks(k key, tasks map[taskID]*task) {
+func (r *reconciler) keepTasks(k visitKey, tasks map[taskID]*task) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.tasks[k] = tasks; len(tasks) == 0 {
@@ -63,7 +60,7 @@ func (r *reconciler) keepTasks(k key, tasks map[taskID]*task) {
 func (w *work) visitAll(ctx context.Context, in mldiag.Destination, tasks taskSet) (next time.Duration, err error) {
 	for i := range w.run.Status.Attempts {
 		a := &w.run.Status.Attempts[i]
-		if g := w.subject().goalFor(a); g.aim == visit && g.name.Destination == in {
+		if g := w.subject().goalFor(a); g.intent == visit && g.name.Destination == in {
 			t := tasks.of(w.run, a) // Even after an error, so that the task is kept.
 			if err == nil {
 				err = w.visitIfDue(ctx, i, g, t)
@@ -97,7 +94,7 @@ func (w *work) visitIfDue(ctx context.Context, attempt int, g goal, t *task) err
 		attempt: func() *v1alpha1.Attempt { return &w.run.Status.Attempts[attempt] },
 		store:   func(ctx context.Context, ref v1alpha1.CloudRun) error { return w.progress(ctx, attempt, ref, t) },
 	}
-	before := t.sight
+	before := t.snapshot
 	err := v.run(ctx, in)
 	failure, _ := errors.AsType[*mldiag.Error](err)
 	now = w.Clock.Now()
@@ -138,24 +135,25 @@ func (w *work) rested(ctx context.Context, attempt int, t *task) error {
 	if !a.Open() {
 		since = a.EndedAt.Time
 	}
-	t.failures, t.sight, t.pausedOn, t.notBefore = 0, sight{}, &g, s.now.Add(gap(s.now.Sub(since), minLookGap, maxLookGap))
-	if g.aim != visit {
+	t.failures, t.snapshot, t.pausedOn, t.notBefore = 0, snapshot{}, &g, s.now.Add(gap(s.now.Sub(since), minLookGap, maxLookGap))
+	if g.intent != visit {
 		t.notBefore = time.Time{} // The next reconcile drops the task.
 	}
 	ref := a.Export
-	if !s.crowdedOut(a) {
+	if !s.blockedByUnseenRun(a) && !ambiguous(a) {
 		ref.Reason, ref.Message = "", ""
 	}
 	return w.storeRef(ctx, attempt, ref)
 }
 
-// backOff follows a failed visit, which began with the sight before. One that saw more comes back
-// while its sight lasts: a service that throttles every other request would never get to its write.
-func (t *task) backOff(failure *mldiag.Error, before sight, now time.Time) {
+// backOff follows a failed visit, which began with the snapshot before. If the visit read something
+// new, the retry comes before that snapshot expires. Otherwise, with a service that throttles every
+// second request, each retry would spend its one good request on reading again, and never write.
+func (t *task) backOff(failure *mldiag.Error, before snapshot, now time.Time) {
 	t.failures++
 	pause := backoff(t.failures)
-	if t.sight != before && (t.sight.read || t.sight.searched) && wholeDestination(failure.Cause) {
-		pause = min(pause, sightLifetime/4)
+	if t.snapshot != before && (t.snapshot.read || t.snapshot.lineup != nil) && wholeDestination(failure.Cause) {
+		pause = min(pause, snapshotLifetime/4)
 	}
 	t.notBefore = now.Add(jitter(max(pause, failure.RetryAfter), 0.25, now.UnixNano()))
 }

@@ -55,7 +55,7 @@ func TestNext(t *testing.T) {
 		"keeps an adopted ID":          {[]edit{claim, now(140)}, finding{run: cloudRun(t, "legacy", "")}, "record Claimed legacy"},
 		"adorns":                       {[]edit{claim}, active, "update ACTIVE"},
 		"adorns before closing":        {[]edit{claim, success}, active, "update ACTIVE"},
-		"adorns only so often":         {[]edit{claim}, finding{run: active.run, adornedEnough: true}, "record Tracked id-1"},
+		"adorns only so often":         {[]edit{claim}, finding{run: active.run, fillInTried: true}, "record Tracked id-1"},
 		"goes on if that is refused":   {[]edit{claim, success}, refused(active), "record Tracked id-1"},
 		"never reopens":                {[]edit{claim}, finding{run: in(mldiag.Failed)}, "record Tracked id-1"},
 		"closes":                       {[]edit{track, failure}, active, "update FAILED"},

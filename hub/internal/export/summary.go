@@ -11,7 +11,7 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/config"
 	"runhub.dev/runhub/hub/internal/mldiag"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
 const (
@@ -20,8 +20,6 @@ const (
 	deletionDeadline = 15 * time.Minute
 	// reasonPending is the only reason of a false condition that is no cause for concern.
 	reasonPending = "Pending"
-	// maxMessage is the schema's limit.
-	maxMessage = 1024
 	// maxQuote leaves room for the fix after what the service said.
 	maxQuote = 400
 )
@@ -45,7 +43,7 @@ func (s subject) summarized() *v1alpha1.MLRunStatus {
 	}
 	condition := metav1.Condition{
 		Type: v1alpha1.ConditionExported, Status: metav1.ConditionFalse, Reason: why.reason,
-		Message: observe.Clip(why.message, maxMessage), LastTransitionTime: metav1.NewTime(s.now.Truncate(time.Second)),
+		Message: model.Clip(why.message, model.MaxMessage), LastTransitionTime: *model.Stamp(s.now),
 	}
 	if exported {
 		condition.Status = metav1.ConditionTrue
@@ -60,9 +58,9 @@ func (s subject) verdict(a *v1alpha1.Attempt) (exported bool, why problem) {
 	ref := &a.Export
 	if ref.State == "" || ref.State == v1alpha1.CloudRunNotFound {
 		switch admission := s.admit(a); {
-		case admission.aim == blocked:
+		case admission.intent == blocked:
 			return false, admission.problem
-		case admission.aim == rest && ref.State == "":
+		case admission.intent == rest && ref.State == "":
 			return false, problem{}
 		}
 	}
@@ -78,7 +76,7 @@ func (s subject) verdict(a *v1alpha1.Attempt) (exported bool, why problem) {
 	case v1alpha1.CloudRunTracked, v1alpha1.CloudRunClosed:
 		return s.verdictOnExisting(ref)
 	case v1alpha1.CloudRunShared:
-		return false, problem{"SharedRunID", "A later copy was created in the same second, so it has the same run ID, and owns that run."}
+		return false, problem{"SharedRunID", "A later copy has the same run ID, and owns that run. It was created in the same second, or a launch script gave both one timestamp."}
 	case v1alpha1.CloudRunDeleted:
 		return false, problem{"RunDeleted", "Somebody deleted the run in ML Diagnostics. The hub does not make it again."}
 	default:
@@ -91,7 +89,7 @@ func (s subject) verdictOnExisting(ref *v1alpha1.CloudRun) (exported bool, why p
 	switch path := s.run.Status.Diagnostics.GCSPath; {
 	case path != s.bucketPath():
 		return false, problem{"InvalidGCSPath", fmt.Sprintf("The run is in %s, but without its bucket path: %q is not of the form gs://BUCKET/FOLDER. Correct the annotation %s.",
-			where, observe.Clip(path, maxQuote/4), v1alpha1.GCSPathAnnotation)}
+			where, model.Clip(path, maxQuote/4), v1alpha1.GCSPathAnnotation)}
 	case ref.Frozen:
 		return true, problem{"ClosedByWorkload", fmt.Sprintf("The run in %s does not show that the attempt %s. The workload closed it first, and the service refuses a change.", where, ref.Outcome)}
 	case ref.State == v1alpha1.CloudRunClosed:
@@ -109,7 +107,7 @@ func (s subject) whyNoRun(a *v1alpha1.Attempt) problem {
 	case s.policy.Mode == config.ExportAdopt:
 		return problem{reasonPending, "Waiting for the workload to make its run."}
 	}
-	return problem{reasonPending, "Waiting for the workload to make its run. Otherwise the hub makes it, after export.createAfter or when the JobSet ends."}
+	return problem{reasonPending, "Waiting for the workload to make its run. Otherwise the hub makes it, after export.createAfter or when the job ends."}
 }
 
 // holdsFinalizer reports whether the MLRun has to stay for the sake of a cloud run, and when time
@@ -130,7 +128,7 @@ func (s subject) holdsFinalizer() (holds bool, until time.Time) {
 			return true, time.Time{}
 		}
 		for _, from := range []*metav1.Time{a.EndedAt, a.Export.Since} {
-			if deadline := timeOf(from).Add(s.policy.CloseDeadline.Duration); deadline.After(until) {
+			if deadline := model.TimeOf(from).Add(s.policy.CloseDeadline.Duration); deadline.After(until) {
 				until = deadline
 			}
 		}
@@ -140,7 +138,7 @@ func (s subject) holdsFinalizer() (holds bool, until time.Time) {
 
 // explain gives the cause of a failed request, and its fix.
 func explain(failure *mldiag.Error, in mldiag.Destination) problem {
-	return problem{string(failure.Cause), observe.Clip(fmt.Sprintf("%s (%s)", Advice(failure.Cause, in), observe.Clip(failure.Message, maxQuote)), maxMessage)}
+	return problem{string(failure.Cause), model.Clip(fmt.Sprintf("%s (%s)", Advice(failure.Cause, in), model.Clip(failure.Message, maxQuote)), model.MaxMessage)}
 }
 
 // Advice says what to do about a failed request.
@@ -159,7 +157,7 @@ func Advice(cause mldiag.Cause, in mldiag.Destination) (text string) {
 	case mldiag.Unavailable, mldiag.RateLimited:
 		text = fmt.Sprintf("ML Diagnostics in %s is not taking requests. The hub keeps trying.", in)
 	default:
-		text = fmt.Sprintf("ML Diagnostics in %s refuses the run. Check the JobSet's runhub.dev annotations, and export.destinations.", in)
+		text = fmt.Sprintf("ML Diagnostics in %s refuses the run. Check the job's runhub.dev annotations, and export.destinations.", in)
 	}
 	return text
 }

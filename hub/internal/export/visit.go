@@ -10,14 +10,9 @@ import (
 )
 
 const (
-	// sightLifetime is how long a look at the cloud serves a retry. Starting over after each
-	// throttled request could keep a visit from ever reaching its write; the etag makes it safe.
-	sightLifetime = 30 * time.Second
-	// searchOverlap allows for a run that is listed some time after its createTime.
-	searchOverlap = 5 * time.Minute
-	// The writes of one attempt are create, adorn and close. Many more mean that something undoes them.
-	maxAdornWrites = 6
-	maxQuickWrites = 12
+	// The writes of one attempt are create, fill in and close. Many more mean that something undoes them.
+	maxFillInWrites = 6
+	maxQuickWrites  = 12
 	// settleTime is how long somebody's accepted write gets to become readable.
 	settleTime = 2 * time.Second
 )
@@ -34,31 +29,25 @@ type task struct {
 	operationAt time.Time
 	writes      int
 
-	sight sight
+	snapshot snapshot
 	// searchedAt is when the list was last searched in vain.
 	searchedAt time.Time
+	// doubtedAt is when a run was found that the open attempt's copy made, if that copy still lived.
+	// It becomes confirmedAt once the MLRun has had time to say otherwise.
+	doubtedAt, confirmedAt time.Time
+	// others are the further runs that remain to be closed, and swept says that there were some.
+	others []string
+	swept  bool
 	// sentEtag is that of the latest update, and refusal the answer to it, if it was refused.
 	sentEtag string
 	refusal  *mldiag.Error
-	// doubtedEtag is that of a version whose refusal has been waited out once.
-	doubtedEtag string
+	// retriedEtag is that of a version whose refusal has been waited out once.
+	retriedEtag string
 
 	failures int
 	// Nothing is done before notBefore, unless it is only a pause between looks and the goal changes.
 	notBefore time.Time
 	pausedOn  *goal
-}
-
-// sight is a look at the cloud, which may have been interrupted.
-type sight struct {
-	name mldiag.Name
-	at   time.Time
-	// state is the attempt's. If another hub has changed it, that hub has seen something newer.
-	state          v1alpha1.CloudRunState
-	read, searched bool
-	// chosen is the ID that the search gave, until that run has been read.
-	chosen string
-	run    *mldiag.Run
 }
 
 // cloudVisit takes one attempt as far towards its goal as it can go without waiting.
@@ -74,7 +63,7 @@ type cloudVisit struct {
 // run returns nil when it has to wait for an operation, or has nothing more to do.
 func (v *cloudVisit) run(ctx context.Context, in mldiag.Destination) error {
 	if v.operation != "" && v.subject().now.Sub(v.operationAt) > maxPollTime {
-		v.operation, v.sight = "", sight{} // The run itself will tell what became of it.
+		v.operation, v.snapshot = "", snapshot{} // The run itself will tell what became of it.
 	}
 	if v.operation != "" {
 		operation, err := v.cloud.Poll(ctx, in, v.operation)
@@ -91,24 +80,50 @@ func (v *cloudVisit) run(ctx context.Context, in mldiag.Destination) error {
 	for {
 		s, a := v.subject(), v.attempt()
 		g := s.goalFor(a)
-		if g.aim != visit || g.name.Destination != in {
+		if g.intent != visit || g.name.Destination != in {
 			return nil
+		}
+		if len(v.others) > 0 {
+			if done, err := v.closeOther(ctx, s, a, g); done || err != nil {
+				return err
+			}
+			continue
 		}
 		if err := v.look(ctx, s, a, g); err != nil {
 			return err
 		}
-		run := v.sight.run
+		run := v.snapshot.run
 		refused := run != nil && v.refusal != nil && run.Etag() == v.sentEtag
 		// A write in progress makes the etag stale before a read shows it, and so looks like a frozen run.
-		if refused && v.refusal.Cause == mldiag.Conflict && v.doubtedEtag != v.sentEtag {
-			v.doubtedEtag, v.refusal, v.sight = v.sentEtag, nil, sight{}
+		if refused && v.refusal.Cause == mldiag.Conflict && v.retriedEtag != v.sentEtag {
+			v.retriedEtag, v.refusal, v.snapshot = v.sentEtag, nil, snapshot{}
 			return unsettledError{}
 		}
-		next := s.next(a, g, finding{run: run, unchangeable: refused, adornedEnough: v.writes >= maxAdornWrites})
-		if done, err := v.take(ctx, g.name, next); done || err != nil {
+		found := finding{run: run, unchangeable: refused, fillInTried: v.writes >= maxFillInWrites, unsearched: v.snapshot.lineup == nil && !v.swept}
+		if v.snapshot.lineup != nil {
+			found.lineup = *v.snapshot.lineup
+		}
+		if v.swept {
+			found.lineup.active = nil // A list may lag behind the writes that closed them.
+		}
+		if done, err := v.take(ctx, g.name, s.next(a, g, found)); done || err != nil {
 			return err
 		}
 	}
+}
+
+// closeOther takes one step towards closing the first of the attempt's further runs.
+func (v *cloudVisit) closeOther(ctx context.Context, s subject, a *v1alpha1.Attempt, g goal) (done bool, err error) {
+	name := mldiag.Name{Destination: g.name.Destination, ID: v.others[0]}
+	if err := v.read(ctx, s, a, name); err != nil {
+		return true, err
+	}
+	// The MLRun may have changed since the search.
+	if run := v.snapshot.run; run != nil && g.outcome != "" && s.mustClose(a, name.Destination, run) {
+		return v.take(ctx, name, step{update: s.closed(a, run, g.outcome)})
+	}
+	v.others, v.writes = v.others[1:], 0
+	return false, nil
 }
 
 func (v *cloudVisit) take(ctx context.Context, name mldiag.Name, next step) (done bool, err error) {
@@ -118,19 +133,24 @@ func (v *cloudVisit) take(ctx context.Context, name mldiag.Name, next step) (don
 		if err := v.store(ctx, *next.record); err != nil {
 			return true, err
 		}
-		if v.sight.state = next.record.State; next.record.State == v1alpha1.CloudRunTracked {
+		if v.snapshot.state = next.record.State; next.record.State == v1alpha1.CloudRunTracked {
 			v.refusal = nil // That an addition was refused says nothing about closing.
 		}
 		return false, nil
+	case next.search:
+		return false, v.search(ctx, v.subject(), v.attempt(), name.Destination)
+	case len(next.others) > 0:
+		v.others, v.swept, v.writes = next.others, true, 0
+		return false, nil
 	case next.stuck:
 		refusal := &mldiag.Error{Cause: mldiag.Rejected, Message: v.refusal.Message}
-		v.refusal, v.sight = nil, sight{}
+		v.refusal, v.snapshot = nil, snapshot{}
 		return true, refusal
 	case next.create == nil && next.update == nil:
-		v.sight, v.writes = sight{}, 0
+		v.snapshot, v.writes, v.swept = snapshot{}, 0, false
 		return true, nil
 	case v.writes >= maxQuickWrites:
-		v.writes, v.sight = maxQuickWrites-1, sight{} // From now on, one write for each back-off.
+		v.writes, v.snapshot = maxQuickWrites-1, snapshot{} // From now on, one write for each back-off.
 		return true, &mldiag.Error{Cause: mldiag.Rejected, Message: "the run does not stay as it was written"}
 	case next.create != nil:
 		v.sentEtag = ""
@@ -154,7 +174,7 @@ func (v *cloudVisit) written(ctx context.Context, in mldiag.Destination, operati
 	if failure != nil && wholeDestination(failure.Cause) {
 		return err
 	}
-	v.sight = sight{}
+	v.snapshot = snapshot{}
 	v.writes++
 	wasCreate := v.sentEtag == ""
 	switch {
@@ -177,74 +197,11 @@ func (v *cloudVisit) adoptNamed(ctx context.Context, in mldiag.Destination, fail
 		return v.store(ctx, s.entered(v1alpha1.CloudRunClaimed, mldiag.Name{Destination: in, ID: id}))
 	}
 	v.searchedAt = time.Time{}
-	if err := v.look(ctx, s, a, s.goalFor(a)); err != nil || v.sight.run != nil {
+	if err := v.look(ctx, s, a, s.goalFor(a)); err != nil || v.snapshot.run != nil {
 		return err
 	}
 	// Somebody's create may still be in progress.
-	v.sight = sight{}
+	v.snapshot = snapshot{}
 	v.writes--
 	return failure
-}
-
-// look finds the attempt's run by its name or, until one is tracked, by its workload: older SDKs and
-// other producers derive other IDs.
-func (v *cloudVisit) look(ctx context.Context, s subject, a *v1alpha1.Attempt, g goal) error {
-	seen := &v.sight
-	known := seen.name == g.name || seen.run != nil && seen.run.ID() == g.name.ID
-	if !known || seen.state != a.Export.State || s.now.Sub(seen.at) > sightLifetime {
-		*seen = sight{name: g.name, at: s.now, state: a.Export.State}
-	}
-	if !seen.read && g.name.ID != "" {
-		run, err := v.cloud.Get(ctx, g.name)
-		if err != nil && mldiag.CauseOf(err) != mldiag.NotFound {
-			return err
-		}
-		seen.run, seen.read = run, true
-	}
-	if seen.run != nil || seenToExist(&a.Export) {
-		return nil
-	}
-	if !seen.searched {
-		chosen, err := v.search(ctx, s, a, g.name.Destination)
-		if err != nil {
-			return err
-		}
-		seen.chosen, seen.searched = chosen, true
-	}
-	if seen.chosen == "" {
-		return nil
-	}
-	// A list need not give whole runs, and an update replaces the whole.
-	run, err := v.cloud.Get(ctx, mldiag.Name{Destination: g.name.Destination, ID: seen.chosen})
-	if err != nil && mldiag.CauseOf(err) != mldiag.NotFound {
-		return err
-	}
-	seen.run, seen.read, seen.chosen = run, true, ""
-	return nil
-}
-
-// search returns the ID of the listed run to adopt, or "".
-func (v *cloudVisit) search(ctx context.Context, s subject, a *v1alpha1.Attempt, in mldiag.Destination) (string, error) {
-	from, to := s.earliest(a), time.Time{}
-	// For an inferred attempt the match must be the only one, so the whole window is searched each time.
-	if a.CreatedAt != nil && v.searchedAt.After(from) {
-		from = v.searchedAt
-	}
-	if !a.Open() {
-		to = a.EndedAt.Add(lastWords + searchOverlap)
-	}
-	var fitting []*mldiag.Run
-	for run, err := range v.cloud.List(ctx, in, from.Add(-searchOverlap), to) {
-		if err != nil {
-			return "", err
-		}
-		if s.fits(a, in, run) {
-			fitting = append(fitting, run)
-		}
-	}
-	if chosen := choose(a, fitting); chosen != nil {
-		return chosen.ID(), nil
-	}
-	v.searchedAt = s.now
-	return "", nil
 }

@@ -63,7 +63,7 @@ func TestRivalGetsInBeforeAWrite(t *testing.T) {
 					w.settle()
 					want := []string{"FAILED"}
 					if producer == emulator.SDKLegacyID && behaviour.WorkloadKey == emulator.NoWorkloadRule {
-						want = append(want, "ACTIVE") // The SDK's twin, which it has yet to close. Its ID sorts last.
+						want = append(want, "FAILED") // The SDK's twin is closed too.
 					}
 					expect(t, "phases", w.phases(), want)
 					expect(t, "violations", w.server.Violations(), nil)
@@ -95,7 +95,7 @@ func TestInferredAttempt(t *testing.T) {
 			w.dispatch(workerA())
 			inferred(&w.subject)
 			w.end(v1alpha1.PhaseSucceeded)
-			w.pass(lastWords)
+			w.pass(podShutdownTime)
 			w.settle()
 			expect(t, "state", w.first().Export.State, c.state)
 			expect(t, "phases", w.phases(), c.phases)
@@ -138,7 +138,7 @@ func TestAdoptModeCreatesNothing(t *testing.T) {
 	w := newWorld(t, emulator.Behaviour{}, mode(config.ExportAdopt))
 	w.dispatch(workerA())
 	w.end(v1alpha1.PhaseSucceeded)
-	w.pass(lastWords)
+	w.pass(podShutdownTime)
 	w.settle()
 	expect(t, "state", w.first().Export.State, notFound)
 	expect(t, "writes", w.writes(), 0)

@@ -42,6 +42,8 @@ type world struct {
 	orphans []string
 	// failures are those of the hub's visits, in order.
 	failures []mldiag.Cause
+	// activeEtag is that of the last active run that the hub wrote to without having stored its name.
+	activeEtag string
 }
 
 func newWorld(t *testing.T, behaviour emulator.Behaviour, edits ...edit) *world {
@@ -57,6 +59,25 @@ func newWorld(t *testing.T, behaviour emulator.Behaviour, edits ...edit) *world 
 	w.cloud = mldiag.New(mldiag.Options{Endpoint: server.Endpoint(), Transport: w, Clock: clocktesting.NewFakePassiveClock(w.now)})
 	return w
 }
+
+// newTimedWorld returns a world whose emulator reads the hub's clock, for the tests in which it
+// matters when a run was made. No rival may act there during a write of the hub's, since it would
+// wait for a clock that stands still.
+func newTimedWorld(t *testing.T, behaviour emulator.Behaviour, edits ...edit) *world {
+	t.Helper()
+	w := &world{subject: scenario(edits...), t: t, behaviour: behaviour, tasks: map[int]*task{}}
+	w.now, w.run.Status.Attempts = at(0), nil
+	w.server = emulator.InProcess(behaviour, w)
+	w.transport = w.server.Direct()
+	w.cloud = mldiag.New(mldiag.Options{Endpoint: w.server.Endpoint(), Transport: w, Clock: w})
+	return w
+}
+
+// Now implements clock.PassiveClock.
+func (w *world) Now() time.Time { return w.now }
+
+// Since implements clock.PassiveClock.
+func (w *world) Since(t time.Time) time.Duration { return w.now.Sub(t) }
 
 func (w *world) stamp() *metav1.Time { return &metav1.Time{Time: w.now.Truncate(time.Second)} }
 
@@ -90,7 +111,8 @@ func (w *world) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, errors.New("killed after the write")
 }
 
-// checkWrite holds every write to the stored name, and every create to the SDK's ID.
+// checkWrite holds every create to the SDK's ID, and every write to the stored name. The one
+// exception closes an active run, for an ended attempt that holds the finalizer in that destination.
 func (w *world) checkWrite(request *http.Request) {
 	created := request.URL.Query().Get("machineLearningRunId")
 	if !slices.ContainsFunc(w.run.Status.Attempts, func(a v1alpha1.Attempt) bool {
@@ -98,10 +120,23 @@ func (w *world) checkWrite(request *http.Request) {
 		if request.Method == http.MethodPost {
 			return strings.HasSuffix(request.URL.Path, runs) && a.Export.State == claimed && created == a.RunID && created == a.Export.ID
 		}
-		return strings.HasSuffix(request.URL.Path, runs+"/"+a.Export.ID)
+		return strings.HasSuffix(request.URL.Path, runs+"/"+a.Export.ID) ||
+			strings.Contains(request.URL.Path, runs) && !a.Open() && a.Export.Unclosed() && w.closesActiveRun(request)
 	}) {
 		w.t.Errorf("%s %s is for no stored name", request.Method, request.URL)
 	}
+}
+
+// closesActiveRun also allows a retry after a lost reply, whose stale etag keeps it from changing anything.
+func (w *world) closesActiveRun(request *http.Request) bool {
+	body, err := request.GetBody()
+	must(w.t, err)
+	var sent mldiag.Run
+	must(w.t, json.NewDecoder(body).Decode(&sent))
+	if slices.ContainsFunc(w.server.Runs(), func(run emulator.Run) bool { return run.ID == sent.ID() && run.Phase == "ACTIVE" }) {
+		w.activeEtag = sent.Etag()
+	}
+	return sent.Phase().Closed() && sent.Etag() == w.activeEtag
 }
 
 func (w *world) orphan(response *http.Response) {
@@ -166,9 +201,17 @@ func (w *world) end(phase v1alpha1.Phase) {
 }
 
 // start starts a producer in the latest copy. It returns nil if that refuses to share a run.
-func (w *world) start(producer emulator.Producer) (process *emulator.Process) {
+func (w *world) start(producer emulator.Producer) *emulator.Process {
+	return w.startScripted(producer, time.Time{})
+}
+
+// startScripted is start, under a launch script that gives the SDK a time of its own.
+func (w *world) startScripted(producer emulator.Producer, scriptTime time.Time) (process *emulator.Process) {
 	a := w.latest()
-	rival := emulator.Rival{Endpoint: w.server.Endpoint(), Producer: producer, Project: a.Identity.Project, Location: a.Identity.Location, Cluster: a.Identity.Name, Transport: w.transport}
+	rival := emulator.Rival{
+		Endpoint: w.server.Endpoint(), Transport: w.transport, Producer: producer, ScriptTime: scriptTime,
+		Project: a.Identity.Project, Location: a.Identity.Location, Cluster: a.Identity.Name,
+	}
 	w.unthrottled(func() {
 		var err error
 		process, err = rival.Start(w.t.Context(), &jobset.JobSet{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "llm", CreationTimestamp: *a.CreatedAt}})
@@ -217,15 +260,15 @@ func (w *world) settle() {
 func (w *world) visit(attempt int) (rests bool) {
 	a := &w.run.Status.Attempts[attempt]
 	g := w.goalFor(a)
-	if g.aim == yield {
+	if g.intent == yield {
 		a.Export = w.entered(shared, g.name)
 	}
-	if g.aim != visit {
+	if g.intent != visit {
 		delete(w.tasks, attempt)
 		return true
 	}
 	v := w.visitOf(attempt)
-	before := v.sight
+	before := v.snapshot
 	err := v.run(w.t.Context(), g.name.Destination)
 	switch failure, _ := errors.AsType[*mldiag.Error](err); {
 	case w.died: // It restarts at once, while its write may still be in progress.
@@ -243,7 +286,7 @@ func (w *world) visit(attempt int) (rests bool) {
 		w.pass(minPoll)
 	default:
 		must(w.t, err)
-		v.failures, v.sight = 0, sight{}
+		v.failures, v.snapshot = 0, snapshot{}
 		return true
 	}
 	return false

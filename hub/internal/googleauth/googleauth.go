@@ -59,6 +59,15 @@ func (l *Lazy) Token(ctx context.Context) (*auth.Token, error) {
 	return token, nil
 }
 
+// QuotaProjectID returns the project to which the credentials bill their requests, or "".
+func (l *Lazy) QuotaProjectID(ctx context.Context) (string, error) {
+	found, err := l.Credentials()
+	if err != nil {
+		return "", errors.New(WithoutTokens(err.Error()))
+	}
+	return found.QuotaProjectID(ctx)
+}
+
 // FromFile loads a service account's key, or a workload identity federation's configuration. No
 // error quotes the file.
 func FromFile(path string, scopes []string) (*auth.Credentials, error) {

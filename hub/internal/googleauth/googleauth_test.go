@@ -1,6 +1,22 @@
 package googleauth
 
-import "testing"
+import (
+	"testing"
+
+	"cloud.google.com/go/auth"
+)
+
+func TestQuotaProjectID(t *testing.T) {
+	t.Setenv("GOOGLE_CLOUD_QUOTA_PROJECT", "")
+	for file, want := range map[string]string{`{"quota_project_id": "billed"}`: "billed", `{"project_id": "own"}`: ""} {
+		lazy := &Lazy{Find: func() (*auth.Credentials, error) {
+			return auth.NewCredentials(&auth.CredentialsOptions{JSON: []byte(file)}), nil
+		}}
+		if got, err := lazy.QuotaProjectID(t.Context()); got != want || err != nil {
+			t.Errorf("%s gives %q, %v; want %q", file, got, err, want)
+		}
+	}
+}
 
 func TestWithoutTokens(t *testing.T) {
 	for text, want := range map[string]string{

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/tools/racetest"
 )
 
@@ -14,8 +15,8 @@ func BenchmarkContentionOnLedger(b *testing.B) {
 		l, names, now := New(1000), racetest.Names[string](), at(0)
 		return func(goroutine, _ int) {
 			name := names[goroutine]
-			l.NoteJobSet("worker", present(name, types.UID(name)), now)
-			l.NoteJobSet("worker", deleted(name, types.UID(name)), now)
+			l.NoteJob("worker", job(name, types.UID(name)), model.Heard{At: now})
+			l.NoteJob("worker", job(name, types.UID(name)), model.Heard{At: now, Gone: true})
 			l.Forget(key(name), l.Get(key(name)))
 		}
 	})

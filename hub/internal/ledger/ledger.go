@@ -1,30 +1,34 @@
 // Package ledger keeps what the watches saw, deletions included, until it is on an MLRun.
 //
 // A copy can come and go before its reconcile runs, so the caches alone are not enough. The ledger
-// is also the index that joins the clusters: one look-up by a JobSet's name gives the manager's
-// JobSet, its Workloads, and the JobSets and reports of that name on every worker.
+// is also the index that joins the clusters: one look-up by a job's key gives the manager's job,
+// and the copies, Workloads and reports of that kind and name on every cluster.
 package ledger
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
-// Entry is all that was seen under one JobSet name, of any incarnation.
+// Entry is all that was seen under one key, of any incarnation.
 type Entry struct {
-	// JobSets include the manager's parents, which are sources too.
-	JobSets []observe.Sighting
-	// Parents are the workers' copies of parents. They only tie their JobSets to a run.
-	Parents   []observe.Sighting
-	Workloads []observe.WorkloadSighting
-	// Reports are only those in a cache. They outlive their JobSets by themselves, so none is a remnant.
-	Reports []observe.ReportSighting
+	// Jobs include the manager's parents, which are sources too.
+	Jobs []Sighting
+	// Parents are the workers' copies of parents. They only tie their children to a run.
+	Parents []Sighting
+	// Workloads are the manager's, and RemoteWorkloads the workers'.
+	Workloads, RemoteWorkloads []WorkloadSighting
+	// Reports are only those in a cache. They outlive their jobs by themselves, so none is a remnant.
+	Reports []ReportSighting
 }
 
 // Ledger is safe for concurrent use. Its live sightings share their objects with the caches, so
@@ -33,7 +37,7 @@ type Ledger struct {
 	maxRemnants int
 
 	mu       sync.Mutex
-	entries  map[types.NamespacedName]*entry
+	entries  map[model.Key]*entry
 	remnants int
 	dropped  int
 }
@@ -46,127 +50,174 @@ type entry struct {
 
 // New returns an empty ledger. Beyond maxRemnants it drops the oldest.
 func New(maxRemnants int) *Ledger {
-	return &Ledger{maxRemnants: maxRemnants, entries: map[types.NamespacedName]*entry{}}
+	return &Ledger{maxRemnants: maxRemnants, entries: map[model.Key]*entry{}}
 }
 
-// NoteJobSet records a change to a JobSet on a cluster.
-func (l *Ledger) NoteJobSet(cluster string, change observe.Change[*observe.JobSet], now time.Time) {
-	js := change.Object
-	l.update(types.NamespacedName{Namespace: js.Namespace, Name: js.Name}, now, func(e *entry) {
-		list := &e.JobSets
-		if cluster != observe.Manager && !js.ParentKind.Empty() {
+// NoteJob records an event about a job on a cluster.
+func (l *Ledger) NoteJob(cluster string, job *model.Job, heard model.Heard) {
+	l.update(job.Key(), heard.At, func(e *entry) {
+		list := &e.Jobs
+		if cluster != Manager && job.IsParent() {
 			list = &e.Parents
 		}
-		sighting := sightingIn(list, cluster, js.UID)
-		*sighting = sighting.After(change, now)
+		sighting := sightingIn(list, cluster, job.UID)
+		*sighting = sighting.After(job, heard)
 	})
 }
 
-// NoteAbsence records that a live read did not find a JobSet. A watch that still has it will
-// report the deletion itself, with the final state; the result is then false.
-func (l *Ledger) NoteAbsence(cluster string, name types.NamespacedName, uid types.UID, now time.Time) (noted bool) {
-	l.update(name, now, func(e *entry) {
-		sighting := sightingIn(&e.JobSets, cluster, uid)
-		last := sighting.JobSet
+// NoteAbsence records that a live read did not find a job. A watch that still has it will report the
+// deletion itself, with the final state; the result is then false.
+func (l *Ledger) NoteAbsence(cluster string, key model.Key, uid types.UID, now time.Time) (noted bool) {
+	l.update(key, now, func(e *entry) {
+		sighting := sightingIn(&e.Jobs, cluster, uid)
+		last := sighting.Job
 		if last == nil {
-			last = &observe.JobSet{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name, UID: uid}}
-		} else if sighting.Presence != observe.Unwatched {
+			last = &model.Job{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, UID: uid}}
+		} else if sighting.Presence != Unwatched {
 			return
 		}
-		*sighting = sighting.After(observe.Change[*observe.JobSet]{Object: last, Gone: true}, now)
-		noted = true
+		*sighting, noted = sighting.After(last, model.Heard{Gone: true, Listed: true, At: now}), true
 	})
 	return noted
 }
 
-// NoteWorkload records a change to a manager's Workload under the JobSet that owns it.
-func (l *Ledger) NoteWorkload(change observe.Change[*observe.Workload], now time.Time) {
-	wl := change.Object
-	l.update(types.NamespacedName{Namespace: wl.Namespace, Name: wl.OwnerName}, now, func(e *entry) {
-		i := slices.IndexFunc(e.Workloads, func(s observe.WorkloadSighting) bool { return s.UID == wl.UID && s.OwnerUID == wl.OwnerUID })
-		if i < 0 {
-			i, e.Workloads = len(e.Workloads), append(e.Workloads, observe.WorkloadSighting{})
+// NoteWorkload records an event about a Workload on a cluster, under the key of the job that it is for.
+func (l *Ledger) NoteWorkload(cluster string, key model.Key, wl *model.Workload, heard model.Heard) {
+	l.update(key, heard.At, func(e *entry) {
+		list := &e.RemoteWorkloads
+		if cluster == Manager {
+			list = &e.Workloads
 		}
-		e.Workloads[i] = e.Workloads[i].After(change, now)
-	})
-}
-
-// NoteReport records a change to a spoke's report under the JobSet that it tells of.
-func (l *Ledger) NoteReport(cluster string, change observe.Change[*observe.Report]) {
-	report := change.Object
-	if previous := change.Previous; previous != nil && previous.Copy.Name != report.Copy.Name {
-		l.NoteReport(cluster, observe.Change[*observe.Report]{Object: previous, Gone: true})
-	}
-	l.update(types.NamespacedName{Namespace: report.Namespace, Name: report.Copy.Name}, time.Time{}, func(e *entry) {
-		e.Reports = slices.DeleteFunc(e.Reports, func(s observe.ReportSighting) bool { return s.Cluster == cluster && s.Name == report.Name })
-		if !change.Gone {
-			e.Reports = append(e.Reports, observe.ReportSighting{Report: report, Cluster: cluster})
-		}
-	})
-}
-
-// Unwatch records that a cluster's cache has stopped.
-func (l *Ledger) Unwatch(cluster string, now time.Time) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for name := range l.entries {
-		l.edit(name, now, func(e *entry) {
-			for _, list := range [][]observe.Sighting{e.JobSets, e.Parents} {
-				for i, s := range list {
-					if s.Cluster == cluster && s.Presence == observe.Present {
-						list[i].Presence = observe.Unwatched
-					}
-				}
-			}
-			e.Reports = slices.DeleteFunc(e.Reports, func(s observe.ReportSighting) bool { return s.Cluster == cluster })
+		// A worker's Workload gets its owner after its admission. The manager's can pass from one job to the next.
+		i := slices.IndexFunc(*list, func(s WorkloadSighting) bool {
+			return s.Cluster == cluster && s.UID == wl.UID && (cluster != Manager || s.Owner.UID == wl.Owner.UID)
 		})
-	}
-	l.enforceBound()
+		if i < 0 {
+			i, *list = len(*list), append(*list, WorkloadSighting{Cluster: cluster})
+		}
+		s := &(*list)[i]
+		if *s = s.after(wl, heard); s.Gone && cluster != Manager && len(s.Grants)+len(s.SkippedTo) == 0 {
+			*list = slices.Delete(*list, i, i+1) // Another worker has won.
+		}
+	})
 }
 
-// Get returns a copy of the entry for a name.
-func (l *Ledger) Get(name types.NamespacedName) Entry {
+// NoteReport records a spoke's report, or that it is gone, under the job that it tells of.
+func (l *Ledger) NoteReport(cluster string, report *observe.Report, gone bool) {
+	l.update(report.Copy.Key(), time.Time{}, func(e *entry) {
+		e.Reports = slices.DeleteFunc(e.Reports, func(s ReportSighting) bool { return s.Cluster == cluster && s.Name == report.Name })
+		if !gone {
+			e.Reports = append(e.Reports, ReportSighting{Report: report, Cluster: cluster})
+		}
+	})
+}
+
+// UnwatchJobs records that a cluster's cache of one kind of job has stopped.
+func (l *Ledger) UnwatchJobs(cluster string, kind schema.GroupKind, now time.Time) {
+	l.updateAll(now, func(e *entry) {
+		e.unwatch(cluster, func(job *model.Job) bool { return job.Kind == kind && job.StandsFor == "" })
+	})
+}
+
+// UnwatchWorkloads records that a cluster's cache of Workloads has stopped.
+func (l *Ledger) UnwatchWorkloads(cluster string, now time.Time) {
+	l.updateAll(now, func(e *entry) { e.unwatchWorkloads(cluster, now) })
+}
+
+// UnwatchReports records that a worker's cache of reports has stopped.
+func (l *Ledger) UnwatchReports(cluster string) {
+	l.updateAll(time.Time{}, func(e *entry) { e.dropReports(cluster) })
+}
+
+// UnwatchCluster records that all of a worker's caches have stopped.
+func (l *Ledger) UnwatchCluster(cluster string, now time.Time) {
+	l.updateAll(now, func(e *entry) {
+		e.unwatch(cluster, func(*model.Job) bool { return true })
+		e.unwatchWorkloads(cluster, now)
+		e.dropReports(cluster)
+	})
+}
+
+func (e *entry) unwatchWorkloads(cluster string, now time.Time) {
+	e.unwatch(cluster, func(job *model.Job) bool { return job.StandsFor != "" })
+	for _, list := range [][]WorkloadSighting{e.Workloads, e.RemoteWorkloads} {
+		for i, s := range list {
+			if s.Cluster == cluster && !s.Gone {
+				list[i].WorkloadLife = s.After(s.Workload, model.Heard{Gone: true, Listed: true, At: now})
+			}
+		}
+	}
+}
+
+func (e *entry) dropReports(cluster string) {
+	e.Reports = slices.DeleteFunc(e.Reports, func(s ReportSighting) bool { return s.Cluster == cluster })
+}
+
+func (e *entry) unwatch(cluster string, cached func(*model.Job) bool) {
+	for _, list := range [][]Sighting{e.Jobs, e.Parents} {
+		for i, s := range list {
+			if s.Cluster == cluster && s.Presence == Present && cached(s.Job) {
+				list[i].Presence = Unwatched
+			}
+		}
+	}
+}
+
+// Get returns a copy of the entry for a key.
+func (l *Ledger) Get(key model.Key) Entry {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	e := l.entries[name]
+	e := l.entries[key]
 	if e == nil {
 		return Entry{}
 	}
-	return Entry{JobSets: slices.Clone(e.JobSets), Parents: slices.Clone(e.Parents), Workloads: slices.Clone(e.Workloads), Reports: slices.Clone(e.Reports)}
+	return Entry{
+		Jobs: slices.Clone(e.Jobs), Parents: slices.Clone(e.Parents),
+		Workloads: slices.Clone(e.Workloads), RemoteWorkloads: slices.Clone(e.RemoteWorkloads), Reports: slices.Clone(e.Reports),
+	}
 }
 
-// Names returns every name that has an entry.
-func (l *Ledger) Names() []types.NamespacedName {
+// Keys returns every key that has an entry.
+func (l *Ledger) Keys() []model.Key {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	names := make([]types.NamespacedName, 0, len(l.entries))
-	for name := range l.entries {
-		names = append(names, name)
-	}
-	return names
+	return slices.Collect(maps.Keys(l.entries))
 }
 
 // Forget drops the remnants among recorded, unless they have changed since they were read.
-func (l *Ledger) Forget(name types.NamespacedName, recorded Entry) {
-	l.update(name, time.Time{}, func(e *entry) {
-		e.JobSets = slices.DeleteFunc(e.JobSets, func(s observe.Sighting) bool { return jobSetRemnant(s) && slices.Contains(recorded.JobSets, s) })
-		e.Workloads = slices.DeleteFunc(e.Workloads, func(s observe.WorkloadSighting) bool { return s.Gone && slices.Contains(recorded.Workloads, s) })
+func (l *Ledger) Forget(key model.Key, recorded Entry) {
+	l.update(key, time.Time{}, func(e *entry) {
+		e.Jobs = slices.DeleteFunc(e.Jobs, func(s Sighting) bool {
+			return isRemnant(s) && slices.ContainsFunc(recorded.Jobs, s.Same)
+		})
+		e.dropWorkloads(func(s WorkloadSighting) bool {
+			return slices.ContainsFunc(recorded.Workloads, s.Same) || slices.ContainsFunc(recorded.RemoteWorkloads, s.Same)
+		})
 	})
 }
 
-func (l *Ledger) update(name types.NamespacedName, now time.Time, change func(*entry)) {
+func (l *Ledger) update(key model.Key, now time.Time, change func(*entry)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.edit(name, now, change)
+	l.edit(key, now, change)
+	l.enforceBound()
+}
+
+func (l *Ledger) updateAll(now time.Time, change func(*entry)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for key := range l.entries {
+		l.edit(key, now, change)
+	}
 	l.enforceBound()
 }
 
 // edit applies a change and keeps the books. The caller holds the lock.
-func (l *Ledger) edit(name types.NamespacedName, now time.Time, change func(*entry)) {
-	e := l.entries[name]
+func (l *Ledger) edit(key model.Key, now time.Time, change func(*entry)) {
+	e := l.entries[key]
 	if e == nil {
 		e = &entry{}
-		l.entries[name] = e
+		l.entries[key] = e
 	}
 	before := e.remnants()
 	change(e)
@@ -175,16 +226,16 @@ func (l *Ledger) edit(name types.NamespacedName, now time.Time, change func(*ent
 	if gained > 0 {
 		e.neededAt = now
 	}
-	if len(e.JobSets)+len(e.Parents)+len(e.Workloads)+len(e.Reports) == 0 {
-		delete(l.entries, name)
+	if len(e.Jobs)+len(e.Parents)+len(e.Workloads)+len(e.RemoteWorkloads)+len(e.Reports) == 0 {
+		delete(l.entries, key)
 	}
 }
 
 // sightingIn returns the sighting of an object, which has no object yet if it is new.
-func sightingIn(list *[]observe.Sighting, cluster string, uid types.UID) *observe.Sighting {
-	i := slices.IndexFunc(*list, func(s observe.Sighting) bool { return s.Cluster == cluster && s.UID == uid })
+func sightingIn(list *[]Sighting, cluster string, uid types.UID) *Sighting {
+	i := slices.IndexFunc(*list, func(s Sighting) bool { return s.Cluster == cluster && s.UID == uid })
 	if i < 0 {
-		i, *list = len(*list), append(*list, observe.Sighting{Cluster: cluster})
+		i, *list = len(*list), append(*list, Sighting{Cluster: cluster})
 	}
 	return &(*list)[i]
 }

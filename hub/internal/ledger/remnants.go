@@ -4,28 +4,26 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
 )
 
-// Keep protects a name's remnants from Expire as if they were new, because recording them failed.
-func (l *Ledger) Keep(name types.NamespacedName, now time.Time) {
+// Keep protects a key's remnants from Expire as if they were new, because recording them failed.
+func (l *Ledger) Keep(key model.Key, now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e := l.entries[name]; e != nil {
+	if e := l.entries[key]; e != nil {
 		e.neededAt = now
 	}
 }
 
-// Expire drops the remnants that nobody has needed since cutoff. Those are of JobSets that belong
+// Expire drops the remnants that nobody has needed since cutoff. Those are of jobs that belong
 // to no run or, on a standby, that the leader has recorded.
 func (l *Ledger) Expire(cutoff time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for name, e := range l.entries {
+	for key, e := range l.entries {
 		if e.neededAt.Before(cutoff) {
-			l.edit(name, time.Time{}, (*entry).dropRemnants)
+			l.edit(key, time.Time{}, (*entry).dropRemnants)
 		}
 	}
 }
@@ -42,42 +40,50 @@ func (l *Ledger) enforceBound() {
 	if l.remnants <= l.maxRemnants {
 		return
 	}
-	var names []types.NamespacedName
-	for name, e := range l.entries {
+	var keys []model.Key
+	for key, e := range l.entries {
 		if e.remnants() > 0 {
-			names = append(names, name)
+			keys = append(keys, key)
 		}
 	}
-	slices.SortFunc(names, func(a, b types.NamespacedName) int { return l.entries[a].neededAt.Compare(l.entries[b].neededAt) })
+	slices.SortFunc(keys, func(a, b model.Key) int { return l.entries[a].neededAt.Compare(l.entries[b].neededAt) })
 	before := l.remnants
-	for _, name := range names {
+	for _, key := range keys {
 		if l.remnants <= l.maxRemnants-l.maxRemnants/10 {
 			break
 		}
-		l.edit(name, time.Time{}, (*entry).dropRemnants)
+		l.edit(key, time.Time{}, (*entry).dropRemnants)
 	}
 	l.dropped += before - l.remnants
 }
 
-func jobSetRemnant(s observe.Sighting) bool { return s.Presence != observe.Present }
+func isRemnant(s Sighting) bool { return s.Presence != Present }
 
 func (e *entry) remnants() (count int) {
-	for _, list := range [][]observe.Sighting{e.JobSets, e.Parents} {
+	for _, list := range [][]Sighting{e.Jobs, e.Parents} {
 		for _, s := range list {
-			if jobSetRemnant(s) {
+			if isRemnant(s) {
 				count++
 			}
 		}
 	}
-	for _, s := range e.Workloads {
-		if s.Gone {
-			count++
+	for _, list := range [][]WorkloadSighting{e.Workloads, e.RemoteWorkloads} {
+		for _, s := range list {
+			if s.Gone {
+				count++
+			}
 		}
 	}
 	return count
 }
 
 func (e *entry) dropRemnants() {
-	e.JobSets, e.Parents = slices.DeleteFunc(e.JobSets, jobSetRemnant), slices.DeleteFunc(e.Parents, jobSetRemnant)
-	e.Workloads = slices.DeleteFunc(e.Workloads, func(s observe.WorkloadSighting) bool { return s.Gone })
+	e.Jobs, e.Parents = slices.DeleteFunc(e.Jobs, isRemnant), slices.DeleteFunc(e.Parents, isRemnant)
+	e.dropWorkloads(func(WorkloadSighting) bool { return true })
+}
+
+// dropWorkloads drops those that are gone, and fit.
+func (e *entry) dropWorkloads(fits func(WorkloadSighting) bool) {
+	expendable := func(s WorkloadSighting) bool { return s.Gone && fits(s) }
+	e.Workloads, e.RemoteWorkloads = slices.DeleteFunc(e.Workloads, expendable), slices.DeleteFunc(e.RemoteWorkloads, expendable)
 }

@@ -82,8 +82,9 @@ func parseCluster(path string) Cluster {
 }
 
 // MayBe reports whether c, from an answer, can be the known cluster. A project number in an answer
-// cannot be compared with an ID.
+// cannot be compared with an ID, and launch scripts give a zonal cluster's region as its location.
 func (c Cluster) MayBe(known Cluster) bool {
 	noProjectID := strings.Trim(c.Project, "0123456789") == ""
-	return c.Name == known.Name && (c.Location == "" || c.Location == known.Location) && (noProjectID || c.Project == known.Project)
+	inPlace := c.Location == "" || c.Location == known.Location || c.Location == RegionOf(known.Location)
+	return c.Name == known.Name && inPlace && (noProjectID || c.Project == known.Project)
 }

@@ -24,6 +24,8 @@ func TestClusterMayBe(t *testing.T) {
 		"slashes around it":       {"/projects/ml/locations/us-east4-a/clusters/gke/", true},
 		"a project number":        {"projects/123456/locations/us-east4-a/clusters/gke", true},
 		"a bare name":             {"gke", true},
+		"its zone's region":       {"projects/ml/locations/us-east4/clusters/gke", true},
+		"another region":          {"projects/ml/locations/us-east1/clusters/gke", false},
 		"another project":         {"projects/ml2/locations/us-east4-a/clusters/gke", false},
 		"another, with a service": {"//container.googleapis.com/projects/ml2/locations/us-east4-a/clusters/gke", false},
 		"another zone":            {"projects/123456/zones/us-east4-b/clusters/gke", false},

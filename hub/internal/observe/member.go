@@ -1,9 +1,16 @@
+// Package observe reduces the objects that only the hub reads: MultiKueueClusters, and what a spoke writes.
 package observe
 
 import (
+	clone "github.com/huandu/go-clone/generic"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	kueuev1beta1 "sigs.k8s.io/kueue/apis/kueue/v1beta1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
 )
 
 // Member is a MultiKueueCluster of either API version, with its labels.
@@ -15,30 +22,31 @@ type Member struct {
 	Profile string
 }
 
-func memberV1beta2(cluster *kueue.MultiKueueCluster) *Member {
-	reduced := member(&cluster.ObjectMeta)
-	if source := cluster.Spec.ClusterSource.KubeConfig; source != nil && source.LocationType == kueue.SecretLocationType {
-		reduced.Secret = source.Location
-	}
-	if profile := cluster.Spec.ClusterSource.ClusterProfileRef; profile != nil {
-		reduced.Profile = profile.Name
-	}
-	return reduced
+type multiKueueCluster struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		kueue.ClusterSource `json:",inline"`     // As v1beta1 has it.
+		Source              *kueue.ClusterSource `json:"clusterSource"`
+	} `json:"spec"`
 }
 
-func memberV1beta1(cluster *kueuev1beta1.MultiKueueCluster) *Member {
-	reduced := member(&cluster.ObjectMeta)
-	if source := cluster.Spec.KubeConfig; source.LocationType == kueuev1beta1.SecretLocationType {
-		reduced.Secret = source.Location
-	}
-	if profile := cluster.Spec.ClusterProfileRef; profile != nil {
-		reduced.Profile = profile.Name
-	}
-	return reduced
+// Members is the watch of the manager's MultiKueueClusters.
+func Members() watch.Kind {
+	return watch.Reducing("MultiKueueCluster", kueue.GroupVersion.WithResource("multikueueclusters"), func(cluster *multiKueueCluster) *Member {
+		member, source := &Member{ObjectMeta: model.Identity(&cluster.ObjectMeta)}, ptr.Deref(cluster.Spec.Source, cluster.Spec.ClusterSource)
+		member.Labels = cluster.Labels
+		if source.KubeConfig != nil && source.KubeConfig.LocationType == kueue.SecretLocationType {
+			member.Secret = source.KubeConfig.Location
+		}
+		if source.ClusterProfileRef != nil {
+			member.Profile = source.ClusterProfileRef.Name
+		}
+		return member
+	})
 }
 
-func member(m *metav1.ObjectMeta) *Member {
-	reduced := &Member{ObjectMeta: identity(m)}
-	reduced.Labels = m.Labels
-	return reduced
-}
+// GetObjectKind implements runtime.Object.
+func (*Member) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject implements runtime.Object.
+func (m *Member) DeepCopyObject() runtime.Object { return clone.Clone(m) }

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"runhub.dev/runhub/internal/kinds"
 )
 
 func TestMemberIsAlikeInEveryVersion(t *testing.T) {
@@ -14,12 +16,12 @@ func TestMemberIsAlikeInEveryVersion(t *testing.T) {
 		"a ClusterProfile": {"{clusterProfileRef: {name: a}}", "{clusterSource: {clusterProfileRef: {name: a}}}", "", "a"},
 	} {
 		specs := map[string]string{"v1beta1": tc.v1beta1, "v1beta2": tc.v1beta2}
-		for _, api := range KueueAPIs() {
-			version := api.Members.Resource.Version
+		for _, members := range kinds.InKueueVersions(Members()) {
+			version := members.Resource.Version
 			t.Run(name+"/"+version, func(t *testing.T) {
 				want := &Member{ObjectMeta: kept(), Secret: tc.wantSecret, Profile: tc.wantProfile}
 				want.Labels = map[string]string{"k": "v"}
-				got := reduce(t, api.Members, "metadata: {"+keptYAML+", labels: {k: v}, annotations: {a: b}}\nspec: "+specs[version])
+				got := reduce(t, members, "metadata: {"+keptYAML+", labels: {k: v}, annotations: {a: b}}\nspec: "+specs[version])
 				if diff := cmp.Diff(want, got); diff != "" {
 					t.Errorf("(-want +got):\n%s", diff)
 				}

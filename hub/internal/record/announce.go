@@ -1,75 +1,55 @@
 package record
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
 )
 
 // announce tells of a write in Events, counters and the log. An old run gets no Events.
 func (r *reconciler) announce(before *v1alpha1.MLRunStatus, run *v1alpha1.MLRun, old bool) {
 	after := &run.Status
 	if !old {
-		for _, n := range noticesOf(before, after) {
+		for _, transition := range model.TransitionsSince(before, after) {
+			eventType := corev1.EventTypeNormal
+			if transition.Warning {
+				eventType = corev1.EventTypeWarning
+			}
 			// The recorder merges Events that differ only in their text, so the action sets them apart.
-			r.events.Eventf(run, nil, n.eventType, n.reason, cmp.Or(n.action, "Record"), "%s", n.message)
+			r.Events.Eventf(run, nil, eventType, transition.Reason, "Record"+transition.Attempt, "%s", transition.Message)
 		}
 	}
 	for _, attempt := range newAttempts(before, after) {
 		r.counters.attempts.WithLabelValues(attempt.Cluster, string(attempt.Evidence)).Inc()
 	}
 	r.Log.V(1).Info("Wrote MLRun", "namespace", run.Namespace, "name", run.Name, "phase", after.Phase, "reason", after.Reason)
-	if after.Phase.Final() && after.Phase != before.Phase {
+	// A run is counted once, when its phase can no longer change.
+	if after.OutcomeKnown() && !before.OutcomeKnown() {
 		r.counters.finished.WithLabelValues(string(after.Phase)).Inc()
-		r.Log.Info("Run finished", "namespace", run.Namespace, "name", run.Name, "source", run.Spec.Source,
-			"phase", after.Phase, "reason", after.Reason, "endedAt", after.EndedAt, "queue", after.Queue, "cluster", after.Cluster,
-			"runID", after.RunID, "podSets", after.PodSets, "totals", after.Totals, "attempts", after.Attempts)
+	}
+	switch {
+	case after.Phase.Final() && !before.Phase.Final():
+		if !after.OutcomeKnown() {
+			r.counters.unknown.Inc()
+		}
+		r.logEnd("Run finished", run)
+	case after.OutcomeKnown() && !before.OutcomeKnown():
+		r.logEnd("Run's outcome found", run)
 	}
 }
 
-// notice is an Event on an MLRun.
-type notice struct {
-	eventType, reason, action, message string
+func (r *reconciler) logEnd(message string, run *v1alpha1.MLRun) {
+	status := &run.Status
+	r.Log.Info(message, "namespace", run.Namespace, "name", run.Name, "source", run.Spec.Source,
+		"phase", status.Phase, "reason", status.Reason, "endedAt", status.EndedAt, "endUnseen", status.EndUnseen, "queue", status.Queue, "cluster", status.Cluster,
+		"runID", status.RunID, "podSets", status.PodSets, "totals", status.Totals, "attempts", status.Attempts)
 }
 
-// noticesOf returns the Events that a change of status deserves.
-func noticesOf(before, after *v1alpha1.MLRunStatus) (notices []notice) {
-	for _, a := range newAttempts(before, after) {
-		n := notice{corev1.EventTypeNormal, "AttemptStarted", fmt.Sprint("RecordAttempt", a.Number), fmt.Sprintf("Attempt %d started on %s.", a.Number, a.Place())}
-		if a.Evidence == v1alpha1.EvidenceInferred {
-			n.eventType, n.reason = corev1.EventTypeWarning, "AttemptInferred"
-			n.message = fmt.Sprintf("Attempt %d started on %s while the hub was not watching, so its run ID is unknown.", a.Number, a.Place())
-		}
-		notices = append(notices, n)
-	}
-	if phase := after.Phase; phase != before.Phase && (phase.Final() || phase == v1alpha1.PhaseRequeued) {
-		n := notice{eventType: corev1.EventTypeNormal, reason: string(phase), message: after.Message}
-		if phase == v1alpha1.PhaseFailed {
-			n.eventType = corev1.EventTypeWarning
-		}
-		notices = append(notices, n)
-	}
-	for _, warning := range []string{v1alpha1.ConditionStrayCopy, v1alpha1.ConditionPodProblem, v1alpha1.ConditionRanAgainAfterFinish, v1alpha1.ConditionFinishedWithoutRunning} {
-		if meta.IsStatusConditionTrue(after.Conditions, warning) && !meta.IsStatusConditionTrue(before.Conditions, warning) {
-			notices = append(notices, notice{eventType: corev1.EventTypeWarning, reason: warning, message: meta.FindStatusCondition(after.Conditions, warning).Message})
-		}
-	}
-	return notices
-}
-
-// newAttempts leaves out an inferred attempt that has only been upgraded.
 func newAttempts(before, after *v1alpha1.MLRunStatus) []v1alpha1.Attempt {
-	if after.Totals.Attempts == before.Totals.Attempts {
-		return nil
-	}
 	return slices.DeleteFunc(slices.Clone(after.Attempts), func(is v1alpha1.Attempt) bool {
-		return slices.ContainsFunc(before.Attempts, func(was v1alpha1.Attempt) bool {
-			return was.UID != "" && was.UID == is.UID || was.UID == "" && was.Cluster == is.Cluster && was.AdmittedAt.Equal(is.AdmittedAt)
-		})
+		return slices.ContainsFunc(before.Attempts, func(was v1alpha1.Attempt) bool { return was.Key() == is.Key() })
 	})
 }

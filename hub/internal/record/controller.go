@@ -1,4 +1,4 @@
-// Package record keeps one MLRun for each JobSet on the manager. It gathers what the watches saw,
+// Package record keeps one MLRun for each job on the manager. It gathers what the watches saw,
 // asks package correlate, and writes only if the answer differs from what is stored.
 package record
 
@@ -9,11 +9,9 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
@@ -21,10 +19,12 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/lease"
 	"runhub.dev/runhub/hub/internal/ledger"
-	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/hub/internal/pace"
 	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/hub/internal/trigger"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers"
 )
 
@@ -50,24 +50,37 @@ type Fleet interface {
 	Subscribe(changed func(name string))
 }
 
+// Destination is a controller that keeps fields of its own on an attempt.
+type Destination interface {
+	// Needs reports whether it has work left that it would forget if the attempt were dropped.
+	Needs(*v1alpha1.Attempt) bool
+	// Follow adjusts its own fields of an attempt, which the record is about to change.
+	Follow(before, after *v1alpha1.Attempt)
+}
+
 // Options configure the controller.
 type Options struct {
 	Runs  *store.Store
 	Fleet Fleet
 	Lease *lease.Lease
-	// Kueue is the API that the manager serves, or nil if it has no Kueue.
-	Kueue *observe.KueueAPI
-	// Parents are the parent kinds that the manager serves.
-	Parents         []observe.Parent
+	// Lag returns how old an event of a cluster's resource that is heard now can be.
+	Lag func(cluster, resource string) time.Duration
+	// Manager watches the manager's jobs, Workloads and ResourceFlavors.
+	Manager watch.Source
+	// Excluded kinds get no runs.
+	Excluded        kinds.Names
+	Accelerators    []model.AcceleratorRule
+	Destinations    []Destination
 	ManagerIdentity v1alpha1.ClusterIdentity
 	Origin          string
 	Retention       time.Duration
-	// BackfillRate is how many runs a second are recorded, or deleted, for JobSets that ended long ago.
+	// BackfillRate is how many runs a second are recorded, or deleted, for jobs that ended long ago.
 	BackfillRate int
-	// ReadTimeout bounds a live read, and the wait for a worker's reports.
+	// ReadTimeout bounds a live read, and the wait for a worker's first lists.
 	ReadTimeout time.Duration
 
 	Clock   clock.WithTicker
+	Events  events.EventRecorder
 	Log     logr.Logger
 	Metrics prometheus.Registerer
 }
@@ -75,24 +88,24 @@ type Options struct {
 // Controller is the record's logic. It starts no goroutine, so that its caller decides what runs when.
 type Controller struct {
 	*reconciler
-	// Queue gives the names to reconcile.
-	Queue *trigger.Source[types.NamespacedName]
+	// Queue gives the keys to reconcile.
+	Queue *trigger.Source[model.Key]
 	// Workers is to be engaged with each worker.
 	Workers mcmanager.Runnable
 }
 
 // New returns a controller that follows the manager. It hands each live read to background, which
 // must not wait for it.
-func New(ctx context.Context, manager cluster.Cluster, options Options, background func(read func())) (*Controller, error) {
-	queue := trigger.ForLeader[types.NamespacedName](options.Lease)
+func New(ctx context.Context, options Options, background func(read func())) (*Controller, error) {
+	queue := trigger.ForLeader[model.Key](options.Lease)
 	seen := ledger.New(maxRemnants)
-	watches, err := newWatches(ctx, manager, options, seen, queue, background)
+	watches, err := newWatches(ctx, options, seen, queue, background)
 	if err != nil {
 		return nil, err
 	}
 	r := &reconciler{
 		Options: options, seen: seen, watches: watches, startedAt: options.Clock.Now(),
-		backfill: pace.New(options.BackfillRate), events: manager.GetEventRecorder("runhub-hub"), counters: newCounters(),
+		backfill: pace.New(options.BackfillRate), counters: newCounters(),
 	}
 	return &Controller{reconciler: r, Queue: queue, Workers: watches},
 		options.Metrics.Register(&collector{runs: options.Runs, seen: seen, backfill: r.backfill, counters: r.counters, clock: options.Clock})
@@ -100,44 +113,44 @@ func New(ctx context.Context, manager cluster.Cluster, options Options, backgrou
 
 // Add registers the controller with a manager. Its watches run on a standby too, so that one takes
 // over with warm caches, and knows of the copies that came and went meanwhile.
-func Add(ctx context.Context, mgr mcmanager.Manager, options Options) error {
+func Add(ctx context.Context, mgr mcmanager.Manager, options Options) (*Controller, error) {
 	local := mgr.GetLocalManager()
-	r, err := New(ctx, local, options, func(read func()) { go read() })
+	r, err := New(ctx, options, func(read func()) { go read() })
 	if err != nil {
-		return err
+		return nil, err
 	}
-	c, err := controller.NewTyped("mlrun", local, controller.TypedOptions[types.NamespacedName]{
+	c, err := controller.NewTyped("mlrun", local, controller.TypedOptions[model.Key]{
 		Reconciler:              r,
 		MaxConcurrentReconciles: workers,
 		ReconciliationTimeout:   reconcileTimeout,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](50*time.Millisecond, maxRetryDelay),
-		LogConstructor: func(name *types.NamespacedName) logr.Logger {
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[model.Key](50*time.Millisecond, maxRetryDelay),
+		LogConstructor: func(name *model.Key) logr.Logger {
 			if name == nil {
 				return local.GetLogger().WithValues("controller", "mlrun")
 			}
-			return local.GetLogger().WithValues("controller", "mlrun", "jobSet", name.String())
+			return local.GetLogger().WithValues("controller", "mlrun", "job", name.String())
 		},
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return errors.Join(
+	return r, errors.Join(
 		c.Watch(r.Queue),
 		mgr.Add(r.Workers),
 		local.Add(&housekeeper{seen: r.seen, backfill: r.backfill, clock: options.Clock, log: options.Log}),
 	)
 }
 
-// reconciler handles one JobSet name at a time, with all its incarnations, so that the queue
+// reconciler handles one key at a time, with all its incarnations, so that the queue
 // serialises the events of every cluster about it.
 type reconciler struct {
 	Options
 	seen      *ledger.Ledger
 	watches   *watches
 	backfill  *pace.Pacer
-	events    events.EventRecorder
 	counters  *counters
+	refusals  refusals
 	startedAt time.Time
 }
 
-var _ reconcile.TypedReconciler[types.NamespacedName] = (*reconciler)(nil)
+var _ reconcile.TypedReconciler[model.Key] = (*reconciler)(nil)

@@ -12,6 +12,7 @@ import (
 
 type counters struct {
 	attempts, finished *prometheus.CounterVec
+	unknown            prometheus.Counter
 }
 
 func newCounters() *counters {
@@ -20,8 +21,11 @@ func newCounters() *counters {
 			Name: "runhub_attempts_total", Help: "Attempts recorded, by cluster and by their evidence at the time.",
 		}, []string{"cluster", "evidence"}),
 		finished: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "runhub_runs_finished_total", Help: "Runs that reached a final phase.",
+			Name: "runhub_runs_finished_total", Help: "Runs that ended, each counted when its outcome was known.",
 		}, []string{"phase"}),
+		unknown: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "runhub_runs_outcome_unknown_total", Help: "Runs that ended as OutcomeUnknown. Later evidence may also count one as finished.",
+		}),
 	}
 	for _, phase := range []v1alpha1.Phase{v1alpha1.PhaseSucceeded, v1alpha1.PhaseFailed, v1alpha1.PhaseCancelled} {
 		c.finished.WithLabelValues(string(phase)) // From zero, or increase() would miss the first.
@@ -45,6 +49,7 @@ func (*collector) Describe(chan<- *prometheus.Desc) {}
 func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 	c.counters.attempts.Collect(metrics)
 	c.counters.finished.Collect(metrics)
+	c.counters.unknown.Collect(metrics)
 
 	phases := map[v1alpha1.Phase]int{
 		v1alpha1.PhaseQueued: 0, v1alpha1.PhaseDispatching: 0, v1alpha1.PhaseStarting: 0, v1alpha1.PhaseRunning: 0, v1alpha1.PhaseRequeued: 0,

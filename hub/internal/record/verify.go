@@ -1,48 +1,39 @@
 package record
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/cluster"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/correlate"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
 )
 
 // readsPerCluster spares a cluster that has just come back a burst of reads.
 const readsPerCluster = 4
 
-// verifier confirms, by live reads on one cluster, that JobSets which are in no cache are really
-// gone. It works in the background, so a cluster that hangs holds up no reconcile.
+// verifier runs the live reads of one cluster. It works in the background, so a cluster that hangs
+// holds up no reconcile.
 type verifier struct {
-	reader     client.Reader
 	lifetime   context.Context //nolint:containedctx // A read outlives the reconcile that asks for it.
 	timeout    time.Duration
 	slots      *semaphore.Weighted
-	absent     func(types.NamespacedName, types.UID)
 	background func(func())
 	inFlight   sync.Map // Keyed by UID.
 }
 
-func (w *watches) newVerifier(lifetime context.Context, name string, c cluster.Cluster) *verifier {
-	return &verifier{
-		reader: c.GetAPIReader(), lifetime: lifetime, timeout: w.ReadTimeout, slots: semaphore.NewWeighted(readsPerCluster),
-		background: w.background,
-		absent: func(jobSet types.NamespacedName, uid types.UID) {
-			if w.seen.NoteAbsence(name, jobSet, uid, w.Clock.Now()) {
-				w.queue.Add(jobSet)
-			}
-		},
-	}
+func newVerifier(lifetime context.Context, timeout time.Duration, background func(func())) *verifier {
+	return &verifier{lifetime: lifetime, timeout: timeout, slots: semaphore.NewWeighted(readsPerCluster), background: background}
 }
 
-func (v *verifier) start(kind schema.GroupVersionKind, name types.NamespacedName, uid types.UID) {
+func (v *verifier) start(uid types.UID, read func(context.Context)) {
 	if _, running := v.inFlight.LoadOrStore(uid, struct{}{}); running {
 		return
 	}
@@ -54,21 +45,37 @@ func (v *verifier) start(kind schema.GroupVersionKind, name types.NamespacedName
 		defer v.slots.Release(1)
 		ctx, cancel := context.WithTimeout(v.lifetime, v.timeout)
 		defer cancel()
-		var found metav1.PartialObjectMetadata
-		found.SetGroupVersionKind(kind)
-		if err := v.reader.Get(ctx, name, &found); err == nil && found.UID != uid || saysAbsent(err, name) {
-			v.absent(name, uid)
-		}
+		read(ctx)
 	})
 }
 
-// saysAbsent accepts only the API server's own word about this object. A proxy, or a server that
-// has lost the CRD, answers 404 too.
-func saysAbsent(err error, name types.NamespacedName) bool {
-	var status apierrors.APIStatus
-	if !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) || !errors.As(err, &status) {
+// verify starts a live read of a job that is in no cache, and reports whether one can be made. If
+// that confirms the absence, the key is queued again.
+func (w *watches) verify(run *v1alpha1.MLRun, reference correlate.Reference) bool {
+	kind, name := kinds.Of(run), run.Spec.Source.Name
+	key := kind.Key(run.Namespace, name)
+	if kind.FromWorkloads {
+		name = cmp.Or(run.Status.WorkloadName, name)
+	} else if reference.UID != run.Spec.Source.UID {
+		kind = kind.Child()
+	}
+	c, resource := w.cluster(reference.Cluster), kind.Resource().GroupResource()
+	if c == nil || !c.State(resource).Current() {
 		return false
 	}
-	details := status.Status().Details
-	return details != nil && details.Name == name.Name
+	c.verifier.start(reference.UID, func(ctx context.Context) {
+		found, err := c.Read(ctx, resource, run.Namespace, name)
+		if err == nil && !is(found, reference.UID) && w.seen.NoteAbsence(c.name, key, reference.UID, w.Clock.Now()) {
+			w.queue.Add(key)
+		}
+	})
+	return true
+}
+
+// is reports whether an object, which may be nil, has a UID or stands for the job that has.
+func is(found watch.Object, uid types.UID) bool {
+	if wl, ok := found.(*model.Workload); ok && wl.Owner.UID == uid {
+		return true
+	}
+	return found != nil && found.GetUID() == uid
 }

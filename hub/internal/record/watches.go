@@ -5,143 +5,220 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	toolscache "k8s.io/client-go/tools/cache"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/correlate"
 	"runhub.dev/runhub/hub/internal/ledger"
-	"runhub.dev/runhub/hub/internal/observe"
-	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/hub/internal/trigger"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
 )
 
-// watches turns the events of every cluster into ledger entries and queue keys. This file has the
-// manager's side, and workers.go the workers'.
+// byWorker is the index of the manager's Workloads by the workers that they name. It has under
+// ledger.Manager those that were admitted again and name none, which may run anywhere.
+const byWorker = "worker"
+
+// ManagerKinds returns what has to be watched on the manager. However many labels a job has, it keeps teamLabels.
+func ManagerKinds(excluded kinds.Names, teamLabels []string) []watch.Kind {
+	workloads := kinds.Workloads(teamLabels...)
+	workloads.Indexers = toolscache.Indexers{byWorker: watch.Index(func(wl *model.Workload) []string {
+		if wl.Clusters() == nil && wl.Evictions > 0 && !wl.AdmittedAt.IsZero() {
+			return []string{ledger.Manager}
+		}
+		return wl.Clusters()
+	})}
+	watched := slices.Concat(kinds.InKueueVersions(workloads), kinds.InKueueVersions(kinds.Flavors()))
+	for _, kind := range kinds.Except(excluded) {
+		sources := kind.Sources(teamLabels...)
+		if kind.AlwaysRecorded {
+			sources.Indexers = toolscache.Indexers{byController: watch.Index(controllerOf)}
+		}
+		watched = append(watched, sources)
+	}
+	return watched
+}
+
+// WithoutLiveRuns returns those of some kinds that no run depends on. An excluded kind has to be watched
+// until its last run has ended.
+func WithoutLiveRuns(excluded kinds.Names, runs []runtime.Object) kinds.Names {
+	return slices.DeleteFunc(slices.Clone(excluded), func(name string) bool {
+		return slices.ContainsFunc(runs, func(object runtime.Object) bool {
+			run, ok := object.(*v1alpha1.MLRun)
+			return ok && kinds.IsCalled(kinds.Of(run).GroupKind(), name) &&
+				(!run.Status.Phase.Final() || slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.Open() }))
+		})
+	})
+}
+
+// watches turns the events of every cluster into ledger entries and queue keys. workers.go has what
+// only a worker needs.
 type watches struct {
 	Options
 	seen  *ledger.Ledger
-	queue *trigger.Source[types.NamespacedName]
+	queue *trigger.Source[model.Key]
 	// background runs the live reads.
 	background func(func())
 
-	manager      *verifier
-	workloads    *observe.Feed[*observe.Workload] // Nil without Kueue.
-	workloadsFor func(cluster string) []*observe.Workload
-
-	mu      sync.RWMutex
-	engaged map[string]*workerWatch
+	mu       sync.RWMutex
+	clusters map[string]*clusterWatch
 }
 
-func newWatches(ctx context.Context, manager cluster.Cluster, options Options, seen *ledger.Ledger, queue *trigger.Source[types.NamespacedName], background func(func())) (*watches, error) {
-	w := &watches{
-		Options: options, seen: seen, queue: queue, background: background, engaged: map[string]*workerWatch{},
-		workloadsFor: func(string) []*observe.Workload { return nil },
-	}
-	w.manager = w.newVerifier(ctx, observe.Manager, manager)
+// clusterWatch is the manager's watches, or those of one engagement of one worker.
+type clusterWatch struct {
+	*watches
+	watch.Source
+	name     string
+	verifier *verifier
+	// owners has the job under which each Workload was last noted. Only their follower uses it.
+	owners map[types.UID]model.Owner
 
-	runsListed, err := options.Runs.Follow(w.runChanged)
+	// replaced keeps a late event of one engagement from passing for one of the next.
+	guard    sync.Mutex
+	replaced bool
+}
+
+func newWatches(ctx context.Context, options Options, seen *ledger.Ledger, queue *trigger.Source[model.Key], background func(func())) (*watches, error) {
+	w := &watches{Options: options, seen: seen, queue: queue, background: background}
+	manager := w.newClusterWatch(ctx, ledger.Manager, options.Manager)
+	w.clusters = map[string]*clusterWatch{ledger.Manager: manager}
+	runsListed, err := options.Runs.Follow(func(change watch.Change[*v1alpha1.MLRun]) {
+		w.enqueue(kinds.KeyOf(change.Object), change.Gone) // Mostly the echo of our own write.
+	})
 	if err != nil {
 		return nil, err
 	}
-	caughtUp, kinds := []<-chan struct{}{runsListed}, []observe.Kind{observe.Sources()}
-	for _, parent := range options.Parents {
-		kinds = append(kinds, parent.Sources())
-	}
-	for _, kind := range kinds {
-		sources, err := observe.Open[*observe.JobSet](ctx, manager.GetCache(), kind.Object)
-		if err != nil {
-			return nil, err
-		}
-		done, err := sources.Follow(w.sourceChanged)
-		if err != nil {
-			return nil, err
-		}
-		caughtUp = append(caughtUp, done)
-	}
-	if options.Kueue != nil {
-		if w.workloads, err = observe.Open[*observe.Workload](ctx, manager.GetCache(), options.Kueue.Workloads.Object); err != nil {
-			return nil, err
-		}
-		if w.workloadsFor, err = w.workloads.Index("cluster", (*observe.Workload).Clusters); err != nil {
-			return nil, err
-		}
-		done, err := w.workloads.Follow(w.workloadChanged)
-		if err != nil {
-			return nil, err
-		}
-		caughtUp = append(caughtUp, done)
-	}
+	listed := slices.Concat(manager.followKueue(), manager.followJobs(), []<-chan struct{}{runsListed})
+	options.Manager.Subscribe(w.queueAll)
 	options.Fleet.Subscribe(w.workerChanged)
-	queue.Ready = func(ctx context.Context) error { return trigger.AllClosed(ctx, caughtUp...) }
+	queue.Ready = func(ctx context.Context) error { return watch.AllClosed(ctx, listed...) }
 	queue.Initial = w.queueAll
 	return w, nil
 }
 
-// queueAll puts live JobSets first, so that a backlog of old ones delays none of them.
-func (w *watches) queueAll() {
-	for _, name := range w.seen.Names() {
-		if slices.ContainsFunc(w.seen.Get(name).JobSets, func(s observe.Sighting) bool { return !s.Finished() || s.Cluster != observe.Manager }) {
-			w.queue.Add(name)
-		} else {
-			w.queue.AddLast(name)
+func (w *watches) newClusterWatch(lifetime context.Context, name string, source watch.Source) *clusterWatch {
+	return &clusterWatch{watches: w, Source: source, name: name, verifier: newVerifier(lifetime, w.ReadTimeout, w.background), owners: map[types.UID]model.Owner{}}
+}
+
+func (w *watches) cluster(name string) *clusterWatch {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return w.clusters[name]
+}
+
+func (c *clusterWatch) follow(resource schema.GroupResource, changed func(watch.Change[watch.Object]), stopped func()) <-chan struct{} {
+	unlessReplaced := func(do func()) {
+		c.guard.Lock()
+		defer c.guard.Unlock()
+		if !c.replaced {
+			do()
 		}
 	}
-	for _, run := range w.Runs.List() {
-		w.queue.AddLast(store.SourceOf(run))
+	return c.Follow(resource, watch.Follower{
+		Changed: func(change watch.Change[watch.Object]) { unlessReplaced(func() { changed(change) }) },
+		Stopped: func() { unlessReplaced(stopped) },
+	})
+}
+
+func (c *clusterWatch) followJobs() (listed []<-chan struct{}) {
+	for _, kind := range kinds.All() {
+		resource := kind.Resource().GroupResource()
+		listed = append(listed, c.follow(resource,
+			watch.Typed(func(change watch.Change[*model.Job]) { c.jobChanged(resource, change) }),
+			func() { c.seen.UnwatchJobs(c.name, kind.GroupKind(), c.Clock.Now()) }))
+	}
+	return listed
+}
+
+func (c *clusterWatch) followKueue() []<-chan struct{} {
+	return []<-chan struct{}{
+		c.follow(kinds.FlavorResource(), func(watch.Change[watch.Object]) {}, func() {}), // They are read from the cache.
+		c.follow(kinds.WorkloadResource(), watch.Typed(c.workloadChanged), func() {
+			clear(c.owners)
+			c.seen.UnwatchWorkloads(c.name, c.Clock.Now())
+		}),
 	}
 }
 
-func (w *watches) sourceChanged(change observe.Change[*observe.JobSet]) {
-	js := change.Object
-	if !correlate.Tracked(js) {
+func (c *clusterWatch) jobChanged(resource schema.GroupResource, change watch.Change[*model.Job]) {
+	job := change.Object
+	if c.name == ledger.Manager && !correlate.Tracked(job) {
 		if change.Previous == nil || !correlate.Tracked(change.Previous) {
 			return
 		}
 		change.Gone = true // It has been relabelled as another manager's copy.
 	}
-	w.seen.NoteJobSet(observe.Manager, change, w.Clock.Now())
-	w.enqueue(nameOf(js), change.Witnessed || !js.Finished())
+	c.seen.NoteJob(c.name, job, change.Heard(c.Clock.Now(), c.Lag(c.name, resource.Resource)))
+	c.enqueue(job.Key(), change.Witnessed || !job.Finished() || c.name != ledger.Manager)
 }
 
-func (w *watches) workloadChanged(change observe.Change[*observe.Workload]) {
-	if previous := change.Previous; previous != nil && previous.OwnerUID != change.Object.OwnerUID {
-		w.workloadChanged(observe.Change[*observe.Workload]{Object: previous, Gone: true, Witnessed: true})
+func (c *clusterWatch) workloadChanged(change watch.Change[*model.Workload]) {
+	wl, previous := change.Object, change.Previous
+	heard := change.Heard(c.Clock.Now(), c.Lag(c.name, kinds.WorkloadResource().Resource))
+	owner, was := c.ownerOf(wl), c.owners[wl.UID]
+	if previous != nil && was != owner {
+		c.noteWorkload(previous, was, model.Heard{Gone: true, At: heard.At, Lag: heard.Lag}, true)
 	}
-	if wl := change.Object; wl.OwnerUID != "" {
-		w.seen.NoteWorkload(change, w.Clock.Now())
-		w.enqueue(ownerOf(wl), change.Witnessed || wl.Finish == nil)
+	if c.owners[wl.UID] = owner; change.Gone || owner.Name == "" {
+		delete(c.owners, wl.UID)
 	}
+	// Most writes to a worker's Workload change nothing that the record reads.
+	matters := c.name == ledger.Manager || previous == nil || change.Gone || previous.Obstacle != wl.Obstacle ||
+		!previous.AdmittedAt.Equal(wl.AdmittedAt) || previous.Owner != wl.Owner
+	c.noteWorkload(wl, owner, heard, matters)
 }
 
-func (w *watches) runChanged(change observe.Change[*v1alpha1.MLRun]) {
-	w.enqueue(store.SourceOf(change.Object), change.Gone) // Mostly the echo of our own write.
-}
-
-// workerChanged queues the runs that depend on a worker. A lost connection raises no other event.
-func (w *watches) workerChanged(cluster string) {
-	for _, run := range w.Runs.Awaiting(cluster) {
-		w.enqueue(store.SourceOf(run), !run.Status.Phase.Final())
-	}
-	for _, wl := range w.workloadsFor(cluster) {
-		if wl.OwnerUID != "" && wl.Finish == nil {
-			w.queue.Add(ownerOf(wl))
+// ownerOf returns the job that a Workload is for. A worker's has no owner until it has won, but it has
+// the name of the manager's.
+func (c *clusterWatch) ownerOf(wl *model.Workload) model.Owner {
+	if c.name == ledger.Manager {
+		if wl.Origin != "" || wl.Owner.UID == "" {
+			return model.Owner{}
 		}
+		return wl.Owner
+	}
+	if known, found := c.owners[wl.UID]; found {
+		return known
+	}
+	if original, found := workloadsOn(c.Manager).Get(wl.Namespace, wl.Name); found && original.Owner.Name != "" {
+		return original.Owner
+	}
+	return wl.Owner
+}
+
+func (c *clusterWatch) noteWorkload(wl *model.Workload, owner model.Owner, heard model.Heard, matters bool) {
+	if owner.Name == "" {
+		return
+	}
+	kind := kinds.For(owner.Kind)
+	key := kind.Key(wl.Namespace, owner.Name)
+	c.seen.NoteWorkload(c.name, key, wl, heard)
+	if kind.FromWorkloads {
+		c.seen.NoteJob(c.name, kinds.AsJob(wl, owner), heard)
+	}
+	if matters || kind.Gated {
+		c.enqueue(key, !heard.Listed || wl.Finish == nil)
 	}
 }
 
-func (w *watches) enqueue(name types.NamespacedName, urgent bool) {
+// queueAll puts live jobs first, so that a backlog of old ones delays none of them.
+func (w *watches) queueAll() {
+	for _, key := range w.seen.Keys() {
+		w.enqueue(key, slices.ContainsFunc(w.seen.Get(key).Jobs, func(s ledger.Sighting) bool { return !s.Finished() || s.Cluster != ledger.Manager }))
+	}
+	for _, run := range w.Runs.List() {
+		w.queue.AddLast(kinds.KeyOf(run))
+	}
+}
+
+func (w *watches) enqueue(key model.Key, urgent bool) {
 	if urgent {
-		w.queue.Add(name)
+		w.queue.Add(key)
 	} else {
-		w.queue.AddLast(name)
+		w.queue.AddLast(key)
 	}
-}
-
-func nameOf(js *observe.JobSet) types.NamespacedName {
-	return types.NamespacedName{Namespace: js.Namespace, Name: js.Name}
-}
-
-func ownerOf(wl *observe.Workload) types.NamespacedName {
-	return types.NamespacedName{Namespace: wl.Namespace, Name: wl.OwnerName}
 }

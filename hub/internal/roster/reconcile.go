@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,10 +13,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers"
 )
 
@@ -32,15 +35,16 @@ const (
 	removedPatience = 15 * time.Minute
 	// cacheLag is the pause after a write that was based on an old WorkerCluster.
 	cacheLag = 200 * time.Millisecond
-	// maxMessage keeps what a remote server said from swelling a condition.
-	maxMessage = 1024
 )
 
 // Reconcile implements reconcile.TypedReconciler.
 func (r *Roster) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
+	if members := r.options.Manager.State(multiKueueClusters()); members.Since.IsZero() && members.Availability != watch.Unsupported {
+		return reconcile.Result{}, nil // Their list queues every name.
+	}
 	member, wanted := r.member(name)
 	published, _ := r.published.Get("", name)
-	if !wanted && !r.stillFollowed(ctx, published) {
+	if !wanted && !r.stillFollowed(published) {
 		r.options.Provider.Remove(name)
 		if published == nil || !r.options.Lease.Held() {
 			return reconcile.Result{}, nil
@@ -55,7 +59,7 @@ func (r *Roster) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 	}
 	target := Member(member, r.workers(), r.options.KueueNamespace)
 	if !wanted {
-		target.Identity = providers.Identity(published.Status.Identity)
+		target.Identity, target.Removed = providers.Identity(published.Status.Identity), true
 	}
 	r.options.Provider.Set(target)
 	if !r.options.Lease.Held() {
@@ -71,11 +75,11 @@ func (r *Roster) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 }
 
 // stillFollowed reports whether a worker without a MultiKueueCluster has copies to watch.
-func (r *Roster) stillFollowed(ctx context.Context, worker *v1alpha1.WorkerCluster) bool {
+func (r *Roster) stillFollowed(worker *v1alpha1.WorkerCluster) bool {
 	if worker == nil || givenUp(&worker.Status, r.options.Clock.Now()) {
 		return false
 	}
-	return r.hasUnfinishedCopy(ctx, worker.Name) || slices.ContainsFunc(r.options.Runs.Awaiting(worker.Name), func(run *v1alpha1.MLRun) bool {
+	return r.hasUnfinishedCopy(worker.Name) || slices.ContainsFunc(r.options.Runs.Awaiting(worker.Name), func(run *v1alpha1.MLRun) bool {
 		return slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.Cluster == worker.Name && a.Open() })
 	})
 }
@@ -86,13 +90,17 @@ func givenUp(status *v1alpha1.WorkerClusterStatus, now time.Time) bool {
 }
 
 // hasUnfinishedCopy finds a copy that has not started yet, and so is on no MLRun.
-func (r *Roster) hasUnfinishedCopy(ctx context.Context, name string) bool {
-	cluster, err := r.options.Provider.Get(ctx, multicluster.ClusterName(name))
-	if err != nil {
+func (r *Roster) hasUnfinishedCopy(name string) bool {
+	worker := r.options.Provider.Watches(name)
+	if worker == nil {
 		return false
 	}
-	copies, err := observe.Open[*observe.JobSet](ctx, cluster.GetCache(), observe.Copies().Object)
-	return err == nil && slices.ContainsFunc(copies.List(), func(js *observe.JobSet) bool { return js.Origin == r.options.Origin && !js.Finished() })
+	unfinished := func(job *model.Job) bool { return job.Origin == r.options.Origin && !job.Finished() }
+	return slices.ContainsFunc(kinds.All(), func(kind kinds.Kind) bool {
+		return slices.ContainsFunc(watch.NewFeed[*model.Job](worker.Informer(kind.Resource().GroupResource())).List(), unfinished)
+	}) || slices.ContainsFunc(watch.NewFeed[*model.Workload](worker.Informer(kinds.WorkloadResource())).List(), func(wl *model.Workload) bool {
+		return wl.Adopted && wl.Finish == nil && kinds.For(wl.Owner.Kind).FromWorkloads
+	})
 }
 
 func (r *Roster) publish(ctx context.Context, member providers.Member, published *v1alpha1.WorkerCluster, removed bool) error {
@@ -106,8 +114,11 @@ func (r *Roster) publish(ctx context.Context, member providers.Member, published
 	wanted := published.DeepCopy()
 	wanted.Status.KueueSecret, wanted.Status.ClusterProfile, wanted.Status.Removed = member.Secret.Name, member.Profile.Name, removed
 	describe(&wanted.Status, status, r.options.Clock.Now())
-	if spokes, known := r.spokes(ctx, member.Name); known && status.State == providers.Connected {
-		describeSpoke(&wanted.Status, spokes, r.options.Clock.Now())
+	if worker := r.options.Provider.Watches(member.Name); worker != nil && status.State == providers.Connected {
+		describeKinds(&wanted.Status, worker.States())
+		if resource := observe.Spokes().Resource.GroupResource(); worker.State(resource).Availability != watch.Listing {
+			describeSpoke(&wanted.Status, watch.NewFeed[*observe.SpokeStatus](worker.Informer(resource)).List(), r.options.Clock.Now())
+		}
 	}
 	if equality.Semantic.DeepEqual(wanted.Status, published.Status) {
 		return nil
@@ -119,7 +130,7 @@ func (r *Roster) publish(ctx context.Context, member providers.Member, published
 func describe(into *v1alpha1.WorkerClusterStatus, status providers.Status, now time.Time) {
 	set := func(conditionType string, holds metav1.ConditionStatus, reason, message string) {
 		meta.SetStatusCondition(&into.Conditions, metav1.Condition{
-			Type: conditionType, Status: holds, Reason: reason, Message: observe.Clip(message, maxMessage), LastTransitionTime: metav1.NewTime(now),
+			Type: conditionType, Status: holds, Reason: reason, Message: model.Clip(message, model.MaxMessage), LastTransitionTime: metav1.NewTime(now),
 		})
 	}
 	switch status.State {
@@ -134,7 +145,7 @@ func describe(into *v1alpha1.WorkerClusterStatus, status providers.Status, now t
 	default:
 		set(v1alpha1.ConditionConnected, metav1.ConditionFalse, string(status.State), status.Message)
 	}
-	into.Route = string(status.Route)
+	into.Route, into.ClusterUID = string(status.Route), cmp.Or(status.ClusterUID, into.ClusterUID)
 	if into.Removed {
 		return // Its labels went with the MultiKueueCluster.
 	}
@@ -144,4 +155,23 @@ func describe(into *v1alpha1.WorkerClusterStatus, status providers.Status, now t
 	} else {
 		set(v1alpha1.ConditionIdentified, metav1.ConditionFalse, "IdentityUnknown", "Attempts on this worker have no run ID. "+who.Advice)
 	}
+}
+
+// describeKinds lists the kinds that are not watched. What an earlier process found of a kind stands
+// until this one has tried to list it, so a restart writes nothing.
+func describeKinds(into *v1alpha1.WorkerClusterStatus, states []watch.State) {
+	var unwatched []v1alpha1.UnwatchedKind
+	for _, state := range states {
+		earlier := slices.IndexFunc(into.UnwatchedKinds, func(kind v1alpha1.UnwatchedKind) bool { return kind.Kind == state.Name })
+		if state.Availability == watch.Listing && earlier >= 0 {
+			unwatched = append(unwatched, into.UnwatchedKinds[earlier])
+		}
+		for _, kind := range kinds.Unwatched([]watch.State{state}) {
+			if earlier >= 0 {
+				kind.Since = into.UnwatchedKinds[earlier].Since
+			}
+			unwatched = append(unwatched, kind)
+		}
+	}
+	into.UnwatchedKinds = unwatched
 }

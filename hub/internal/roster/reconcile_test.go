@@ -9,6 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers"
 )
 
@@ -87,6 +90,42 @@ func TestGivenUp(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			if got := givenUp(&v1alpha1.WorkerClusterStatus{Conditions: []metav1.Condition{tc.condition}}, now()); got != tc.want {
 				t.Errorf("got %t, want %t", got, tc.want)
+			}
+		})
+	}
+}
+
+func TestDescribeKinds(t *testing.T) {
+	type (
+		list   = []v1alpha1.UnwatchedKind
+		states = []watch.State
+	)
+	state := func(kind watch.Kind, availability watch.Availability) watch.State {
+		return watch.State{Name: kind.Name, Resource: kind.Resource, Availability: availability}
+	}
+	jobSets, workloads := kinds.JobSet().Copies(), kinds.Workloads()
+	forbidden := list{{Kind: "JobSet", Reason: v1alpha1.UnwatchedForbidden}}
+	for name, tc := range map[string]struct {
+		stored list
+		seen   states
+		want   list
+	}{
+		"watched, or not served": {nil, states{state(jobSets, watch.Absent), state(workloads, watch.Watching)}, nil},
+		"forbidden":              {nil, states{state(jobSets, watch.Forbidden), state(workloads, watch.Watching)}, forbidden},
+		"unsupported and failing": {
+			forbidden, states{state(jobSets, watch.Unsupported), state(workloads, watch.Failing)},
+			list{{Kind: "JobSet", Reason: v1alpha1.UnwatchedUnsupported}, {Kind: "Workload", Reason: v1alpha1.UnwatchedFailing}},
+		},
+		"allowed since":             {forbidden, states{state(jobSets, watch.Watching)}, nil},
+		"excluded since":            {forbidden, states{state(workloads, watch.Watching)}, nil},
+		"a restart changes nothing": {forbidden, states{state(jobSets, watch.Listing), state(workloads, watch.Listing)}, forbidden},
+		"the spoke's are no jobs":   {nil, states{state(observe.Spokes(), watch.Forbidden)}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			status := v1alpha1.WorkerClusterStatus{UnwatchedKinds: tc.stored}
+			describeKinds(&status, tc.seen)
+			if diff := cmp.Diff(tc.want, status.UnwatchedKinds); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})
 	}

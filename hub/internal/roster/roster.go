@@ -5,13 +5,17 @@
 package roster
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
@@ -25,6 +29,8 @@ import (
 	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/hub/internal/trigger"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers"
 )
 
@@ -32,8 +38,8 @@ import (
 type Options struct {
 	Provider *providers.Provider
 	Runs     *store.Store
-	// Kueue is the API that the manager serves, or nil if it has no Kueue.
-	Kueue          *observe.KueueAPI
+	// Manager watches the manager's Kinds.
+	Manager        watch.Source
 	KueueNamespace string
 	Origin         string
 	Lease          *lease.Lease
@@ -45,21 +51,36 @@ type Options struct {
 	Metrics prometheus.Registerer
 }
 
+// Kinds returns what has to be watched on the manager.
+func Kinds() []watch.Kind {
+	published := watch.Reducing("WorkerCluster", workerClusters(), func(worker *v1alpha1.WorkerCluster) *v1alpha1.WorkerCluster {
+		worker.TypeMeta, worker.ManagedFields = metav1.TypeMeta{}, nil
+		return worker
+	})
+	published.Required = true
+	return append(kinds.InKueueVersions(observe.Members()), published)
+}
+
+func workerClusters() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: "workerclusters"}
+}
+
+func multiKueueClusters() schema.GroupResource { return observe.Members().Resource.GroupResource() }
+
 // Roster is the hub's set of workers.
 type Roster struct {
 	options    Options
 	client     client.Client
 	queue      *trigger.Source[string]
-	members    *observe.Feed[*observe.Member] // Nil without Kueue.
-	published  *observe.Feed[*v1alpha1.WorkerCluster]
+	published  *watch.Feed[*v1alpha1.WorkerCluster]
 	configured atomic.Pointer[[]config.Worker]
 }
 
 // Add registers the roster with a manager. It connects on a standby too, but only the leader writes.
-func Add(ctx context.Context, mgr manager.Manager, options Options) (*Roster, error) {
+func Add(mgr manager.Manager, options Options) (*Roster, error) {
 	r := &Roster{options: options, client: mgr.GetClient(), queue: &trigger.Source[string]{}}
 	r.configured.Store(&options.Workers)
-	if err := r.watch(ctx, mgr); err != nil {
+	if err := r.watch(); err != nil {
 		return nil, err
 	}
 	c, err := controller.NewTyped("workercluster", mgr, controller.TypedOptions[string]{
@@ -75,12 +96,15 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) (*Roster, er
 	return r, errors.Join(c.Watch(r.queue), options.Metrics.Register(collector{r}))
 }
 
-func (r *Roster) watch(ctx context.Context, mgr manager.Manager) (err error) {
-	if r.published, err = observe.Open[*v1alpha1.WorkerCluster](ctx, mgr.GetCache(), &v1alpha1.WorkerCluster{}); err != nil {
-		return err
-	}
+func (r *Roster) watch() error {
+	r.published = watch.NewFeed[*v1alpha1.WorkerCluster](r.options.Manager.Informer(workerClusters().GroupResource()))
 	// Not on updates: two hubs with different views of a worker would chase each other's writes.
-	caughtUp, err := r.published.Follow(func(change observe.Change[*v1alpha1.WorkerCluster]) {
+	caughtUp, err := r.published.Follow(func(change watch.Change[*v1alpha1.WorkerCluster]) {
+		if worker := change.Object; change.Gone || worker.Status.Removed {
+			r.options.Provider.Remember(worker.Name, "")
+		} else {
+			r.options.Provider.Remember(worker.Name, worker.Status.ClusterUID)
+		}
 		if change.Previous == nil {
 			r.queue.Add(change.Object.Name)
 		}
@@ -88,19 +112,16 @@ func (r *Roster) watch(ctx context.Context, mgr manager.Manager) (err error) {
 	if err != nil {
 		return err
 	}
-	if r.options.Kueue != nil {
-		if r.members, err = observe.Open[*observe.Member](ctx, mgr.GetCache(), r.options.Kueue.Members.Object); err != nil {
-			return err
-		}
-		if _, err := r.members.Follow(func(change observe.Change[*observe.Member]) { r.queue.Add(change.Object.Name) }); err != nil {
-			return err
-		}
-	}
+	membersListed := r.options.Manager.Follow(multiKueueClusters(), watch.Follower{Changed: func(change watch.Change[watch.Object]) { r.queue.Add(change.Object.GetName()) }})
+	r.options.Manager.Subscribe(r.queueAll)
 	r.options.Provider.Subscribe(r.queue.Add)
-	r.queue.Ready = func(ctx context.Context) error { return trigger.AllClosed(ctx, caughtUp) }
+	r.queue.Ready = func(ctx context.Context) error { return watch.AllClosed(ctx, caughtUp, membersListed) }
 	r.queue.Initial = r.review
 	return nil
 }
+
+// Ready returns once the manager's MultiKueueClusters and WorkerClusters have been listed.
+func (r *Roster) Ready(ctx context.Context) error { return r.queue.Ready(ctx) }
 
 // Configure replaces the entries from the hub's configuration.
 func (r *Roster) Configure(workers []config.Worker) {
@@ -126,10 +147,8 @@ func (r *Roster) Names() []string {
 	for _, worker := range r.published.List() {
 		names.Insert(worker.Name)
 	}
-	if r.members != nil {
-		for _, member := range r.members.List() {
-			names.Insert(member.Name)
-		}
+	for _, member := range r.members().List() {
+		names.Insert(member.Name)
 	}
 	return sets.List(names)
 }
@@ -152,9 +171,26 @@ func (r *Roster) queueAll() {
 	}
 }
 
-func (r *Roster) member(name string) (*observe.Member, bool) {
-	if r.members == nil {
-		return nil, false
+// UnwatchedKinds returns those of all the workers, each once.
+func (r *Roster) UnwatchedKinds() (all []v1alpha1.UnwatchedKind) {
+	for _, worker := range r.published.List() {
+		for _, kind := range worker.Status.UnwatchedKinds {
+			kind.OnWorker = true
+			if i := slices.IndexFunc(all, func(u v1alpha1.UnwatchedKind) bool { return u.Kind == kind.Kind && u.Reason == kind.Reason }); i < 0 {
+				all = append(all, kind)
+			} else if kind.Since.Before(&all[i].Since) {
+				all[i].Since = kind.Since
+			}
+		}
 	}
-	return r.members.Get("", name)
+	slices.SortFunc(all, func(a, b v1alpha1.UnwatchedKind) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Reason, b.Reason))
+	})
+	return all
 }
+
+func (r *Roster) members() *watch.Feed[*observe.Member] {
+	return watch.NewFeed[*observe.Member](r.options.Manager.Informer(multiKueueClusters()))
+}
+
+func (r *Roster) member(name string) (*observe.Member, bool) { return r.members().Get("", name) }

@@ -1,34 +1,16 @@
 package roster
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/observe"
 )
-
-// spokes returns a worker's SpokeStatuses, and whether the hub can tell.
-func (r *Roster) spokes(ctx context.Context, name string) (spokes []*observe.SpokeStatus, known bool) {
-	cluster, err := r.options.Provider.Get(ctx, multicluster.ClusterName(name))
-	if err != nil {
-		return nil, false
-	}
-	if !observe.Spokes().CachedBy(cluster.GetRESTMapper()) {
-		return nil, true
-	}
-	feed, err := observe.Open[*observe.SpokeStatus](ctx, cluster.GetCache(), observe.Spokes().Object)
-	if err != nil || !feed.Synced() {
-		return nil, false
-	}
-	return feed.List(), true
-}
 
 // describeSpoke folds a worker's SpokeStatuses into its status. Nothing of it changes with a heartbeat.
 func describeSpoke(into *v1alpha1.WorkerClusterStatus, spokes []*observe.SpokeStatus, now time.Time) {
@@ -40,7 +22,7 @@ func describeSpoke(into *v1alpha1.WorkerClusterStatus, spokes []*observe.SpokeSt
 	if len(spokes) == 0 {
 		into.Spoke = v1alpha1.Spoke{}
 		set(metav1.ConditionFalse, v1alpha1.SpokeNotInstalled,
-			"No spoke has run on the worker, or the hub may not read its status. To add one, run `runhub install worker` there and start runhub-spoke.")
+			"No spoke has run on the worker, or the hub may not read its status. To add one, run `runhub install worker --context WORKER --repair=MODE` with `report` or `safe`, and start runhub-spoke.")
 		return
 	}
 	// Spokes in several namespaces take turns at being the latest, so the running ones go by name.

@@ -24,7 +24,7 @@ type runServer struct {
 }
 
 func newRunServer(h *history) *runServer {
-	return &runServer{h: h, stream: &stream{kind: "MLRuns"}, byName: map[string]*v1alpha1.MLRun{}, bySource: map[types.UID]*v1alpha1.MLRun{}}
+	return &runServer{h: h, stream: h.manager.streams[mlRuns().Resource], byName: map[string]*v1alpha1.MLRun{}, bySource: map[types.UID]*v1alpha1.MLRun{}}
 }
 
 func mlRuns() schema.GroupResource {
@@ -77,9 +77,6 @@ func (s *runServer) commit(p *process, before, after *v1alpha1.MLRun) {
 	s.h.counts["MLRun writes"]++
 	s.h.note(p.name, "writes %s", summary{after})
 	s.h.checkWrite(before, after)
-	if !firm(&before.Status) && firm(&after.Status) {
-		p.noteHidden(after.Spec.Source.UID)
-	}
 	s.stream.publish(event{object: after})
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"runhub.dev/runhub/hub/internal/config"
 	"runhub.dev/runhub/hub/internal/export"
+	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/tools/emulator"
 )
 
@@ -49,7 +50,7 @@ func newCloud(h *history) *cloud {
 	c := &cloud{h: h, outages: map[string]int{}, sick: map[string]bool{}, claimed: map[runName]bool{}, letGo: map[runName]bool{}, closeDue: map[types.UID]time.Time{}}
 	settings := config.Export{
 		Mode:  pick(h.plot, config.ExportDisabled, config.ExportDisabled, config.ExportDisabled, config.ExportCreate, config.ExportCreate, config.ExportAdopt),
-		Since: config.Moment{At: h.began}, AllowedProjects: []string{h.manager.identity.Project, h.workers[0].identity.Project, h.workers[1].identity.Project},
+		Kinds: kinds.Names{"JobSet", "TrainJob"}, Since: config.Moment{At: h.began}, AllowedProjects: []string{h.manager.identity.Project, h.workers[0].identity.Project, h.workers[1].identity.Project},
 		CreateAfter: config.Duration{Duration: pick(h.plot, time.Second, 10*time.Second, 2*time.Minute)}, CloseDeadline: config.Duration{Duration: 24 * time.Hour},
 	}
 	var err error
@@ -90,8 +91,8 @@ func (c *cloud) takeDown(region string, lasting time.Duration) {
 }
 
 // launch starts the rival in a copy's pods.
-func (c *cloud) launch(in *jobSet) {
-	if !c.hasRival {
+func (c *cloud) launch(in *instance) {
+	if !c.hasRival || !in.job.kind.exported() || in.process != nil {
 		return
 	}
 	c.h.clock.Step(rivalDelay)
@@ -106,7 +107,7 @@ func (c *cloud) launch(in *jobSet) {
 	}
 }
 
-func (c *cloud) exit(in *jobSet, how emulator.Exit) {
+func (c *cloud) exit(in *instance, how emulator.Exit) {
 	if in.process == nil {
 		return
 	}

@@ -4,10 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/providers"
 )
 
 // A fault can destroy evidence: a copy comes and goes unwatched, or a hub dies with the only
@@ -24,7 +21,7 @@ const (
 const endWait = 30 * time.Second
 
 type fact struct {
-	about *jobSet
+	about *instance
 	kind  factKind
 }
 
@@ -35,10 +32,12 @@ const (
 	started  factKind = "started"
 	finished factKind = "finished"
 	deleted  factKind = "was deleted"
+	// tied is what a second object proves, without which the rest means nothing: a copy's parent, or an original's Workload.
+	tied factKind = "is tied to a run"
 )
 
-// shows returns what the JobSet's present state proves.
-func (j *jobSet) shows() []fact {
+// shows returns what its present state proves.
+func (j *instance) shows() []fact {
 	facts := []fact{{j, existed}}
 	if j.started() && j.active+j.done+j.restarts > 0 {
 		facts = append(facts, fact{j, started})
@@ -52,36 +51,33 @@ func (j *jobSet) shows() []fact {
 	return facts
 }
 
-func (p *process) hear(facts []fact) {
+func (p *process) hear(facts []fact, knownLate bool) {
 	for _, f := range facts {
 		if _, known := p.heard[f]; !known {
 			p.heard[f] = p.h.now()
 		}
-		if f.kind == deleted && f.about.site != p.h.manager && p.roster.links[f.about.site.name].status.State != providers.Connected {
-			f.about.replayed = true
+		if f.kind != deleted {
+			continue
+		}
+		if f.about.replayed = f.about.replayed || knownLate; !knownLate {
+			f.about.misdated = max(f.about.misdated, p.h.now().Sub(f.about.deletedAt))
 		}
 	}
 }
 
-// noteHidden marks the copies that the process is cut off from as it fixes a run's phase, unless the
-// manager tells it of them. To wait for every worker that is down would break I5.
-func (p *process) noteHidden(source types.UID) {
-	for _, c := range p.h.attemptsWhere(func(c *jobSet) bool { return c.job.source.uid == source && p.outages[c.site] > 0 }) {
-		j := c.job
-		told := c == j.copies[len(j.copies)-1] && j.workload != nil && j.workload.placedOn == c.site.name && p.calmFrom.Before(c.createdAt)
-		c.hidden = !told
+// heardOf returns since when the process has had all that it takes to know a fact.
+func (p *process) heardOf(f fact) (time.Time, bool) {
+	at, heard := p.heard[f]
+	if k, original := f.about.job.kind, f.about == f.about.job.source; original && (k == batchJob || k == leaderWorkerSet) || k == trainJob && f.about.runsHere() {
+		tiedAt, isTied := p.heard[fact{f.about, tied}]
+		return latest(at, tiedAt), heard && isTied
 	}
-	// Nor can it know a copy that is left only in another hub's memory.
-	for _, c := range p.h.attemptsWhere(func(c *jobSet) bool { return c.job.source.uid == source && c.deleted() && !c.site.spoke }) {
-		if _, heard := p.heard[fact{c, started}]; !heard && c.job.source.deleted() && !p.h.recorded(fact{c, started}) {
-			c.hidden = true
-		}
-	}
-	for _, j := range p.h.jobs {
-		if _, heard := p.heard[fact{j.source, finished}]; j.source.uid == source && j.source.deleted() && !heard {
-			j.source.hidden = true
-		}
-	}
+	return at, heard
+}
+
+// missedNothing reports whether no fault can have touched a job. One with another kind's watch has not.
+func (h *history) missedNothing(j *job) bool {
+	return h.faults.injected == 0 && !h.faults.unwatched[j.kind.runsAs()]
 }
 
 // troubled excuses the process for a while. A sick worker or region is never an excuse.
@@ -101,19 +97,24 @@ func (h *history) checkPromptness() {
 		}
 		p.checkClosing()
 		overdue := func(f fact) bool {
-			at, heard := p.heard[f]
+			at, heard := p.heardOf(f)
 			return heard && at.Before(deadline)
 		}
 		for _, j := range h.jobs {
+			calmFrom := latest(p.calmFrom, p.blindUntil[j.kind.runsAs()])
+			if calmFrom.After(deadline) {
+				continue
+			}
+			heardAt, _ := p.heardOf(fact{j.source, existed})
 			if !overdue(fact{j.source, existed}) && !h.survived[fact{j.source, existed}] {
 				continue
 			}
 			// If the hub first hears of a run after its end, then its first write waits with that.
 			if since := deadline.Add(-endWait); h.runs.bySource[j.source.uid] == nil && j.source.ended() && !j.local &&
-				(p.calmFrom.After(since) || p.heard[fact{j.source, existed}].After(since)) {
+				(calmFrom.After(since) || heardAt.After(since)) {
 				continue
 			}
-			for _, about := range append([]*jobSet{j.source}, j.copies...) {
+			for _, about := range append([]*instance{j.source}, j.copies...) {
 				for _, kind := range []factKind{existed, started, finished, deleted} {
 					if f := (fact{about, kind}); !h.survived[f] && overdue(f) {
 						h.survived[f] = true
@@ -130,8 +131,8 @@ func (p *process) checkClosing() {
 	if len(h.cloud.closeDue) == 0 || p.calmFrom.After(deadline) {
 		return
 	}
-	for _, c := range h.attemptsWhere(func(c *jobSet) bool { return !h.cloud.sick[c.site.region] }) {
-		since, due := h.cloud.closeDue[c.uid]
+	for _, c := range h.attemptsWhere(func(c *instance) bool { return !h.cloud.sick[c.site.region] }) {
+		since, due := h.cloud.closeDue[c.attemptUID()]
 		h.require(!due || since.After(deadline), "I5", "%s has not closed the cloud run of %s, whose region is well", p.name, c)
 	}
 }
@@ -162,13 +163,13 @@ func (h *history) recorded(f fact) bool {
 }
 
 // known reports whether the evidence of a fact survived, in a hub or in a spoke's report.
-func (h *history) known(about *jobSet, kind factKind) bool {
+func (h *history) known(about *instance, kind factKind) bool {
 	happened := kind == existed || kind == started && about.started() || kind == finished && about.result != "" || kind == deleted && about.deleted()
-	return happened && (about.site.spoke || h.survived[fact{about, kind}] || h.faults.injected == 0)
+	return happened && (about.reported() || h.survived[fact{about, kind}] || h.missedNothing(about.job))
 }
 
-func attemptOf(run *v1alpha1.MLRun, c *jobSet) *v1alpha1.Attempt {
-	if i := slices.IndexFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.UID == c.uid }); i >= 0 {
+func attemptOf(run *v1alpha1.MLRun, c *instance) *v1alpha1.Attempt {
+	if i := slices.IndexFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.UID == c.attemptUID() }); i >= 0 {
 		return &run.Status.Attempts[i]
 	}
 	return nil

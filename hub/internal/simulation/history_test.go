@@ -19,7 +19,7 @@ const (
 
 // history is one seed's fleet, hubs and cloud.
 type history struct {
-	timeline
+	scheduler
 	seed  uint64
 	began time.Time
 	// plot decides what the fleet does, and luck what befalls the hubs. They are apart, so that no
@@ -28,21 +28,28 @@ type history struct {
 
 	manager *site
 	workers []*site
-	jobs    []*job
-	runs    *runServer
-	cloud   *cloud
-	hubs    []*hub
-	faults  faults
+	// finishesOrphans is true from Kueue v0.18.
+	finishesOrphans bool
+	jobs            []*job
+	runs            *runServer
+	cloud           *cloud
+	hubs            []*hub
+	faults          faults
 
 	// survived has the facts that a hub was in a position to record.
 	survived map[fact]bool
 	atRest   bool
-	breach   *violationError
+	// churnedAtRest is the kind whose watch goes and comes back last of all, with nothing else amiss.
+	churnedAtRest kind
+	breach        *violationError
 
 	counts  map[string]int
 	tracing bool
 	trace   []string
 }
+
+// undecidable ends a history in which no hub could have been right.
+const undecidable = "undecidable"
 
 // violationError is a broken invariant.
 type violationError struct{ invariant, detail string }
@@ -52,7 +59,7 @@ func (v *violationError) Error() string { return v.invariant + ": " + v.detail }
 func newHistory(seed uint64, tracing bool) *history {
 	began := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 	h := &history{
-		timeline: timeline{clock: clocktesting.NewFakeClock(began)}, seed: seed, began: began,
+		scheduler: scheduler{clock: clocktesting.NewFakeClock(began)}, seed: seed, began: began,
 		plot: newDice(seed, 1), luck: newDice(seed, 2),
 		survived: map[fact]bool{}, counts: map[string]int{"histories": 1}, tracing: tracing,
 	}
@@ -64,7 +71,9 @@ func newHistory(seed uint64, tracing bool) *history {
 // play tells the story under faults, lets the hubs settle, and judges the result.
 func (h *history) play() (err error) {
 	defer func() {
-		if cause := recover(); h.breach != nil {
+		if cause := recover(); h.breach != nil && h.breach.invariant == undecidable {
+			h.counts["histories given up: "+h.breach.detail]++
+		} else if h.breach != nil {
 			err = h.breach
 		} else if cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
@@ -75,7 +84,7 @@ func (h *history) play() (err error) {
 	h.tell()
 
 	h.note("faults", "stop")
-	h.faults.oneIn = 0
+	h.faults.oneIn, h.faults.churns = 0, false
 	for _, hub := range h.hubs {
 		hub.process.mishaps = nil
 	}
@@ -88,7 +97,10 @@ func (h *history) play() (err error) {
 		hub.crash(time.Second)
 	}
 	h.wait(restTime)
-	h.cutOff(pick(h.luck, h.hubs...), pick(h.luck, h.workers...), restTime/2)
+	h.cutOff(pick(h.luck, h.hubs...), pick(h.luck, h.workers...), restTime/2, h.luck.oneIn(2))
+	h.wait(restTime)
+	h.churnedAtRest = pick(h.luck, jobSet, trainJob, batchJob, leaderWorkerSet)
+	h.churn(h.churnedAtRest, restTime/2)
 	h.wait(restTime)
 	return nil
 }

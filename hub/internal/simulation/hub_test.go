@@ -7,13 +7,15 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/client-go/tools/events"
 
+	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/export"
 	"runhub.dev/runhub/hub/internal/lease"
 	"runhub.dev/runhub/hub/internal/mldiag"
-	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/hub/internal/record"
 	"runhub.dev/runhub/hub/internal/store"
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/tools/emulator"
 )
 
@@ -50,10 +52,13 @@ type process struct {
 	// can excuse it for not recording one.
 	heard    map[fact]time.Time
 	calmFrom time.Time
+	// blindUntil is the same for one kind, whose watch on the manager was stopped.
+	blindUntil map[kind]time.Time
 }
 
 func (h *history) startHubs() {
 	h.faults.oneIn = pick(h.luck, 0, 30, 15, 15, 8, 8, 4)
+	h.faults.churns, h.faults.unwatched = h.luck.oneIn(3), map[kind]bool{}
 	count, elects := pick(h.luck, 1, 1, 2), h.luck.oneIn(2)
 	h.note("fleet", "has %d hubs, electing: %t; a fault in %d moves", count, elects, h.faults.oneIn)
 	if count > 1 {
@@ -76,23 +81,27 @@ func (b *hub) start() {
 		return
 	}
 	h.note(b.name, "starts")
-	p := &process{hub: b, lease: lease.New(nil, logr.Discard()), endTerm: func() {}, heard: map[fact]time.Time{}}
+	p := &process{hub: b, lease: lease.New(nil, logr.Discard()), endTerm: func() {}, heard: map[fact]time.Time{}, blindUntil: map[kind]time.Time{}}
 	b.process, p.manager, p.roster = p, p.connect(h.manager), newRoster(p)
 
-	runs, err := store.New(ctx, p.manager, noMetrics{})
+	runs, err := store.New(watch.NewFeed[*v1alpha1.MLRun](p.manager.Informer(mlRuns())), managerClient{process: p}, noMetrics{})
 	must(err)
-	p.recorder, err = record.New(ctx, p.manager, record.Options{
-		Runs: runs, Fleet: p.roster, Lease: p.lease, Kueue: &observe.KueueAPIs()[0], ManagerIdentity: h.manager.identity, Origin: origin,
-		Retention: 35 * 24 * time.Hour, BackfillRate: 20, ReadTimeout: probeTimeout, Clock: h.clock, Log: logr.Discard(), Metrics: noMetrics{},
+	p.recorder, err = record.New(ctx, record.Options{
+		Runs: runs, Fleet: p.roster, Lag: p.lagOf, Lease: p.lease, Manager: p.manager, ManagerIdentity: h.manager.identity, Origin: origin,
+		Destinations: []record.Destination{export.Claims{}}, Retention: 35 * 24 * time.Hour, BackfillRate: 20, ReadTimeout: probeTimeout,
+		Clock: h.clock, Events: &events.FakeRecorder{}, Log: logr.Discard(), Metrics: noMetrics{},
 	}, p.background)
 	must(err)
-	exporter, err := export.New(ctx, p.manager, export.Options{
+	exporter, err := export.New(ctx, managerClient{process: p}, export.Options{
 		Policy: h.cloud.policy, Runs: runs, Lease: p.lease, Cloud: mldiag.Options{Endpoint: emulator.InProcessEndpoint, Transport: cloudLink{p}},
 		OldRunsPerSecond: 20, Clock: h.clock, Log: logr.Discard(), Metrics: noMetrics{},
 	})
 	must(err)
 	drive(p, p.recorder.Queue, p.recorder)
-	drive(p, exporter.Queue, exporter)
+	drive(p, exporter.SettleQueue, exporter.Settler)
+	if h.cloud.enabled() {
+		drive(p, exporter.VisitQueue, exporter.Visitor)
+	}
 	p.campaign()
 }
 

@@ -3,20 +3,22 @@ package simulation
 import (
 	"maps"
 	"slices"
+	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	toolscache "k8s.io/client-go/tools/cache"
+
+	"runhub.dev/runhub/internal/watch"
 )
 
 // stream is the objects of one kind on one cluster, with every event so far.
 type stream struct {
-	kind     string
+	kind     watch.Kind
 	events   []event
 	watchers []*informer
 }
 
 type event struct {
-	object metav1.Object
+	object watch.Object
 	gone   bool
 	// facts are what the event proves.
 	facts []fact
@@ -31,8 +33,20 @@ func (s *stream) publish(e event) {
 	}
 }
 
+// find returns the object that has a name now, or nil.
+func (s *stream) find(name string) (found watch.Object) {
+	for _, e := range s.events {
+		if e.object.GetName() == name {
+			if found = e.object; e.gone {
+				found = nil
+			}
+		}
+	}
+	return found
+}
+
 // informer is one hub's cache of a stream. It calls its handlers as client-go does, but only when the
-// timeline says so.
+// scheduler says so.
 type informer struct {
 	toolscache.SharedIndexInformer // Nil: the hub needs no more than the methods below.
 	process                        *process
@@ -42,12 +56,14 @@ type informer struct {
 
 	delivered int
 	// holds counts the faults that keep events from it.
-	holds   int
-	stopped bool
+	holds        int
+	interruption interruption
+	stopped      bool
 }
 
-func (p *process) watch(s *stream) *informer {
+func (p *process) watch(s *stream, indexers toolscache.Indexers) *informer {
 	i := &informer{process: p, stream: s, indexer: sortedIndexer{toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, toolscache.Indexers{})}}
+	must(i.AddIndexers(indexers))
 	s.watchers = append(s.watchers, i)
 	i.relist()
 	return i
@@ -60,7 +76,7 @@ func (i *informer) deliver(through int) {
 }
 
 func (i *informer) apply(e event) {
-	i.process.hear(e.facts)
+	i.process.hear(e.facts, i.lag() > 0)
 	previous, known, err := i.indexer.Get(e.object)
 	must(err)
 	if e.gone {
@@ -99,9 +115,25 @@ func (i *informer) relist() {
 	i.delivered = len(i.stream.events)
 }
 
+// hold keeps events from it, in a way that shows once it has lasted for unnoticed.
+func (i *informer) hold(unnoticed time.Duration) {
+	i.interruption.begin(i.process.h.now(), unnoticed, i.holds == 0)
+	i.holds++
+}
+
+func (i *informer) lag() time.Duration {
+	if i == nil {
+		return 0
+	}
+	return i.interruption.lag(i.process.h.now(), i.holds > 0)
+}
+
 // release ends a hold. With a gap, the API server no longer has the events that were missed.
 func (i *informer) release(gap bool) {
-	if i.holds--; gap && i.holds == 0 && !i.stopped {
+	if i.holds--; i.holds == 0 {
+		i.interruption.end(i.process.h.now())
+	}
+	if gap && i.holds == 0 && !i.stopped {
 		i.relist()
 	}
 	i.deliver(len(i.stream.events))

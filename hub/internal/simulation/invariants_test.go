@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
@@ -15,12 +17,17 @@ func (h *history) checkWrite(before, after *v1alpha1.MLRun) {
 	h.require(!h.atRest, "I6", "an MLRun is written at rest: %s", summary{after})
 	source := after.Spec.Source
 	i := slices.IndexFunc(h.jobs, func(j *job) bool { return j.source.uid == source.UID })
-	if !h.require(i >= 0, "I1", "MLRun %s is for no JobSet of the manager's", after.Name) {
+	if !h.require(i >= 0, "I1", "MLRun %s is for no job of the manager's", after.Name) {
 		return
 	}
 	j, status := h.jobs[i], &after.Status
-	h.require(source.CreatedAt.Time.Equal(j.source.createdAt) && after.Spec.Local == j.local, "I1", "%s has the spec %+v", j.source, after.Spec)
+	for _, a := range status.Attempts {
+		h.require(!h.mistakable(j, a.UID), undecidable, "nothing tells two pod groups of one name apart")
+	}
+	h.require(source.CreatedAt.Time.Equal(j.source.createdAt) && source.Kind == string(j.kind) && source.APIGroup == j.kind.groupVersion().Group && j.managed() &&
+		(after.Spec.Local == j.local || j.kind.gated() && j.local && len(status.Attempts) == 0), "I1", "%s has the spec %+v", j.source, after.Spec)
 
+	h.checkIDs(j, before.Status.Attempts, status.Attempts)
 	for n := range status.Attempts {
 		a := &status.Attempts[n]
 		h.require(int(a.Number) == n+1 && int(status.Totals.Attempts) == len(status.Attempts), "I2", "the attempts of %s are misnumbered", j.source)
@@ -48,21 +55,19 @@ func (h *history) checkWrite(before, after *v1alpha1.MLRun) {
 	}
 
 	h.require(!status.Phase.Final() || j.source.ended(), "I3", "%s is %s, but the manager has not ended it", j.source, status.Phase)
-	if was := &before.Status; firm(was) {
+	if status.OutcomeKnown() {
+		h.require(slices.Contains(j.rightPhases(), status.Phase), outcome, "%s is %s, not one of %q", j.source, summary{after}, j.rightPhases())
+	}
+	if was := &before.Status; was.OutcomeKnown() {
 		h.require(status.Phase == was.Phase, "I3", "the final phase of %s changes from %s to %s", j.source, was.Phase, status.Phase)
 	}
-}
-
-// firm reports whether a run's phase may never change again.
-func firm(status *v1alpha1.MLRunStatus) bool {
-	return status.Phase.Final() && status.Reason != v1alpha1.ReasonOutcomeUnknown
 }
 
 func (h *history) checkAttempt(j *job, run *v1alpha1.MLRun, a *v1alpha1.Attempt) {
 	h.require(a.Local == j.local, "I2", "attempt %d of %s has local: %t", a.Number, j.source, a.Local)
 	if a.Evidence == v1alpha1.EvidenceInferred {
 		h.require(a.UID == "" && a.CreatedAt == nil && a.RunID == "", "I2", "attempt %d of %s stores a guess as a fact", a.Number, j.source)
-		h.require(h.faults.injected > 0, "I2", "attempt %d of %s is inferred, although the hub missed nothing", a.Number, j.source)
+		h.require(!h.missedNothing(j), "I2", "attempt %d of %s is inferred, although the hub missed nothing", a.Number, j.source)
 		return
 	}
 	c := j.attempt(a.UID)
@@ -73,6 +78,31 @@ func (h *history) checkAttempt(j *job, run *v1alpha1.MLRun, a *v1alpha1.Attempt)
 	h.require(!a.Identity.Known() || a.Identity == c.site.identity && a.RunID == c.sdkID(), "I2", "%s has the identity %v and the run ID %.6s", c, a.Identity, a.RunID)
 	h.require(a.Result.Phase == "" || a.Result.Phase == c.result && a.EndedAt.Time.Equal(c.finishedAt), "I2", "%s has a result that is not its own", c)
 	h.require(a.Open() || c.ended(), "I3", "the attempt of %s has ended, but the copy has not", c)
+	h.checkAllocations(c, a)
+}
+
+// mistakable reports whether a UID is that of a later pod group's copy, which no hub has a run for.
+// Nothing on a worker's Workload says which pod group of that name it was made for.
+func (h *history) mistakable(j *job, uid types.UID) bool {
+	return j.kind == podGroup && slices.ContainsFunc(h.jobs[slices.Index(h.jobs, j)+1:], func(later *job) bool {
+		return later.attempt(uid) != nil && later.kind == podGroup && h.runs.bySource[later.source.uid] == nil && !h.missedNothing(j)
+	})
+}
+
+// checkIDs lets only an inferred attempt go, and only that gain a UID.
+func (h *history) checkIDs(j *job, before, after []v1alpha1.Attempt) {
+	for i, is := range after {
+		h.require(is.ID != "" && !slices.ContainsFunc(after[:i], func(other v1alpha1.Attempt) bool { return other.ID == is.ID }), "I2", "attempt %d of %s has no ID of its own", is.Number, j.source)
+		isNew := !slices.ContainsFunc(before, func(was v1alpha1.Attempt) bool { return was.ID == is.ID })
+		for _, was := range before {
+			if was.UID != "" {
+				h.require((was.UID == is.UID) == (was.ID == is.ID), "I2", "the ID of %s changes", was.UID)
+			} else if isNew && is.Cluster == was.Cluster {
+				kept := slices.ContainsFunc(after, func(other v1alpha1.Attempt) bool { return other.ID == was.ID })
+				h.require(kept || was.Result.Phase != "", "I2", "the ID of inferred attempt %d of %s changes", was.Number, j.source)
+			}
+		}
+	}
 }
 
 func (h *history) checkCloudWrite(writer, method string, target runName, body []byte) {
@@ -95,13 +125,13 @@ func (h *history) checkCloudWrite(writer, method string, target runName, body []
 		h.require(target.id == copies[0].sdkID(), "I4", "the run of %s is created as %.6s, not under the SDK's ID", copies[0], target.id)
 	}
 	if sent.RunPhase != "ACTIVE" && h.cloud.phaseOf(target) == "ACTIVE" {
-		h.require(slices.ContainsFunc(copies, (*jobSet).ended), "I3", "the cloud run of %s is closed while the copy lives", copies[0])
+		h.require(slices.ContainsFunc(copies, (*instance).ended), "I3", "the cloud run of %s is closed while the copy lives", copies[0])
 	}
 }
 
 // copiesBehind returns the copies that a cloud run is about. Those of one second share it.
-func (h *history) copiesBehind(run runName, createdAt time.Time) []*jobSet {
-	return h.attemptsWhere(func(c *jobSet) bool {
-		return c.site.identity.Project == run.project && c.site.region == run.region && c.createdAt.Equal(createdAt)
+func (h *history) copiesBehind(run runName, createdAt time.Time) []*instance {
+	return h.attemptsWhere(func(c *instance) bool {
+		return c.job.kind.exported() && c.site.identity.Project == run.project && c.site.region == run.region && c.createdAt.Equal(createdAt)
 	})
 }

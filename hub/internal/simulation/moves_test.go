@@ -1,7 +1,9 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -10,7 +12,7 @@ import (
 	"runhub.dev/runhub/tools/emulator"
 )
 
-// A move is one write to the fleet, by a user, Kueue or the JobSet controller.
+// A move is one write to the fleet, by a user, Kueue or the job's controller.
 
 // beat comes before each move. Many fall into one second, so that timestamps and run IDs collide.
 func (h *history) beat() {
@@ -25,130 +27,179 @@ func (h *history) linger() {
 	h.wait(h.plot.between(0, pick(h.plot, time.Second, 10*time.Second, time.Minute)))
 }
 
-func (h *history) change(j *jobSet, what string, apply func()) {
+func (h *history) change(j *instance, what string, apply func()) {
 	h.beat()
 	apply()
+	if !j.deleted() {
+		j.writtenAt = h.second()
+	}
 	h.note(j.site.String(), "%s %s", j, what)
-	j.publish()
+	j.track(h.second())
+	j.publish(h.now())
 }
 
-func (h *history) create(j *job, on *site, uid string) *jobSet {
-	created := &jobSet{job: j, site: on, uid: types.UID(uid), suspended: true}
-	h.change(created, "is created", func() {
-		created.createdAt, created.paused, created.toggledAt, on.holder = h.second(), true, h.second(), created
-		if j.source == nil {
-			j.source, h.jobs = created, append(h.jobs, j)
+func (h *history) create(created *instance) {
+	j := created.job
+	h.change(created, "is created, a "+string(j.kind), func() {
+		created.suspended = j.kind != leaderWorkerSet
+		created.createdAt, created.paused, created.toggledAt, created.site.holders[j.kind.runsAs()] = h.second(), true, h.second(), created
+		if created == j.source {
+			h.jobs = append(h.jobs, j)
 		}
-		if on != h.manager || j.local {
+		if created.runsHere() {
 			j.copies = append(j.copies, created)
 		}
+		if j.kind == podGroup {
+			h.newWorkload(created)
+		}
 	})
-	return created
 }
 
-func (h *history) submit(local bool) *job {
-	return h.create(&job{local: local}, h.manager, fmt.Sprint("job", len(h.jobs)+1)).job
-}
-
-// copyTo makes a suspended copy, in place of any that was left there.
-func (h *history) copyTo(j *job, worker *site) *jobSet {
-	if worker.holder != nil {
-		h.remove(worker.holder)
+func (h *history) submit(k kind, local bool) *job {
+	if h.counts["jobs of kind "+string(k)]++; k == podGroup {
+		h.wait(2 * rounding) // Only their time ties its Workloads on the workers to it.
 	}
-	return h.create(j, worker, fmt.Sprint(j.source, "-copy", len(j.copies)+1))
+	j := &job{kind: k, local: local, waitsForPods: h.plot.oneIn(2)}
+	j.source = &instance{job: j, site: h.manager, uid: types.UID(fmt.Sprint("job", len(h.jobs)+1)), size: pick[int32](h.plot, 1, maxSize, maxSize)}
+	h.create(j.source)
+	return j
 }
 
-func (h *history) remove(j *jobSet) {
-	h.change(j, "is deleted", func() { j.deletedAt, j.site.holder = h.second(), nil })
+// copyTo makes a copy that has no pods yet, in place of any that was left there. Its Workloads come first.
+func (h *history) copyTo(j *job, worker *site) *instance {
+	if left := worker.holders[j.kind.runsAs()]; left != nil {
+		h.remove(left)
+	}
+	c := &instance{job: j, site: worker, uid: types.UID(fmt.Sprint(j.source, "-copy", len(j.copies)+1)), size: j.source.size}
+	if j.kind != podGroup {
+		h.createWorkloads(c)
+		h.grant(c)
+	}
+	h.create(c)
+	return c
+}
+
+func (h *history) remove(j *instance) {
+	h.change(j, "is deleted", func() { j.deletedAt, j.site.holders[j.job.kind.runsAs()] = h.second(), nil })
 	h.cloud.exit(j, pick(h.plot, emulator.ExitSIGTERM, emulator.ExitKilled))
+	if j != j.job.source {
+		h.deleteWorkloads(j)
+	}
 }
 
-func (h *history) start(c *jobSet) {
-	h.change(c, "is unsuspended", func() { c.suspended, c.paused, c.toggledAt = false, false, h.second() })
-	h.change(c, "has an active Job", func() {
-		if c.active = 1; !c.started() {
-			c.startedAt = h.second()
+func (h *history) start(c *instance) {
+	unsuspend := func() {
+		c.suspended, c.paused, c.toggledAt, c.toggles = false, false, h.second(), append(c.toggles, h.second())
+	}
+	if c.job.kind == podGroup {
+		h.change(c, "is admitted", func() {
+			h.give(c.workloads[0])
+			unsuspend()
+		})
+	} else if h.grant(c); !c.workloadsOwned() {
+		h.changeWorkloads(c, "gets an owner", func(wl *workload) { wl.adopted = true })
+	}
+	if !c.job.kind.gated() {
+		h.change(c, "is unsuspended", unsuspend)
+	}
+	h.change(c, "has pods", func() {
+		if c.active, c.startedAt = c.size-c.done, cmp.Or(c.startedAt, h.second()); c.job.kind == podGroup {
+			c.workloads[0].adopted = true
 		}
 	})
 }
 
-func (h *history) becomeReady(c *jobSet) {
-	h.change(c, "has a ready Job", func() {
-		if c.active, c.ready = 1, 1; c.readyAt.IsZero() {
-			c.readyAt = h.second()
-		}
-	})
+func (j *instance) workloadsOwned() bool {
+	return !slices.ContainsFunc(j.liveWorkloads(), func(wl *workload) bool { return !wl.owned() })
+}
+
+func (h *history) becomeReady(c *instance) {
+	h.change(c, "is ready", func() { c.active, c.ready, c.readyAt = c.size-c.done, c.size-c.done, cmp.Or(c.readyAt, h.second()) })
 	h.cloud.launch(c)
 }
 
-func (h *history) suspend(c *jobSet) {
-	h.change(c, "is suspended", func() { c.suspended, c.paused, c.toggledAt, c.active, c.ready = true, true, h.second(), 0, 0 })
-	h.cloud.exit(c, emulator.ExitSIGTERM)
+// suspend is an eviction on the cluster where it runs.
+func (h *history) suspend(c *instance) {
+	release := func(wl *workload) { wl.release("Preempted", h.second()) }
+	if c.job.kind == leaderWorkerSet {
+		h.changeWorkloads(c, "is evicted", release)
+		h.change(c, "has its pods gated", func() { c.ready = 0 })
+		return
+	}
+	h.change(c, "is suspended", func() {
+		c.suspended, c.paused, c.toggledAt, c.toggles, c.active, c.ready = true, true, h.second(), append(c.toggles, h.second()), 0, 0
+		if c.job.kind == podGroup {
+			release(c.workloads[0])
+		}
+	})
+	if h.cloud.exit(c, emulator.ExitSIGTERM); c.job.kind != podGroup {
+		h.changeWorkloads(c, "is evicted", release)
+	}
 }
 
-func (h *history) restart(c *jobSet) {
+func (h *history) restart(c *instance) {
 	h.cloud.exit(c, emulator.ExitException)
-	h.change(c, "restarts", func() { c.active, c.ready, c.restarts = 0, 0, c.restarts+1 })
+	h.change(c, "restarts", func() {
+		if c.ready = 0; !c.job.kind.gated() {
+			c.active, c.restarts = 0, c.restarts+1
+		}
+		if c.job.kind.runsAs() == jobSet {
+			c.done = 0
+		}
+	})
 }
 
-func (h *history) finish(c *jobSet) {
+// shrink lets one of two Jobs or pods succeed before the other.
+func (h *history) shrink(c *instance) {
+	h.change(c, "is half done", func() { c.active, c.ready, c.done = 1, 1, 1 })
+}
+
+func (h *history) finish(c *instance) {
 	result, exit := v1alpha1.PhaseSucceeded, emulator.ExitClean
 	if h.plot.oneIn(3) {
 		result, exit = v1alpha1.PhaseFailed, pick(h.plot, emulator.ExitException, emulator.ExitKilled, emulator.ExitNonZero)
 	}
 	h.cloud.exit(c, exit)
+	finish := func(wl *workload) { wl.finish, wl.finishedAt = string(result), h.second() }
 	h.change(c, "has "+string(result), func() {
-		c.active, c.ready, c.done, c.result, c.finishedAt = 0, 0, 1, result, h.second()
+		if c.active, c.ready, c.result, c.finishedAt = 0, 0, result, h.second(); result == v1alpha1.PhaseSucceeded {
+			c.done = c.size
+		}
 		if c.job.local {
 			c.job.decider = c
 		}
+		if c.job.kind == podGroup {
+			finish(c.workloads[0])
+		}
 	})
+	if c.job.kind != podGroup {
+		h.changeWorkloads(c, "is finished", finish)
+	}
 }
 
 // mirror is Kueue copying a copy's status to the original.
-func (h *history) mirror(c *jobSet) {
-	source := c.job.source
-	h.change(source, "mirrors "+c.String(), func() {
-		if source.progress, source.suspended = c.progress, c.suspended; c.result != "" {
-			c.job.decider = c
-		}
-	})
-}
-
-func (h *history) changeWorkload(j *job, what string, apply func(*workload)) {
-	h.beat()
-	if j.workload == nil {
-		j.workload = &workload{createdAt: h.second()}
+func (h *history) mirror(c *instance) {
+	if source := c.job.source; !c.job.kind.gated() {
+		h.change(source, "mirrors "+c.String(), func() {
+			if source.progress, source.suspended = c.progress, c.suspended; c.result != "" {
+				c.job.decider = c
+			}
+		})
 	}
-	apply(j.workload)
-	h.note("manager", "%s's Workload %s", j.source, what)
-	j.publishWorkload(false)
 }
 
-func (h *history) reserve(j *job) {
-	h.changeWorkload(j, "has quota", func(wl *workload) {
-		wl.reservedAt, wl.eviction, wl.deactivated, wl.nominated = h.second(), "", false, []string{h.workers[0].name, h.workers[1].name}
-	})
-}
-
-func (h *history) admit(c *jobSet) {
-	h.changeWorkload(c.job, "is admitted to "+c.site.name, func(wl *workload) { wl.admittedAt, wl.placedOn, wl.nominated = h.second(), c.site.name, nil })
-}
-
-func (h *history) evict(j *job, reason string) {
-	h.changeWorkload(j, "is evicted: "+reason, func(wl *workload) {
-		*wl = workload{createdAt: wl.createdAt, eviction: reason, evictedAt: h.second(), evictions: wl.evictions + 1, deactivated: reason == "Deactivated"}
-	})
-	source := j.source
-	h.change(source, "is suspended", func() { source.suspended, source.progress = true, progress{paused: true, toggledAt: h.second()} })
-}
-
-// withdraw deletes the original, and its Workload after it.
+// withdraw deletes the original, and its Workloads after it.
 func (h *history) withdraw(j *job) {
-	h.remove(j.source)
-	if j.workload != nil {
-		h.beat()
-		h.note("manager", "%s's Workload is deleted", j.source)
-		j.publishWorkload(true)
+	orphans := h.finishesOrphans && !j.local && j.kind != podGroup && len(j.source.workloads) > 0 && j.source.workloads[0].finish == ""
+	if orphans && h.plot.oneIn(3) {
+		h.episode("held by a finalizer")
+		h.change(j.source, "gets a deletionTimestamp", func() { j.source.terminatingAt = h.second() })
+		h.orphan(j)
+		h.linger()
+		orphans = false
 	}
+	if h.remove(j.source); orphans && !h.plot.oneIn(4) { // Otherwise the garbage collector is quicker.
+		h.orphan(j)
+	}
+	h.deleteWorkloads(j.source)
 }

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"slices"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
@@ -17,8 +18,8 @@ func (h *history) checkOutcome() {
 	for _, j := range h.jobs {
 		run := h.runs.bySource[j.source.uid]
 		if run == nil {
-			h.require(!h.known(j.source, existed), "I1", "%s has no MLRun", j.source)
-			h.counts["JobSets that no hub saw"]++
+			h.require(!j.managed() || !h.known(j.source, existed), "I1", "%s has no MLRun", j.source)
+			h.counts["jobs with no MLRun"]++
 			continue
 		}
 		if run.Status.Phase == "" {
@@ -28,6 +29,7 @@ func (h *history) checkOutcome() {
 		h.counts["MLRuns"]++
 		h.checkAttempts(j, run)
 		h.checkPhase(j, run)
+		h.checkTimes(j, run)
 		if h.cloud.enabled() {
 			h.checkExport(j, run)
 		}
@@ -54,7 +56,7 @@ func (h *history) checkAttempts(j *job, run *v1alpha1.MLRun) {
 		h.require(a.RunID == c.sdkID(), outcome, "%s has no run ID", c)
 		h.require(a.Open() != c.ended(), outcome, "the attempt of %s is still open", c)
 		h.require(a.Result.Phase != "" || !h.known(c, finished), outcome, "the result of %s is not recorded", c)
-		h.require(!a.EndUnseen || !h.known(c, deleted) || c.replayed && !c.site.spoke, outcome, "the end of %s is recorded as unseen", c)
+		h.require(!a.EndUnseen || !h.known(c, deleted) || c.replayed && !c.reported(), outcome, "the end of %s is recorded as unseen", c)
 		h.require(a.Stray == (!c.ended() && !c.suspended && j.source.ended()), outcome, "%s has stray: %t", c, a.Stray)
 	}
 	for _, a := range run.Status.Attempts {
@@ -69,7 +71,7 @@ func (h *history) checkAttempts(j *job, run *v1alpha1.MLRun) {
 func (h *history) checkPhase(j *job, run *v1alpha1.MLRun) {
 	status, attempts := &run.Status, j.attempts()
 	if !j.source.ended() {
-		if i := slices.IndexFunc(attempts, func(c *jobSet) bool { return !c.ended() }); i >= 0 {
+		if i := slices.IndexFunc(attempts, func(c *instance) bool { return !c.ended() }); i >= 0 {
 			h.require(status.Phase == v1alpha1.PhaseRunning && status.Canonical() == attemptOf(run, attempts[i]), outcome, "%s runs, but the MLRun is %s", attempts[i], summary{run})
 		} else {
 			waiting := []v1alpha1.Phase{v1alpha1.PhaseQueued, v1alpha1.PhaseRequeued, v1alpha1.PhaseSuspended}
@@ -80,7 +82,7 @@ func (h *history) checkPhase(j *job, run *v1alpha1.MLRun) {
 	if !h.require(status.Phase.Final(), outcome, "%s is over, but the MLRun is %s", j.source, summary{run}) {
 		return
 	}
-	if j.decider != nil && h.known(j.source, finished) && !j.source.hidden {
+	if j.decider != nil && h.known(j.source, finished) {
 		h.require(status.Phase == j.source.result, outcome, "%s has %s, but the MLRun is %s", j.source, j.source.result, summary{run})
 		// Two copies that finish alike in one second cannot be told apart.
 		canonical := status.Canonical()
@@ -88,53 +90,35 @@ func (h *history) checkPhase(j *job, run *v1alpha1.MLRun) {
 			outcome, "%s decided, but the MLRun is %s", j.decider, summary{run})
 		return
 	}
-	h.require(slices.Contains(h.verdictsOnDeletion(j, run), verdictOf(status)), outcome, "%s was deleted, and the MLRun is %s, not one of %q", j.source, summary{run}, h.verdictsOnDeletion(j, run))
-}
-
-// verdict is a final phase, or an admission that it is unknown.
-type verdict string
-
-const unknown verdict = "OutcomeUnknown"
-
-func verdictOf(status *v1alpha1.MLRunStatus) verdict {
-	if status.Reason == v1alpha1.ReasonOutcomeUnknown {
-		return unknown
+	if !status.OutcomeKnown() { // Any other phase was checked as it was written.
+		h.counts["unknown outcomes"]++
+		h.require(!h.missedNothing(j), outcome, "the outcome of %s is unknown, although the hub missed nothing", j.source)
 	}
-	return verdict(status.Phase)
 }
 
-// verdictsOnDeletion returns what a run may end as, if no hub could record a result of the manager's.
-func (h *history) verdictsOnDeletion(j *job, run *v1alpha1.MLRun) (allowed []verdict) {
+// rightPhases returns what a run that is over may be said to have ended as, whatever the hub missed.
+func (j *job) rightPhases() []v1alpha1.Phase {
 	if j.decider != nil {
-		allowed = append(allowed, verdict(j.source.result))
+		return []v1alpha1.Phase{j.source.result}
 	}
-	// The latest attempt's own result stands in. If no evidence of it is left, the one before is the latest.
-	attempts, cancellable := j.attempts(), j.decider == nil
-	for _, c := range slices.Backward(attempts) {
-		if c.result != "" {
-			allowed = append(allowed, verdict(c.result))
-		}
-		cancellable = cancellable || c != j.decider && (c.result == "" || !c.finishedAt.Before(j.source.deletedAt))
-		if c.hidden {
-			continue
-		}
-		if h.known(c, finished) && c.finishedAt.Before(j.source.deletedAt) && c == attempts[len(attempts)-1] {
-			return allowed
-		}
-		if attemptOf(run, c) != nil {
-			break
-		}
+	attempts := j.attempts()
+	if len(attempts) == 0 || attempts[len(attempts)-1].result == "" {
+		return []v1alpha1.Phase{v1alpha1.PhaseCancelled}
 	}
-	if cancellable {
-		allowed = append(allowed, verdict(v1alpha1.PhaseCancelled))
+	// The last copy's own result stands in. If that came after the deletion, both are true.
+	last := attempts[len(attempts)-1]
+	if last.finishedAt.Before(cmp.Or(j.source.terminatingAt, j.source.deletedAt, j.source.orphanedAt)) {
+		return []v1alpha1.Phase{last.result}
 	}
-	if h.faults.injected > 0 {
-		allowed = append(allowed, unknown)
-	}
-	return allowed
+	return []v1alpha1.Phase{last.result, v1alpha1.PhaseCancelled}
 }
 
 func (h *history) checkExport(j *job, run *v1alpha1.MLRun) {
+	if !j.kind.exported() {
+		exported := slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.Export.State != "" })
+		h.require(!exported && len(run.Finalizers) == 0, "I4", "a %s is exported: %s", j.kind, summary{run})
+		return
+	}
 	unclosed := slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.Export.Unclosed() })
 	// While a copy lives, the hub may be about to claim its run.
 	mayClaim := slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.Open() && a.Export.State == "" })
@@ -161,12 +145,12 @@ func (h *history) checkCloud() {
 		}
 		h.require(filed.Phase != "ACTIVE" || !owner.ended(), "I4", "the cloud run of %s stays ACTIVE", owner)
 		// A closed run may be frozen, and one that is shared may have been closed for the other copy.
-		if a != nil && a.Result.Phase != "" && len(copies) == 1 && (h.cloud.behaviour.CompletedWritable || !h.cloud.hasRival && h.faults.injected == 0) {
+		if a != nil && a.Result.Phase != "" && len(copies) == 1 && (h.cloud.behaviour.CompletedWritable || !h.cloud.hasRival && h.missedNothing(owner.job)) {
 			h.require((filed.Phase == "FAILED") == (owner.result == v1alpha1.PhaseFailed), outcome, "%s has %s, but its cloud run is %s", owner, owner.result, filed.Phase)
 		}
 	}
 }
 
-func (h *history) copiesOf(filed emulator.Run) []*jobSet {
+func (h *history) copiesOf(filed emulator.Run) []*instance {
 	return h.copiesBehind(runName{filed.Project, filed.Region, filed.ID}, filed.Workload.CreatedAt)
 }

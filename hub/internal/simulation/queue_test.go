@@ -47,8 +47,12 @@ func (q *queue[Key]) add(key Key, after time.Duration) {
 	}
 	q.due[key] = at
 	p.after(after, func() {
-		if q.due[key].Equal(at) {
-			delete(q.due, key)
+		if !q.due[key].Equal(at) {
+			return
+		}
+		if delete(q.due, key); p.busyUntil.After(at) {
+			q.add(key, 0)
+		} else {
 			q.reconcile(key)
 		}
 	})

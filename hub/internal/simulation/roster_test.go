@@ -69,17 +69,17 @@ func (r *roster) set(worker *site, state providers.State) {
 }
 
 // cut stops a worker's events at once. It takes two probes to notice.
-func (r *roster) cut(worker *site) {
+func (r *roster) cut(worker *site, unnoticed time.Duration) {
 	l := r.links[worker.name]
 	if l.cut {
 		return
 	}
 	l.status, _ = r.Status(worker.name)
 	l.cut = true
-	for _, informer := range l.connection.informers {
-		informer.holds++
+	for _, informer := range l.connection.informers() {
+		informer.hold(unnoticed)
 	}
-	r.process.after(r.process.h.luck.between(time.Second, 2*probeInterval), func() { r.giveUp(worker) })
+	r.process.after(r.process.h.luck.between(max(time.Second, unnoticed), 2*probeInterval), func() { r.giveUp(worker) })
 }
 
 func (r *roster) giveUp(worker *site) {
@@ -98,17 +98,17 @@ func (r *roster) reconnect(worker *site) {
 	gap := afresh || p.h.luck.oneIn(2)
 	p.h.note(p.name, "reaches %s; new cache: %t, gap: %t", worker, afresh, gap)
 	if l.connection != nil {
-		for _, informer := range l.connection.informers {
+		for _, informer := range l.connection.informers() {
 			informer.stopped = afresh
 			informer.release(gap)
 		}
 	}
 	if afresh {
 		l.connection = p.connect(worker)
-		must(p.recorder.Workers.Engage(context.Background(), multicluster.ClusterName(worker.name), l.connection))
+		must(p.recorder.Workers.Engage(context.Background(), multicluster.ClusterName(worker.name), &providers.Cluster{Watches: l.connection}))
 	}
 	if l.cut, l.status.ConfirmedAt = false, p.h.now(); gap {
-		l.status.WatchingSince = p.h.now()
+		l.connection.listedAt = p.h.now()
 	}
 	r.set(worker, providers.Connected)
 }

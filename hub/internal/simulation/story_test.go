@@ -2,21 +2,30 @@ package simulation
 
 import "slices"
 
-// The episodes follow what Kueue v0.17 was seen to do on a real fleet.
+// The episodes follow what Kueue v0.17 and v0.19 were seen to do on a real fleet.
 
-// maxEpisodes bounds the life of one JobSet.
+// maxEpisodes bounds the life of one job.
 const maxEpisodes = 4
 
-// tell submits the name once or more. The last JobSet may be left running.
+// tell submits the name once or more. The last job of each kind may be left running.
 func (h *history) tell() {
-	for left := pick(h.plot, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3); left > 0; left-- {
-		j := h.submit(h.plot.oneIn(8))
+	var plan []kind
+	for range pick(h.plot, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3) {
+		if len(plan) == 0 || h.plot.oneIn(2) {
+			plan = append(plan, pick(h.plot, jobSet, jobSet, trainJob, batchJob, leaderWorkerSet, podGroup))
+		} else {
+			plan = append(plan, plan[0])
+		}
+	}
+	for i, k := range plan {
+		needsName := slices.ContainsFunc(plan[i+1:], func(later kind) bool { return later.runsAs() == k.runsAs() })
+		j := h.submit(k, h.plot.oneIn(8))
 		if j.local {
 			h.runLocally(j)
 		} else {
 			h.runOnWorkers(j)
 		}
-		if h.linger(); !j.source.deleted() && (left > 1 || h.plot.oneIn(3)) {
+		if h.linger(); !j.source.deleted() && (needsName || h.plot.oneIn(3)) {
 			h.withdraw(j)
 		}
 		if j.source.ended() && !h.plot.oneIn(8) { // Otherwise Kueue cannot reach them, and they stay.
@@ -32,6 +41,9 @@ func (h *history) episode(what string) {
 
 func (h *history) runLocally(j *job) {
 	h.episode("local")
+	if j.kind != podGroup && (j.kind.runsAs() != jobSet || h.plot.oneIn(2)) {
+		h.createWorkloads(j.source)
+	}
 	h.start(j.source)
 	h.becomeReady(j.source)
 	if h.linger(); h.plot.oneIn(2) {
@@ -40,7 +52,7 @@ func (h *history) runLocally(j *job) {
 		h.start(j.source)
 		h.becomeReady(j.source)
 	}
-	if !h.plot.oneIn(3) {
+	if j.kind != leaderWorkerSet && !h.plot.oneIn(3) {
 		h.finish(j.source)
 	}
 }
@@ -49,13 +61,20 @@ func (h *history) runOnWorkers(j *job) {
 	if h.plot.oneIn(30) {
 		return
 	}
-	h.changeWorkload(j, "is created", func(*workload) {})
+	if j.kind != podGroup {
+		h.createWorkloads(j.source)
+	}
 	if h.plot.oneIn(30) {
 		return
 	}
 	// An episode takes the running copy, and returns the next, or nil if the run is over.
-	episodes := []func(*jobSet) *jobSet{
+	episodes := []func(*instance) *instance{
 		h.completion, h.completion, h.completion, h.deletion, h.preemption, h.pause, h.crashLoop, h.copyDeletion, h.rerun, h.workerLoss, h.workerLoss,
+	}
+	if j.kind == leaderWorkerSet {
+		episodes = append(episodes[3:8:8], h.workerLoss, h.scaling, h.scaling)
+	} else if j.kind != podGroup {
+		episodes = append(episodes, h.halfDone)
 	}
 	running := h.dispatch(j, pick(h.plot, h.workers...))
 	for n := 0; running != nil && n < maxEpisodes; n++ {
@@ -64,8 +83,10 @@ func (h *history) runOnWorkers(j *job) {
 	}
 }
 
-func (h *history) dispatch(j *job, worker *site) *jobSet {
-	h.reserve(j)
+func (h *history) dispatch(j *job, worker *site) *instance {
+	if h.reserve(j); h.plot.oneIn(4) {
+		h.race(j, h.otherWorker(worker))
+	}
 	c := h.copyTo(j, worker)
 	if h.plot.oneIn(5) { // The copy can start before the manager names its worker.
 		h.start(c)
@@ -81,7 +102,7 @@ func (h *history) dispatch(j *job, worker *site) *jobSet {
 }
 
 // redispatch follows an eviction, in which Kueue may make a copy that never starts.
-func (h *history) redispatch(j *job, workers ...*site) *jobSet {
+func (h *history) redispatch(j *job, workers ...*site) *instance {
 	if h.plot.oneIn(2) {
 		h.episode("extra copy")
 		h.remove(h.copyTo(j, pick(h.plot, workers...)))
@@ -90,9 +111,14 @@ func (h *history) redispatch(j *job, workers ...*site) *jobSet {
 }
 
 // collect is Kueue taking a finished copy's result, and removing the copy.
-func (h *history) collect(c *jobSet) {
+func (h *history) collect(c *instance) {
 	h.mirror(c)
-	h.changeWorkload(c.job, "is finished", func(wl *workload) { wl.finish, wl.finishedAt = string(c.result), h.second() })
+	source := c.job.source
+	h.changeWorkloads(source, "is finished", func(wl *workload) {
+		if wl.finish, wl.finishedAt = string(c.result), h.second(); c.job.kind == podGroup {
+			source.result, source.finishedAt, source.writtenAt, c.job.decider = c.result, h.second(), h.second(), c
+		}
+	})
 	h.remove(c)
 }
 
@@ -104,16 +130,16 @@ func (h *history) sweep(j *job) {
 	}
 }
 
-func (h *history) completion(c *jobSet) *jobSet {
+func (h *history) completion(c *instance) *instance {
 	h.episode("completion")
 	h.finish(c)
 	h.collect(c)
 	return nil
 }
 
-func (h *history) deletion(c *jobSet) *jobSet {
+func (h *history) deletion(c *instance) *instance {
 	h.episode("deletion")
-	if h.plot.oneIn(3) { // The manager never takes this result.
+	if c.job.kind != leaderWorkerSet && h.plot.oneIn(3) { // The manager never takes this result.
 		h.finish(c)
 	}
 	h.withdraw(c.job)
@@ -121,7 +147,7 @@ func (h *history) deletion(c *jobSet) *jobSet {
 	return nil
 }
 
-func (h *history) preemption(c *jobSet) *jobSet {
+func (h *history) preemption(c *instance) *instance {
 	h.episode("eviction")
 	h.evict(c.job, pick(h.plot, "Preempted", "Deactivated"))
 	h.suspend(c)
@@ -133,7 +159,7 @@ func (h *history) preemption(c *jobSet) *jobSet {
 }
 
 // pause is a preemption on the worker, after which the same copy resumes.
-func (h *history) pause(c *jobSet) *jobSet {
+func (h *history) pause(c *instance) *instance {
 	h.episode("suspension")
 	h.suspend(c)
 	h.evict(c.job, "AdmissionCheck")
@@ -148,7 +174,7 @@ func (h *history) pause(c *jobSet) *jobSet {
 	return c
 }
 
-func (h *history) crashLoop(c *jobSet) *jobSet {
+func (h *history) crashLoop(c *instance) *instance {
 	h.episode("restart")
 	h.restart(c)
 	h.mirror(c)
@@ -157,15 +183,33 @@ func (h *history) crashLoop(c *jobSet) *jobSet {
 	return c
 }
 
-func (h *history) copyDeletion(c *jobSet) *jobSet {
+func (h *history) halfDone(c *instance) *instance {
+	if c.size-c.done > 1 {
+		h.episode("half done")
+		h.shrink(c)
+		h.mirror(c)
+	}
+	return c
+}
+
+func (h *history) scaling(c *instance) *instance {
+	h.episode("scaling")
+	h.scale(c)
+	return c
+}
+
+func (h *history) copyDeletion(c *instance) *instance {
 	h.episode("copy deleted")
-	h.remove(c)
+	if h.remove(c); h.finishesOrphans && h.plot.oneIn(3) { // The worker's Workload is finished, and Kueue mirrors that.
+		h.orphan(c.job)
+		return nil
+	}
 	h.evict(c.job, "AdmissionCheck")
 	return h.redispatch(c.job, h.workers...)
 }
 
 // rerun follows a TTL that removes the copy before Kueue reads its result.
-func (h *history) rerun(c *jobSet) *jobSet {
+func (h *history) rerun(c *instance) *instance {
 	h.episode("TTL rerun")
 	h.finish(c)
 	h.remove(c)
@@ -174,12 +218,16 @@ func (h *history) rerun(c *jobSet) *jobSet {
 }
 
 // workerLoss has two copies run at once. It is Kueue that loses the worker: the hub has its own link.
-func (h *history) workerLoss(old *jobSet) *jobSet {
+func (h *history) workerLoss(old *instance) *instance {
 	h.episode("lost worker")
 	h.evict(old.job, "AdmissionCheck")
-	replacement := h.redispatch(old.job, h.workers[1-slices.Index(h.workers, old.site)])
+	replacement := h.redispatch(old.job, h.otherWorker(old.site))
 	h.linger()
-	switch h.plot.IntN(4) {
+	turn := h.plot.IntN(4)
+	if old.job.kind == leaderWorkerSet { // It has no result.
+		turn = pick(h.plot, 0, 3)
+	}
+	switch turn {
 	case 0: // Kueue reconnects, and keeps the old copy. clusterName stays wrong.
 		h.remove(replacement)
 		h.mirror(old)
@@ -198,3 +246,5 @@ func (h *history) workerLoss(old *jobSet) *jobSet {
 	}
 	return nil
 }
+
+func (h *history) otherWorker(than *site) *site { return h.workers[1-slices.Index(h.workers, than)] }

@@ -28,12 +28,7 @@ func statusPatch(run *v1alpha1.MLRun, want *v1alpha1.MLRunStatus) ([]byte, error
 	p := &patch{operations: []jsonpatch.Operation{{Operation: "replace", Path: "/metadata/resourceVersion", Value: run.ResourceVersion}}}
 	before, after := run.Status, *want
 
-	diffList(p, "/status/attempts", before.Attempts, after.Attempts, func(was, is v1alpha1.Attempt) bool {
-		if was.UID != "" {
-			return was.UID == is.UID
-		}
-		return is.Number == successor(was, run.Status.Attempts, want.Attempts)
-	})
+	diffList(p, "/status/attempts", before.Attempts, after.Attempts, func(was, is v1alpha1.Attempt) bool { return was.Key() == is.Key() })
 	diffList(p, "/status/conditions", before.Conditions, after.Conditions, func(was, is metav1.Condition) bool { return was.Type == is.Type })
 	before.Attempts, before.Conditions, after.Attempts, after.Conditions = nil, nil, nil, nil
 	diff(p, "/status", before, after)
@@ -42,24 +37,6 @@ func statusPatch(run *v1alpha1.MLRun, want *v1alpha1.MLRunStatus) ([]byte, error
 		return nil, fmt.Errorf("computing a patch: %w", p.err)
 	}
 	return json.Marshal(p.operations)
-}
-
-// successor returns the number that an inferred attempt has among the wanted ones, or zero if it is
-// gone. It has no UID until it is upgraded in place, and an insert before it takes its number.
-func successor(was v1alpha1.Attempt, stored, wanted []v1alpha1.Attempt) int32 {
-	candidates := slices.DeleteFunc(slices.Clone(wanted), func(is v1alpha1.Attempt) bool {
-		return is.Number < was.Number || is.UID != "" && slices.ContainsFunc(stored, func(a v1alpha1.Attempt) bool { return a.UID == is.UID })
-	})
-	for _, is := range candidates {
-		stillInferred := is.UID == "" && is.Cluster == was.Cluster
-		if is.AdmittedAt.Equal(was.AdmittedAt) && (stillInferred || was.AdmittedAt != nil) {
-			return is.Number
-		}
-	}
-	if len(candidates) > 0 && candidates[0].Number == was.Number {
-		return was.Number
-	}
-	return 0
 }
 
 type patch struct {

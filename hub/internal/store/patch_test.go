@@ -28,8 +28,10 @@ func inferred(number int32, cluster string, admittedAt *metav1.Time) v1alpha1.At
 	return v1alpha1.Attempt{Number: number, Cluster: cluster, Evidence: v1alpha1.EvidenceInferred, AdmittedAt: admittedAt}
 }
 
-func admitted(a v1alpha1.Attempt, at *metav1.Time) v1alpha1.Attempt {
-	a.AdmittedAt = at
+// upgraded returns an inferred attempt once its copy is found. It keeps its key as its ID.
+func upgraded(guess v1alpha1.Attempt, number int32, uid types.UID) v1alpha1.Attempt {
+	a := watched(number, uid)
+	a.ID, a.AdmittedAt = guess.Key(), guess.AdmittedAt
 	return a
 }
 
@@ -104,14 +106,14 @@ func TestStatusPatch(t *testing.T) {
 		},
 		"an inferred attempt is upgraded": {
 			attempts(watched(1, "a"), inferred(2, "worker-b", minute(2))),
-			attempts(watched(1, "a"), admitted(watched(2, "b"), minute(2))), "01",
+			attempts(watched(1, "a"), upgraded(inferred(2, "worker-b", minute(2)), 2, "b")), "01",
 		},
-		"an upgrade names the cluster and the admission": {
-			attempts(inferred(1, "", nil)), attempts(admitted(watched(1, "a"), minute(1))), "0",
+		"an upgrade names the cluster": {
+			attempts(inferred(1, "", nil)), attempts(upgraded(inferred(1, "", nil), 1, "a")), "0",
 		},
 		"the first of two inferred attempts is upgraded": {
 			attempts(inferred(1, "worker-a", minute(1)), inferred(2, "worker-a", minute(2))),
-			attempts(admitted(watched(1, "a"), minute(1)), inferred(2, "worker-a", minute(2))), "01",
+			attempts(upgraded(inferred(1, "worker-a", minute(1)), 1, "a"), inferred(2, "worker-a", minute(2))), "01",
 		},
 		"an insert takes an inferred attempt's number": {
 			attempts(inferred(1, "worker-b", nil)), attempts(watched(1, "a"), inferred(2, "worker-b", nil)), "-0",
@@ -121,7 +123,7 @@ func TestStatusPatch(t *testing.T) {
 			attempts(watched(1, "a"), inferred(2, "x", minute(1)), inferred(3, "x", minute(2))), "-01",
 		},
 		"an insert and an upgrade at once": {
-			attempts(inferred(1, "worker-b", minute(2))), attempts(watched(1, "a"), admitted(watched(2, "b"), minute(2))), "-0",
+			attempts(inferred(1, "worker-b", minute(2))), attempts(watched(1, "a"), upgraded(inferred(1, "worker-b", minute(2)), 2, "b")), "-0",
 		},
 		"a known copy takes a trimmed inferred attempt's number": {
 			attempts(watched(1, "b"), inferred(2, "x", nil)), attempts(watched(1, "a"), watched(2, "b")), "-0",

@@ -12,14 +12,18 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
 )
 
 // ErrStale means that a write was based on an old MLRun. The store now has the current one, so the
@@ -28,47 +32,60 @@ var ErrStale = errors.New("the MLRun has changed")
 
 // Store is safe for concurrent use. The MLRuns that it returns are shared, and must not be modified.
 type Store struct {
-	*observe.Feed[*v1alpha1.MLRun]
-	client    client.Client
-	live      client.Reader
-	bySource  func(string) []*v1alpha1.MLRun
-	byCluster func(string) []*v1alpha1.MLRun
-	writes    *prometheus.CounterVec
+	*watch.Feed[*v1alpha1.MLRun]
+	client client.Client
+	live   client.Reader
+	writes *prometheus.CounterVec
 
 	// ahead has the MLRuns that are newer here than in the cache, by source and name. Without it,
 	// an event that follows a write closely would cost a second, conflicting one.
 	mu    sync.Mutex
-	ahead map[types.NamespacedName]map[string]*v1alpha1.MLRun
+	ahead map[model.Key]map[string]*v1alpha1.MLRun
 }
 
-// New returns the store of a manager's MLRuns.
-func New(ctx context.Context, manager cluster.Cluster, metrics prometheus.Registerer) (*Store, error) {
-	feed, err := observe.Open[*v1alpha1.MLRun](ctx, manager.GetCache(), &v1alpha1.MLRun{})
-	if err != nil {
-		return nil, err
-	}
+// The indexes of the cache.
+const (
+	bySource  = "source"
+	byCluster = "cluster"
+	byReason  = "reason"
+)
+
+// Kind is the watch of the manager's MLRuns.
+func Kind() watch.Kind {
+	shapes := model.NewShapes()
+	kind := watch.Reducing("MLRun", schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: "mlruns"}, func(run *v1alpha1.MLRun) *v1alpha1.MLRun {
+		run.TypeMeta, run.ManagedFields = metav1.TypeMeta{}, nil
+		shapes.Share(run.Status.PodSets)
+		for i := range run.Status.Attempts {
+			for _, allocation := range run.Status.Attempts[i].Allocations {
+				shapes.Share(allocation.PodSets)
+			}
+		}
+		return run
+	})
+	kind.Required = true
+	return kind
+}
+
+// New returns the store of a manager's MLRuns. The feed has those of Kind.
+func New(feed *watch.Feed[*v1alpha1.MLRun], manager cluster.Cluster, metrics prometheus.Registerer) (*Store, error) {
 	s := &Store{
 		Feed: feed, client: manager.GetClient(), live: manager.GetAPIReader(),
-		ahead: map[types.NamespacedName]map[string]*v1alpha1.MLRun{},
+		ahead: map[model.Key]map[string]*v1alpha1.MLRun{},
 		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "runhub_mlrun_writes_total", Help: "Requests that change an MLRun, by verb and result.",
 		}, []string{"verb", "result"}),
 	}
-	if s.bySource, err = feed.Index("source", func(run *v1alpha1.MLRun) []string { return []string{SourceOf(run).String()} }); err != nil {
-		return nil, err
-	}
-	if s.byCluster, err = feed.Index("cluster", awaitedClusters); err != nil {
+	if err := feed.AddIndexers(toolscache.Indexers{
+		bySource:  watch.Index(func(run *v1alpha1.MLRun) []string { return []string{kinds.KeyOf(run).String()} }),
+		byCluster: watch.Index(awaitedClusters), byReason: watch.Index(unknownOutcome),
+	}); err != nil {
 		return nil, err
 	}
 	for _, verb := range []string{"create", "patch", "delete"} {
 		s.writes.WithLabelValues(verb, "ok") // So that "none" reads as zero, not as absent.
 	}
 	return s, metrics.Register(s.writes)
-}
-
-// SourceOf returns the name of a run's JobSet.
-func SourceOf(run *v1alpha1.MLRun) types.NamespacedName {
-	return types.NamespacedName{Namespace: run.Namespace, Name: run.Spec.Source.Name}
 }
 
 func awaitedClusters(run *v1alpha1.MLRun) (clusters []string) {
@@ -81,11 +98,23 @@ func awaitedClusters(run *v1alpha1.MLRun) (clusters []string) {
 }
 
 // Awaiting returns the runs with an attempt on a worker that is open, or lacks the worker's identity.
-func (s *Store) Awaiting(cluster string) []*v1alpha1.MLRun { return s.byCluster(cluster) }
+func (s *Store) Awaiting(cluster string) []*v1alpha1.MLRun { return s.Select(byCluster, cluster) }
 
-// OfSource returns the runs of every incarnation of a JobSet name, with this process's own writes.
-func (s *Store) OfSource(ctx context.Context, source types.NamespacedName) ([]*v1alpha1.MLRun, error) {
-	runs := s.bySource(source.String())
+func unknownOutcome(run *v1alpha1.MLRun) []string {
+	if run.Status.Reason != v1alpha1.ReasonOutcomeUnknown {
+		return nil
+	}
+	return []string{string(run.Status.Reason)}
+}
+
+// WithUnknownOutcome returns the final runs that later evidence may give another phase.
+func (s *Store) WithUnknownOutcome() []*v1alpha1.MLRun {
+	return s.Select(byReason, string(v1alpha1.ReasonOutcomeUnknown))
+}
+
+// OfSource returns the runs of every incarnation of a key, with this process's own writes.
+func (s *Store) OfSource(ctx context.Context, source model.Key) ([]*v1alpha1.MLRun, error) {
+	runs := s.Select(bySource, source.String())
 	for _, known := range s.aheadOf(source) {
 		i := slices.IndexFunc(runs, func(run *v1alpha1.MLRun) bool { return run.Name == known.Name })
 		switch {
@@ -114,7 +143,7 @@ func (s *Store) Create(ctx context.Context, run *v1alpha1.MLRun) (*v1alpha1.MLRu
 		if readErr != nil {
 			return nil, readErr
 		}
-		if current.Spec.Source.UID == run.Spec.Source.UID && SourceOf(current) == SourceOf(run) {
+		if current.Spec.Source.UID == run.Spec.Source.UID && kinds.KeyOf(current) == kinds.KeyOf(run) {
 			return nil, ErrStale
 		}
 		s.forget(current)
@@ -151,6 +180,13 @@ func (s *Store) SetFinalizer(ctx context.Context, run *v1alpha1.MLRun, finalizer
 	return s.patched(ctx, run, patched, s.client.Patch(ctx, patched, client.MergeFromWithOptions(run, client.MergeFromWithOptimisticLock{})))
 }
 
+// SetLocal notes that a run is on the manager, if it is unchanged since it was read, and returns the result.
+func (s *Store) SetLocal(ctx context.Context, run *v1alpha1.MLRun) (*v1alpha1.MLRun, error) {
+	patched := run.DeepCopy()
+	patched.Spec.Local = true
+	return s.patched(ctx, run, patched, s.client.Patch(ctx, patched, client.MergeFromWithOptions(run, client.MergeFromWithOptimisticLock{})))
+}
+
 func (s *Store) patched(ctx context.Context, run, patched *v1alpha1.MLRun, err error) (*v1alpha1.MLRun, error) {
 	if err != nil {
 		err = s.explain(ctx, run, err)
@@ -164,8 +200,11 @@ func (s *Store) patched(ctx context.Context, run, patched *v1alpha1.MLRun, err e
 
 // Delete removes a run, if it is unchanged since it was read.
 func (s *Store) Delete(ctx context.Context, run *v1alpha1.MLRun) error {
-	err := client.IgnoreNotFound(s.client.Delete(ctx, run.DeepCopy(), client.Preconditions{UID: &run.UID, ResourceVersion: &run.ResourceVersion}))
-	if err != nil {
+	err := s.client.Delete(ctx, run.DeepCopy(), client.Preconditions{UID: &run.UID, ResourceVersion: &run.ResourceVersion})
+	if apierrors.IsNotFound(err) { // The cache has yet to hear of an earlier deletion.
+		s.writes.WithLabelValues("delete", "conflict").Inc()
+		return nil
+	} else if err != nil {
 		err = s.explain(ctx, run, err)
 	}
 	if s.count("delete", err) != nil {
@@ -211,7 +250,7 @@ func (s *Store) refresh(ctx context.Context, run *v1alpha1.MLRun) (*v1alpha1.MLR
 func (s *Store) remember(run *v1alpha1.MLRun) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	source := SourceOf(run)
+	source := kinds.KeyOf(run)
 	if s.ahead[source] == nil {
 		s.ahead[source] = map[string]*v1alpha1.MLRun{}
 	}
@@ -224,7 +263,7 @@ func (s *Store) remember(run *v1alpha1.MLRun) {
 func (s *Store) forget(run *v1alpha1.MLRun) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	source := SourceOf(run)
+	source := kinds.KeyOf(run)
 	if known := s.ahead[source][run.Name]; known == nil || newer(known, run) {
 		return
 	}
@@ -233,7 +272,7 @@ func (s *Store) forget(run *v1alpha1.MLRun) {
 	}
 }
 
-func (s *Store) aheadOf(source types.NamespacedName) (runs []*v1alpha1.MLRun) {
+func (s *Store) aheadOf(source model.Key) (runs []*v1alpha1.MLRun) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, run := range s.ahead[source] {
@@ -244,6 +283,5 @@ func (s *Store) aheadOf(source types.NamespacedName) (runs []*v1alpha1.MLRun) {
 }
 
 func newer(a, b *v1alpha1.MLRun) bool {
-	order, err := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
-	return err == nil && order > 0
+	return model.OlderVersion(b.ResourceVersion, a.ResourceVersion)
 }

@@ -64,15 +64,3 @@ func (s *Source[Key]) add(key Key, priority int) {
 		(*queue).AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, key)
 	}
 }
-
-// AllClosed waits for every channel to be closed.
-func AllClosed(ctx context.Context, channels ...<-chan struct{}) error {
-	for _, channel := range channels {
-		select {
-		case <-channel:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}

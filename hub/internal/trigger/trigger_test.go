@@ -87,16 +87,3 @@ func TestStartNeedsAPriorityQueue(t *testing.T) {
 		t.Error("a plain queue was accepted")
 	}
 }
-
-func TestAllClosed(t *testing.T) {
-	closed, open := make(chan struct{}), make(chan struct{})
-	close(closed)
-	if err := AllClosed(t.Context(), closed, closed); err != nil {
-		t.Errorf("all closed: got %v", err)
-	}
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	if err := AllClosed(ctx, closed, open); !errors.Is(err, context.Canceled) {
-		t.Errorf("one open: got %v", err)
-	}
-}

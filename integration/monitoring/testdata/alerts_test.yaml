@@ -19,6 +19,19 @@ tests:
   - {eval_time: 40m, alertname: RunhubExportBacklog}
   - {eval_time: 40m, alertname: RunhubStrayCopy}
 
+- name: the leader is refused from the tenth minute, and the standby has a short outage
+  interval: 1m
+  input_series:
+  - {series: 'runhub_ready{job="hub", instance="a"}', values: 1x9 0x10}
+  - {series: 'runhub_ready{job="hub", instance="b"}', values: 1x11 0x2 1x5}
+  alert_rule_test:
+  - {eval_time: 14m, alertname: RunhubHubNotReady}
+  - eval_time: 15m
+    alertname: RunhubHubNotReady
+    exp_alerts:
+    - exp_labels: {severity: critical, job: hub, instance: a}
+      exp_annotations: {summary: 'The hub at a cannot read or write the manager.', runbook: 'docs/alerts.md#runhubhubnotready'}
+
 - name: both replicas vanish
   interval: 1m
   input_series:
@@ -89,10 +102,25 @@ tests:
     alertname: RunhubStrayCopy
     exp_alerts: &stray
     - exp_labels: {severity: warning, job: hub, cluster: w2}
-      exp_annotations: {summary: Worker w2 runs 2 JobSet(s) that nobody waits for., runbook: 'docs/alerts.md#runhubstraycopy'}
+      exp_annotations: {summary: Worker w2 runs 2 job(s) that nobody waits for., runbook: 'docs/alerts.md#runhubstraycopy'}
   - {eval_time: 21m, alertname: RunhubStrayCopy, exp_alerts: *stray}
   - {eval_time: 23m, alertname: RunhubStrayCopy, exp_alerts: *stray}
   - {eval_time: 30m, alertname: RunhubStrayCopy}
+
+- name: the role on the manager lacks two kinds
+  interval: 1m
+  input_series:
+  - {series: 'runhub_leader{job="hub", instance="a"}', values: 1x20}
+  - {series: 'runhub_unwatched_kinds{job="hub", instance="a", cluster="(manager)"}', values: 2x15 0x5}
+  - {series: 'runhub_unwatched_kinds{job="hub", instance="a", cluster="w1"}', values: 0x20}
+  alert_rule_test:
+  - {eval_time: 9m, alertname: RunhubKindNotWatched}
+  - eval_time: 10m
+    alertname: RunhubKindNotWatched
+    exp_alerts:
+    - exp_labels: {severity: warning, job: hub, cluster: (manager)}
+      exp_annotations: {summary: The hub cannot watch 2 kind(s) of job on (manager)., runbook: 'docs/alerts.md#runhubkindnotwatched'}
+  - {eval_time: 18m, alertname: RunhubKindNotWatched}
 
 - name: another hub's healthy worker of the same name hides nothing
   interval: 1m
@@ -121,7 +149,7 @@ tests:
     alertname: RunhubStrayCopy
     exp_alerts:
     - exp_labels: {severity: warning, job: hub, cluster: manager, exported_cluster: w2}
-      exp_annotations: {summary: Worker w2 runs 1 JobSet(s) that nobody waits for., runbook: 'docs/alerts.md#runhubstraycopy'}
+      exp_annotations: {summary: Worker w2 runs 1 job(s) that nobody waits for., runbook: 'docs/alerts.md#runhubstraycopy'}
 
 - name: an export that is always busy, but never over ten minutes late
   interval: 1m

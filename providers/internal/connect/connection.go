@@ -3,6 +3,7 @@ package connect
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -13,20 +14,24 @@ import (
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
+
+	"runhub.dev/runhub/internal/watch"
 )
 
-// Connection reads from one API server. It refuses to send anything but GET, whatever its
-// credentials would allow. Those can be replaced without disturbing a watch, and so can the route.
+// Connection leads to one API server. Unless it is writable, it refuses to send anything but GET,
+// whatever its credentials would allow. Those can be replaced without disturbing a watch, and so can the route.
 type Connection struct {
 	server    *url.URL // What clients call it, by whichever route their requests go.
 	caData    []byte
+	writable  bool
 	dialer    *connrotation.Dialer
 	transport atomic.Pointer[transport]
-	probes    rest.Interface
+	client    *watch.Client
 }
 
 // transport carries one set of credentials, by one route.
@@ -50,12 +55,17 @@ func New(config *rest.Config) (*Connection, error) {
 	if err := c.Authenticate(config); err != nil {
 		return nil, err
 	}
-	client, err := discovery.NewDiscoveryClientForConfigAndClient(c.Config(), httpClient(c))
-	if err != nil {
-		return nil, err
-	}
-	c.probes = client.RESTClient()
+	c.client = watch.NewClient(server, c)
 	return c, nil
+}
+
+// NewWritable is New for the manager.
+func NewWritable(config *rest.Config) (*Connection, error) {
+	c, err := New(config)
+	if err == nil {
+		c.writable = true
+	}
+	return c, err
 }
 
 // Serves reports whether config describes the server that this connection leads to.
@@ -87,7 +97,7 @@ func (c *Connection) Authenticate(config *rest.Config) error {
 // RoundTrip implements http.RoundTripper.
 func (c *Connection) RoundTrip(request *http.Request) (*http.Response, error) {
 	// An upgraded GET is how exec and port-forward begin.
-	if request.Method != http.MethodGet || request.Header.Get("Upgrade") != "" {
+	if request.Method != http.MethodGet && !c.writable || request.Header.Get("Upgrade") != "" {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
@@ -109,50 +119,64 @@ func (c *Connection) RoundTrip(request *http.Request) (*http.Response, error) {
 // HangUp closes the open sockets. Later requests dial again.
 func (c *Connection) HangUp() { c.dialer.CloseAll() }
 
-// Probe lists the metadata of one object, which tests the route, the credentials, the permission
-// and the API in a single request.
+// Client sends its requests over this connection.
+func (c *Connection) Client() *watch.Client { return c.client }
+
+// Probe asks what the cluster serves, which tests the route and the credentials too.
 //
 // It returns when ctx ends, although client-go waits for an exec plugin regardless. A probe left
 // behind like that makes later ones time out unsent, so that they do not pile up.
-func (c *Connection) Probe(ctx context.Context, resource schema.GroupVersionResource) *Failure {
+func (c *Connection) Probe(ctx context.Context) (watch.Catalog, *Failure) {
 	probing := c.transport.Load().probing
 	select {
 	case probing <- struct{}{}:
 	case <-ctx.Done():
-		return unresponsive()
+		return nil, unresponsive()
 	}
-	result := make(chan *Failure, 1)
+	type answer struct {
+		catalog watch.Catalog
+		err     error
+	}
+	answers := make(chan answer, 1)
 	go func() {
 		defer func() { <-probing }()
-		result <- c.probe(ctx, resource)
+		catalog, err := c.client.Discover(ctx)
+		answers <- answer{catalog, err}
 	}()
 	select {
-	case failure := <-result:
-		if failure == nil || ctx.Err() == nil {
-			return failure
+	case a := <-answers:
+		if a.err == nil {
+			return a.catalog, nil
+		} else if ctx.Err() == nil {
+			return nil, probeFailure(a.err)
 		}
 	case <-ctx.Done():
 	}
-	return unresponsive()
+	return nil, unresponsive()
 }
 
-func (c *Connection) probe(ctx context.Context, resource schema.GroupVersionResource) *Failure {
-	err := c.probes.Get().AbsPath(resourcePath(resource)).Param("limit", "1").MaxRetries(0).
-		SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json").
-		Do(ctx).Error()
-	if err == nil {
-		return nil
-	}
-	failure := classify(err)
-	if failure.Cause != NotServed && failure.Cause != ListFailed {
-		return failure
-	}
-	// A gateway with no cluster behind it gives such answers too, but gives them to everything.
-	if err := c.probes.Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error(); err != nil {
-		failure = classify(err)
+// probeFailure allows for a gateway with no cluster behind it. Every API server can answer a probe.
+func probeFailure(err error) *Failure {
+	failure := Classify(err)
+	if failure.Cause == NotServed || failure.Cause == ListFailed {
 		return &Failure{Cause: Unreachable, Detail: "no API server answers there: " + failure.Detail, Code: failure.Code}
 	}
 	return failure
+}
+
+// ClusterUID returns the UID of the kube-system namespace. It is empty if that may not be read, as
+// under the role of an earlier release.
+func (c *Connection) ClusterUID(ctx context.Context) (types.UID, *Failure) {
+	var namespace metav1.PartialObjectMetadata
+	body, err := c.client.Get(ctx, "/api/v1/namespaces/"+metav1.NamespaceSystem, nil)
+	if err == nil {
+		defer body.Close()
+		err = json.NewDecoder(body).Decode(&namespace)
+	}
+	if err == nil || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		return namespace.UID, nil
+	}
+	return "", Classify(err)
 }
 
 // Config holds no credentials, so that nothing can be built from it that bypasses RoundTrip.
@@ -160,17 +184,10 @@ func (c *Connection) Config() *rest.Config {
 	return &rest.Config{Host: c.server.String(), Transport: c, QPS: -1, WarningHandler: rest.NoWarnings{}}
 }
 
-// httpClient follows no redirect, since the transport would send its credentials along.
-func httpClient(transport http.RoundTripper) *http.Client {
+// HTTPClient follows no redirect, since the transport would send its credentials along.
+func (c *Connection) HTTPClient() *http.Client {
 	return &http.Client{
-		Transport:     transport,
+		Transport:     c,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-}
-
-func resourcePath(resource schema.GroupVersionResource) string {
-	if resource.Group == "" {
-		return path.Join("/api", resource.Version, resource.Resource)
-	}
-	return path.Join("/apis", resource.Group, resource.Version, resource.Resource)
 }

@@ -2,6 +2,7 @@ package connect
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -10,15 +11,18 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"runhub.dev/runhub/providers/internal/fakeapi"
 )
 
-func configMaps() schema.GroupVersionResource {
-	return corev1.SchemeGroupVersion.WithResource("configmaps")
+type transportFunc func(*http.Request) (*http.Response, error)
+
+func (f transportFunc) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+func failureOf(ctx context.Context, c *Connection) *Failure {
+	_, failure := c.Probe(ctx)
+	return failure
 }
 
 func mustConnect(t *testing.T, config *rest.Config) *Connection {
@@ -48,7 +52,7 @@ func TestOnlyPlainGETsReachTheServer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			server := fakeapi.Start(t)
 			config := server.Config("t")
-			request, err := http.NewRequestWithContext(t.Context(), tc.method, config.Host+fakeapi.ConfigMaps, nil)
+			request, err := http.NewRequestWithContext(t.Context(), tc.method, config.Host+fakeapi.Jobs, nil)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -69,27 +73,38 @@ func TestOnlyPlainGETsReachTheServer(t *testing.T) {
 
 func TestProbe(t *testing.T) {
 	for name, tc := range map[string]struct {
-		list, version http.HandlerFunc
-		want          *Failure
+		handler http.HandlerFunc
+		want    *Failure
 	}{
 		"healthy":              {},
-		"rejected credentials": {list: fakeapi.Refuse(401), version: fakeapi.Refuse(401), want: &Failure{Cause: Unauthorized, Detail: "Unauthorized", Code: 401}},
-		"no permission":        {list: fakeapi.Refuse(403), want: &Failure{Cause: Forbidden, Detail: "Forbidden", Code: 403}},
-		"no such kind":         {list: fakeapi.Refuse(404), want: &Failure{Cause: NotServed, Detail: "Not Found", Code: 404}},
-		"a failing list":       {list: fakeapi.Refuse(500), want: &Failure{Cause: ListFailed, Detail: "HTTP 500: Internal Server Error", Code: 500}},
-		"404 for everything":   {list: fakeapi.Refuse(404), version: fakeapi.Refuse(404), want: &Failure{Cause: Unreachable, Detail: "no API server answers there: Not Found", Code: 404}},
-		"502 for everything": {
-			list: fakeapi.Refuse(502), version: fakeapi.Refuse(502), want: &Failure{Cause: Unreachable, Detail: "no API server answers there: HTTP 502: Bad Gateway", Code: 502},
-		},
+		"rejected credentials": {fakeapi.Refuse(401), &Failure{Cause: Unauthorized, Detail: "Unauthorized", Code: 401}},
+		"no permission":        {fakeapi.Refuse(403), &Failure{Cause: Forbidden, Detail: "Forbidden", Code: 403}},
+		"404 for everything":   {fakeapi.Refuse(404), &Failure{Cause: Unreachable, Detail: "no API server answers there: Not Found", Code: 404}},
+		"502 for everything":   {fakeapi.Refuse(502), &Failure{Cause: Unreachable, Detail: "no API server answers there: HTTP 502: Bad Gateway", Code: 502}},
+		"an empty page":        {func(http.ResponseWriter, *http.Request) {}, &Failure{Cause: Unreachable, Detail: "no API server of Kubernetes 1.27 or later answers there"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := fakeapi.Start(t)
-			server.Handle(tc.list, fakeapi.ConfigMaps)
-			server.Handle(tc.version, fakeapi.Version)
-			if diff := cmp.Diff(tc.want, mustConnect(t, server.Config("t")).Probe(t.Context(), configMaps())); diff != "" {
-				t.Errorf("(-want +got):\n%s", diff)
+			server.Handle(tc.handler, fakeapi.Discovery)
+			catalog, failure := mustConnect(t, server.Config("t")).Probe(t.Context())
+			if diff := cmp.Diff(tc.want, failure); diff != "" || catalog.Serves(fakeapi.Kind(fakeapi.Jobs).Resource) != (tc.want == nil) {
+				t.Errorf("got %v (-want +got):\n%s", catalog, diff)
 			}
 		})
+	}
+}
+
+func TestProbesFollowWhatIsServed(t *testing.T) {
+	server := fakeapi.Start(t)
+	c := mustConnect(t, server.Config("t"))
+	for _, paths := range [][]string{{fakeapi.Jobs}, {fakeapi.Jobs}, {fakeapi.Jobs, fakeapi.Reports}, nil} {
+		server.Serve(paths...)
+		if catalog, failure := c.Probe(t.Context()); failure != nil || len(catalog) != len(paths) {
+			t.Errorf("got %v and %+v, want %v", catalog, failure, paths)
+		}
+	}
+	if requests := server.Requests(); len(requests) != 4 || requests[1].Header.Get("If-None-Match") == "" {
+		t.Errorf("got %d requests, want one for each probe, and an ETag in the second", len(requests))
 	}
 }
 
@@ -105,7 +120,7 @@ func TestProbeOfABrokenLink(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := fakeapi.Start(t)
-			server.Handle(tc.handler, fakeapi.ConfigMaps)
+			server.Handle(tc.handler, fakeapi.Discovery)
 			config := server.Config("t")
 			if !tc.trust {
 				config.CAData = nil
@@ -118,7 +133,7 @@ func TestProbeOfABrokenLink(t *testing.T) {
 				}
 				ctx, cancel := context.WithTimeout(t.Context(), timeout)
 				defer cancel()
-				return c.Probe(ctx, configMaps())
+				return failureOf(ctx, c)
 			}
 			// A text that changed would rewrite the worker's status at every probe.
 			if first, second := probe(), probe(); first == nil || first.Cause != tc.want || !cmp.Equal(first, second) {
@@ -128,30 +143,28 @@ func TestProbeOfABrokenLink(t *testing.T) {
 	}
 }
 
-func TestProbeAsksForOneObjectUnderTheServersPath(t *testing.T) {
-	const path = "/gateway/apis/jobset.x-k8s.io/v1alpha2/jobsets"
+func TestProbeAsksUnderTheServersPath(t *testing.T) {
+	const path = "/gateway" + fakeapi.Discovery
 	server := fakeapi.Start(t)
-	server.Handle(func(http.ResponseWriter, *http.Request) {}, path)
+	server.Handle(fakeapi.Discover(), path)
 	config := server.Config("t")
 	config.Host += "/gateway"
-	failure := mustConnect(t, config).Probe(t.Context(), schema.GroupVersionResource{Group: "jobset.x-k8s.io", Version: "v1alpha2", Resource: "jobsets"})
-	if got := server.Requests()[0].URL.String(); failure != nil || got != path+"?limit=1" {
+	failure := failureOf(t.Context(), mustConnect(t, config))
+	if got := server.Requests()[0].URL.String(); failure != nil || got != path {
 		t.Errorf("asked for %s, and got %+v", got, failure)
 	}
 }
 
 func TestNoRedirectIsFollowed(t *testing.T) {
 	server, elsewhere := fakeapi.Start(t), fakeapi.Start(t)
-	server.Handle(http.RedirectHandler(elsewhere.Config("").Host+fakeapi.ConfigMaps, http.StatusFound).ServeHTTP, fakeapi.ConfigMaps, fakeapi.Version)
+	server.Handle(http.RedirectHandler(elsewhere.Config("").Host+fakeapi.Jobs, http.StatusFound).ServeHTTP, fakeapi.Jobs, fakeapi.Discovery)
 	c := mustConnect(t, server.Config("t"))
-	if failure := c.Probe(t.Context(), configMaps()); failure == nil || failure.Cause != Unreachable {
+	if failure := failureOf(t.Context(), c); failure == nil || failure.Cause != Unreachable {
 		t.Errorf("the probe got %+v, want Unreachable", failure)
 	}
-	session := startSession(t, c, func() {})
-	if err := session.GetAPIReader().List(t.Context(), &corev1.ConfigMapList{}); err == nil {
-		t.Error("a live read succeeded")
+	if _, err := c.Client().List(t.Context(), fakeapi.Kind(fakeapi.Jobs)); err == nil {
+		t.Error("a list succeeded")
 	}
-	fakeapi.Await(t, "the cache to fail", func() bool { return session.Health().Failure != nil })
 	if got := elsewhere.Requests(); len(got) > 0 {
 		t.Errorf("the other server got %s", got[0].URL)
 	}
@@ -160,7 +173,7 @@ func TestNoRedirectIsFollowed(t *testing.T) {
 func TestAuthenticateReplacesTheCredentials(t *testing.T) {
 	server := fakeapi.Start(t)
 	c := mustConnect(t, server.Config("old"))
-	c.Probe(t.Context(), configMaps())
+	c.Probe(t.Context())
 	if err := c.Authenticate(server.Config("new")); err != nil {
 		t.Fatal(err)
 	}
@@ -169,7 +182,7 @@ func TestAuthenticateReplacesTheCredentials(t *testing.T) {
 	if err := c.Authenticate(broken); err == nil {
 		t.Error("a malformed certificate was accepted")
 	}
-	c.Probe(t.Context(), configMaps())
+	c.Probe(t.Context())
 
 	var got []string
 	for _, request := range server.Requests() {
@@ -209,14 +222,14 @@ func TestOnlyOneProbeGetsStuck(t *testing.T) {
 			return &rest.Config{Host: "https://127.0.0.1", Transport: transportFunc(func(*http.Request) (*http.Response, error) {
 				tries.Add(1)
 				<-time.After(delay) // Deaf to the context, as an exec plugin is.
-				return answer(200, http.NoBody), nil
+				return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(`{"kind":"APIGroupDiscoveryList"}`))}, nil
 			})}
 		}
 		c := mustConnect(t, through(time.Hour))
 		probe := func(timeout time.Duration) *Failure {
 			ctx, cancel := context.WithTimeout(t.Context(), timeout)
 			defer cancel()
-			return c.Probe(ctx, configMaps())
+			return failureOf(ctx, c)
 		}
 		for range 3 {
 			if got := probe(time.Second); got == nil || got.Cause != Unresponsive || tries.Load() != 1 {

@@ -1,4 +1,4 @@
-// Package connect holds one read-only connection to one cluster, and the cache on top of it.
+// Package connect holds one read-only connection to one cluster.
 package connect
 
 import (
@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/net/http2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"runhub.dev/runhub/internal/watch"
 )
 
 // Cause classifies a failure by what has to be done about it.
@@ -36,7 +38,11 @@ type Failure struct {
 	Code int
 }
 
-func classify(err error) *Failure {
+// Classify says what kind of failure a request had.
+func Classify(err error) *Failure {
+	if errors.Is(err, watch.ErrTimeout) {
+		return &Failure{Cause: ListFailed, Detail: err.Error()}
+	}
 	var status apierrors.APIStatus
 	if errors.As(err, &status) {
 		if apierrors.IsUnexpectedServerError(err) {

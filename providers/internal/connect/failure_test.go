@@ -4,12 +4,18 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"io"
 	"net"
 	"net/url"
 	"os"
 	"syscall"
 	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"runhub.dev/runhub/internal/watch"
 )
 
 // No detail has a local port or the time, which would differ at the next try.
@@ -40,9 +46,28 @@ func TestClassifyNetworkErrors(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := classify(&url.Error{Op: "Get", URL: "https://127.0.0.1/api", Err: tc.err}); *got != tc.want {
+			if got := Classify(&url.Error{Op: "Get", URL: "https://127.0.0.1/api", Err: tc.err}); *got != tc.want {
 				t.Errorf("got %+v, want %+v", *got, tc.want)
 			}
 		})
+	}
+}
+
+func TestClassifyAKindsFailures(t *testing.T) {
+	status := func(code int32) error {
+		return &apierrors.StatusError{ErrStatus: metav1.Status{Code: code, Message: "words"}}
+	}
+	for name, tc := range map[string]struct {
+		err  error
+		want Failure
+	}{
+		"no permission":  {status(403), Failure{Cause: Forbidden, Detail: "words", Code: 403}},
+		"no such kind":   {status(404), Failure{Cause: NotServed, Detail: "words", Code: 404}},
+		"a failing list": {status(500), Failure{Cause: ListFailed, Detail: "HTTP 500: words", Code: 500}},
+		"a slow list":    {fmt.Errorf("%w after 1s", watch.ErrTimeout), Failure{Cause: ListFailed, Detail: "not done after 1s"}},
+	} {
+		if got := Classify(tc.err); *got != tc.want {
+			t.Errorf("%s: got %+v, want %+v", name, *got, tc.want)
+		}
 	}
 }

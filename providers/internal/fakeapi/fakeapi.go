@@ -1,48 +1,62 @@
-// Package fakeapi imitates, for tests, just enough of an API server to probe it and to cache its
-// ConfigMaps and Services.
+// Package fakeapi imitates, for tests, just enough of an API server to probe it and to watch a few
+// made-up kinds.
 package fakeapi
 
 import (
 	"context"
 	"encoding/json"
 	"encoding/pem"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+
+	"runhub.dev/runhub/internal/watch"
 )
 
-// The paths that a Server serves.
+// The paths that a Server serves. Only Jobs ever has objects.
 const (
-	ConfigMaps = "/api/v1/configmaps"
-	Services   = "/api/v1/services"
-	Version    = "/version"
+	Discovery = "/apis"
+	Jobs      = "/apis/example.com/v1/jobs"
+	Services  = "/apis/example.com/v1/services"
+	Reports   = "/apis/example.com/v1/reports"
 )
+
+// Kind returns the kind that is listed at a path. Its objects are metav1.PartialObjectMetadata.
+func Kind(path string) watch.Kind {
+	parts := strings.Split(path, "/")
+	resource := schema.GroupVersionResource{Group: parts[2], Version: parts[3], Resource: parts[4]}
+	name := strings.ToUpper(resource.Resource[:1]) + strings.TrimSuffix(resource.Resource[1:], "s")
+	return watch.Reducing(name, resource, func(full *metav1.PartialObjectMetadata) *metav1.PartialObjectMetadata { return full })
+}
 
 // Server listens on loopback, with TLS, until its test ends.
 type Server struct {
 	server *httptest.Server
 
 	mu       sync.Mutex
-	names    []string      // Of the ConfigMaps. The n-th has resourceVersion n+1, from 1.
+	served   []string      // The paths that discovery lists.
+	names    []string      // Of the Jobs. The n-th has resourceVersion n+1, from 1.
 	added    chan struct{} // Closed, and replaced, when names grows.
 	handlers map[string]http.HandlerFunc
 	requests []*http.Request
 }
 
-// Start returns a server with no objects.
+// Start returns a server that serves every kind, and has no objects.
 func Start(t testing.TB) *Server {
-	s := &Server{added: make(chan struct{}), handlers: map[string]http.HandlerFunc{}}
+	s := &Server{served: []string{Jobs, Services, Reports}, added: make(chan struct{}), handlers: map[string]http.HandlerFunc{}}
 	s.server = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
 	ctx, stop := context.WithCancel(context.Background())
 	s.server.Config.BaseContext = func(net.Listener) context.Context { return ctx }
@@ -63,7 +77,14 @@ func (s *Server) Config(token string) *rest.Config {
 	return &rest.Config{Host: s.server.URL, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: ca}}
 }
 
-// Add creates a ConfigMap in the namespace "default".
+// Serve replaces the kinds that the server has, as if CRDs were installed and removed. It ends no open watch.
+func (s *Server) Serve(paths ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.served = paths
+}
+
+// Add creates a Job in the namespace "default".
 func (s *Server) Add(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -90,6 +111,21 @@ func (s *Server) Requests() []*http.Request {
 	defer s.mu.Unlock()
 	return slices.Clone(s.requests)
 }
+
+// Count returns how many requests for a path have arrived so far, and how many of them were no watch.
+func (s *Server) Count(path string) (all, lists int) {
+	for _, request := range s.Requests() {
+		if request.URL.Path == path {
+			if all++; !IsWatch(request) {
+				lists++
+			}
+		}
+	}
+	return all, lists
+}
+
+// IsWatch reports whether a request is for a watch.
+func IsWatch(r *http.Request) bool { return r.URL.Query().Get("watch") == "true" }
 
 // Refuse returns a handler that answers with a Status.
 func Refuse(code int) http.HandlerFunc {
@@ -127,45 +163,67 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.requests = append(s.requests, r.Clone(context.Background()))
 	handler := s.handlers[r.URL.Path]
 	s.mu.Unlock()
+	if handler == nil {
+		handler = s.Answer
+	}
+	handler(w, r)
+}
 
+// Answer is the handler of a path that has not been overridden.
+func (s *Server) Answer(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	served := s.served
+	s.mu.Unlock()
 	w.Header().Set("Content-Type", "application/json")
-	kind := map[string]string{ConfigMaps: "ConfigMap", Services: "Service"}[r.URL.Path]
 	switch {
-	case handler != nil:
-		handler(w, r)
-	case r.URL.Path == Version:
-		fmt.Fprint(w, "{}")
-	case kind == "":
+	case r.URL.Path == Discovery:
+		Discover(served...)(w, r)
+	case !slices.Contains(served, r.URL.Path):
 		Refuse(http.StatusNotFound)(w, r)
-	case r.URL.Query().Get("watch") == "true":
-		s.watch(w, r, kind)
+	case IsWatch(r):
+		s.watch(w, r)
 	default:
-		objects, _ := s.objects(kind)
-		_ = json.NewEncoder(w).Encode(map[string]any{
-			"apiVersion": "v1", "kind": kind + "List", "items": objects,
-			"metadata": metav1.ListMeta{ResourceVersion: strconv.Itoa(len(objects) + 1)},
+		objects, _ := s.objects(r.URL.Path)
+		_ = json.NewEncoder(w).Encode(metav1.PartialObjectMetadataList{ListMeta: metav1.ListMeta{ResourceVersion: strconv.Itoa(len(objects) + 1)}, Items: objects})
+	}
+}
+
+// Discover returns a handler of aggregated discovery, which lists the kinds at these paths.
+func Discover(paths ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		etag := strconv.Quote(strings.Join(paths, ";"))
+		w.Header().Set("ETag", etag)
+		if r.Header.Get("If-None-Match") == etag {
+			w.WriteHeader(http.StatusNotModified)
+			return
+		}
+		group := apidiscoveryv2.APIGroupDiscovery{ObjectMeta: metav1.ObjectMeta{Name: Kind(Jobs).Resource.Group}}
+		for _, path := range paths {
+			kind := Kind(path)
+			version := kind.Resource.Version
+			i := slices.IndexFunc(group.Versions, func(v apidiscoveryv2.APIVersionDiscovery) bool { return v.Version == version })
+			if i < 0 {
+				i, group.Versions = len(group.Versions), append(group.Versions, apidiscoveryv2.APIVersionDiscovery{Version: version})
+			}
+			group.Versions[i].Resources = append(group.Versions[i].Resources, apidiscoveryv2.APIResourceDiscovery{
+				Resource: kind.Resource.Resource, Scope: apidiscoveryv2.ScopeNamespace,
+				ResponseKind: &metav1.GroupVersionKind{Group: group.Name, Version: version, Kind: kind.Name},
+			})
+		}
+		w.Header().Set("Content-Type", "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList")
+		_ = json.NewEncoder(w).Encode(apidiscoveryv2.APIGroupDiscoveryList{
+			TypeMeta: metav1.TypeMeta{APIVersion: apidiscoveryv2.SchemeGroupVersion.String(), Kind: "APIGroupDiscoveryList"},
+			Items:    []apidiscoveryv2.APIGroupDiscovery{group},
 		})
 	}
 }
 
-func (s *Server) watch(w http.ResponseWriter, r *http.Request, kind string) {
-	send := func(eventType string, object metav1.PartialObjectMetadata) {
-		_ = json.NewEncoder(w).Encode(map[string]any{"type": eventType, "object": object})
-	}
+func (s *Server) watch(w http.ResponseWriter, r *http.Request) {
 	version, _ := strconv.Atoi(r.URL.Query().Get("resourceVersion"))
-	sent, listing := max(version-1, 0), r.URL.Query().Get("sendInitialEvents") == "true"
-	if listing {
-		sent = 0
-	}
-	for ; ; listing = false {
-		objects, added := s.objects(kind)
+	for sent := max(version-1, 0); ; {
+		objects, added := s.objects(r.URL.Path)
 		for ; sent < len(objects); sent++ {
-			send("ADDED", objects[sent])
-		}
-		if listing {
-			end := object(kind, "", sent+1)
-			end.Annotations = map[string]string{metav1.InitialEventsAnnotationKey: "true"}
-			send("BOOKMARK", end)
+			_ = json.NewEncoder(w).Encode(map[string]any{"type": "ADDED", "object": objects[sent]})
 		}
 		_ = http.NewResponseController(w).Flush()
 		select {
@@ -176,20 +234,13 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, kind string) {
 	}
 }
 
-func (s *Server) objects(kind string) (objects []metav1.PartialObjectMetadata, added <-chan struct{}) {
+func (s *Server) objects(path string) (objects []metav1.PartialObjectMetadata, added <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if kind == "ConfigMap" {
+	if path == Jobs {
 		for i, name := range s.names {
-			objects = append(objects, object(kind, name, i+2))
+			objects = append(objects, metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name, ResourceVersion: strconv.Itoa(i + 2)}})
 		}
 	}
 	return objects, s.added
-}
-
-func object(kind, name string, version int) metav1.PartialObjectMetadata {
-	return metav1.PartialObjectMetadata{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: kind},
-		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name, ResourceVersion: strconv.Itoa(version)},
-	}
 }

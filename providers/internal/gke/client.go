@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"cloud.google.com/go/auth"
 	container "cloud.google.com/go/container/apiv1"
 	"cloud.google.com/go/container/apiv1/containerpb"
 	"google.golang.org/api/cloudresourcemanager/v3"
@@ -30,7 +29,7 @@ type APIs struct {
 
 // Client reads Google's APIs.
 type Client struct {
-	tokens   auth.TokenProvider
+	tokens   Credentials
 	clusters *container.ClusterManagerClient
 	fleets   *gkehub.Service
 	projects *cloudresourcemanager.Service
@@ -38,12 +37,12 @@ type Client struct {
 }
 
 // NewClient contacts nothing. Given an HTTP client, Google's libraries look up no credentials of their own.
-func NewClient(tokens auth.TokenProvider, apis APIs) (c *Client, err error) {
+func NewClient(tokens Credentials, apis APIs) (c *Client, err error) {
 	if tokens == nil {
 		return nil, errors.New("access through Google's APIs needs a source of tokens")
 	}
 	httpClient := &http.Client{
-		Transport: &bearer{tokens, http.DefaultTransport},
+		Transport: &bearer{credentials: tokens, next: http.DefaultTransport, toGoogleAPI: true},
 		// The transport would send the token along.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
@@ -109,45 +108,12 @@ func (c *Client) Config(endpoint Endpoint) *rest.Config {
 	return &rest.Config{
 		Host: endpoint.Server, TLSClientConfig: rest.TLSClientConfig{CAData: []byte(endpoint.CA)},
 		// Without a dialer or a CA, client-go would use a shared transport that sends no health pings.
-		Dial:          (&net.Dialer{KeepAlive: 15 * time.Second}).DialContext,
-		WrapTransport: func(next http.RoundTripper) http.RoundTripper { return &bearer{c.tokens, next} },
+		Dial: (&net.Dialer{KeepAlive: 15 * time.Second}).DialContext,
+		WrapTransport: func(next http.RoundTripper) http.RoundTripper {
+			return &bearer{credentials: c.tokens, next: next, toGoogleAPI: endpoint.Route == ConnectGateway}
+		},
 	}
 }
-
-type bearer struct {
-	tokens auth.TokenProvider
-	next   http.RoundTripper
-}
-
-// RoundTrip implements http.RoundTripper.
-func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
-	token, err := b.tokenFor(request)
-	if err != nil {
-		if request.Body != nil {
-			_ = request.Body.Close()
-		}
-		return nil, err
-	}
-	request = request.Clone(request.Context())
-	request.Header.Set("Authorization", "Bearer "+token.Value)
-	return b.next.RoundTrip(request)
-}
-
-// tokenFor has none for a redirect to another server, which the manager's clients would follow.
-func (b *bearer) tokenFor(request *http.Request) (*auth.Token, error) {
-	if from := request.Response; from != nil && (request.URL.Scheme != "https" || request.URL.Host != from.Request.URL.Host) {
-		return nil, errors.New("refusing a redirect to another server")
-	}
-	token, err := b.tokens.Token(request.Context())
-	if err != nil {
-		return nil, noTokenError(err.Error())
-	}
-	return token, nil
-}
-
-type noTokenError string
-
-func (e noTokenError) Error() string { return "no Google token: " + string(e) }
 
 const (
 	containerAPI = "container.googleapis.com"
@@ -167,7 +133,9 @@ func explain(err error, api, role, project string) error {
 	case !answered:
 		return fmt.Errorf("cannot reach %s, or read its answer; check the network path to it", api)
 	case answer.Code == http.StatusForbidden && strings.Contains(answer.Body, "SERVICE_DISABLED"):
-		return fmt.Errorf("%s is disabled; run `gcloud services enable %[1]s --project %s`, and the same for the project of the hub's account", api, project)
+		return fmt.Errorf("%s is disabled; run `gcloud services enable %[1]s --project %s`, and the same for the project of the hub's account, or its quota project", api, project)
+	case answer.Code == http.StatusForbidden && strings.Contains(answer.Body, "USER_PROJECT_DENIED"):
+		return errors.New("the hub's account may not use the quota project of its credentials; grant it roles/serviceusage.serviceUsageConsumer there, or name another")
 	case answer.Code == http.StatusForbidden:
 		return fmt.Errorf("permission is denied; run `gcloud projects add-iam-policy-binding %s --role %s --member MEMBER` for the hub's account", project, role)
 	case answer.Code == http.StatusUnauthorized:

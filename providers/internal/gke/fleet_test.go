@@ -1,18 +1,11 @@
 package gke
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"testing"
-
-	"cloud.google.com/go/auth"
 )
-
-type fixedToken struct{}
-
-func (fixedToken) Token(context.Context) (*auth.Token, error) { return &auth.Token{Value: "t"}, nil }
 
 func TestAnyPageCanMakeAFleetsListingPartial(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -18,6 +18,8 @@ import (
 // Access is one context of a kubeconfig.
 type Access struct {
 	Config *rest.Config
+	// Context is the name of the context, and is empty for a pod's ServiceAccount.
+	Context string
 	// ClusterEntry is the name that the kubeconfig gives the cluster.
 	ClusterEntry string
 	// Server and CA tell which cluster it is, even of a kubeconfig that is refused.
@@ -25,6 +27,7 @@ type Access struct {
 	CA     []byte
 	// Digest changes with the server, its trust or the credentials.
 	Digest [sha256.Size]byte
+	Expiry Expiry
 }
 
 // FromFile loads a context. An empty path means $KUBECONFIG or ~/.kube/config, and an empty context
@@ -37,10 +40,13 @@ func FromFile(path, context string) (Access, error) {
 	if err := narrow(config, context); err != nil {
 		return Access{}, err
 	}
+	expiry := expiryOf(config) // While it is still known which file a certificate is in.
 	if err := clientcmdapi.FlattenConfig(config); err != nil {
 		return Access{}, err
 	}
-	return fromMinified(config)
+	access, err := fromMinified(config)
+	access.Expiry = expiry
+	return access, err
 }
 
 // FromFileOrPod is like FromFile, but falls back on the pod's ServiceAccount if nothing is named and
@@ -127,13 +133,13 @@ func fromMinified(config *clientcmdapi.Config) (Access, error) {
 		return Access{}, err
 	}
 	access := whereTo(config)
-	access.Config, access.Digest = restConfig, sha256.Sum256(content)
+	access.Config, access.Digest, access.Expiry = restConfig, sha256.Sum256(content), expiryOf(config)
 	return access, nil
 }
 
 // whereTo describes the cluster of a minified kubeconfig, without a way in.
 func whereTo(config *clientcmdapi.Config) Access {
-	access := Access{ClusterEntry: config.Contexts[config.CurrentContext].Cluster}
+	access := Access{Context: config.CurrentContext, ClusterEntry: config.Contexts[config.CurrentContext].Cluster}
 	if cluster := config.Clusters[access.ClusterEntry]; cluster != nil {
 		access.Server, access.CA = cluster.Server, cluster.CertificateAuthorityData
 	}

@@ -3,6 +3,8 @@ package v1alpha1
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	hub "runhub.dev/runhub/hub/api/v1alpha1"
 )
 
 // RepairAnnotation on a JobSet overrides how the spoke repairs it.
@@ -20,8 +22,8 @@ const (
 // MultiKueue origin label, if that has one.
 const JobSetNameLabel = "runhub.dev/jobset-name"
 
-// JobSetReport is what the spoke saw of one JobSet on this cluster. It is named after the JobSet's
-// UID, and outlives it. Only the spoke writes it.
+// JobSetReport is what the spoke saw of one job on this cluster: a JobSet, or a copy of any kind that
+// MultiKueue sent. It is named after the job's UID, and outlives it. Only the spoke writes it.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=runhub
@@ -30,6 +32,7 @@ const JobSetNameLabel = "runhub.dev/jobset-name"
 // +kubebuilder:printcolumn:name="Problem",type=string,JSONPath=`.status.problems[0].reason`
 // +kubebuilder:printcolumn:name="Repairs",type=integer,JSONPath=`.status.totals.repairs`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.spec.createdAt`
+// +kubebuilder:printcolumn:name="Kind",type=string,JSONPath=`.spec.kind`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.problems[0].message`,priority=1
 // +kubebuilder:selectablefield:JSONPath=`.spec.name`
 type JobSetReport struct {
@@ -39,30 +42,46 @@ type JobSetReport struct {
 	// spec identifies the JobSet.
 	Spec JobSetReportSpec `json:"spec"`
 
-	// status is what became of it. It is no subresource, so that one write records a JobSet that
+	// status is what became of it. It is no subresource, so that one write records a job that
 	// is gone already.
 	// +optional
 	Status JobSetReportStatus `json:"status"`
 }
 
-// JobSetReportSpec identifies a JobSet in the report's namespace.
+// JobSetReportSpec identifies a job in the report's namespace.
 type JobSetReportSpec struct {
-	// name is the JobSet's name.
+	// apiGroup is the job's API group.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	APIGroup string `json:"apiGroup,omitempty"`
+
+	// kind is the job's kind. Without it, the job is a JobSet.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Kind string `json:"kind,omitempty"`
+
+	// name is the job's name.
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// uid is the JobSet's UID.
+	// uid is the job's UID. For a kind that is known only by its Workloads, it is the Workload's.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	UID types.UID `json:"uid"`
 
-	// createdAt is the JobSet's creationTimestamp.
+	// createdAt is the job's creationTimestamp.
 	CreatedAt metav1.Time `json:"createdAt"`
 
 	// origin is the MultiKueue manager that sent it or its parent, such as a TrainJob, if one did.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Origin string `json:"origin,omitempty"`
+
+	// originUID is the UID of its original, if MultiKueue has noted that on the copy.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	OriginUID types.UID `json:"originUID,omitempty"`
 
 	// prebuiltWorkload names the Workload that it was made for.
 	// +kubebuilder:validation:MaxLength=253
@@ -72,16 +91,39 @@ type JobSetReportSpec struct {
 
 // JobSetReportStatus is what became of a JobSet.
 type JobSetReportStatus struct {
-	// startedAt is when it first had an active Job. If the spoke did not see that happen, it is when
-	// the JobSet was unsuspended.
+	// startedAt is when it first had pods. If the spoke did not see that happen, it is when
+	// the job was unsuspended.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 
-	// readyAt is when the spoke first saw a ready Job.
+	// readyAt is when all the pods that it needed were first ready. If the spoke did not see that
+	// happen, it is an upper bound.
 	// +optional
 	ReadyAt *metav1.Time `json:"readyAt,omitempty"`
 
-	// restarts is how often the JobSet controller restarted it.
+	// readinessUnknown is true if nothing reports whether its pods are ready.
+	// +optional
+	ReadinessUnknown bool `json:"readinessUnknown,omitempty"`
+
+	// intervals divide its time, as on an MLRun's attempt.
+	// +kubebuilder:validation:MaxItems=128
+	// +listType=atomic
+	// +optional
+	Intervals []hub.Interval `json:"intervals,omitempty"`
+
+	// allocations are what this cluster gave it, likewise.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	Allocations []hub.Allocation `json:"allocations,omitempty"`
+
+	// suspendChanges are the latest 16 times that it was suspended or resumed, oldest first.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	SuspendChanges []SuspendChange `json:"suspendChanges,omitempty"`
+
+	// restarts is how often its controller restarted it or, for a JobSet, one of its Jobs.
 	// +optional
 	Restarts int32 `json:"restarts,omitempty"`
 
@@ -93,10 +135,14 @@ type JobSetReportStatus struct {
 	// +optional
 	DeletedAt *metav1.Time `json:"deletedAt,omitempty"`
 
-	// deletionUnseen is true if the spoke missed the deletion. deletedAt is then only an upper
-	// bound, and there may have been a result.
+	// deletionUnseen is true if the spoke missed the deletion, or heard of it late. deletedAt is then
+	// only an upper bound, and there may have been a result.
 	// +optional
 	DeletionUnseen bool `json:"deletionUnseen,omitempty"`
+
+	// lastSeenAt is the lower bound of a deletion that was unseen, if the spoke has one.
+	// +optional
+	LastSeenAt *metav1.Time `json:"lastSeenAt,omitempty"`
 
 	// firstFailure is the first pod that failed by itself.
 	// +optional
@@ -108,7 +154,7 @@ type JobSetReportStatus struct {
 	// +optional
 	Domains []JobDomain `json:"domains,omitempty"`
 
-	// problems are what is wrong now, or was when the JobSet ended: the first 10, violations first.
+	// problems are what is wrong now, or was when the job ended: the first 10, violations first.
 	// +kubebuilder:validation:MaxItems=10
 	// +listType=atomic
 	// +optional
@@ -125,7 +171,21 @@ type JobSetReportStatus struct {
 	Totals Totals `json:"totals"`
 }
 
-// ResultPhase is how a JobSet finished.
+// SuspendChange is one value of a job's Suspended condition.
+type SuspendChange struct {
+	// suspended is false if the job was resumed, or was created that way.
+	// +optional
+	Suspended bool `json:"suspended,omitempty"`
+
+	// at is the condition's time.
+	At metav1.Time `json:"at"`
+
+	// generation is that of the spec which it followed. If it is more than one above the last,
+	// changes in between may have been missed.
+	Generation int64 `json:"generation"`
+}
+
+// ResultPhase is how a job finished.
 type ResultPhase string
 
 // The results of a JobSet.
@@ -134,7 +194,7 @@ const (
 	Failed    ResultPhase = "Failed"
 )
 
-// Result is a JobSet's terminal condition.
+// Result is a job's terminal condition.
 type Result struct {
 	// phase is Succeeded or Failed.
 	// +kubebuilder:validation:MaxLength=63

@@ -24,6 +24,33 @@ type SpokeStatus struct {
 
 	// validUntil is when to take the spoke for gone, unless it has moved this on.
 	ValidUntil metav1.Time `json:"validUntil"`
+
+	// kinds has, for each kind of job, since when the spoke has watched it without a break. A spoke
+	// that leaves this out reports only JobSets, and vouches for none.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	Kinds []WatchedKind `json:"kinds,omitempty"`
+
+	// kindsValidUntil is validUntil as of the write that set kinds. An earlier release that takes over
+	// renews only validUntil.
+	// +optional
+	KindsValidUntil metav1.Time `json:"kindsValidUntil,omitzero"`
+
+	// reportRetention is the value of its --report-retention flag. With kinds, it tells
+	// when the lack of a report proves that there was no copy.
+	// +optional
+	ReportRetention metav1.Duration `json:"reportRetention,omitzero"`
+}
+
+// WatchedKind is a kind of which the spoke would report a copy.
+type WatchedKind struct {
+	// kind is the kind's name. Workload stands for all that are known only by their Workloads.
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind"`
+
+	// since is since when.
+	Since metav1.Time `json:"since"`
 }
 
 // SpokeStatusList is a list of SpokeStatuses.

@@ -37,7 +37,7 @@ func (v *Inventory) Claim(job *placement.Job, verdict placement.Verdict) *placem
 	// A Job that stays keeps its place in the order, even when it gets a new leader.
 	if !held {
 		if entry.domain != domain {
-			v.editJobSet(jobSetOf(job), false, func(*jobSetEntry) {})
+			v.editReport(jobSetOf(job), false, func(*reportEntry) {})
 		}
 		v.unclaim(entry)
 		if domain.Value == "" {
@@ -102,7 +102,7 @@ func (v *Inventory) Assess(job *placement.Job, decision placement.Decision) {
 	entry.noticed = decision.Noticed
 	if !entry.assessed || !slices.Equal(entry.findings, decision.Findings) {
 		entry.findings, entry.assessed = decision.Findings, true
-		v.editJobSet(jobSetOf(job), false, func(*jobSetEntry) {})
+		v.editReport(jobSetOf(job), false, func(*reportEntry) {})
 	}
 }
 
@@ -110,8 +110,8 @@ func (v *Inventory) Assess(job *placement.Job, decision placement.Decision) {
 func (v *Inventory) NoteRepair(job *placement.Job, repair v1alpha1.Repair) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.editJobSet(jobSetOf(job), true, func(js *jobSetEntry) {
-		if js.sighting.JobSet != nil { // A Job without a JobSet has no report to wait for.
+	v.editReport(jobSetOf(job), true, func(js *reportEntry) {
+		if js.sighting.Job != nil { // A Job without a JobSet has no report to wait for.
 			js.repairs = append(js.repairs, repair)
 		}
 	})

@@ -13,14 +13,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/spoke/internal/placement"
 )
 
 // GroupKey is a Job's name, by its job-key label, across all its incarnations.
 type GroupKey struct{ Namespace, JobKey string }
 
-// JobSetKey is one incarnation of a JobSet.
-type JobSetKey struct {
+// ReportKey is one incarnation of a JobSet, or of a copy of another kind.
+type ReportKey struct {
 	Namespace string
 	UID       types.UID
 }
@@ -30,7 +32,9 @@ type Node = metav1.PartialObjectMetadata
 
 // Inventory is safe for concurrent use. It shares its objects with the caches.
 type Inventory struct {
-	clock    clock.PassiveClock
+	clock clock.PassiveClock
+	// Watch sets these.
+	cluster  watch.Source
 	caughtUp []<-chan struct{}
 
 	mu         sync.Mutex
@@ -39,10 +43,12 @@ type Inventory struct {
 	nodesByKey map[string]int              // How many nodes have each label.
 	podsByNode map[string]map[GroupKey]int // How many pods each group has on each node.
 	claims     map[placement.Domain]map[types.UID]claim
-	jobSets    map[JobSetKey]*jobSetEntry
+	reports    map[ReportKey]*reportEntry
+	reportOf   map[model.Key]ReportKey // That of the latest job of each name.
+	workloads
 	// These are called with the lock held, and must not block.
 	groupChanged  func(GroupKey)
-	jobSetChanged func(key JobSetKey, urgent bool)
+	reportChanged func(key ReportKey, urgent bool)
 }
 
 type group struct {
@@ -64,8 +70,9 @@ type jobEntry struct {
 func New(clock clock.PassiveClock) *Inventory {
 	return &Inventory{
 		clock: clock, groups: map[GroupKey]*group{}, nodes: map[string]*Node{}, nodesByKey: map[string]int{},
-		podsByNode: map[string]map[GroupKey]int{}, claims: map[placement.Domain]map[types.UID]claim{}, jobSets: map[JobSetKey]*jobSetEntry{},
-		groupChanged: func(GroupKey) {}, jobSetChanged: func(JobSetKey, bool) {},
+		podsByNode: map[string]map[GroupKey]int{}, claims: map[placement.Domain]map[types.UID]claim{}, reports: map[ReportKey]*reportEntry{},
+		reportOf: map[model.Key]ReportKey{}, workloads: newWorkloads(),
+		groupChanged: func(GroupKey) {}, reportChanged: func(ReportKey, bool) {},
 	}
 }
 
@@ -99,8 +106,8 @@ func (v *Inventory) Group(key GroupKey) (snapshot Group) {
 	for _, entry := range g.jobs {
 		s := placement.Situation{Job: entry.job, Nodes: v, Losses: entry.losses, Noticed: entry.noticed}
 		s.SetPods(snapshot.Pods)
-		if js := v.jobSets[jobSetOf(entry.job)]; js != nil && js.sighting.JobSet != nil {
-			s.Wish = js.sighting.Wish
+		if js := v.reports[jobSetOf(entry.job)]; js != nil && js.sighting.Job != nil {
+			s.RepairPolicy = js.sighting.RepairPolicy
 		}
 		snapshot.Situations = append(snapshot.Situations, s)
 	}
@@ -178,13 +185,13 @@ func (v *Inventory) SetJob(before, after *placement.Job) {
 			}
 			delete(g.jobs, before.UID)
 		})
-		v.editJobSet(jobSetOf(before), false, func(js *jobSetEntry) { delete(js.jobs, before.UID) })
+		v.editReport(jobSetOf(before), false, func(js *reportEntry) { delete(js.jobs, before.UID) })
 	}
 	if after != nil {
 		v.editGroup(GroupOf(after), func(g *group) {
 			if g.jobs[after.UID] == nil {
 				g.jobs[after.UID] = &jobEntry{}
-				v.editJobSet(jobSetOf(after), false, func(js *jobSetEntry) { js.jobs[after.UID] = g.jobs[after.UID] })
+				v.editReport(jobSetOf(after), false, func(js *reportEntry) { js.jobs[after.UID] = g.jobs[after.UID] })
 			}
 			g.jobs[after.UID].job = after
 		})
@@ -234,4 +241,4 @@ func count[Key comparable](counts map[Key]int, key Key, delta int) {
 // GroupOf returns a Job's group.
 func GroupOf(job *placement.Job) GroupKey    { return GroupKey{job.Namespace, job.JobKey} }
 func groupOfPod(pod *placement.Pod) GroupKey { return GroupKey{pod.Namespace, pod.JobKey} }
-func jobSetOf(job *placement.Job) JobSetKey  { return JobSetKey{job.Namespace, job.JobSetUID} }
+func jobSetOf(job *placement.Job) ReportKey  { return ReportKey{job.Namespace, job.JobSetUID} }

@@ -9,20 +9,26 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	clocktesting "k8s.io/utils/clock/testing"
-	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 	"runhub.dev/runhub/spoke/internal/placement"
 )
 
 func at(seconds int) time.Time { return time.Date(2026, 1, 1, 0, 0, seconds, 0, time.UTC) }
-func jobSetKey() JobSetKey     { return JobSetKey{"team", "js"} }
+func jobSetKey() ReportKey     { return ReportKey{"team", "js"} }
 
 func named(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: "team", Name: name, UID: types.UID(name), CreationTimestamp: metav1.NewTime(at(0))}
 }
 
-func newJobSet() *JobSet { return &JobSet{ObjectMeta: named("js"), RunsHere: true} }
+func newJobSet() *model.Job {
+	return &model.Job{ObjectMeta: named("js"), Kind: kinds.JobSet().GroupKind(), RunsAs: kinds.JobSet().GroupKind()}
+}
+
+func heard() model.Heard { return model.Heard{At: at(10)} }
+func gone() model.Heard  { return model.Heard{At: at(10), Gone: true} }
 
 func newJob(name string) *placement.Job {
 	return &placement.Job{ObjectMeta: named(name), JobKey: name, JobSetUID: "js"}
@@ -55,7 +61,7 @@ func newInventory() (*Inventory, func() []string) {
 func (v *Inventory) sizes() []int {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return []int{len(v.groups), len(v.nodes), len(v.nodesByKey), len(v.podsByNode), len(v.claims), len(v.jobSets)}
+	return []int{len(v.groups), len(v.nodes), len(v.nodesByKey), len(v.podsByNode), len(v.claims), len(v.reports), len(v.reportOf), len(v.byName), len(v.byJob)}
 }
 
 func expectEmpty(t *testing.T, v *Inventory) {
@@ -68,15 +74,15 @@ func expectEmpty(t *testing.T, v *Inventory) {
 func TestShortLivedJobSetIsKeptUntilRecorded(t *testing.T) {
 	v, _ := newInventory()
 	js, started := newJobSet(), newJobSet()
-	started.ShowsStart = true
-	v.SetJobSet(nil, js, false)
+	started.Active, started.WrittenAt = 1, at(10)
+	v.Observe(js, heard())
 	early := v.Account(jobSetKey())
-	v.SetJobSet(js, started, false)
-	v.SetJobSet(started, nil, false)
+	v.Observe(started, heard())
+	v.Observe(started, gone())
 	v.Recorded(jobSetKey(), early)
 	v.Expire(at(10))
 	account := v.Account(jobSetKey())
-	if account.JobSet == nil || !account.StartedAt.Equal(at(10)) || !account.DeletedAt.Equal(at(10)) {
+	if account.Job == nil || !account.StartedAt.Equal(at(10)) || !account.DeletedAt.Equal(at(10)) {
 		t.Fatalf("got %+v", account)
 	}
 	v.Recorded(jobSetKey(), account)
@@ -85,13 +91,13 @@ func TestShortLivedJobSetIsKeptUntilRecorded(t *testing.T) {
 
 func TestDispatchedJobSetIsIgnored(t *testing.T) {
 	v, _ := newInventory()
-	v.SetJobSet(nil, ReduceJobSet(&jobset.JobSet{ObjectMeta: named("js"), Spec: jobset.JobSetSpec{ManagedBy: new("kueue.x-k8s.io/multikueue")}}), false)
+	v.Observe(kinds.JobSet().Reduce([]byte(`{"metadata": {"uid": "js"}, "spec": {"managedBy": "kueue.x-k8s.io/multikueue"}}`)), heard())
 	expectEmpty(t, v)
 }
 
 func TestRepairNotedDuringAWriteIsKept(t *testing.T) {
 	v, _ := newInventory()
-	v.SetJobSet(nil, newJobSet(), false)
+	v.Observe(newJobSet(), heard())
 	v.NoteRepair(newJob("x"), v1alpha1.Repair{Job: "written"})
 	account := v.Account(jobSetKey())
 	v.NoteRepair(newJob("x"), v1alpha1.Repair{Job: "meanwhile"})
@@ -184,12 +190,12 @@ func TestNothingLeaksInAnyOrderOfDeletion(t *testing.T) {
 	for start := range 4 {
 		v, _ := newInventory()
 		js, job, pod, node := newJobSet(), newJob("x"), newPod("x", "a1"), newNode("a1", "a")
-		v.SetJobSet(nil, js, false)
+		v.Observe(js, heard())
 		v.SetJob(nil, job)
 		v.SetPod(nil, pod)
 		v.SetNode(nil, node)
 		deletions := []func(){
-			func() { v.SetJobSet(js, nil, false); v.Recorded(jobSetKey(), v.Account(jobSetKey())) },
+			func() { v.Observe(js, gone()); v.Recorded(jobSetKey(), v.Account(jobSetKey())) },
 			func() { v.SetJob(job, nil) }, func() { v.SetPod(pod, nil) }, func() { v.SetNode(node, nil) },
 		}
 		for i := range deletions {

@@ -3,6 +3,7 @@ package inventory
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -10,100 +11,116 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+	"sigs.k8s.io/kueue/pkg/constants"
 
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/spoke/internal/placement"
 )
 
-// remnantLifetime is how long a deleted JobSet waits for its report: far longer than a standby takes
+// remnantLifetime is how long a deleted job waits for its report: far longer than a standby takes
 // to become leader.
 const remnantLifetime = 15 * time.Minute
 
 // NewNode returns an empty node, of which a client reads only the metadata.
 func NewNode() *Node { return &Node{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}} }
 
-// CacheOptions make a cache hold only JobSets' own pods and Jobs, and everything reduced. Those kinds
-// are then read from the inventory, not through a client.
+// CacheOptions make a cache hold what placement needs: JobSets' own pods and Jobs, and nodes, all
+// reduced. Those kinds are then read from the inventory, not through a client.
 func CacheOptions() (map[client.Object]cache.ByObject, error) {
 	ofJobSets, err := labels.Parse(jobset.JobKey)
 	return map[client.Object]cache.ByObject{
-		&corev1.Pod{}:    {Label: ofJobSets, Transform: reducing(placement.ReducePod)},
-		&batchv1.Job{}:   {Label: ofJobSets, Transform: reducing(placement.ReduceJob)},
-		&jobset.JobSet{}: {Transform: reducing(ReduceJobSet)},
-		NewNode(): {Transform: reducing(func(node *Node) *Node {
-			reduced := &Node{ObjectMeta: placement.Identity(&node.ObjectMeta)}
+		&corev1.Pod{}:  {Label: ofJobSets, Transform: watch.Transform(placement.ReducePod)},
+		&batchv1.Job{}: {Label: ofJobSets, Transform: watch.Transform(placement.ReduceJob)},
+		NewNode(): {Transform: watch.Transform(func(node *Node) *Node {
+			reduced := &Node{ObjectMeta: model.Identity(&node.ObjectMeta)}
 			reduced.Labels = node.Labels
 			return reduced
 		})},
 	}, err
 }
 
-func reducing[Full, Reduced client.Object](reduce func(Full) Reduced) toolscache.TransformFunc {
-	return func(item any) (any, error) {
-		if full, ok := item.(Full); ok {
-			return reduce(full), nil
-		}
-		return item, nil // An informer may offer what it has reduced already.
+// Reported returns the watches of what gets a report: every JobSet, and of the other kinds what
+// MultiKueue has sent. A parent's child is the one that is reported.
+func Reported() (watched []watch.Kind) {
+	sent := func(kind watch.Kind) watch.Kind {
+		kind.Selector = kueue.MultiKueueOriginLabel
+		return kind
 	}
+	for _, kind := range kinds.All() {
+		switch {
+		case kind.Parent:
+		case kind.AlwaysRecorded:
+			watched = append(watched, kind.Copies())
+		default:
+			watched = append(watched, sent(kind.Copies()))
+		}
+	}
+	return append(watched, kinds.InKueueVersions(sent(kinds.Workloads()))...)
 }
 
-// Watch feeds the inventory from a cache that has CacheOptions. Call it once, before the cache starts.
-func (v *Inventory) Watch(ctx context.Context, informers cache.Informers) error {
+// Kinds returns all that the inventory needs watched, beside what is in CacheOptions.
+func Kinds() []watch.Kind {
+	return slices.Concat(Reported(), kinds.InKueueVersions(kinds.Flavors()), []watch.Kind{otherPods()})
+}
+
+// otherPods are those that Kueue has started for any kind but JobSet.
+func otherPods() watch.Kind {
+	kind := watch.Reducing("Pod", corev1.SchemeGroupVersion.WithResource("pods"), placement.ReducePod)
+	kind.Selector = constants.PodSetLabel + ",!" + jobset.JobKey
+	return kind
+}
+
+// Watch feeds the inventory from a cache that has CacheOptions, and from the watches of Kinds. Call it
+// once, before the cache starts. lag returns how old an event about a resource can be.
+func (v *Inventory) Watch(ctx context.Context, informers cache.Informers, cluster watch.Source, lag func(resource string) time.Duration) error {
+	v.cluster = cluster
+	v.caughtUp = append(v.caughtUp, cluster.Follow(kinds.FlavorResource(), watch.Follower{Changed: func(watch.Change[watch.Object]) {}}))
+	for _, kind := range slices.CompactFunc(Reported(), func(a, b watch.Kind) bool { return a.Name == b.Name }) {
+		resource := kind.Resource.GroupResource()
+		v.caughtUp = append(v.caughtUp, cluster.Follow(resource, watch.Follower{
+			Changed: func(change watch.Change[watch.Object]) {
+				switch heard := change.Heard(v.clock.Now(), lag(resource.Resource)); object := change.Object.(type) {
+				case *model.Job:
+					v.Observe(object, heard)
+				case *model.Workload:
+					v.ObserveWorkload(object, heard)
+				}
+			},
+			Stopped: func() { v.Unwatch(resource) },
+		}))
+	}
 	return errors.Join(
-		follow(ctx, v, informers, &corev1.Pod{}, func(before, after *placement.Pod, _ bool) { v.SetPod(before, after) }),
-		follow(ctx, v, informers, &batchv1.Job{}, func(before, after *placement.Job, _ bool) { v.SetJob(before, after) }),
-		follow(ctx, v, informers, NewNode(), func(before, after *Node, _ bool) { v.SetNode(before, after) }),
-		follow(ctx, v, informers, &jobset.JobSet{}, v.SetJobSet),
+		follow(ctx, v, informers, &corev1.Pod{}, v.SetPod),
+		follow(ctx, v, informers, &batchv1.Job{}, v.SetJob),
+		follow(ctx, v, informers, NewNode(), v.SetNode),
 	)
 }
 
-func follow[T metav1.Object](ctx context.Context, v *Inventory, informers cache.Informers, kind client.Object, set func(before, after T, unseen bool)) error {
-	informer, err := informers.GetInformer(ctx, kind, cache.BlockUntilSynced(false))
+func follow[T watch.Object](ctx context.Context, v *Inventory, informers cache.Informers, kind client.Object, set func(before, after T)) error {
+	feed, err := watch.Open[T](ctx, informers, kind)
 	if err != nil {
 		return err
 	}
-	var none T
-	reduced := func(item any) T {
-		object, _ := item.(T) // The transform leaves nothing else.
-		return object
-	}
-	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc: func(item any) { set(none, reduced(item), false) },
-		UpdateFunc: func(was, is any) {
-			if before, after := reduced(was), reduced(is); before.GetUID() == after.GetUID() {
-				set(before, after, false)
-			} else { // Deleted and recreated between two lists.
-				set(before, none, true)
-				set(none, after, false)
-			}
-		},
-		DeleteFunc: func(item any) {
-			tombstone, unseen := item.(toolscache.DeletedFinalStateUnknown)
-			if unseen {
-				item = tombstone.Obj
-			}
-			set(reduced(item), none, unseen)
-		},
+	caughtUp, err := feed.Follow(func(change watch.Change[T]) {
+		if change.Gone {
+			var none T
+			change.Previous, change.Object = change.Object, none
+		}
+		set(change.Previous, change.Object)
 	})
-	if err == nil {
-		v.caughtUp = append(v.caughtUp, registration.HasSyncedChecker().Done())
-	}
+	v.caughtUp = append(v.caughtUp, caughtUp)
 	return err
 }
 
-// WaitUntilFilled returns once the first list of every kind is in the inventory.
+// WaitUntilFilled returns once the first list of every kind that can be had is in the inventory.
 func (v *Inventory) WaitUntilFilled(ctx context.Context) error {
-	for _, done := range v.caughtUp {
-		select {
-		case <-done:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
+	return watch.AllClosed(ctx, v.caughtUp...)
 }
 
 // NeedLeaderElection is false, because a standby's inventory fills too.
@@ -111,6 +128,9 @@ func (*Inventory) NeedLeaderElection() bool { return false }
 
 // Start implements manager.Runnable. It frees what no report has claimed.
 func (v *Inventory) Start(ctx context.Context) error {
+	if v.WaitUntilFilled(ctx) == nil { // A pod's failure is noted on its Workload, so those come first.
+		v.cluster.Follow(otherPods().Resource.GroupResource(), watch.Follower{Changed: watch.Typed(func(change watch.Change[*placement.Pod]) { v.ObservePod(change.Object) })})
+	}
 	wait.UntilWithContext(ctx, func(context.Context) { v.Expire(v.clock.Now().Add(-remnantLifetime)) }, time.Minute)
 	return nil
 }

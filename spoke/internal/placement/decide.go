@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
@@ -35,9 +36,9 @@ type Situation struct {
 	// Pods are the Job's own, and Leftovers those of other incarnations of its name.
 	Pods, Leftovers []*Pod
 	Nodes           Nodes
-	// Wish is the value of the JobSet's RepairAnnotation.
-	Wish   string
-	Losses Losses
+	// RepairPolicy is the value of the JobSet's RepairAnnotation.
+	RepairPolicy string
+	Losses       Losses
 	// Neighbour is another Job in the same domain: the earliest, if there are several.
 	Neighbour *Neighbour
 	// Noticed is the previous decision's.
@@ -216,12 +217,12 @@ func (d *deliberation) obstacleTo(repair *Repair) string {
 		return "The spoke runs with --repair=report. Delete the pods yourself, or ask for --repair=safe."
 	case d.rules.Namespaces != nil && !slices.Contains(d.rules.Namespaces, d.Job.Namespace):
 		return "This namespace is not in the spoke's --repair-namespaces. Delete the pods yourself, or ask for it to be added."
-	case d.Wish == v1alpha1.RepairReport:
+	case d.RepairPolicy == v1alpha1.RepairReport:
 		return fmt.Sprintf("The JobSet has the annotation %s: report. Remove that to allow a repair.", v1alpha1.RepairAnnotation)
-	case d.Wish != "" && d.Wish != v1alpha1.RepairAlways:
-		return fmt.Sprintf("The JobSet's annotation %s is %q. Set it to always or report, or remove it.", v1alpha1.RepairAnnotation, Clip(d.Wish, 40))
+	case d.RepairPolicy != "" && d.RepairPolicy != v1alpha1.RepairAlways:
+		return fmt.Sprintf("The JobSet's annotation %s is %q. Set it to always or report, or remove it.", v1alpha1.RepairAnnotation, model.Clip(d.RepairPolicy, 40))
 	}
-	if why := danger(d.Job, d.Pods, repair.Counted); why != "" && d.Wish != v1alpha1.RepairAlways {
+	if why := danger(d.Job, d.Pods, repair.Counted); why != "" && d.RepairPolicy != v1alpha1.RepairAlways {
 		return fmt.Sprintf("Deleting the pods could fail the Job: %s. Submit it with restartPolicy: Never and, as the first rule, "+
 			"podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}; or accept the risk with the JobSet annotation %s: always.",
 			why, v1alpha1.RepairAnnotation)
@@ -240,11 +241,11 @@ func (d *deliberation) missingPods() bool {
 }
 
 func (d *deliberation) domainText() string {
-	return Clip(d.Verdict.Domain.Key, maxQuote/2) + "=" + d.Verdict.Domain.Value
+	return model.Clip(d.Verdict.Domain.Key, maxQuote/2) + "=" + d.Verdict.Domain.Value
 }
 
 func (d *deliberation) find(reason v1alpha1.ProblemReason, tentative bool, format string, args ...any) {
-	finding := Finding{v1alpha1.Problem{Job: d.Job.Name, Reason: reason, Message: Clip(fmt.Sprintf(format, args...), maxMessage)}, tentative}
+	finding := Finding{v1alpha1.Problem{Job: d.Job.Name, Reason: reason, Message: model.Clip(fmt.Sprintf(format, args...), maxMessage)}, tentative}
 	if i := slices.IndexFunc(d.Findings, func(f Finding) bool { return f.Reason == reason }); i < 0 {
 		d.Findings = append(d.Findings, finding)
 	} else if d.Findings[i].Tentative && !tentative {

@@ -19,7 +19,7 @@ func TestDecide(t *testing.T) {
 	shares := func(earlier bool, keys ...string) func(*world) {
 		return func(w *world) { w.Neighbour, w.rules.SharedDomainKeys = neighbour("team", earlier), keys }
 	}
-	wish := func(value string) func(*world) { return func(w *world) { w.Wish = value } }
+	policy := func(value string) func(*world) { return func(w *world) { w.RepairPolicy = value } }
 	capped := func(w *world) { w.CappedUntil = epoch().Add(time.Hour) }
 	byLabel := annotated(jobset.NodeSelectorStrategyKey, "true")
 	for _, c := range []struct {
@@ -76,11 +76,11 @@ func TestDecide(t *testing.T) {
 		{"a failing Job", pods(leader, pinned), func(w *world) {
 			w.job.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobFailureTarget, Status: corev1.ConditionTrue}}
 		}, "", ""},
-		{"report mode outranks always", pods(leader, pinned), func(w *world) { w.rules.ReportOnly, w.Wish = true, "always" }, "", "RepairWithheld"},
+		{"report mode outranks always", pods(leader, pinned), func(w *world) { w.rules.ReportOnly, w.RepairPolicy = true, "always" }, "", "RepairWithheld"},
 		{"without uncounted deletes", pods(leader, pinned), func(w *world) { w.rules.Uncounted = false }, "F*", ""},
-		{"the JobSet opts out", pods(leader, pinned), wish("report"), "", "RepairWithheld"},
-		{"a mistyped wish", pods(leader, pinned), wish("alwys"), "", "RepairWithheld"},
-		{"always overrides safety", pods(leader, stray), func(w *world) { w.Wish, w.job.Spec.BackoffLimit = "always", new(int32(0)) }, "F*", ""},
+		{"the JobSet opts out", pods(leader, pinned), policy("report"), "", "RepairWithheld"},
+		{"a mistyped policy", pods(leader, pinned), policy("alwys"), "", "RepairWithheld"},
+		{"always overrides safety", pods(leader, stray), func(w *world) { w.RepairPolicy, w.job.Spec.BackoffLimit = "always", new(int32(0)) }, "F*", ""},
 		{"a listed namespace", pods(leader, pinned), func(w *world) { w.rules.Namespaces = []string{"team"} }, "F", ""},
 		{"an unlisted namespace", pods(leader, pinned), func(w *world) { w.rules.Namespaces = []string{"other"} }, "", "RepairWithheld"},
 		{"a cap withholds", pods(leader, pinned), capped, "", "RepairWithheld"},

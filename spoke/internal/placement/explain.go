@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
+	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
@@ -40,7 +41,7 @@ func (d *deliberation) explain() {
 
 // explainLeader reports whether the leader's trouble accounts for all the rest.
 func (d *deliberation) explainLeader(live []*Pod) bool {
-	key := Clip(d.Job.TopologyKey, maxQuote/2)
+	key := model.Clip(d.Job.TopologyKey, maxQuote/2)
 	leaders := filter(live, func(p *Pod) bool { return p.Leader })
 	switch {
 	case len(leaders) > 1:
@@ -89,6 +90,7 @@ func (d *deliberation) explainMissingPods(live []*Pod, exclusive bool) {
 		d.find(v1alpha1.RetainedLeader, tentative,
 			"The leader %s has succeeded, and JobSet may refuse followers without a live one. Keep index 0 running until the others are done.", d.Pods[finishedLeader].Name)
 	case exclusive && finishedLeader >= 0 && hasLeader:
+		// A Job's pod has a random suffix, so on any other cluster this command finds nothing to delete.
 		d.find(v1alpha1.RetainedLeader, tentative,
 			"JobSet up to v0.12 counts the failed leader as a second one, and refuses followers. Remove it: kubectl delete pod -n %s %s", d.Job.Namespace, d.Pods[finishedLeader].Name)
 	case exclusive && hasLeader && d.explainLeftovers(tentative):

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+
+	"runhub.dev/runhub/internal/model"
 )
 
 // defaultBackoffLimit is the API server's.
@@ -48,7 +50,7 @@ type Job struct {
 func ReduceJob(job *batchv1.Job) *Job {
 	template := &job.Spec.Template
 	reduced := &Job{
-		ObjectMeta:           Identity(&job.ObjectMeta),
+		ObjectMeta:           model.Identity(&job.ObjectMeta),
 		JobKey:               job.Labels[jobset.JobKey],
 		JobSetName:           job.Labels[jobset.JobSetNameKey],
 		JobSetUID:            types.UID(job.Labels[jobset.JobSetUIDKey]),

@@ -18,6 +18,7 @@ import (
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
+	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
@@ -83,6 +84,8 @@ type Trouble struct {
 	// BadImage is an image that cannot be pulled.
 	BadImage string
 	Failure  v1alpha1.PodFailure
+	// Workload names the one that Kueue started the pod for, if it has failed.
+	Workload string
 }
 
 // Finished reports whether the pod has succeeded or failed.
@@ -97,7 +100,7 @@ func (p *Pod) Bound() bool { return p.Node != "" }
 // ReducePod keeps the fields that the spoke reads.
 func ReducePod(pod *corev1.Pod) *Pod {
 	reduced := &Pod{
-		ObjectMeta:  Identity(&pod.ObjectMeta),
+		ObjectMeta:  model.Identity(&pod.ObjectMeta),
 		JobSetUID:   types.UID(pod.Labels[jobset.JobSetUIDKey]),
 		JobKey:      pod.Labels[jobset.JobKey],
 		Leader:      pod.Annotations[batchv1.JobCompletionIndexAnnotation] == "0",
@@ -131,7 +134,7 @@ func ReducePod(pod *corev1.Pod) *Pod {
 			reduced.BoundAt = condition.LastTransitionTime.Time
 		case condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable:
 			account, _, _ := strings.Cut(condition.Message, " preemption:")
-			trouble.Unschedulable, trouble.UnschedulableAt = Clip(strings.TrimSuffix(account, "."), maxQuote), condition.LastTransitionTime.Time
+			trouble.Unschedulable, trouble.UnschedulableAt = model.Clip(strings.TrimSuffix(account, "."), maxQuote), condition.LastTransitionTime.Time
 		}
 	}
 	if trouble != (Trouble{}) {
@@ -157,34 +160,27 @@ func containerTrouble(pod *corev1.Pod) (trouble Trouble) {
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if waiting := status.State.Waiting; waiting != nil && trouble.BadImage == "" &&
 			slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}, waiting.Reason) {
-			trouble.BadImage = Clip(status.Image, maxQuote)
+			trouble.BadImage = model.Clip(status.Image, maxQuote)
 		}
 		// With restartPolicy OnFailure, JobSet's default, a failure shows only as the previous state.
 		for _, ended := range []*corev1.ContainerStateTerminated{status.LastTerminationState.Terminated, status.State.Terminated} {
 			if ended != nil && ended.ExitCode != 0 && (trouble.Failure.Pod == "" || ended.FinishedAt.Before(&trouble.Failure.At)) {
-				trouble.Failure = v1alpha1.PodFailure{Pod: pod.Name, Container: status.Name, ExitCode: ended.ExitCode, Reason: Clip(ended.Reason, maxReason), At: ended.FinishedAt}
+				trouble.Failure = v1alpha1.PodFailure{Pod: pod.Name, Container: status.Name, ExitCode: ended.ExitCode, Reason: model.Clip(ended.Reason, maxReason), At: ended.FinishedAt}
 			}
 		}
 	}
 	if trouble.Failure.Pod == "" && pod.Status.Phase == corev1.PodFailed {
-		trouble.Failure = v1alpha1.PodFailure{Pod: pod.Name, Reason: Clip(pod.Status.Reason, maxReason)}
+		trouble.Failure = v1alpha1.PodFailure{Pod: pod.Name, Reason: model.Clip(pod.Status.Reason, maxReason)}
+	}
+	if trouble.Failure.Pod != "" && trouble.Failure.At.IsZero() {
+		trouble.Failure.At = metav1.NewTime(model.WrittenAt(&pod.ObjectMeta))
 	}
 	// A pod that was told to stop has not failed, and neither has one whose sidecar was.
 	if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded {
 		trouble.Failure = v1alpha1.PodFailure{}
 	}
-	return trouble
-}
-
-// Identity keeps of an object's metadata only what names it.
-func Identity(m *metav1.ObjectMeta) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion, CreationTimestamp: m.CreationTimestamp}
-}
-
-// Clip cuts text to at most limit bytes, between characters.
-func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
+	if trouble.Failure.Pod != "" {
+		trouble.Workload = pod.Annotations[kueue.WorkloadAnnotation]
 	}
-	return strings.ToValidUTF8(text[:limit-3], "") + "..."
+	return trouble
 }

@@ -81,7 +81,7 @@ func randomWorld(r *rand.Rand) *world {
 			onExit(action, pick(r, nil, new("main")), "In", pick[int32](r, 1, 137, 143)), onExit(action, pick(r, nil, new("main")), "NotIn", 1)))
 	}
 	w.job.Spec.PodFailurePolicy, w.job.Spec.BackoffLimit, w.job.Status.Failed = policy, new(r.Int32N(5)), r.Int32N(2)
-	w.Wish, w.rules.Uncounted = pick(r, "", "", "", "always"), r.IntN(4) > 0
+	w.RepairPolicy, w.rules.Uncounted = pick(r, "", "", "", "always"), r.IntN(4) > 0
 	return w
 }
 
@@ -158,7 +158,7 @@ func TestRandomJobsLoseNoHealthyPodAndNeverFail(t *testing.T) {
 		if d.Repair == nil {
 			continue
 		}
-		if slices.ContainsFunc(d.Repair.Uncounted, (*Pod).Bound) || w.Wish != "always" && w.couldFail(d.Repair.Counted) {
+		if slices.ContainsFunc(d.Repair.Uncounted, (*Pod).Bound) || w.RepairPolicy != "always" && w.couldFail(d.Repair.Counted) {
 			t.Fatalf("seed %d: the repair is unsafe", seed)
 		}
 		counted, uncounted = counted+len(d.Repair.Counted), uncounted+len(d.Repair.Uncounted)

@@ -15,12 +15,14 @@ import (
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 	"runhub.dev/runhub/spoke/internal/inventory"
 	"runhub.dev/runhub/spoke/internal/placement"
@@ -54,13 +56,15 @@ type reconciler struct {
 	events  events.EventRecorder
 	caps    *caps
 	metrics *metrics
+	// warned has the UIDs of the half-deleted pods that have had their warning.
+	warned *lru.Cache
 }
 
 // Add registers the controller with a manager.
 func Add(mgr manager.Manager, options Options) error {
 	r := &reconciler{
 		Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("runhub-spoke"),
-		caps: newCaps(options.RepairsPerJob, options.RepairsPerMinute), metrics: newMetrics(options.Inventory),
+		caps: newCaps(options.RepairsPerJob, options.RepairsPerMinute), metrics: newMetrics(options.Inventory), warned: lru.New(maxWarned),
 	}
 	c, err := controller.NewTyped("repair", mgr, controller.TypedOptions[inventory.GroupKey]{
 		Reconciler:              r,
@@ -106,9 +110,12 @@ func (r *reconciler) Reconcile(ctx context.Context, key inventory.GroupKey) (res
 			result.RequeueAfter = wait
 		}
 	}
-	// In every mode, a pod that an interrupted repair left half done is either deleted or put back.
+	// A pod that an interrupted repair left half done is either deleted or put back, in every
+	// namespace, unless the spoke only reports.
 	for _, pod := range group.Pods {
-		if !slices.ContainsFunc(handled, func(p *placement.Pod) bool { return p.UID == pod.UID }) {
+		if r.Rules.ReportOnly {
+			r.warnIfHalfDeleted(pod)
+		} else if !slices.ContainsFunc(handled, func(p *placement.Pod) bool { return p.UID == pod.UID }) {
 			errs = append(errs, r.undo(ctx, pod))
 		}
 	}
@@ -164,7 +171,7 @@ func (r *reconciler) announce(job *placement.Job, kind v1alpha1.RepairKind, pods
 	}[kind]
 	regarding := jobRef
 	if job.JobSetUID != "" {
-		regarding = inventory.Reference(job.Namespace, job.JobSetName, job.JobSetUID)
+		regarding = inventory.Reference(kinds.JobSet().GroupVersionKind, job.Namespace, job.JobSetName, job.JobSetUID)
 	}
 	r.events.Eventf(regarding, jobRef, corev1.EventTypeNormal, "PlacementRepaired", string(kind), "Deleted %d pod(s) of Job %s that %s.", pods, job.Name, what)
 }

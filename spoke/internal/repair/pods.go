@@ -116,8 +116,7 @@ func (r *reconciler) undo(ctx context.Context, pod *placement.Pod) (err error) {
 	}
 	r.metrics.restored.Inc()
 	r.Log.V(1).Info("Restored a pod", "namespace", pod.Namespace, "pod", pod.Name)
-	r.events.Eventf(&corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}, nil,
-		corev1.EventTypeNormal, "RepairUndone", "Restore", "The pod was not deleted after all, and counts towards its Job as before.")
+	r.events.Eventf(reference(pod), nil, corev1.EventTypeNormal, "RepairUndone", "Restore", "The pod was not deleted after all, and counts towards its Job as before.")
 	return nil
 }
 
@@ -162,6 +161,10 @@ func (r *reconciler) patch(ctx context.Context, pod *placement.Pod, change podPa
 
 func named(pod *placement.Pod) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}}
+}
+
+func reference(pod *placement.Pod) *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
 }
 
 func changedOr(err error) error {

@@ -24,7 +24,7 @@ func (r *reconciler) reread(ctx context.Context, cached placement.Situation, dec
 	if err != nil {
 		return s, err
 	}
-	if s.Wish, err = r.readWish(ctx, s.Job); err != nil {
+	if s.RepairPolicy, err = r.readRepairPolicy(ctx, s.Job); err != nil {
 		return s, err
 	}
 	if decision.Repair.Kind != v1alpha1.RepairSharedDomain {
@@ -78,7 +78,7 @@ func (r *reconciler) readJob(ctx context.Context, s placement.Situation, nodes l
 	return s, nil
 }
 
-func (r *reconciler) readWish(ctx context.Context, job *placement.Job) (string, error) {
+func (r *reconciler) readRepairPolicy(ctx context.Context, job *placement.Job) (string, error) {
 	if job.JobSetName == "" {
 		return "", nil
 	}

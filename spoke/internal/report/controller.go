@@ -1,4 +1,5 @@
-// Package report keeps a JobSetReport for each JobSet, from which a hub can learn what it missed.
+// Package report keeps a JobSetReport for each JobSet and for each copy of another kind, from which
+// a hub can learn what it missed.
 package report
 
 import (
@@ -14,7 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
@@ -25,8 +26,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
-	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 	"runhub.dev/runhub/spoke/internal/inventory"
 )
@@ -34,6 +37,8 @@ import (
 const (
 	// gatherTime lets the placement of a JobSet's many Jobs share one write.
 	gatherTime = time.Second
+	// readAgain spaces out the reads of a job that exists, and that no watch has shown.
+	readAgain = 30 * time.Second
 	// cacheLag is the pause after a write that was based on an old report.
 	cacheLag = 100 * time.Millisecond
 )
@@ -41,7 +46,9 @@ const (
 // Options configure the controller.
 type Options struct {
 	Inventory *inventory.Inventory
-	// Retention is how long a report outlives its JobSet.
+	// Cluster has the watches of inventory.Kinds.
+	Cluster watch.Source
+	// Retention is how long a report outlives its job.
 	Retention time.Duration
 	Clock     clock.PassiveClock
 	Metrics   prometheus.Registerer
@@ -61,20 +68,20 @@ func Add(mgr manager.Manager, options Options) error {
 		Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("runhub-spoke"),
 		writes: prometheus.NewCounter(prometheus.CounterOpts{Name: "runhub_spoke_report_writes_total", Help: "Requests that change a JobSetReport."}),
 	}
-	c, err := controller.NewTyped("report", mgr, controller.TypedOptions[inventory.JobSetKey]{
+	c, err := controller.NewTyped("report", mgr, controller.TypedOptions[inventory.ReportKey]{
 		Reconciler:              r,
 		MaxConcurrentReconciles: 4,
 		ReconciliationTimeout:   30 * time.Second,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[inventory.JobSetKey](100*time.Millisecond, 30*time.Second),
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[inventory.ReportKey](100*time.Millisecond, 30*time.Second),
 	})
 	if err != nil {
 		return err
 	}
-	jobSets := source.TypedFunc[inventory.JobSetKey](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[inventory.JobSetKey]) error {
+	jobs := source.TypedFunc[inventory.ReportKey](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[inventory.ReportKey]) error {
 		if err := options.Inventory.WaitUntilFilled(ctx); err != nil {
 			return err
 		}
-		options.Inventory.FollowJobSets(func(key inventory.JobSetKey, urgent bool) {
+		options.Inventory.FollowReports(func(key inventory.ReportKey, urgent bool) {
 			if urgent {
 				queue.Add(key)
 			} else {
@@ -84,24 +91,24 @@ func Add(mgr manager.Manager, options Options) error {
 		return nil
 	})
 	reports := source.TypedKind(mgr.GetCache(), &v1alpha1.JobSetReport{}, handler.TypedEnqueueRequestsFromMapFunc(
-		func(_ context.Context, report *v1alpha1.JobSetReport) []inventory.JobSetKey {
-			return []inventory.JobSetKey{{Namespace: report.Namespace, UID: types.UID(report.Name)}}
+		func(_ context.Context, report *v1alpha1.JobSetReport) []inventory.ReportKey {
+			return []inventory.ReportKey{{Namespace: report.Namespace, UID: types.UID(report.Name)}}
 		}))
-	return errors.Join(c.Watch(jobSets), c.Watch(reports), options.Metrics.Register(r.writes))
+	return errors.Join(c.Watch(jobs), c.Watch(reports), options.Metrics.Register(r.writes))
 }
 
 // Reconcile implements reconcile.TypedReconciler.
-func (r *reconciler) Reconcile(ctx context.Context, key inventory.JobSetKey) (reconcile.Result, error) {
+func (r *reconciler) Reconcile(ctx context.Context, key inventory.ReportKey) (reconcile.Result, error) {
 	account, stored := r.Inventory.Account(key), &v1alpha1.JobSetReport{}
 	err := r.client.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: string(key.UID)}, stored)
 	var next time.Duration
 	switch {
-	case apierrors.IsNotFound(err) && account.JobSet != nil:
+	case apierrors.IsNotFound(err) && account.Job != nil:
 		err = r.create(ctx, account)
 	case apierrors.IsNotFound(err):
 		err = nil
 	case err != nil:
-	case account.JobSet != nil:
+	case account.Job != nil:
 		err = r.update(ctx, stored, merged(&stored.Status, account))
 	default:
 		next, err = r.outlive(ctx, stored)
@@ -109,7 +116,7 @@ func (r *reconciler) Reconcile(ctx context.Context, key inventory.JobSetKey) (re
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return reconcile.Result{RequeueAfter: cacheLag}, nil
 	} else if err != nil {
-		return reconcile.Result{}, fmt.Errorf("keeping the report of JobSet %s: %w", key.UID, err)
+		return reconcile.Result{}, fmt.Errorf("keeping the report of job %s: %w", key.UID, err)
 	}
 	r.Inventory.Recorded(key, account)
 	if !account.DeletedAt.IsZero() {
@@ -119,14 +126,15 @@ func (r *reconciler) Reconcile(ctx context.Context, key inventory.JobSetKey) (re
 }
 
 func (r *reconciler) create(ctx context.Context, account inventory.Account) error {
-	if !account.DeletedAt.IsZero() && account.StartedAt.IsZero() {
-		return nil // Kueue makes such copies while it evicts.
+	// Only a JobSet can have a problem before it starts. Kueue makes copies that never do while it evicts.
+	if !account.Started() && (!account.DeletedAt.IsZero() || account.Kind != kinds.JobSet().GroupKind()) {
+		return nil
 	}
-	js, err := r.withParentsOrigin(ctx, account.JobSet)
+	job, err := r.withParentsOrigin(ctx, account.Job)
 	if err != nil {
 		return err
 	}
-	report := newReport(js)
+	report := newReport(job)
 	report.Status = merged(&v1alpha1.JobSetReportStatus{}, account)
 	r.writes.Inc()
 	err = r.client.Create(ctx, report)
@@ -152,7 +160,7 @@ func (r *reconciler) update(ctx context.Context, stored *v1alpha1.JobSetReport, 
 	return nil
 }
 
-// outlive looks after the report of a JobSet that is not in the cache, and returns when to look again.
+// outlive looks after the report of a job that is not in the cache, and returns when to look again.
 func (r *reconciler) outlive(ctx context.Context, report *v1alpha1.JobSetReport) (time.Duration, error) {
 	now := r.Clock.Now()
 	if deletedAt := report.Status.DeletedAt; deletedAt != nil {
@@ -162,20 +170,28 @@ func (r *reconciler) outlive(ctx context.Context, report *v1alpha1.JobSetReport)
 		r.writes.Inc()
 		return 0, client.IgnoreNotFound(r.client.Delete(ctx, report, client.Preconditions{UID: &report.UID}))
 	}
-	var js metav1.PartialObjectMetadata
-	js.SetGroupVersionKind(jobset.GroupVersion.WithKind("JobSet"))
-	err := r.live.Get(ctx, client.ObjectKey{Namespace: report.Namespace, Name: report.Spec.Name}, &js)
-	if client.IgnoreNotFound(err) != nil || err == nil && js.UID == report.Spec.UID {
-		return gatherTime, err
+	kind, name := subjectOf(report)
+	if live, err := r.Cluster.Read(ctx, kind.Resource().GroupResource(), report.Namespace, name); err != nil || live != nil && live.GetUID() == report.Spec.UID {
+		return readAgain, err
 	}
 	status := *report.Status.DeepCopy()
-	status.DeletedAt, status.DeletionUnseen = stamp(now), true
+	status.DeletedAt, status.DeletionUnseen = model.Stamp(now), true
 	return 0, r.update(ctx, report, status)
 }
 
-// announce raises an Event on the JobSet for each problem that is new on its report.
+// subjectOf returns the kind that a report is about, and the name of the object that is watched for it.
+func subjectOf(report *v1alpha1.JobSetReport) (kind kinds.Kind, name string) {
+	kind = kinds.For(cmp.Or(schema.GroupKind{Group: report.Spec.APIGroup, Kind: report.Spec.Kind}, kinds.JobSet().GroupKind()))
+	if kind.FromWorkloads {
+		return kind, report.Spec.PrebuiltWorkload
+	}
+	return kind, report.Spec.Name
+}
+
+// announce raises an Event on the job for each problem that is new on its report.
 func (r *reconciler) announce(before *v1alpha1.JobSetReportStatus, report *v1alpha1.JobSetReport) {
-	regarding := inventory.Reference(report.Namespace, report.Spec.Name, report.Spec.UID)
+	kind, name := subjectOf(report)
+	regarding := inventory.Reference(kind.Object(), report.Namespace, name, report.Spec.UID)
 	for _, problem := range report.Status.Problems {
 		if !slices.ContainsFunc(before.Problems, func(p v1alpha1.Problem) bool { return sameProblem(p, problem) }) {
 			// The recorder merges Events that differ only in their text, so the Job sets them apart.

@@ -3,13 +3,11 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
+	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 	"runhub.dev/runhub/spoke/internal/inventory"
 )
@@ -21,14 +19,17 @@ const (
 	maxRepairs  = 10
 )
 
-func newReport(js *inventory.JobSet) *v1alpha1.JobSetReport {
-	labels := map[string]string{v1alpha1.JobSetNameLabel: strings.TrimRight(js.Name[:min(len(js.Name), validation.LabelValueMaxLength)], "-.")}
-	if js.Origin != "" {
-		labels[kueue.MultiKueueOriginLabel] = js.Origin
+func newReport(job *model.Job) *v1alpha1.JobSetReport {
+	labels := map[string]string{v1alpha1.JobSetNameLabel: model.ShortName(job.Name, model.MaxLabelValue)}
+	if job.Origin != "" {
+		labels[kueue.MultiKueueOriginLabel] = job.Origin
 	}
 	return &v1alpha1.JobSetReport{
-		ObjectMeta: metav1.ObjectMeta{Namespace: js.Namespace, Name: string(js.UID), Labels: labels},
-		Spec:       v1alpha1.JobSetReportSpec{Name: js.Name, UID: js.UID, CreatedAt: js.CreationTimestamp, Origin: js.Origin, PrebuiltWorkload: js.PrebuiltWorkload},
+		ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: string(job.UID), Labels: labels},
+		Spec: v1alpha1.JobSetReportSpec{
+			APIGroup: job.Kind.Group, Kind: job.Kind.Kind, Name: job.Name, UID: job.UID, CreatedAt: job.CreationTimestamp,
+			Origin: job.Origin, OriginUID: job.OriginUID, PrebuiltWorkload: job.PrebuiltWorkload,
+		},
 	}
 }
 
@@ -36,15 +37,26 @@ func newReport(js *inventory.JobSet) *v1alpha1.JobSetReport {
 // restarts writes nothing.
 func merged(stored *v1alpha1.JobSetReportStatus, account inventory.Account) v1alpha1.JobSetReportStatus {
 	status := *stored.DeepCopy()
-	status.StartedAt = cmp.Or(status.StartedAt, stamp(account.StartedAt))
-	status.ReadyAt = cmp.Or(status.ReadyAt, stamp(account.ReadyAt))
+	status.StartedAt = cmp.Or(status.StartedAt, model.Stamp(account.StartedAt))
+	status.ReadyAt = cmp.Or(status.ReadyAt, model.Stamp(account.ReadyAt))
+	if status.StartedAt != nil { // Until then there is no time to take them from, and each would cost a write.
+		status.SuspendChanges = model.MergeSuspendChanges(status.SuspendChanges, account.SuspendChanges)
+	}
 	status.Restarts = max(status.Restarts, account.Restarts)
-	status.Result = cmp.Or(status.Result, account.Result)
+	status.Allocations = model.MergeAllocations(status.Allocations, account.Allocations)
+	// Only a hub reads intervals. What a job looks like after its end says nothing of its past.
+	if (account.Origin != "" || account.ParentUID != "") && status.Result.Phase == "" && status.DeletedAt == nil {
+		status.Intervals = model.MergeIntervals(status.Intervals, account.Intervals)
+		status.ReadinessUnknown = account.ReadinessUnknown
+	}
+	if result := account.Result; status.Result.Phase == "" && account.Finished() {
+		status.Result = v1alpha1.Result{Phase: v1alpha1.ResultPhase(result.Phase), Reason: string(result.Reason), Message: result.Message, At: *model.Stamp(account.FinishedAt)}
+	}
 	if failure := account.FirstFailure; status.FirstFailure.Pod == "" && failure.Pod != "" {
-		status.FirstFailure, status.FirstFailure.At = failure, *stamp(failure.At.Time)
+		status.FirstFailure, status.FirstFailure.At = failure, *model.Stamp(failure.At.Time)
 	}
 	if !account.DeletedAt.IsZero() && (status.DeletedAt == nil || status.DeletionUnseen && !account.DeletionUnseen) {
-		status.DeletedAt, status.DeletionUnseen = stamp(account.DeletedAt), account.DeletionUnseen
+		status.DeletedAt, status.LastSeenAt, status.DeletionUnseen = model.Stamp(account.DeletedAt), model.Stamp(account.LastSeenAt), account.DeletionUnseen
 	}
 	// The answer to an earlier write may have been lost. That write counted all up to the last one it
 	// lists, including those for which the list had no room.
@@ -110,12 +122,4 @@ func sameProblem(a, b v1alpha1.Problem) bool { return a.Job == b.Job && a.Reason
 
 func quotesScheduler(reason v1alpha1.ProblemReason) bool {
 	return reason == v1alpha1.LeaderUnschedulable || reason == v1alpha1.DomainTooSmall || reason == v1alpha1.PodsUnschedulable
-}
-
-// stamp returns a time as the API server will store it, or nil for the zero time.
-func stamp(t time.Time) *metav1.Time {
-	if t.IsZero() {
-		return nil
-	}
-	return &metav1.Time{Time: t.Truncate(time.Second)}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 	"runhub.dev/runhub/spoke/internal/inventory"
 	"runhub.dev/runhub/spoke/internal/placement"
@@ -23,8 +24,8 @@ func at(seconds int) time.Time { return time.Date(2026, 1, 1, 0, 0, seconds, 500
 func troubled(jobs int) inventory.Account {
 	long := func(n int) string { return strings.Repeat("x", n) }
 	account := inventory.Account{Assessed: true, Sighting: inventory.Sighting{
-		JobSet:    &inventory.JobSet{ObjectMeta: metav1.ObjectMeta{Name: long(63), UID: "uid"}, PrebuiltWorkload: long(253)},
-		StartedAt: at(1), ReadyAt: at(2), FirstFailure: v1alpha1.PodFailure{Pod: long(63), Reason: long(128), At: metav1.NewTime(at(3))},
+		Job:  &model.Job{ObjectMeta: metav1.ObjectMeta{Name: long(63), UID: "uid"}, PrebuiltWorkload: long(253)},
+		Life: model.Life{StartedAt: at(1), ReadyAt: at(2)}, FirstFailure: v1alpha1.PodFailure{Pod: long(63), Reason: long(128), At: metav1.NewTime(at(3))},
 	}}
 	for i := range jobs {
 		job := fmt.Sprintf("%s%04d", long(59), i)
@@ -69,7 +70,7 @@ func TestRestartChangesNothing(t *testing.T) {
 func TestLargestReportIsBounded(t *testing.T) {
 	account := troubled(1000)
 	account.Findings[999].Reason = v1alpha1.RepairWithheld
-	report := newReport(account.JobSet)
+	report := newReport(account.Job)
 	report.Status = *stored(t, account)
 	if content, err := json.Marshal(report); err != nil || len(content) >= 40_000 {
 		t.Errorf("%d bytes, error %v", len(content), err)
@@ -105,7 +106,7 @@ func TestProblemsComeAndGo(t *testing.T) {
 	if status := merged(before, account); len(status.Problems) != 0 || status.Totals.Problems != 0 || len(status.Domains) != 2 {
 		t.Errorf("want no problems and the last domains, got %+v", status)
 	}
-	account.Result.Phase = v1alpha1.Failed
+	account.Result.Phase, account.FinishedAt = "Failed", at(9)
 	if status := merged(before, account); !slices.Equal(status.Problems, before.Problems) {
 		t.Error("the JobSet's end erased its problems")
 	}
@@ -115,8 +116,8 @@ func TestSeenDeletionReplacesOnlyAnUnseenOne(t *testing.T) {
 	for unseen, want := range map[bool]time.Time{true: at(5), false: at(9)} {
 		account := troubled(0)
 		account.DeletedAt = at(5)
-		status := merged(&v1alpha1.JobSetReportStatus{DeletedAt: stamp(at(9)), DeletionUnseen: unseen}, account)
-		if !status.DeletedAt.Equal(stamp(want)) || status.DeletionUnseen {
+		status := merged(&v1alpha1.JobSetReportStatus{DeletedAt: model.Stamp(at(9)), DeletionUnseen: unseen}, account)
+		if !status.DeletedAt.Equal(model.Stamp(want)) || status.DeletionUnseen {
 			t.Errorf("after unseen = %v: deleted at %v, unseen = %v", unseen, status.DeletedAt, status.DeletionUnseen)
 		}
 	}

@@ -9,26 +9,27 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"runhub.dev/runhub/spoke/internal/inventory"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
 )
 
-// withParentsOrigin completes a JobSet that was made by what MultiKueue sent, such as a TrainJob. The
-// spoke's role decides which kinds count. One read for each JobSet needs no watch on a CRD that may
-// come and go.
-func (r *reconciler) withParentsOrigin(ctx context.Context, js *inventory.JobSet) (*inventory.JobSet, error) {
-	if js.Origin != "" || js.Parent.UID == "" {
-		return js, nil
+// withParentsOrigin completes a job that was made by what MultiKueue sent, as a TrainJob's JobSet is.
+// One read for each job costs less than a watch.
+func (r *reconciler) withParentsOrigin(ctx context.Context, job *model.Job) (*model.Job, error) {
+	if job.Origin != "" || job.ParentUID == "" {
+		return job, nil
 	}
-	parent := &metav1.PartialObjectMetadata{TypeMeta: js.Parent.TypeMeta}
-	switch err := r.live.Get(ctx, client.ObjectKey{Namespace: js.Namespace, Name: js.Parent.Name}, parent); {
+	var parent metav1.PartialObjectMetadata
+	parent.SetGroupVersionKind(kinds.For(job.Controller.Kind).GroupVersionKind)
+	switch err := r.live.Get(ctx, client.ObjectKey{Namespace: job.Namespace, Name: job.Controller.Name}, &parent); {
 	case apierrors.IsNotFound(err), apierrors.IsForbidden(err), meta.IsNoMatchError(err):
-		return js, nil
+		return job, nil
 	case err != nil:
-		return nil, fmt.Errorf("reading its %s: %w", js.Parent.Kind, err)
-	case parent.UID != js.Parent.UID:
-		return js, nil
+		return nil, fmt.Errorf("reading its %s: %w", job.Controller.Kind.Kind, err)
+	case parent.UID != job.ParentUID:
+		return job, nil
 	}
-	completed := *js
-	completed.Origin, completed.PrebuiltWorkload = inventory.OriginOf(&parent.ObjectMeta)
+	completed := *job
+	completed.Origin, completed.PrebuiltWorkload = kinds.OriginOf(&parent.ObjectMeta)
 	return &completed, nil
 }

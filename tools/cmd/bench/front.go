@@ -64,6 +64,11 @@ func startFront(ctx context.Context, behind *sandbox.Cluster) (*front, error) {
 			http.NotFound(w, r)
 			return
 		}
+		if strings.HasSuffix(r.URL.Path, "/api/v1/namespaces/kube-system") { // The hub tells clusters apart by this UID.
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system", "uid": "%d"}}`, worker)
+			return
+		}
 		if len(parts) == 6 {
 			parts[5] = "namespaces/" + namespaceOf(worker) + "/" + parts[5]
 		}

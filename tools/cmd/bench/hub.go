@@ -132,6 +132,10 @@ func (s *stage) round(ctx context.Context, cpuWhenSmall, stockHeap float64) erro
 	}); err != nil {
 		return err
 	}
+	// The floor records no intervals. A hub does that first, so that the one which is measured starts at rest.
+	if err := s.withHub(ctx, "catch-up", func(*hub, time.Duration) error { return nil }); err != nil {
+		return err
+	}
 	return s.withHub(ctx, "start", func(h *hub, startedIn time.Duration) error {
 		r := s.results
 		r.addRatio("coldStartVsList", "coldStartSeconds", startedIn.Seconds(), "listSeconds", listSeconds)

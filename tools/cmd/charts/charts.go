@@ -14,7 +14,7 @@ const (
 )
 
 // destinations says which folders get each source. A chart's templates render a folder whole, so
-// the copies need no editing.
+// the copies need no editing. The folder rules holds no objects, but parts of one.
 func destinations() map[string][]string {
 	const manager, worker, spoke = hubChart + "/generated/manager", workerChart + "/generated/worker", workerChart + "/generated/spoke"
 	return map[string][]string{
@@ -27,6 +27,7 @@ func destinations() map[string][]string {
 		"rbac/tenant.yaml":                   {manager},
 		"rbac/worker.yaml":                   {worker},
 		"rbac/spoke.yaml":                    {spoke},
+		"rbac/spoke-repair.yaml":             {workerChart + "/generated/rules"},
 	}
 }
 

@@ -14,11 +14,13 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/kubectl"
 	"runhub.dev/runhub/tools/sandbox"
 )
 
@@ -66,14 +68,23 @@ func (d *demo) play(ctx context.Context) error {
 	suffix := "-" + rand.String(3) // So that the demo can run again on the same fleet.
 	quick, broken, long := "finetune"+suffix, "sweep"+suffix, "pretrain"+suffix
 	fmt.Fprintf(d.out, "\nSubmitting three JobSets: %s will succeed, %s will fail, and %s runs on. All but %[2]s use the SDK.\n", quick, broken, long)
+	batch := sandbox.NewJob(metav1.NamespaceDefault, "evaluate"+suffix, sandbox.FleetQueue)
+	batch.Labels["team"], batch.Spec.Template.Annotations = "vision", map[string]string{sandbox.DurationAnnotation: "3s"}
+	fmt.Fprintf(d.out, "Submitting the batch Job %s, which will succeed.\n", batch.Name)
 	if err := errors.Join(
-		d.submit(ctx, quick, "vision", map[string]string{sandbox.DurationAnnotation: "15s"}),
+		d.create(ctx, "manager", batch),
+		d.submit(ctx, quick, "vision", nil),
 		d.submit(ctx, broken, "vision", map[string]string{sandbox.DurationAnnotation: "2s", sandbox.ExitCodeAnnotation: "1"}),
 		d.submit(ctx, long, "language", nil),
 	); err != nil {
 		return err
 	}
-	if _, err := d.startSDK(ctx, quick, 1); err != nil {
+	worker, err := d.startSDK(ctx, quick, 1)
+	if err != nil {
+		return err
+	}
+	// Only now is its end set. With a time from the start, a slow machine could miss it running.
+	if _, err := d.run(ctx, worker, nil, "annotate", "pods", "--selector="+jobset.JobSetNameKey+"="+quick, sandbox.DurationAnnotation+"=3s"); err != nil {
 		return err
 	}
 	from, err := d.startSDK(ctx, long, 1)
@@ -91,6 +102,9 @@ func (d *demo) play(ctx context.Context) error {
 		}
 		runs = append(runs, run)
 	}
+	if _, err := d.await(ctx, batch.Name, func(s v1alpha1.MLRunStatus) bool { return s.Phase.Final() }); err != nil {
+		return err
+	}
 
 	if err := errors.Join(d.showCloud(ctx, runs), d.showRepair(ctx, "slices"+suffix)); err != nil {
 		return err
@@ -99,7 +113,7 @@ func (d *demo) play(ctx context.Context) error {
 		return err
 	}
 	_, err = fmt.Fprintf(d.out, "\nThe fleet and the hub are still running. Open the page with:\n  %s ui --kubeconfig %s\nStop them with: make sandbox-down\n",
-		shellWord(d.runhub), shellWord(d.kubeconfig("manager")))
+		kubectl.ShellWord(d.runhub), kubectl.ShellWord(d.kubeconfig("manager")))
 	return err
 }
 
@@ -110,9 +124,8 @@ func (d *demo) submit(ctx context.Context, name, team string, podAnnotations map
 	return d.create(ctx, "manager", js)
 }
 
-func (d *demo) create(ctx context.Context, cluster string, js *jobset.JobSet) error {
-	js.SetGroupVersionKind(jobset.GroupVersion.WithKind("JobSet"))
-	manifest, err := json.Marshal(js)
+func (d *demo) create(ctx context.Context, cluster string, object runtime.Object) error {
+	manifest, err := json.Marshal(object)
 	if err != nil {
 		return err
 	}
@@ -120,9 +133,10 @@ func (d *demo) create(ctx context.Context, cluster string, js *jobset.JobSet) er
 	return err
 }
 
-// move takes a running JobSet's copy away, on a worker that admits nothing meanwhile.
+// move has Kueue evict a running JobSet, and dispatch it again while its worker admits nothing.
+// Deleting the copy would not do: from v0.18, Kueue may finish the Workload for that.
 func (d *demo) move(ctx context.Context, name, from string) (err error) {
-	fmt.Fprintf(d.out, "Closing the queue on %s, and deleting the copy of %s there, so that Kueue moves it\n", from, name)
+	fmt.Fprintf(d.out, "Closing the queue on %s, and evicting %s, so that Kueue moves it\n", from, name)
 	setPolicy := func(ctx context.Context, policy string) error {
 		_, err := d.run(ctx, from, nil, "patch", "clusterqueue", sandbox.FleetQueue, "--type=merge", fmt.Sprintf(`--patch={"spec":{"stopPolicy":%q}}`, policy))
 		return err
@@ -131,17 +145,31 @@ func (d *demo) move(ctx context.Context, name, from string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, setPolicy(context.WithoutCancel(ctx), "None")) }()
-	if _, err := d.run(ctx, from, nil, "delete", "jobset", name, "--wait=false"); err != nil {
+	run, err := d.await(ctx, name, func(s v1alpha1.MLRunStatus) bool { return s.WorkloadName != "" })
+	if err != nil {
+		return err
+	}
+	setActive := func(active bool) error {
+		_, err := d.run(ctx, "manager", nil, "patch", "workload", run.Status.WorkloadName, "--type=merge", fmt.Sprintf(`--patch={"spec":{"active":%t}}`, active))
+		return err
+	}
+	if err := setActive(false); err != nil {
+		return err
+	}
+	if _, err := d.await(ctx, name, func(s v1alpha1.MLRunStatus) bool { return s.Phase == v1alpha1.PhaseSuspended && !s.Canonical().Open() }); err != nil {
+		return err
+	}
+	if err := setActive(true); err != nil {
 		return err
 	}
 	_, err = d.startSDK(ctx, name, 2)
 	return err
 }
 
-func (d *demo) await(ctx context.Context, jobSet string, done func(v1alpha1.MLRunStatus) bool) (*v1alpha1.MLRun, error) {
+func (d *demo) await(ctx context.Context, name string, done func(v1alpha1.MLRunStatus) bool) (*v1alpha1.MLRun, error) {
 	var runs v1alpha1.MLRunList
 	err := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, stepTimeout, true, func(ctx context.Context) (bool, error) {
-		answer, err := d.run(ctx, "manager", nil, "get", "mlruns", "--field-selector=spec.source.name="+jobSet, "--output=json")
+		answer, err := d.run(ctx, "manager", nil, "get", "mlruns", "--field-selector=spec.source.name="+name, "--output=json")
 		if err != nil {
 			return false, err
 		}
@@ -150,7 +178,7 @@ func (d *demo) await(ctx context.Context, jobSet string, done func(v1alpha1.MLRu
 		return len(runs.Items) == 1 && done(runs.Items[0].Status), err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("waiting for the MLRun of %s: %w", jobSet, err)
+		return nil, fmt.Errorf("waiting for the MLRun of %s: %w", name, err)
 	}
 	return &runs.Items[0], nil
 }

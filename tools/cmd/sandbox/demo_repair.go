@@ -19,20 +19,20 @@ import (
 const (
 	repairWorker = "worker-a"
 	poolLabel    = "cloud.google.com/gke-nodepool"
+	// sceneKey is the label and the taint that keep a scene's nodes for its own pods.
+	sceneKey = "sandbox.runhub.dev/scene"
 )
 
 // showRepair strands a Job's followers, by moving its leader's node to another pool while they wait.
+// Exclusive placement needs pools that no other JobSet is in, so the scene brings its own nodes.
 func (d *demo) showRepair(ctx context.Context, name string) (err error) {
 	do := func(ctx context.Context, args ...string) error {
 		_, err := d.run(ctx, repairWorker, nil, args...)
 		return err
 	}
-	js := sandbox.NewJobSet(metav1.NamespaceDefault, name, "")
-	js.Annotations = map[string]string{jobset.ExclusiveKey: poolLabel}
-	job := &js.Spec.ReplicatedJobs[0].Template.Spec
-	job.Parallelism, job.Completions = new(int32(3)), new(int32(3))
-	job.Template.Spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse("5")
-	selector, columns := "--selector="+jobset.JobSetNameKey+"="+name, `--output=custom-columns=POD:.metadata.name,PHASE:.status.phase,NODE:.spec.nodeName,PINNED TO:.spec.nodeSelector.*`
+	small, large := name+"-small", name+"-large"
+	selector := "--selector=" + jobset.JobSetNameKey + "=" + name
+	columns := `--output=custom-columns=POD:.metadata.name,PHASE:.status.phase,NODE:.spec.nodeName,PINNED TO:.spec.nodeSelector.cloud\.google\.com/gke-nodepool`
 	awaitPods := func(phases string) error {
 		return d.awaitOutput(ctx, phases, "get", "pods", selector, "--output=jsonpath={.items[*].status.phase}")
 	}
@@ -40,17 +40,16 @@ func (d *demo) showRepair(ctx context.Context, name string) (err error) {
 	fmt.Fprintf(d.out, "\nOn %s, %s asks for a node pool of its own, with backoffLimit 0. Only its leader finds a node:\n", repairWorker, name)
 	defer func() {
 		ctx := context.WithoutCancel(ctx)
-		err = errors.Join(err, do(ctx, "delete", "jobset", name, "--ignore-not-found"),
-			do(ctx, "label", "node", "c0", poolLabel+"=c", "--overwrite"), do(ctx, "uncordon", "--selector="+poolLabel))
+		err = errors.Join(err, do(ctx, "delete", "jobset", name, "--ignore-not-found", "--cascade=foreground"), do(ctx, "delete", "nodes", "--selector="+sceneKey+"="+name))
 	}()
-	if err := errors.Join(do(ctx, "cordon", "--selector="+corev1.LabelHostname+"!=c0"), d.create(ctx, repairWorker, js)); err != nil {
+	if err := errors.Join(d.addNodes(ctx, name, small, 1), d.create(ctx, repairWorker, exclusiveJobSet(name))); err != nil {
 		return err
 	}
 	if err := errors.Join(awaitPods("Running Pending Pending"), d.show(ctx, repairWorker, "get", "pods", selector, columns)); err != nil {
 		return err
 	}
-	fmt.Fprintln(d.out, "\nThe leader's node moves to pool b. JobSet would leave the followers waiting for pool c; the spoke replaces them:")
-	if err := errors.Join(do(ctx, "label", "node", "c0", poolLabel+"=b", "--overwrite"), do(ctx, "uncordon", "--selector="+poolLabel+"=b")); err != nil {
+	fmt.Fprintln(d.out, "\nThe leader's node moves to a larger pool. JobSet would leave the followers waiting for the old one; the spoke replaces them:")
+	if err := errors.Join(do(ctx, "label", "nodes", "--selector="+poolLabel+"="+small, poolLabel+"="+large, "--overwrite"), d.addNodes(ctx, name, large, 2)); err != nil {
 		return err
 	}
 	report := []string{"get", "jobsetreports", "--field-selector=spec.name=" + name}
@@ -58,6 +57,30 @@ func (d *demo) showRepair(ctx context.Context, name string) (err error) {
 		awaitPods("Running Running Running"), d.show(ctx, repairWorker, "get", "pods", selector, columns),
 		d.awaitOutput(ctx, "UnboundFollowers", append(report, "--output=jsonpath={.items[0].status.repairs[*].kind}")...),
 		d.show(ctx, repairWorker, report...))
+}
+
+// exclusiveJobSet has three pods, each of which needs one of the scene's nodes to itself.
+func exclusiveJobSet(scene string) *jobset.JobSet {
+	js := sandbox.NewJobSet(metav1.NamespaceDefault, scene, "")
+	js.Annotations = map[string]string{jobset.ExclusiveKey: poolLabel}
+	job := &js.Spec.ReplicatedJobs[0].Template.Spec
+	job.Parallelism, job.Completions = new(int32(3)), new(int32(3))
+	pod := &job.Template.Spec
+	pod.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse("5")
+	pod.NodeSelector, pod.Tolerations = map[string]string{sceneKey: scene}, []corev1.Toleration{{Key: sceneKey, Value: scene}}
+	return js
+}
+
+func (d *demo) addNodes(ctx context.Context, scene, pool string, count int) error {
+	for i := range count {
+		node := sandbox.NewNode(fmt.Sprint(pool, "-", i), pool)
+		node.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Node"))
+		node.Labels[sceneKey], node.Spec.Taints = scene, []corev1.Taint{{Key: sceneKey, Value: scene, Effect: corev1.TaintEffectNoSchedule}}
+		if err := d.create(ctx, repairWorker, node); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d *demo) awaitOutput(ctx context.Context, prefix string, args ...string) error {

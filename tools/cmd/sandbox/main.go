@@ -19,8 +19,13 @@ func newCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&s.dir, "dir", ".sandbox", "folder for kubeconfigs, logs and data")
 	root.PersistentFlags().BoolVar(&s.trainer, "trainer", false, "add Kubeflow Trainer to a fleet that is installed or started")
 	root.AddCommand(&cobra.Command{
-		Use: "install", Short: "Install the fleet's programs into the cache, and start nothing", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Use: "install [OPERATOR...]", Short: "Install the fleet's programs and these operators into the cache, and start nothing",
+		RunE: func(cmd *cobra.Command, operators []string) error {
+			for _, operator := range operators {
+				if err := sandbox.InstallOperator(cmd.Context(), cmd.OutOrStdout(), sandbox.Operator(operator)); err != nil {
+					return err
+				}
+			}
 			return sandbox.Install(cmd.Context(), cmd.OutOrStdout(), s.trainer)
 		},
 	}, &cobra.Command{
@@ -40,7 +45,7 @@ func newCommand() *cobra.Command {
 			return s.call(cmd.Context(), "link", url.Values{"action": args[:1], "client": args[1:2], "cluster": args[2:]})
 		},
 	}, &cobra.Command{
-		Use: "demo RUNHUB", Short: "Start the fleet and that runhub binary's hub, and run some JobSets", Args: cobra.ExactArgs(1),
+		Use: "demo RUNHUB", Short: "Start the fleet and that runhub binary's hub, and run some jobs", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return runDemo(cmd.Context(), s, args[0], cmd.OutOrStdout())
 		},

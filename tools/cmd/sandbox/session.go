@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"runhub.dev/runhub/internal/kubectl"
 )
 
 var errNotRunning = errors.New("no sandbox is running; start one with `make sandbox`")
@@ -142,14 +144,6 @@ func (s session) printUsage(out io.Writer) error {
 		return err
 	}
 	_, err = fmt.Fprintf(out, "The sandbox is ready. Its kubeconfigs are %s.\n  %s --kubeconfig %s get multikueueclusters\nStop it with: make sandbox-down\n",
-		s.kubeconfig("{manager,worker-a,worker-b}"), shellWord(c.Kubectl), shellWord(s.kubeconfig("manager")))
+		s.kubeconfig("{manager,worker-a,worker-b}"), kubectl.ShellWord(c.Kubectl), kubectl.ShellWord(s.kubeconfig("manager")))
 	return err
-}
-
-// shellWord quotes a path if a shell would otherwise split or expand it.
-func shellWord(word string) string {
-	if !strings.ContainsAny(word, " \t\n'\"\\$`&|;<>()*?[]{}#~!") {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -92,7 +92,7 @@ func (c *Cluster) start() (err error) {
 	if c.authority, err = pki.NewAuthority(c.spec.Name.Name); err != nil {
 		return err
 	}
-	if c.backend, err = impersonatingProxy(c.spec.Backend); err != nil {
+	if c.backend, err = impersonatingProxy(c.spec.Backend, c.giveOwnUID); err != nil {
 		return err
 	}
 	for route, authority := range map[Route]*pki.Authority{DNSEndpoint: &c.server.public, PublicIP: &c.authority, PrivateIP: &c.authority} {

@@ -1,6 +1,8 @@
 package gke
 
 import (
+	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -35,8 +37,22 @@ func (c *Cluster) relay(route Route, w http.ResponseWriter, r *http.Request) {
 	c.backend.ServeHTTP(w, r)
 }
 
+// giveOwnUID lets several clusters stand in front of one API server, and still be told apart by the
+// UID of kube-system.
+func (c *Cluster) giveOwnUID(response *http.Response) error {
+	if response.StatusCode != http.StatusOK || response.Request.URL.Path != "/api/v1/namespaces/kube-system" {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	own := fmt.Sprintf(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system", "uid": %q}}`, c.id)
+	original := response.Body
+	response.Body, response.Header = io.NopCloser(strings.NewReader(own)), http.Header{"Content-Type": {"application/json"}}
+	return original.Close()
+}
+
 // impersonatingProxy passes requests on as Account, so that the API server's own RBAC judges them.
-func impersonatingProxy(admin *rest.Config) (http.Handler, error) {
+func impersonatingProxy(admin *rest.Config, modify func(*http.Response) error) (http.Handler, error) {
 	target, err := url.Parse(admin.Host)
 	if err != nil {
 		return nil, err
@@ -46,7 +62,8 @@ func impersonatingProxy(admin *rest.Config) (http.Handler, error) {
 		return nil, err
 	}
 	return &httputil.ReverseProxy{
-		Transport: asAdmin,
+		Transport:      asAdmin,
+		ModifyResponse: modify,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			maps.DeleteFunc(r.Out.Header, func(name string, _ []string) bool {

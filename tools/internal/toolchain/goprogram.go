@@ -8,18 +8,26 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
 // Build returns the path of a Go program, built from the tool directive of its module in ProgramsDir.
-func (i *Installer) Build(ctx context.Context, program string) (string, error) {
+// The tags are added to those in GOFLAGS, so that packages which are compiled already are reused.
+func (i *Installer) Build(ctx context.Context, program string, tags ...string) (string, error) {
 	pins, err := os.ReadFile(filepath.Join(i.ProgramsDir, program, "go.mod"))
 	if err != nil {
 		return "", err
 	}
-	digest := sha256.Sum256(pins)
+	own, _ := os.ReadFile(filepath.Join(i.ProgramsDir, program, "main.go")) // Most have none.
+	digest := sha256.Sum256(append(pins, own...))
 	name := fmt.Sprintf("%s-%x-%s-%s", program, digest[:6], i.OS, i.Arch)
 	dir, err := i.once(ctx, name, "Building "+program, func(dir string) error {
-		_, err := output(i.goCommand(ctx, program, "build", "-ldflags=-s -w", "-o", filepath.Join(dir, program), "tool"))
+		usual, err := output(i.goCommand(ctx, program, "list", "-f", `{{join context.BuildTags ","}}`, "runtime"))
+		if err != nil {
+			return err
+		}
+		all := strings.Join(append([]string{usual}, tags...), ",")
+		_, err = output(i.goCommand(ctx, program, "build", "-tags="+all, "-ldflags=-s -w", "-o", filepath.Join(dir, program), "tool"))
 		return err
 	})
 	if err != nil {

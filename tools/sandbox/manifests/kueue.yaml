@@ -7,7 +7,29 @@ metrics: {bindAddress: "0"}
 leaderElection: {leaderElect: false}
 clientConnection: {qps: 200, burst: 400}
 integrations:
-  frameworks: [jobset.x-k8s.io/jobset{{if .Trainer}}, trainer.kubeflow.org/trainjob{{end}}]
+  frameworks:
+  - batch/job
+  - jobset.x-k8s.io/jobset
+{{- if .Trainer}}
+  - trainer.kubeflow.org/trainjob
+{{- end}}
+{{- if .AllKinds}}
+  - pod
+  - statefulset
+  - kubeflow.org/jaxjob
+  - kubeflow.org/mpijob
+  - kubeflow.org/paddlejob
+  - kubeflow.org/pytorchjob
+  - kubeflow.org/tfjob
+  - kubeflow.org/xgboostjob
+  - leaderworkerset.x-k8s.io/leaderworkerset
+  - ray.io/raycluster
+  - ray.io/rayjob
+  - workload.codeflare.dev/appwrapper
+resources:
+  deviceClassMappings:
+  - {name: example.com/gpu, deviceClassNames: [gpu.example.com]}
+{{- end}}
 controller:
   groupKindConcurrency:
     JobSet.jobset.x-k8s.io: 5

@@ -2,28 +2,48 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"runhub.dev/runhub/providers"
+	"runhub.dev/runhub/providers/clientconfig"
 )
 
-// clusterFlags select a cluster as kubectl's do.
+// clusterFlags select a cluster and a user as kubectl's do. cli-runtime has these flags too, but it
+// links kustomize for them, which makes the program a third larger.
 type clusterFlags struct {
 	kubeconfig, context string
+	// These are only on the commands that read runs.
+	token string
+	as    rest.ImpersonationConfig
 }
 
 func (f *clusterFlags) restConfig() (*rest.Config, error) { return f.configOf(f.context) }
 
+// configOf loads a context as the hub would. It refuses any but the manager's if the flags name a
+// user: a token is not for another cluster to see, and to go on as someone else would mislead.
 func (f *clusterFlags) configOf(context string) (*rest.Config, error) {
-	config, _, err := providers.LoadKubeconfig(f.kubeconfig, context)
+	token, as := f.token, f.as
+	if as.UserName == "" && len(as.Groups) > 0 {
+		return nil, errors.New("--as-group needs --as")
+	} else if (token != "" || as.UserName != "") && context != f.context && context != f.currentContext() {
+		return nil, errors.New("--token and --as are for the manager only, so leave them out to read a worker")
+	}
+	config, err := clientconfig.Load(f.kubeconfig, context)
 	if err != nil {
 		return nil, err
 	}
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	if as.UserName == "" {
+		as = config.Impersonate
+	}
+	if token != "" {
+		config = rest.AnonymousClientConfig(config) // The server would prefer a client certificate to the token.
+		config.BearerToken = token
+	}
+	config.Impersonate, config.QPS, config.WarningHandler = as, -1, rest.NoWarnings{}
 	return config, nil
 }
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 
 	"runhub.dev/runhub/cmd/runhub/internal/present"
+	"runhub.dev/runhub/cmd/runhub/internal/query"
 )
 
 // completionTimeout keeps a slow cluster from freezing a shell. What has arrived by then is offered.
@@ -31,15 +31,11 @@ func (f *clusterFlags) completeContexts(_ *cobra.Command, _ []string, prefix str
 func (r *reader) completeRuns(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
-	names := sets.New[string]()
+	var names []string
 	if client, filter, err := r.open(); err == nil && len(args) == 0 {
-		for run, err := range client.Runs(ctx, filter) {
-			if err == nil {
-				names.Insert(run.Name, run.Spec.Source.Name)
-			}
-		}
+		names = query.Names(client.Runs(ctx, filter), prefix)
 	}
-	return offer(names.UnsortedList(), prefix)
+	return offer(names, prefix)
 }
 
 func (r *reader) completeClusters(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
@@ -17,7 +19,7 @@ func newConfigCommand() *cobra.Command {
 			if len(args) != 1 || args[0] == "" {
 				return errors.New("name one file: runhub config check FILE")
 			}
-			config, err := hub.LoadConfig(args[0])
+			config, err := loadConfig(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -29,4 +31,21 @@ func newConfigCommand() *cobra.Command {
 			return err
 		},
 	})
+}
+
+// loadConfig gives up when ctx ends, since a read from a pipe waits for as long as its writer does.
+func loadConfig(ctx context.Context, path string) (*hub.Config, error) {
+	var config *hub.Config
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		config, err = hub.LoadConfig(path)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return config, err
+	case <-ctx.Done():
+		return nil, fmt.Errorf("stopped reading %s: %w", path, context.Cause(ctx))
+	}
 }

@@ -13,7 +13,7 @@ import (
 
 func newDescribeCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "describe NAME",
+		Use:   "describe [KIND/]NAME",
 		Short: "Show why a run waits or failed, and each of its attempts",
 		Long:  "Show why a run waits or failed, and each of its attempts.\n\n" + nameHelp,
 		Args:  oneName,
@@ -33,8 +33,9 @@ func newDescribeCommand(cluster *clusterFlags) *cobra.Command {
 			warner.about(run)
 			return printName(cmd.OutOrStdout(), "mlrun", run.Name)
 		default:
+			health := warner.currentHealth()
 			return (&present.Description{
-				Run: run, Warnings: warner.currentHealth().Warnings(query.OpenOn(run)), Contexts: r.strayContexts(cmd.Context(), run), Now: client.Clock.Now(),
+				Run: run, Warnings: health.Warnings(query.OpenOn(run)), Contexts: r.strayContexts(cmd.Context(), run), Now: client.Clock.Now(),
 			}).Print(cmd.OutOrStdout())
 		}
 	}

@@ -9,12 +9,13 @@ import (
 
 	"runhub.dev/runhub/cmd/runhub/internal/logs"
 	"runhub.dev/runhub/cmd/runhub/internal/present"
+	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
 func newLogsCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "logs NAME",
+		Use:   "logs [KIND/]NAME",
 		Short: "Print a run's logs from its worker, or a link to them in Cloud Logging",
 		Long: "Print a run's logs from its worker, if one of your kubeconfig's contexts reaches it. Otherwise, and once\n" +
 			"the copy is gone, print a link to them in Cloud Logging.\n\n" + nameHelp,
@@ -51,8 +52,16 @@ func newLogsCommand(cluster *clusterFlags) *cobra.Command {
 		}
 		if options.Follow && !started(run) {
 			say(cmd, "Waiting for the run to start. "+run.Status.Message)
-			if run, err = awaitRun(cmd.Context(), cmd, client, run, started); err != nil {
+			awaited, err := client.Await(cmd.Context(), query.Wait{
+				Namespace: run.Namespace, Name: run.Name, Run: run, Until: started, Note: func(text string) { say(cmd, text) },
+			})
+			if err != nil {
 				return unlessInterrupted(err)
+			}
+			if run = awaited.Run; awaited.Unrecorded && len(run.Status.Attempts) == 0 {
+				return fmt.Errorf("%s was not seen to start, so it has no logs here. %s", run.Name, present.Plain(run.Status.Message))
+			} else if awaited.Unrecorded {
+				say(cmd, run.Status.Message)
 			}
 		}
 		attempt, err := chooseAttempt(run, *number, flags.Changed("attempt"))

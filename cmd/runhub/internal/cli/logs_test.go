@@ -25,7 +25,7 @@ func managerOf(statuses ...v1alpha1.MLRunStatus) http.Handler {
 		run := v1alpha1.MLRun{
 			TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: "MLRun"},
 			ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "train-1", UID: "run", ResourceVersion: strconv.Itoa(i + 1)},
-			Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{Name: "train"}}, Status: status,
+			Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: jobset.GroupVersion.Group, Kind: "JobSet", Name: "train"}}, Status: status,
 		}
 		runs, events = append(runs, run), append(events, metav1.WatchEvent{Type: "MODIFIED", Object: runtime.RawExtension{Object: &run}})
 	}
@@ -50,14 +50,17 @@ func TestLogsOfARequeuedRun(t *testing.T) {
 	requeued, dispatching := status(v1alpha1.PhaseRequeued, evicted), status(v1alpha1.PhaseDispatching, evicted)
 	running, cancelled := status(v1alpha1.PhaseRunning, evicted, next), status(v1alpha1.PhaseCancelled, evicted)
 
-	// Its copy has ended, so a follower reads it once and returns.
+	// Its copy has ended, so a follower reads it to its end and returns.
 	worker := http.NewServeMux()
 	worker.Handle("/apis/jobset.x-k8s.io/v1alpha2/namespaces/team/jobsets/train", send(jobset.JobSet{
-		ObjectMeta: metav1.ObjectMeta{UID: next.UID}, Status: jobset.JobSetStatus{TerminalState: string(jobset.JobSetCompleted)},
+		TypeMeta: metav1.TypeMeta{APIVersion: jobset.GroupVersion.String(), Kind: "JobSet"}, ObjectMeta: metav1.ObjectMeta{UID: next.UID},
+		Status: jobset.JobSetStatus{Conditions: []metav1.Condition{{Type: string(jobset.JobSetCompleted), Status: metav1.ConditionTrue}}},
 	}))
-	worker.Handle("/api/v1/namespaces/team/pods", send(corev1.PodList{Items: []corev1.Pod{{
-		ObjectMeta: metav1.ObjectMeta{Name: "train-0"}, Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "main"}}},
-	}}}))
+	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "train-0"}, Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{
+		{Name: "main", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}},
+	}}}
+	worker.Handle("/api/v1/namespaces/team/pods", send(corev1.PodList{Items: []corev1.Pod{pod}}))
+	worker.Handle("/api/v1/namespaces/team/pods/train-0", send(pod))
 	worker.HandleFunc("/api/v1/namespaces/team/pods/train-0/log", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "step 1\n") })
 
 	const linkToFirst = "cluster_name%3D%22gke-a%22"

@@ -26,6 +26,9 @@ type reader struct {
 
 func newReader(cmd *cobra.Command, cluster *clusterFlags) *reader {
 	r := &reader{clusterFlags: cluster}
+	cmd.Flags().StringVar(&cluster.token, "token", "", "bearer token for the manager")
+	cmd.Flags().StringVar(&cluster.as.UserName, "as", "", "user to impersonate on the manager")
+	cmd.Flags().StringArrayVar(&cluster.as.Groups, "as-group", nil, "group to impersonate; repeat it for several")
 	cmd.Flags().StringVarP(&r.namespace, "namespace", "n", "", "namespace of the runs (default the context's)")
 	cmd.Flags().StringVar(&r.hubNamespace, "hub-namespace", install.DefaultNamespace, "namespace of the hub's Lease, which tells whether runs may be stale")
 	_ = cmd.RegisterFlagCompletionFunc("namespace", r.completeNamespaces)
@@ -35,7 +38,7 @@ func newReader(cmd *cobra.Command, cluster *clusterFlags) *reader {
 // forMany adds the flags of a command that reads more than one run.
 func (r *reader) forMany(cmd *cobra.Command) *reader {
 	cmd.Flags().BoolVarP(&r.allNamespaces, "all-namespaces", "A", false, "read every namespace")
-	cmd.Flags().StringVarP(&r.selector, "selector", "l", "", "label selector, on the JobSet's labels and the MLRun's own")
+	cmd.Flags().StringVarP(&r.selector, "selector", "l", "", "label selector, on the job's labels and the MLRun's own")
 	return r
 }
 
@@ -74,11 +77,11 @@ func (r *reader) find(cmd *cobra.Command, name string) (*query.Client, *v1alpha1
 }
 
 // nameHelp explains the argument of the commands that read one run.
-const nameHelp = "NAME is an MLRun's, or a JobSet's or TrainJob's for its latest run."
+const nameHelp = "NAME is an MLRun's, or a job's for its latest run. Where kinds share a name, write KIND/NAME, such as job/train."
 
 func oneName(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return fmt.Errorf("name one MLRun or JobSet: %s NAME", cmd.CommandPath())
+		return fmt.Errorf("name one MLRun or job: %s [KIND/]NAME", cmd.CommandPath())
 	}
 	return nil
 }
@@ -94,7 +97,7 @@ func newFormatFlag(cmd *cobra.Command, allowed ...present.Format) *formatFlag {
 	for _, format := range allowed {
 		f.allowed = append(f.allowed, string(format))
 	}
-	cmd.Flags().VarP(f, "output", "o", "one of: "+strings.Join(f.allowed, ", "))
+	cmd.Flags().VarP(f, "output", "o", "one of: "+f.choices())
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(f.allowed, cobra.ShellCompDirectiveNoFileComp))
 	return f
 }
@@ -102,10 +105,23 @@ func newFormatFlag(cmd *cobra.Command, allowed ...present.Format) *formatFlag {
 func (f *formatFlag) String() string { return string(f.Format) }
 func (*formatFlag) Type() string     { return "format" }
 
-func (f *formatFlag) Set(value string) error {
-	if !slices.Contains(f.allowed, value) {
-		return fmt.Errorf("use one of %s, or leave it out", strings.Join(f.allowed, ", "))
+// takesTemplates is true for the commands that print as kubectl does.
+func (f *formatFlag) takesTemplates() bool { return slices.Contains(f.allowed, string(present.YAML)) }
+
+func (f *formatFlag) choices() string {
+	if f.takesTemplates() {
+		return strings.Join(f.allowed, ", ") + ", jsonpath=TEMPLATE, go-template=TEMPLATE"
 	}
-	f.Format = present.Format(value)
+	return strings.Join(f.allowed, ", ")
+}
+
+func (f *formatFlag) Set(value string) error {
+	if f.Format = present.Format(value); f.Templated() && f.takesTemplates() {
+		_, err := f.Printer()
+		return err
+	}
+	if !slices.Contains(f.allowed, value) {
+		return fmt.Errorf("use one of %s, or leave it out", f.choices())
+	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 func New(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "runhub",
-		Short:         "One MLRun for each JobSet, wherever MultiKueue runs it",
+		Short:         "One MLRun for each job, wherever MultiKueue runs it",
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

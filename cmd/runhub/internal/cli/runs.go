@@ -140,7 +140,7 @@ func (l *runLister) summarize() {
 }
 
 func noRuns(filter query.Filter) string {
-	where, advice := "any namespace", "A JobSet gets one when it is submitted to this manager."
+	where, advice := "any namespace", "A job gets one when it is submitted to this manager."
 	if filter.Narrows() {
 		advice = "Leave out -l, --phase or --cluster to see more."
 	}

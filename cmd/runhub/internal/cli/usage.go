@@ -7,8 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"runhub.dev/runhub/cmd/runhub/internal/present"
+	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/cmd/runhub/internal/usage"
 	"runhub.dev/runhub/hub"
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
 )
 
 func newUsageCommand(cluster *clusterFlags) *cobra.Command {
@@ -23,8 +26,8 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 	r, format := newReader(cmd, cluster).forMany(cmd), newFormatFlag(cmd, present.CSV, present.Wide, present.JSON, present.YAML)
 	from := cmd.Flags().String("from", "30d", "start of the window: a date, a time, today, yesterday, or a span ago such as 12h or 7d")
 	to := cmd.Flags().String("to", "now", "end of the window, which is not part of it")
-	by := cmd.Flags().String("by", string(usage.ByNamespace), "namespace, queue, cluster, accelerator or label:KEY")
-	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions([]string{"namespace", "queue", "cluster", "accelerator", "label:"}, cobra.ShellCompDirectiveNoFileComp))
+	by := cmd.Flags().String("by", string(usage.ByNamespace), "namespace, queue, cluster, accelerator, kind or label:KEY")
+	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions([]string{"namespace", "queue", "cluster", "accelerator", "kind", "label:"}, cobra.ShellCompDirectiveNoFileComp))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		tally := &usage.Tally{Now: time.Now().Truncate(time.Second)}
@@ -39,7 +42,7 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 			return err
 		}
 		warner := newWarner(cmd.Context(), cmd, client)
-		tally.SeenUntil = warner.currentHealth().SeenUntil
+		tally.SeenUntil = warner.currentHealth().RunSeenUntil
 		for run, err := range client.Runs(cmd.Context(), filter) {
 			if err != nil {
 				return err
@@ -53,8 +56,12 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if retention := defaults.Retention.Duration; tally.Now.Sub(tally.Window.From) > retention {
-			say(cmd, fmt.Sprintf("Warning: runs that ended longer ago than the hub's retention, %g days by default, are deleted and not counted.", retention.Hours()/24))
+		tally.Omissions = omissions(warner.currentHealth(), tally.Window, tally.Now, defaults.Retention.Duration)
+		for _, omission := range tally.Omissions {
+			// The warner has told of the faults. CSV has no place of its own for the kinds that are left out.
+			if omission.Reason == usage.OmissionRetention || omission.Reason == string(v1alpha1.UnwatchedExcluded) && format.Format == present.CSV {
+				say(cmd, "Warning: "+omission.Message)
+			}
 		}
 		report := tally.Report()
 		if len(report.Rows) == 0 {
@@ -71,7 +78,22 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 	return cmd
 }
 
-func parseWindow(from, to string, now time.Time) (window usage.Span, err error) {
+// omissions returns what the MLRuns of a window may lack.
+func omissions(health *query.Health, window model.Span, now time.Time, retention time.Duration) (all []usage.Omission) {
+	for _, u := range health.Unwatched {
+		all = append(all, usage.Omission{Reason: string(u.Reason), Kind: u.Kind, OnWorker: u.OnWorker, Message: u.String()})
+	}
+	if health.HubWarning != "" && health.HubStoppedAt.Before(window.To) {
+		all = append(all, usage.Omission{Reason: usage.OmissionNoHub, Message: health.HubWarning})
+	}
+	if now.Sub(window.From) > retention {
+		all = append(all, usage.Omission{Reason: usage.OmissionRetention, Message: fmt.Sprintf(
+			"Runs that ended longer ago than the hub's retention, %g days by default, are deleted and not counted.", retention.Hours()/24)})
+	}
+	return all
+}
+
+func parseWindow(from, to string, now time.Time) (window model.Span, err error) {
 	if window.From, err = usage.ParseTime(from, now); err != nil {
 		return window, fmt.Errorf("--from: %w", err)
 	}

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,10 +29,11 @@ type ExitError struct {
 
 func newWaitCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "wait NAME",
+		Use:   "wait [KIND/]NAME",
 		Short: "Wait until a run ends, and exit with its result",
-		Long: "Wait until a run ends. " + nameHelp + " It need not exist yet.\n\n" +
-			"The exit code is 0 if it succeeded, 2 if it failed, 3 if it was cancelled, 4 after the time-out, and 1 for any other error.",
+		Long: "Wait until a run ends. " + nameHelp + "\nIt need not exist yet.\n\n" +
+			"The exit code is 0 if it succeeded, 2 if it failed, 3 if it was cancelled or its outcome is unknown,\n" +
+			"4 after the time-out, and 1 for any other error.",
 		Args: oneName,
 	}
 	r, format := newReader(cmd, cluster), newFormatFlag(cmd, present.JSON, present.YAML, present.Name)
@@ -51,17 +54,16 @@ func newWaitCommand(cluster *clusterFlags) *cobra.Command {
 			ctx, cancel = context.WithTimeout(ctx, *timeout)
 			defer cancel()
 		}
-		run, err := awaitEnd(ctx, cmd, client, filter.Namespace, args[0])
+		awaited, err := awaitEnd(ctx, cmd, client, filter.Namespace, args[0])
+		run := awaited.Run
 		switch {
 		case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
-			if run != nil {
-				err = fmt.Errorf("%s is %s: %s", run.Name, run.Status.Phase, present.Plain(run.Status.Message))
-			}
-			return &ExitError{exitTimedOut, fmt.Errorf("timed out after %s: %w", *timeout, err)}
+			return &ExitError{exitTimedOut, fmt.Errorf("timed out after %s: %s", *timeout, present.Plain(lastSeen(args[0], awaited)))}
 		case err != nil && ctx.Err() != nil:
 			return errors.New("interrupted; the run is not affected")
 		case err != nil:
 			return err
+		case format.Format != present.Default && run.UID == "": // There never was an MLRun to print.
 		case format.Encoded():
 			err = present.Encode(cmd.OutOrStdout(), format.Format, run)
 		case format.Format == present.Name:
@@ -76,10 +78,12 @@ func newWaitCommand(cluster *clusterFlags) *cobra.Command {
 
 func outcome(run *v1alpha1.MLRun) error {
 	why := present.Plain(fmt.Sprintf("(%s): %s", run.Status.Reason, run.Status.Message))
-	switch run.Status.Phase {
-	case v1alpha1.PhaseSucceeded:
+	switch phase := run.Status.Phase; {
+	case phase == v1alpha1.PhaseSucceeded:
 		return nil
-	case v1alpha1.PhaseCancelled:
+	case !run.Status.OutcomeKnown():
+		return &ExitError{exitCancelled, fmt.Errorf("%s is over, and counts as cancelled unless later evidence shows how it ended %s", run.Name, why)}
+	case phase == v1alpha1.PhaseCancelled:
 		return &ExitError{exitCancelled, fmt.Errorf("%s was cancelled %s", run.Name, why)}
 	}
 	return &ExitError{exitFailed, fmt.Errorf("%s failed %s", run.Name, why)}
@@ -87,50 +91,47 @@ func outcome(run *v1alpha1.MLRun) error {
 
 func isNoRun(err error) bool { return errors.Is(err, query.ErrNoRun) }
 
-// awaitEnd returns the run as last seen, if it was, also with an error.
-func awaitEnd(ctx context.Context, cmd *cobra.Command, client *query.Client, namespace, name string) (*v1alpha1.MLRun, error) {
-	run, err := client.Find(ctx, namespace, name)
-	if err != nil && !isNoRun(err) && !query.IsPassing(err) {
-		return nil, err
+// awaitEnd returns what it last saw, also with an error.
+func awaitEnd(ctx context.Context, cmd *cobra.Command, client *query.Client, namespace, name string) (query.Awaited, error) {
+	run, notFound := client.Find(ctx, namespace, name)
+	if notFound != nil && !isNoRun(notFound) && !query.IsPassing(notFound) {
+		return query.Awaited{Doubt: notFound}, notFound
 	}
 	warner := newWarner(ctx, cmd, client)
 	defer warner.keepWarning(ctx)()
-	if warner.about(run); err != nil {
-		say(cmd, fmt.Sprintf("Waiting, although %v.", err))
-	}
-	for isNoRun(err) || query.IsPassing(err) {
-		client.Pause(ctx)
-		last := err
-		if run, err = client.Find(ctx, namespace, name); err != nil && ctx.Err() != nil {
-			return nil, last
+	warner.about(run)
+	if run != nil && name == run.Spec.Source.Name {
+		if later := client.Overshadowed(ctx, run); len(later) > 0 {
+			say(cmd, fmt.Sprintf("Warning: %s means the %s. For the later job of that name, write %s.", name, run.Spec.Source.Kind, strings.Join(later, " or ")))
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return awaitRun(ctx, cmd, client, run, func(run *v1alpha1.MLRun) bool {
-		warner.about(run)
-		return run.Status.Phase.Final()
+	awaited, err := client.Await(ctx, query.Wait{
+		Namespace: namespace, Name: name, Run: run, Note: func(text string) { say(cmd, text) },
+		Until: func(run *v1alpha1.MLRun) bool {
+			warner.about(run)
+			return run.Status.Phase.Final() // The evidence that replaces OutcomeUnknown may never come.
+		},
 	})
+	if awaited.Run == nil {
+		awaited.Doubt = cmp.Or(awaited.Doubt, notFound)
+	} else if awaited.Doubt == nil {
+		if warnings := warner.currentHealth().Warnings(query.OpenOn(awaited.Run)); len(warnings) > 0 {
+			awaited.Doubt = errors.New(warnings[0])
+		}
+	}
+	return awaited, err
 }
 
-// awaitRun follows one run until it is done. If that is deleted, the hub makes it again under the same name.
-func awaitRun(ctx context.Context, cmd *cobra.Command, client *query.Client, run *v1alpha1.MLRun, done func(*v1alpha1.MLRun) bool) (*v1alpha1.MLRun, error) {
-	if done(run) {
-		return run, nil
+// lastSeen says where a run stood when the time ran out. It claims the present only if nothing is in doubt.
+func lastSeen(name string, awaited query.Awaited) string {
+	run, doubt := awaited.Run, awaited.Doubt
+	switch {
+	case run == nil && doubt != nil:
+		return doubt.Error()
+	case run == nil || run.Status.Phase == "":
+		return "the hub has recorded nothing of " + name + " yet"
+	case doubt != nil:
+		return fmt.Sprintf("%s was last recorded as %s, which may be out of date: %v", run.Name, run.Status.Phase, doubt)
 	}
-	err := client.Follow(ctx, query.Filter{Namespace: run.Namespace, Name: run.Name}, func(event query.Event) bool {
-		switch event.Kind {
-		case query.Changed:
-			run = event.Run
-			return !done(run)
-		case query.Deleted:
-			say(cmd, "Warning: the MLRun was deleted. It comes back only if its JobSet still exists.")
-		case query.Interrupted:
-			say(cmd, fmt.Sprintf("Warning: %v. Still trying.", event.Err))
-		case query.Left, query.Synced:
-		}
-		return true
-	})
-	return run, err
+	return fmt.Sprintf("%s is %s: %s", run.Name, run.Status.Phase, run.Status.Message)
 }

@@ -60,7 +60,7 @@ func withTimeout(config *rest.Config) *rest.Config {
 func advice(err error) string {
 	switch {
 	case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
-		return "use a cluster administrator's credentials, or give one the output of --dry-run"
+		return "use a cluster administrator's credentials, or ask one to run this"
 	case apierrors.IsNotFound(err):
 		return "check that the namespace exists, and run this again"
 	}

@@ -3,6 +3,7 @@ package install
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -68,7 +70,17 @@ func (u *uninstaller) release(ctx context.Context, listed *stored) error {
 	return nil
 }
 
-// restorePods does what a spoke does at its next start for the pods that it marked but did not delete.
+// RestorePods puts back the pods that a spoke left half-deleted, and prints a line for each. It is for
+// a cluster whose spoke may no longer do so itself.
+func RestorePods(ctx context.Context, config *rest.Config, out io.Writer) error {
+	c, err := newClient(config)
+	if err != nil {
+		return err
+	}
+	return explain((&uninstaller{client: c, out: out}).restorePods(ctx))
+}
+
+// restorePods does what a repairing spoke does at its next start for the pods that it marked but did not delete.
 func (u *uninstaller) restorePods(ctx context.Context) error {
 	for next := ""; ; {
 		var page corev1.PodList

@@ -28,7 +28,7 @@ const (
 	partOfLabel      = "app.kubernetes.io/part-of"
 )
 
-// Options adapt the manifests.
+// Options adapt the manifests. They come from a Request that has passed its Check.
 type Options struct {
 	// Namespace holds the hub's ServiceAccount and Lease.
 	Namespace string
@@ -37,8 +37,10 @@ type Options struct {
 	KueueNamespace string
 	// Subjects are users that get the hub's roles too, and never the spoke's.
 	Subjects []string
-	// WithoutSpoke leaves out the spoke's CRDs, and its role, which may delete pods.
+	// WithoutSpoke leaves out the spoke's CRDs and its role.
 	WithoutSpoke bool
+	// Repair says whether that role may change pods. Empty means RepairSafe.
+	Repair RepairMode
 }
 
 // Manifests are objects in the order in which they are applied.
@@ -57,26 +59,43 @@ func Manager(options Options) (Manifests, error) {
 		}
 		objects = append(objects, access...)
 	}
-	return withSubjects(objects, options.Subjects)
+	return withSubjects(objects, options.Subjects), nil
 }
 
 // Worker returns what a worker cluster needs, for the hub and for a spoke.
 func Worker(options Options) (Manifests, error) {
-	files := []string{"rbac/account.yaml", "rbac/worker.yaml"}
+	files := []string{"rbac/account.yaml"}
 	if !options.WithoutSpoke {
 		files = append(files, "crd/runhub.dev_jobsetreports.yaml", "crd/runhub.dev_spokestatuses.yaml", "rbac/spoke.yaml")
 	}
-	objects, err := load(options, files...)
+	// The hub's role comes last, or an interrupted installation would pass for one without a spoke.
+	objects, err := load(options, append(files, "rbac/worker.yaml")...)
+	if err == nil && !options.WithoutSpoke && options.Repair != RepairReport {
+		err = objects.allowRepairs()
+	}
 	if err != nil {
 		return nil, err
 	}
-	return withSubjects(objects, options.Subjects)
+	return withSubjects(objects, options.Subjects), nil
+}
+
+func checkNamespace(flag, name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("%s: %q is not a namespace's name; use lower-case letters, digits and dashes", flag, name)
+	}
+	return nil
+}
+
+func checkSecrets(flag string, names []string) error {
+	for _, name := range names {
+		if len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return fmt.Errorf("%s: %q is not a Secret's name; give each name in full, without its namespace", flag, name)
+		}
+	}
+	return nil
 }
 
 func load(options Options, files ...string) (objects Manifests, err error) {
-	if len(validation.IsDNS1123Label(options.Namespace)) > 0 {
-		return nil, fmt.Errorf("--namespace: %q is not a namespace's name; use lower-case letters, digits and dashes", options.Namespace)
-	}
 	for _, file := range files {
 		content, err := config.FS.ReadFile(file)
 		if err != nil {
@@ -97,14 +116,6 @@ func load(options Options, files ...string) (objects Manifests, err error) {
 }
 
 func secretAccess(options Options) (objects Manifests, err error) {
-	if len(validation.IsDNS1123Label(options.KueueNamespace)) > 0 {
-		return nil, fmt.Errorf("--kueue-namespace: %q is not a namespace's name; use lower-case letters, digits and dashes", options.KueueNamespace)
-	}
-	for _, name := range options.KueueSecrets {
-		if len(validation.IsDNS1123Subdomain(name)) > 0 {
-			return nil, fmt.Errorf("--kueue-secret: %q is not a Secret's name; give each name in full, without its namespace", name)
-		}
-	}
 	named := metav1.ObjectMeta{Namespace: options.KueueNamespace, Name: secretsRole}
 	kind := func(name string) metav1.TypeMeta {
 		return metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: name}

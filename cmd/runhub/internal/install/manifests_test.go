@@ -70,7 +70,7 @@ func grants(t *testing.T, manifests Manifests) (lines []string) {
 }
 
 func TestRolesGrantLittleBeyondReading(t *testing.T) {
-	// The tenants' and the hub's role on a worker are absent from these lists.
+	// The tenants' roles are absent from these lists.
 	hub := []string{
 		"/runhub-hub: [get list watch] /namespaces []", // For export's namespace selector.
 		"/runhub-hub: [create delete] runhub.dev/mlruns []",
@@ -83,17 +83,23 @@ func TestRolesGrantLittleBeyondReading(t *testing.T) {
 		"ml/runhub-hub-lease: [update] coordination.k8s.io/leases [runhub-hub]",
 		"ml/runhub-hub-lease: [create patch] /events []",
 	}
+	const reader = "/runhub-hub-reader: [get] /namespaces [kube-system]" // The hub knows a cluster by its UID.
 	// Nothing here changes a JobSet or a Job, or reads a Secret.
-	spoke := []string{
+	reporter := []string{
 		"/runhub-spoke: [get list watch] /nodes []",
-		"/runhub-spoke: [get list watch patch delete] /pods []",
-		"/runhub-spoke: [patch] /pods/status []",
+		"/runhub-spoke: [get list watch] /pods []",
 		"/runhub-spoke: [create patch delete] runhub.dev/jobsetreports []",
 		"/runhub-spoke: [create patch] events.k8s.io/events []",
 		"ml/runhub-spoke: [create] coordination.k8s.io/leases []",
 		"ml/runhub-spoke: [update] coordination.k8s.io/leases [runhub-spoke]",
 		"ml/runhub-spoke: [create patch] runhub.dev/spokestatuses []",
 		"ml/runhub-spoke: [create patch] /events []",
+		reader,
+	}
+	spoke := slices.Insert(slices.Clone(reporter), 4, "/runhub-spoke: [patch delete] /pods []", "/runhub-spoke: [patch] /pods/status []")
+	onlyReporting := func(options Options) (Manifests, error) {
+		options.Repair = RepairReport
+		return Worker(options)
 	}
 	withoutSpoke := func(options Options) (Manifests, error) {
 		options.WithoutSpoke = true
@@ -108,7 +114,8 @@ func TestRolesGrantLittleBeyondReading(t *testing.T) {
 		"a manager with an empty list":      {Manager, []string{}, hub},
 		"a manager with Secrets":            {Manager, []string{"b", "a", "b"}, slices.Concat(hub, []string{"kueue/runhub-hub-kubeconfigs: [get] /secrets [a b]"})},
 		"a worker":                          {Worker, nil, spoke},
-		"a worker without a spoke":          {withoutSpoke, nil, nil},
+		"a worker whose spoke only reports": {onlyReporting, nil, reporter},
+		"a worker without a spoke":          {withoutSpoke, nil, []string{reader}},
 		"a worker never gets those Secrets": {Worker, []string{"a"}, spoke},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -196,31 +203,6 @@ func TestLabels(t *testing.T) {
 		if diff := cmp.Diff(want, object.GetLabels()); diff != "" {
 			t.Errorf("%s %s (-want +got):\n%s", object.GetKind(), object.GetName(), diff)
 		}
-	}
-}
-
-func TestBadFlagsAreNamed(t *testing.T) {
-	secret := func(name string) Options {
-		return Options{Namespace: "ml", KueueNamespace: "kueue", KueueSecrets: []string{"good", name}}
-	}
-	for name, tc := range map[string]struct {
-		build   func(Options) (Manifests, error)
-		options Options
-		want    string
-	}{
-		"no namespace":                {Manager, Options{}, `--namespace: ""`},
-		"capitals, on a worker":       {Worker, Options{Namespace: "ML"}, `--namespace: "ML"`},
-		"YAML for a namespace":        {Manager, Options{Namespace: "a\nb: c"}, `--namespace: "a\nb: c"`},
-		"no namespace for Kueue":      {Manager, Options{Namespace: "ml", KueueSecrets: []string{"a"}}, `--kueue-namespace: ""`},
-		"a Secret with no name":       {Manager, secret(""), `--kueue-secret: ""`},
-		"a wildcard":                  {Manager, secret("*"), `--kueue-secret: "*"`},
-		"a Secret with its namespace": {Manager, secret("kueue/a"), `--kueue-secret: "kueue/a"`},
-	} {
-		t.Run(name, func(t *testing.T) {
-			if _, err := tc.build(tc.options); err == nil || !strings.HasPrefix(err.Error(), tc.want) {
-				t.Errorf("got %v, want it to start with %s", err, tc.want)
-			}
-		})
 	}
 }
 

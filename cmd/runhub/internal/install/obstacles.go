@@ -23,7 +23,7 @@ const (
 func (u *uninstaller) obstacles(ctx context.Context, found installation) (obstacles []string, err error) {
 	// Kept CRDs still name their former owner, so only the roles and accounts count.
 	for _, object := range found.access {
-		if owner := ownerOf(object); owner != "" && !slices.Contains(obstacles, owner) {
+		if owner := ownerOf(object, u.Target); owner != "" && !slices.Contains(obstacles, owner) {
 			obstacles = append(obstacles, owner)
 		}
 	}
@@ -43,9 +43,9 @@ func (u *uninstaller) obstacles(ctx context.Context, found installation) (obstac
 }
 
 // ownerOf names the tool that would miss an object, or put it back.
-func ownerOf(object *stored) string {
+func ownerOf(object *stored, target Target) string {
 	if release := object.Annotations["meta.helm.sh/release-name"]; release != "" {
-		return fmt.Sprintf("Helm owns runhub's roles: run `helm uninstall %s --namespace %s`.", release, object.Annotations["meta.helm.sh/release-namespace"])
+		return fmt.Sprintf("Helm owns runhub's roles: run `%s`.", target.helm("uninstall", release, "--namespace", object.Annotations["meta.helm.sh/release-namespace"]))
 	}
 	if object.Annotations["configmanagement.gke.io/managed"] == "enabled" {
 		return "Config Sync owns runhub's roles: take this cluster out of the fleet package, or runhub out of the repository."

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,8 +9,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const (
@@ -23,15 +20,12 @@ const (
 )
 
 // withSubjects adds, for each binding of the hub's ServiceAccount, one that gives its role to users.
-func withSubjects(objects Manifests, users []string) (Manifests, error) {
+func withSubjects(objects Manifests, users []string) Manifests {
 	if len(users) == 0 {
-		return objects, nil
+		return objects
 	}
 	var subjects []any
 	for _, user := range slices.Compact(slices.Sorted(slices.Values(users))) {
-		if problem := subjectProblem(user); problem != "" {
-			return nil, fmt.Errorf("--subject: %q %s", user, problem)
-		}
 		subjects = append(subjects, map[string]any{"apiGroup": rbacv1.GroupName, "kind": rbacv1.UserKind, "name": user})
 	}
 	var added Manifests
@@ -45,7 +39,7 @@ func withSubjects(objects Manifests, users []string) (Manifests, error) {
 		binding.Object["subjects"] = subjects
 		added = append(added, binding)
 	}
-	return slices.Concat(objects, added), nil
+	return slices.Concat(objects, added)
 }
 
 func bindsHub(object *unstructured.Unstructured) bool {
@@ -56,13 +50,24 @@ func bindsHub(object *unstructured.Unstructured) bool {
 	})
 }
 
+func checkSubjects(flag string, users []string) error {
+	for _, user := range users {
+		if problem := subjectProblem(user); problem != "" {
+			return fmt.Errorf("%s: %q %s", flag, user, problem)
+		}
+	}
+	return nil
+}
+
 // subjectProblem catches names that RBAC would accept, but that match nobody or far too many.
 func subjectProblem(user string) string {
-	const example = "give one user, such as hub@PROJECT.iam.gserviceaccount.com"
+	const example = "give one user, such as hub@PROJECT.iam.gserviceaccount.com with your project's ID"
 	prefix, rest, _ := strings.Cut(user, ":")
 	switch {
 	case user == "" || strings.ContainsFunc(user, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) || r == '*' }):
 		return "is not a user's name; " + example
+	case slices.Contains([]string{"USER", "ACCOUNT", "NAME"}, user) || strings.Contains(user, "@PROJECT."):
+		return "has a placeholder from a message or the docs; " + example
 	case strings.Contains(user, ","):
 		return "is a list; repeat the flag for each user"
 	case (prefix == "serviceAccount" || prefix == "user") && strings.Contains(rest, "@"):
@@ -73,35 +78,4 @@ func subjectProblem(user string) string {
 		return "is one of Kubernetes' own users or groups; " + example
 	}
 	return ""
-}
-
-// KeepEarlier fills in the Subjects or the KueueSecrets of an earlier installation on a manager, if
-// only the other is given. One binding joins the two, and it must not keep a replaced user.
-func (o *Options) KeepEarlier(ctx context.Context, config *rest.Config) error {
-	if (len(o.Subjects) == 0) == (len(o.KueueSecrets) == 0) {
-		return nil
-	}
-	c, err := newClient(config)
-	if err != nil {
-		return err
-	}
-	if len(o.Subjects) == 0 {
-		var binding rbacv1.ClusterRoleBinding
-		err = c.Get(ctx, client.ObjectKey{Name: serviceAccount + subjectsSuffix}, &binding)
-		for _, subject := range binding.Subjects {
-			if subject.Kind == rbacv1.UserKind {
-				o.Subjects = append(o.Subjects, subject.Name)
-			}
-		}
-	} else {
-		var role rbacv1.Role
-		err = c.Get(ctx, client.ObjectKey{Namespace: o.KueueNamespace, Name: secretsRole}, &role)
-		for _, rule := range role.Rules {
-			o.KueueSecrets = append(o.KueueSecrets, rule.ResourceNames...)
-		}
-	}
-	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("reading the earlier installation: %w; %s", err, advice(err))
-	}
-	return nil
 }

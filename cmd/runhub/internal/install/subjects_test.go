@@ -56,16 +56,18 @@ func TestSubjectsAreChecked(t *testing.T) {
 		"system:serviceaccount:other:hub":                        "",
 		"principal://iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/p.svc.id.goog/subject/ns/n/sa/s": "",
 
-		"":                             "is not a user's name",
-		"hub@p.example\n":              "is not a user's name",
-		"*":                            "is not a user's name",
-		"a@p.example,b@p.example":      "repeat the flag",
-		"serviceAccount:hub@p.example": `give "hub@p.example"`,
-		"group:team@p.example":         "is a group",
-		"allUsers":                     "is a group",
-		"system:anonymous":             "Kubernetes' own",
+		"":                                    "is not a user's name",
+		"hub@p.example\n":                     "is not a user's name",
+		"*":                                   "is not a user's name",
+		"ACCOUNT":                             "has a placeholder",
+		"hub@PROJECT.iam.gserviceaccount.com": "has a placeholder",
+		"a@p.example,b@p.example":             "repeat the flag",
+		"serviceAccount:hub@p.example":        `give "hub@p.example"`,
+		"group:team@p.example":                "is a group",
+		"allUsers":                            "is a group",
+		"system:anonymous":                    "Kubernetes' own",
 	} {
-		_, err := Worker(Options{Namespace: "ml", Subjects: []string{subject}})
+		err := Request{Options: Options{Namespace: "ml", Subjects: []string{subject}}}.Check()
 		if (err == nil) != (want == "") || err != nil && (!strings.HasPrefix(err.Error(), "--subject: ") || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%q: got %v, want %q", subject, err, want)
 		}

@@ -35,6 +35,10 @@ type UninstallOptions struct {
 	DeleteHistory bool
 	// Force goes on although a hub or spoke runs, or another tool owns the objects.
 	Force bool
+	// Target names the cluster in what is printed.
+	Target Target
+	// Terminal, if there is one, is asked before the history is deleted.
+	Terminal *Terminal
 }
 
 // Uninstall removes runhub from a manager or a worker, and prints a line for each change. It is
@@ -73,6 +77,11 @@ func (u *uninstaller) run(ctx context.Context) error {
 	}
 	if refusal != nil && !u.DryRun {
 		return refusal
+	}
+	if u.DeleteHistory && !u.DryRun && u.Terminal != nil {
+		if err := u.confirm(ctx, found); err != nil {
+			return err
+		}
 	}
 	return errors.Join(explain(u.remove(ctx, found)), refusal)
 }

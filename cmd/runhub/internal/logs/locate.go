@@ -13,14 +13,15 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
-	jobsetclient "sigs.k8s.io/jobset/client-go/clientset/versioned/typed/jobset/v1alpha2"
 
-	"runhub.dev/runhub/cmd/runhub/internal/present"
+	"runhub.dev/runhub/cmd/runhub/internal/jobs"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/kubectl"
 )
 
 // locateTimeout bounds the look at one context.
@@ -30,7 +31,7 @@ const locateTimeout = 10 * time.Second
 // other is tried, since that would run their login commands and call on unrelated clusters.
 func Candidates(config *clientcmdapi.Config, attempt *v1alpha1.Attempt) []string {
 	var exact, likely []string
-	gcloud := present.GcloudContext(attempt.Identity)
+	gcloud := kubectl.GcloudContext(attempt.Identity)
 	for _, name := range slices.Sorted(maps.Keys(config.Contexts)) {
 		for _, spelling := range []string{name, config.Contexts[name].Cluster} {
 			membership := strings.Split(spelling, "_") // connectgateway_PROJECT_LOCATION_MEMBERSHIP
@@ -51,7 +52,7 @@ func Candidates(config *clientcmdapi.Config, attempt *v1alpha1.Attempt) []string
 	return append(exact, likely...)
 }
 
-// Copy is an attempt's JobSet, on a cluster that the user can reach.
+// Copy is an attempt's job, on a cluster that the user can reach.
 type Copy struct {
 	// Context is the one that reaches it.
 	Context string
@@ -59,7 +60,7 @@ type Copy struct {
 	run     *v1alpha1.MLRun
 	attempt *v1alpha1.Attempt
 	core    kubernetes.Interface
-	jobSets jobsetclient.JobSetInterface
+	reader  jobs.Reader
 }
 
 // Locate returns the copy through the first of these contexts that has it. Its UID proves that the
@@ -88,11 +89,10 @@ func (c *Copy) connect(ctx context.Context, load func(string) (*rest.Config, err
 	if c.core, err = kubernetes.NewForConfig(config); err != nil {
 		return err
 	}
-	jobSets, err := jobsetclient.NewForConfig(config)
-	if err != nil {
+	c.reader = jobs.Reader{Kind: kinds.Of(c.run).Child(), Namespace: c.run.Namespace}
+	if c.reader.Client, err = dynamic.NewForConfig(config); err != nil {
 		return err
 	}
-	c.jobSets = jobSets.JobSets(c.run.Namespace)
 	_, err = c.finished(ctx)
 	return err
 }
@@ -102,22 +102,24 @@ var errNotThere = errors.New("the copy is not there")
 func (c *Copy) finished(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
 	defer cancel()
-	js, err := c.jobSets.Get(ctx, c.run.Spec.Source.Name, metav1.GetOptions{})
+	job, err := c.reader.Get(ctx, jobs.ObjectName(c.run))
 	if apierrors.IsForbidden(err) {
 		return c.podsGone(ctx)
 	}
-	if apierrors.IsNotFound(err) || err == nil && js.UID != c.attempt.UID {
+	if apierrors.IsNotFound(err) || err == nil && job.UID != c.attempt.UID {
 		return true, errNotThere
 	}
-	return err == nil && js.Status.TerminalState != "", err
+	return err == nil && job.Finished(), err
 }
 
-// podsGone stands in for the JobSet, which the role view does not cover. Pods carry its UID too.
+// podsGone stands in for a job that the user may not read, as the role view covers no custom kind.
 func (c *Copy) podsGone(ctx context.Context) (bool, error) {
-	pods, err := c.core.CoreV1().Pods(c.run.Namespace).List(ctx, metav1.ListOptions{
-		LabelSelector: labels.Set{jobset.JobSetUIDKey: string(c.attempt.UID)}.String(), Limit: 1,
-	})
-	if err == nil && len(pods.Items) == 0 {
+	var options metav1.ListOptions
+	if label := c.reader.Kind.PodUIDLabel; label != "" { // One such pod proves that this is the right cluster.
+		options = metav1.ListOptions{LabelSelector: labels.Set{label: string(c.attempt.UID)}.String(), Limit: 1}
+	}
+	pods, err := c.listPods(ctx, options)
+	if err == nil && len(pods) == 0 {
 		return true, fmt.Errorf("%w, or has no pods", errNotThere)
 	}
 	return false, err

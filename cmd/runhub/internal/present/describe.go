@@ -9,10 +9,13 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/kubectl"
+	"runhub.dev/runhub/internal/model"
 )
 
 // Description is one run's page in a terminal.
@@ -100,7 +103,7 @@ func Problems(run *v1alpha1.MLRun, contexts map[int32]string) (problems []Proble
 				Title: "Stray copy",
 				Text: fmt.Sprintf("Attempt %d still runs on %s and holds %s, although nobody waits for it. Unless Kueue is about to reconnect and take its result, remove it.",
 					a.Number, a.Place(), cmp.Or(AcceleratorText(run, a), "its CPUs, but no accelerators")),
-				Command: RemovalCommand(run, a, contexts[a.Number]),
+				Command: kubectl.RemoveCopy(run, a, contexts[a.Number]),
 			})
 		}
 	}
@@ -156,6 +159,14 @@ func Timeline(run *v1alpha1.MLRun) []Moment {
 		}
 		note(a.StartedAt, "Started")
 		note(a.ReadyAt, "Ready")
+		for j := 1; j < len(a.Intervals); j++ {
+			switch was, next := a.Intervals[j-1].Activity, &a.Intervals[j]; {
+			case was != v1alpha1.ActivityRecovering && next.Activity == v1alpha1.ActivityRecovering:
+				note(&next.From, "Interrupted")
+			case was == v1alpha1.ActivityRecovering && next.Activity == v1alpha1.ActivityRunning:
+				note(&next.From, "Ready again")
+			}
+		}
 		for _, pause := range a.Pauses {
 			if pause.Partial {
 				note(pause.To, "Resumed, after a suspension of unknown length")
@@ -168,6 +179,7 @@ func Timeline(run *v1alpha1.MLRun) []Moment {
 			note(a.DisplacedAt, "Left running for nobody")
 		}
 		if a.EndUnseen {
+			note(a.LastSeenAt, "Last seen")
 			note(a.EndedAt, "Ended by then: "+string(a.EndReason))
 		} else {
 			note(a.EndedAt, "Ended: "+string(a.EndReason))
@@ -177,7 +189,11 @@ func Timeline(run *v1alpha1.MLRun) []Moment {
 		moments = append(moments, Moment{At: cmp.Or(trimmed.From, &trimmed.Through).Time, What: fmt.Sprintf("%d attempts are left out here", trimmed.Attempts)})
 	}
 	if ended := run.Status.EndedAt; ended != nil {
-		moments = append(moments, Moment{At: ended.Time, What: "Run " + string(run.Status.Phase)})
+		what := "Run " + string(run.Status.Phase)
+		if run.Status.EndUnseen {
+			what += " by then"
+		}
+		moments = append(moments, Moment{At: ended.Time, What: what})
 	}
 	slices.SortStableFunc(moments, func(a, b Moment) int { return a.At.Compare(b.At) })
 	return moments
@@ -208,11 +224,15 @@ func Details(run *v1alpha1.MLRun, a *v1alpha1.Attempt) []Detail {
 		}
 		return strconv.Itoa(int(n))
 	}
+	given := model.Given(&run.Status, a)
 	details := []Detail{
 		{"Cluster", IdentityText(a.Identity)},
 		{"Evidence", string(a.Evidence)},
 		{"Run ID", a.RunID},
 		{"Accelerators", AcceleratorText(run, a)},
+		{"CPU", requestText(given, corev1.ResourceCPU)},
+		{"Memory", requestText(given, corev1.ResourceMemory)},
+		{"Flavors", flavorText(given)},
 		{"Restarts", count(a.Restarts)},
 		{"Result", joined(": ", string(a.Result.Phase), string(a.Result.Reason), a.Result.Message)},
 		{"First failure", failureText(a.FirstFailure)},

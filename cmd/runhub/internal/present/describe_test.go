@@ -24,7 +24,7 @@ Warning:          Stale.
 
 Stray copy
   Attempt 1 still runs on worker-a and holds 16 x h100, although nobody waits for it. Unless Kueue is about to reconnect and take its result, remove it.
-    kubectl --context east delete jobset train -n vision
+    echo '{"preconditions":{"uid":"copy"}}' | kubectl --context east delete -f - --raw /apis/jobset.x-k8s.io/v1alpha2/namespaces/vision/jobsets/train
 
 Timeline
   TIME (UTC)           AFTER  ATTEMPT  CLUSTER   EVENT

@@ -2,6 +2,7 @@ package present
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -9,6 +10,9 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/yaml"
 )
 
@@ -26,10 +30,53 @@ const (
 )
 
 // Encoded reports whether the format is for programs.
-func (f Format) Encoded() bool { return f == JSON || f == YAML }
+func (f Format) Encoded() bool { return f == JSON || f == YAML || f.Templated() }
 
-// Encode prints one value as JSON or YAML.
+// Templated reports whether the format is jsonpath=TEMPLATE or go-template=TEMPLATE.
+func (f Format) Templated() bool {
+	return strings.HasPrefix(string(f), "jsonpath=") || strings.HasPrefix(string(f), "go-template=")
+}
+
+// Printer returns kubectl's printer for a format that is Templated.
+func (f Format) Printer() (printers.ResourcePrinter, error) {
+	language, template, _ := strings.Cut(string(f), "=")
+	if language == "go-template" {
+		return printers.NewGoTemplatePrinter([]byte(template))
+	}
+	printer, err := printers.NewJSONPathPrinter(template)
+	if err != nil {
+		return nil, err
+	}
+	printer.AllowMissingKeys(true)
+	return printer, nil
+}
+
+func printTemplate[T any](to io.Writer, format Format, value T) error {
+	printer, err := format.Printer()
+	if err != nil {
+		return err
+	}
+	var (
+		object unstructured.Unstructured
+		text   strings.Builder
+	)
+	content, err := json.Marshal(value)
+	if err := cmp.Or(err, utiljson.Unmarshal(content, &object.Object)); err != nil {
+		return err
+	}
+	if err := printer.PrintObj(&object, &text); err != nil {
+		return err
+	}
+	_, err = io.WriteString(to, PlainLines(text.String()))
+	return err
+}
+
+// Encode prints one value in a format that is Encoded. kubectl's own JSON and YAML printers would
+// leave control characters raw, and cannot print a list in parts.
 func Encode[T any](to io.Writer, format Format, value T) error {
+	if format.Templated() {
+		return printTemplate(to, format, value)
+	}
 	text, err := encode(format, value, "")
 	if err == nil {
 		_, err = io.WriteString(to, text+"\n")
@@ -79,10 +126,16 @@ type List[T any] struct {
 	To     io.Writer
 	Format Format
 	items  int
+	// held are the items for a template, which needs all at once.
+	held []T
 }
 
 // Add prints one item.
 func (l *List[T]) Add(item T) error {
+	if l.Format.Templated() {
+		l.held = append(l.held, item)
+		return nil
+	}
 	opening, separator, indent := "apiVersion: v1\nkind: List\nitems:\n- ", "\n- ", "  "
 	if l.Format == JSON {
 		opening, separator, indent = "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": [\n    ", ",\n    ", "    "
@@ -102,6 +155,8 @@ func (l *List[T]) Add(item T) error {
 func (l *List[T]) Close() error {
 	ending := "\n"
 	switch {
+	case l.held != nil:
+		return Encode(l.To, l.Format, map[string]any{"apiVersion": "v1", "kind": "List", "items": l.held})
 	case l.items == 0:
 		return Encode(l.To, l.Format, json.RawMessage(`{"apiVersion": "v1", "kind": "List", "items": []}`))
 	case l.Format == JSON:

@@ -6,7 +6,10 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
@@ -19,12 +22,12 @@ func minute(n int) *metav1.Time {
 func movedRun() *v1alpha1.MLRun {
 	return &v1alpha1.MLRun{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "vision", Name: "train-1"},
-		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{Kind: "JobSet", Name: "train", CreatedAt: *minute(0)}},
+		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: "jobset.x-k8s.io", Kind: "JobSet", Name: "train", CreatedAt: *minute(0)}},
 		Status: v1alpha1.MLRunStatus{
 			Phase: v1alpha1.PhaseRunning, Reason: v1alpha1.ReasonJobsReady, Message: "Running on worker-b.", Cluster: "worker-b", CanonicalAttempt: 2,
 			PodSets: []v1alpha1.PodSet{{Name: "w", Pods: 2, Accelerator: v1alpha1.Accelerator{Resource: "nvidia.com/gpu", PerPod: 8}}},
 			Attempts: []v1alpha1.Attempt{{
-				Number: 1, Cluster: "worker-a", Identity: v1alpha1.ClusterIdentity{Project: "p", Location: "us-east4", Name: "gke-a"}, AcceleratorType: "h100",
+				Number: 1, UID: "copy", Cluster: "worker-a", Identity: v1alpha1.ClusterIdentity{Project: "p", Location: "us-east4", Name: "gke-a"}, AcceleratorType: "h100",
 				CreatedAt: minute(5), StartedAt: minute(6), Pauses: []v1alpha1.Pause{{From: *minute(7), To: minute(8)}}, Stray: true, DisplacedAt: minute(21),
 			}, {Number: 2, Cluster: "worker-b", State: v1alpha1.AttemptRunning, CreatedAt: minute(19), StartedAt: minute(20)}},
 		},
@@ -66,10 +69,26 @@ timestamp>="` + from + `"`, "startTime=" + from}
 	wantEqual(t, LogsLink(run, &run.Status.Attempts[1]), "")
 }
 
-func TestRemovalCommandAlwaysNamesAContext(t *testing.T) {
-	run := movedRun()
-	known, unknown := &run.Status.Attempts[0], &run.Status.Attempts[1]
-	wantEqual(t, RemovalCommand(run, known, "mine; x"), "kubectl --context 'mine; x' delete jobset train -n vision")
-	wantEqual(t, RemovalCommand(run, known, ""), "kubectl --context gke_p_us-east4_gke-a delete jobset train -n vision")
-	wantEqual(t, RemovalCommand(run, unknown, ""), "kubectl --context worker-b delete jobset train -n vision")
+func TestLogsLinkFitsTheKind(t *testing.T) {
+	for kind, want := range map[schema.GroupKind]string{
+		{Group: "trainer.kubeflow.org", Kind: "TrainJob"}: `labels."k8s-pod/jobset_sigs_k8s_io/jobset-name"="v1.5"`,
+		{Group: "batch", Kind: "Job"}:                     `labels."k8s-pod/batch_kubernetes_io/job-name"="v1.5"`,
+		{Group: "kueue.x-k8s.io", Kind: "Workload"}:       `labels."k8s-pod/kueue_x-k8s_io/pod-group-name"="v1.5"`,
+		{Kind: "Pod"}:                     `resource.labels.pod_name="v1.5"`,
+		{Group: "ray.io", Kind: "RayJob"}: `resource.labels.pod_name=~"^v1\\.5-"`,
+	} {
+		wantEqual(t, podsTerm(&v1alpha1.MLRun{Spec: v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: kind.Group, Kind: kind.Kind, Name: "v1.5"}}}), want)
+	}
+}
+
+func TestDetailsAreTheAttemptsOwn(t *testing.T) {
+	requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse("2Gi")}
+	a := &v1alpha1.Attempt{Allocations: []v1alpha1.Allocation{{Admissions: []v1alpha1.Admission{{From: *minute(5)}}, PodSets: []v1alpha1.PodSet{
+		{Pods: 2, Requests: requests, Flavors: []string{"spot", "cpus"}, Accelerator: v1alpha1.Accelerator{Type: "a100", PerPod: 4}},
+		{Pods: 3, Requests: requests, Flavors: []string{"cpus"}, Accelerator: v1alpha1.Accelerator{Type: "a100/shared-2", Slice: true, PerPod: 1}},
+		{Pods: 1, Requests: corev1.ResourceList{"example.com/fpga": resource.MustParse("2")}},
+	}}}}
+	wantEqual(t, Details(movedRun(), a), []Detail{
+		{"Accelerators", "8 x a100, 3 x a100/shared-2 (slice), 2 x example.com/fpga (unknown resource)"}, {"CPU", "2500m"}, {"Memory", "10Gi"}, {"Flavors", "cpus, spot"},
+	})
 }

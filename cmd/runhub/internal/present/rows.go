@@ -21,18 +21,18 @@ type RunTable struct {
 func NewRunTable(to io.Writer, wide, namespaces bool) *RunTable {
 	t := &RunTable{wide: wide, namespaces: namespaces}
 	t.Table = NewTable(to, t.columns("NAMESPACE",
-		[]string{"NAME", "PHASE", "REASON", "CLUSTER", "ATTEMPTS", "AGE"}, []string{"SOURCE", "QUEUE", "ACCELERATORS", "RUN ID", "MESSAGE"})...)
+		[]string{"NAME", "PHASE", "REASON", "CLUSTER", "ATTEMPTS", "AGE"}, []string{"SOURCE", "QUEUE", "ACCELERATORS", "RUN ID", "MESSAGE"}, "KIND")...)
 	return t
 }
 
-func (t *RunTable) columns(namespace string, always, wide []string) (cells []string) {
+func (t *RunTable) columns(namespace string, always, wide []string, narrow ...string) (cells []string) {
 	if t.namespaces {
 		cells = append(cells, namespace)
 	}
 	if cells = append(cells, always...); t.wide {
-		cells = append(cells, wide...)
+		return append(cells, wide...)
 	}
-	return cells
+	return append(cells, narrow...)
 }
 
 // Add adds a run's row.
@@ -44,7 +44,7 @@ func (t *RunTable) Add(run *v1alpha1.MLRun, now time.Time) {
 	}
 	t.Row(t.columns(run.Namespace,
 		[]string{run.Name, string(status.Phase), reason, Where(run), strconv.Itoa(int(status.Totals.Attempts)), Age(source.CreatedAt.Time, now)},
-		[]string{source.Kind + "/" + source.Name, status.Queue, AcceleratorText(run, status.Canonical()), status.RunID, status.Message})...)
+		[]string{source.Kind + "/" + source.Name, status.Queue, AcceleratorText(run, status.Canonical()), status.RunID, status.Message}, source.Kind)...)
 }
 
 // AddDeleted adds the row of a run that is gone.

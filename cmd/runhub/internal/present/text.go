@@ -34,15 +34,13 @@ func PlainLine(text string) string {
 	return strings.Join(cells, "\t")
 }
 
-// ShellWord quotes text if a shell would make anything else of it.
-func ShellWord(text string) string {
-	special := func(r rune) bool {
-		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._:/@-", r)
+// PlainLines is PlainLine for each line of a text.
+func PlainLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = PlainLine(line)
 	}
-	if text != "" && !strings.ContainsFunc(text, special) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return strings.Join(lines, "\n")
 }
 
 // Table aligns rows in batches. Its columns only ever grow, so a long list needs no more memory than

@@ -37,12 +37,6 @@ func TestPlain(t *testing.T) {
 	wantEqual(t, Plain("\x9b"), "\ufffd")
 }
 
-func TestShellWord(t *testing.T) {
-	for text, want := range map[string]string{"gke_p_l_c": "gke_p_l_c", "": "''", "a b": "'a b'", "$(x)": "'$(x)'", "it's": `'it'\''s'`} {
-		wantEqual(t, ShellWord(text), want)
-	}
-}
-
 func TestTableKeepsItsWidthsAcrossBatches(t *testing.T) {
 	var out strings.Builder
 	table := NewTable(&out, "A", "B")

@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
@@ -31,6 +31,7 @@ type Client struct {
 	Clock clock.WithTicker
 
 	manager      client.WithWatch
+	sources      dynamic.Interface
 	server       string
 	hubNamespace string
 }
@@ -47,23 +48,24 @@ func New(config *rest.Config, hubNamespace string) (*Client, error) {
 	mapper.Add(own.WithKind("MLRun"), meta.RESTScopeNamespace)
 	mapper.Add(own.WithKind("WorkerCluster"), meta.RESTScopeRoot)
 	mapper.Add(coordinationv1.SchemeGroupVersion.WithKind("Lease"), meta.RESTScopeNamespace)
-	for _, kind := range sourceKinds() {
-		mapper.Add(kind, meta.RESTScopeNamespace)
-	}
+	mapper.Add(namespaceKind(), meta.RESTScopeRoot)
 	manager, err := client.NewWithWatch(config, client.Options{Scheme: scheme, Mapper: mapper})
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{Clock: clock.RealClock{}, manager: manager, server: config.Host, hubNamespace: hubNamespace}
+	sources, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{Clock: clock.RealClock{}, manager: manager, sources: sources, server: config.Host, hubNamespace: hubNamespace}
 	if parsed, err := url.Parse(config.Host); err == nil {
 		c.server = parsed.Redacted()
 	}
 	return c, nil
 }
 
-// sourceKinds are the kinds that get an MLRun. A parent comes before the JobSet that it names after itself.
-func sourceKinds() []schema.GroupVersionKind {
-	return []schema.GroupVersionKind{{Group: "trainer.kubeflow.org", Version: "v1alpha1", Kind: "TrainJob"}, jobset.GroupVersion.WithKind("JobSet")}
+func namespaceKind() schema.GroupVersionKind {
+	return schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}
 }
 
 func (c *Client) get(ctx context.Context, key client.ObjectKey, into client.Object) error {
@@ -83,6 +85,8 @@ type Error struct {
 	message string
 	// Passing is true if the same request may work later.
 	Passing bool
+	// refused is true if the manager does not accept the user's credentials, or their rights.
+	refused bool
 }
 
 func (e *Error) Error() string { return e.message }
@@ -93,16 +97,21 @@ func IsPassing(err error) bool {
 	return ok && failure.Passing
 }
 
+func isRefusal(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.refused
+}
+
 // explain words the failure to list or watch MLRuns in a namespace, or in all.
 func (c *Client) explain(err error, namespace string) error {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return err
 	case apierrors.IsForbidden(err) && namespace == "":
-		return &Error{message: "you may not read MLRuns in all namespaces; name your own with -n, or ask for the ClusterRole runhub-viewer"}
+		return &Error{refused: true, message: "you may not read MLRuns in all namespaces; name your own with -n, or ask for the ClusterRole runhub-viewer"}
 	case apierrors.IsForbidden(err):
-		return &Error{message: fmt.Sprintf("you may not read MLRuns in namespace %[1]s; choose another with -n, or ask an administrator to run: "+
-			"kubectl create rolebinding NAME -n %[1]s --clusterrole runhub-viewer --user YOU", namespace)}
+		return &Error{refused: true, message: fmt.Sprintf("you may not read MLRuns in namespace %[1]s; choose another with -n, or ask an administrator to run: "+
+			"kubectl --context MANAGER create rolebinding NAME -n %[1]s --clusterrole runhub-viewer --user YOU", namespace)}
 	}
 	return c.explainServer(err)
 }
@@ -111,16 +120,16 @@ func (c *Client) explainServer(err error) error {
 	var status apierrors.APIStatus
 	switch {
 	case apierrors.IsNotFound(err):
-		return &Error{message: fmt.Sprintf("runhub's CRDs are not installed at %s; choose the MultiKueue manager with --context, or run `runhub install manager`", c.server)}
+		return &Error{message: fmt.Sprintf("runhub's CRDs are not installed at %s; choose the MultiKueue manager with --context, or run `runhub install manager --context MANAGER`", c.server)}
 	case apierrors.IsUnauthorized(err):
-		return &Error{message: fmt.Sprintf("%s rejects your credentials; log in again, or check --context", c.server)}
+		return &Error{refused: true, message: fmt.Sprintf("%s rejects your credentials; log in again, or check --context", c.server)}
 	case errors.As(err, &status):
 		code := int(status.Status().Code)
 		passing := code >= http.StatusInternalServerError || code == http.StatusTooManyRequests || code == http.StatusGone
-		return &Error{fmt.Sprintf("%s answers: %v; try again", c.server, err), passing}
+		return &Error{message: fmt.Sprintf("%s answers: %v; try again", c.server, err), Passing: passing}
 	}
 	if request, failed := errors.AsType[*url.Error](err); failed {
 		err = request.Err
 	}
-	return &Error{fmt.Sprintf("cannot reach the manager at %s (%v); check --context, and that the cluster is up", c.server, err), true}
+	return &Error{Passing: true, message: fmt.Sprintf("cannot reach the manager at %s (%v); check --context, and that the cluster is up", c.server, err)}
 }

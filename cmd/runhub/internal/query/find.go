@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,75 +9,118 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"runhub.dev/runhub/cmd/runhub/internal/jobs"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
 )
 
 // ErrNoRun is in the error of a name that has no run, or none yet.
 var ErrNoRun = errors.New("no run")
 
-// Find returns the MLRun of that name, or else the latest run of the JobSet of that name. The name
-// may start with a kind and a slash, as kubectl prints it.
+// Find returns the MLRun of that name, or else the latest run of the job that NAME or KIND/NAME means.
 func (c *Client) Find(ctx context.Context, namespace, name string) (*v1alpha1.MLRun, error) {
-	name = name[strings.Index(name, "/")+1:]
-	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return nil, fmt.Errorf("%q cannot name an MLRun or a JobSet; `runhub runs` lists the names", name)
-	}
-	for run, err := range c.Runs(ctx, Filter{Namespace: namespace, Name: name}) {
-		return run, err
-	}
+	run, _, err := c.find(ctx, namespace, name, nil)
+	return run, err
+}
 
-	// Read first, so that a JobSet which was just submitted again is not taken for its predecessor.
-	submitted, err := c.submitted(ctx, namespace, name)
+// Overshadowed returns KIND/NAME for the later runs of other kinds that have the name of a run's job.
+func (c *Client) Overshadowed(ctx context.Context, run *v1alpha1.MLRun) []string {
+	var others []schema.GroupKind
+	source := run.Spec.Source
+	for other, err := range c.Runs(ctx, Filter{Namespace: run.Namespace, sourceLabel: model.ShortName(source.Name, model.MaxLabelValue)}) {
+		if err != nil {
+			break
+		} else if kind := kinds.Of(other); other.Spec.Source.Name == source.Name && kind.RunsAs != kinds.Of(run).RunsAs && byAge(other, run) > 0 {
+			others = append(others, kind.GroupKind())
+		}
+	}
+	return qualified(others, source.Name)
+}
+
+// find also returns the jobs that the name means. If they are gone, it goes by those that an earlier call
+// returned, so that a job which never got a run is not taken for its predecessor.
+func (c *Client) find(ctx context.Context, namespace, name string, earlier []*model.Job) (*v1alpha1.MLRun, []*model.Job, error) {
+	t, err := parseTarget(name)
 	if err != nil {
-		return nil, err
+		return nil, earlier, err
+	}
+	if t.kind == "" {
+		for run, err := range c.Runs(ctx, Filter{Namespace: namespace, Name: t.name}) {
+			return run, earlier, err
+		}
 	}
 	var runs []*v1alpha1.MLRun
-	label := strings.TrimRight(name[:min(len(name), validation.LabelValueMaxLength)], "-.")
-	for run, err := range c.Runs(ctx, Filter{Namespace: namespace, sourceLabel: label}) {
+	for run, err := range c.Runs(ctx, Filter{Namespace: namespace, sourceLabel: model.ShortName(t.name, model.MaxLabelValue)}) {
 		if err != nil {
-			return nil, err
-		}
-		if run.Spec.Source.Name == name && (submitted == nil || slices.ContainsFunc(submitted, func(source *metav1.PartialObjectMetadata) bool {
-			return source.UID == run.Spec.Source.UID
-		})) {
+			return nil, earlier, err
+		} else if run.Spec.Source.Name == t.name {
 			runs = append(runs, run)
 		}
 	}
-	switch {
-	case runs != nil:
-		return slices.MaxFunc(runs, byAge), nil
-	case submitted != nil:
-		return nil, fmt.Errorf("%s %s has %w yet; if that lasts, check that a hub is running, and that this is its manager", submitted[0].Kind, name, ErrNoRun)
+	existing, err := c.existing(ctx, namespace, t, runs)
+	if err != nil {
+		return nil, earlier, err
 	}
-	return nil, fmt.Errorf("%w or JobSet is named %s in namespace %s; see `runhub runs`, or choose another namespace with -n", ErrNoRun, name, namespace)
+	gone := slices.DeleteFunc(slices.Clone(earlier), func(job *model.Job) bool {
+		return slices.ContainsFunc(existing, func(successor *model.Job) bool { return successor.RunsAs == job.RunsAs })
+	})
+	run, submitted, err := t.choose(runs, append(existing, gone...))
+	switch {
+	case run != nil || err != nil:
+		return run, submitted, err
+	case submitted != nil && submitted[0].Queue == "" && !kinds.For(submitted[0].Kind).AlwaysRecorded:
+		return nil, submitted, notQueued(submitted[0])
+	case submitted != nil:
+		return nil, submitted, fmt.Errorf("%s %s has %w yet; if that lasts, check that a hub is running, that this is its manager, and that Kueue manages the job",
+			submitted[0].Kind.Kind, t.name, ErrNoRun)
+	case len(runs) > 0:
+		return nil, nil, fmt.Errorf("%w or job is named %s in namespace %s, but there is %s/%s", ErrNoRun, t, namespace, strings.ToLower(runs[0].Spec.Source.Kind), t.name)
+	case len(existing) > 0 && t.allows(existing[0].Kind):
+		return nil, nil, notQueued(existing[0])
+	}
+	return nil, nil, fmt.Errorf("%w or job is named %s in namespace %s; see `runhub runs`, or choose another namespace with -n", ErrNoRun, t, namespace)
 }
 
-// submitted returns the sources of that name that the user may see. A parent and its JobSet share
-// one, and either can have the run.
-func (c *Client) submitted(ctx context.Context, namespace, name string) (found []*metav1.PartialObjectMetadata, err error) {
-	for _, kind := range sourceKinds() {
-		source := &metav1.PartialObjectMetadata{}
-		source.SetGroupVersionKind(kind)
-		if err := c.get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, source); err == nil {
-			source.SetGroupVersionKind(kind)
-			found = append(found, source)
-		} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-			return nil, c.explainServer(err)
+func notQueued(job *model.Job) error {
+	return fmt.Errorf("%s %s has %w; it gets one only if Kueue manages it, and it has no label kueue.x-k8s.io/queue-name", job.Kind.Kind, job.Name, ErrNoRun)
+}
+
+// existing returns the jobs of the target's name that the user may see, of the kinds that it can mean.
+func (c *Client) existing(ctx context.Context, namespace string, t target, runs []*v1alpha1.MLRun) (found []*model.Job, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	preferred, others := t.kindsToRead(runs)
+	for _, batch := range [][]kinds.Kind{preferred, others} {
+		for _, kind := range batch {
+			some, err := named(ctx, jobs.Reader{Client: c.sources, Kind: kind, Namespace: namespace}, t.name)
+			if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+				return nil, c.explainServer(err)
+			}
+			// A child, such as a RayJob's Job, may have its owner's name and has no run.
+			found = append(found, slices.DeleteFunc(some, func(job *model.Job) bool {
+				owner, adapted := kinds.Lookup(job.Controller.Kind)
+				return adapted && !owner.Parent
+			})...)
+		}
+		if len(found) > 0 || slices.ContainsFunc(runs, func(run *v1alpha1.MLRun) bool { return t.kind == "" && t.prefers(kinds.Of(run).GroupKind()) }) {
+			break
 		}
 	}
 	return found, nil
 }
 
-// byAge puts the latest run last. Times are in whole seconds, so the order of writing breaks a tie.
-func byAge(a, b *v1alpha1.MLRun) int {
-	live := func(run *v1alpha1.MLRun) int {
-		if run.Status.Phase.Final() {
-			return 0
-		}
-		return 1
+// named returns the jobs of one name. Workloads cannot be selected by their job's name, so it lists them.
+func named(ctx context.Context, reader jobs.Reader, name string) ([]*model.Job, error) {
+	if reader.Kind.FromWorkloads {
+		all, _, err := reader.List(ctx, metav1.ListOptions{})
+		return slices.DeleteFunc(all, func(job *model.Job) bool { return job.Name != name || !kinds.For(job.Kind).FromWorkloads }), err
 	}
-	return cmp.Or(a.Spec.Source.CreatedAt.Compare(b.Spec.Source.CreatedAt.Time), live(a)-live(b), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
+	job, err := reader.Get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return []*model.Job{job}, nil
 }

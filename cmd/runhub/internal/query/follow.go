@@ -138,8 +138,13 @@ func (f *follower) probe(ctx context.Context) error {
 	return nil
 }
 
+// outdated reports whether a watch cannot go on from its version.
+func outdated(err error) bool {
+	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
+}
+
 func (f *follower) broken(err error) error {
-	if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
+	if outdated(err) {
 		f.version = ""
 		return nil
 	}

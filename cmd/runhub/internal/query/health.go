@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
 )
 
 const leaseName = "runhub-hub"
@@ -28,6 +31,8 @@ type Health struct {
 	// Workers are in the order of their names. WorkersErr says why there are none, if they cannot be read.
 	Workers    []v1alpha1.WorkerCluster
 	WorkersErr error
+	// Unwatched are the kinds that the hub says it does not watch.
+	Unwatched []v1alpha1.UnwatchedKind
 
 	// leaseMissing means that nothing tells when a hub was last at work.
 	leaseMissing bool
@@ -35,11 +40,7 @@ type Health struct {
 
 // Health never fails: what cannot be read becomes a warning.
 func (c *Client) Health(ctx context.Context) *Health {
-	var lease coordinationv1.Lease
-	err := c.get(ctx, client.ObjectKey{Namespace: c.hubNamespace, Name: leaseName}, &lease)
-	h := &Health{At: c.Clock.Now()}
-	h.judgeLease(&lease, err, c.hubNamespace)
-
+	h := c.hubHealth(ctx)
 	var workers v1alpha1.WorkerClusterList
 	if err := c.list(ctx, &workers); apierrors.IsForbidden(err) {
 		h.WorkersErr = &Error{message: "you may not read WorkerClusters; ask an administrator for the ClusterRole runhub-fleet-viewer"}
@@ -54,9 +55,21 @@ func (c *Client) Health(ctx context.Context) *Health {
 	return h
 }
 
+// hubHealth leaves out the workers.
+func (c *Client) hubHealth(ctx context.Context) *Health {
+	var lease coordinationv1.Lease
+	err := c.get(ctx, client.ObjectKey{Namespace: c.hubNamespace, Name: leaseName}, &lease)
+	h := &Health{At: c.Clock.Now()}
+	h.judgeLease(&lease, err, c.hubNamespace)
+	return h
+}
+
 func (h *Health) judgeLease(lease *coordinationv1.Lease, err error, namespace string) {
 	renewed := lease.Spec.RenewTime
 	h.leaseMissing = err != nil || renewed == nil
+	if list, found := lease.Annotations[v1alpha1.UnwatchedKindsAnnotation]; found && json.Unmarshal([]byte(list), &h.Unwatched) != nil {
+		h.Unwatched = []v1alpha1.UnwatchedKind{{Kind: "(unknown)", Reason: v1alpha1.UnwatchedFailing}} // Some kind is missing, all the same.
+	}
 	switch {
 	case apierrors.IsForbidden(err):
 		h.HubWarning = fmt.Sprintf("Cannot tell whether a hub is running: you may not read its Lease in namespace %s. If it is elsewhere, pass --hub-namespace.", namespace)
@@ -116,10 +129,20 @@ func (h *Health) WorkerWarnings(workers []string) (warnings []string) {
 
 // Warnings are all that apply to runs with open attempts on these workers.
 func (h *Health) Warnings(workers []string) []string {
-	if h.HubWarning == "" {
-		return h.WorkerWarnings(workers)
+	return append(h.HubWarnings(), h.WorkerWarnings(workers)...)
+}
+
+// HubWarnings are those that apply to any view. A kind that the operator has left out is no fault.
+func (h *Health) HubWarnings() (warnings []string) {
+	if h.HubWarning != "" {
+		warnings = append(warnings, h.HubWarning)
 	}
-	return append([]string{h.HubWarning}, h.WorkerWarnings(workers)...)
+	for _, unwatched := range h.Unwatched {
+		if unwatched.Reason != v1alpha1.UnwatchedExcluded {
+			warnings = append(warnings, unwatched.String())
+		}
+	}
+	return warnings
 }
 
 // SeenUntil returns the latest time at which the hub is known to have seen a cluster. It is zero if
@@ -136,4 +159,41 @@ func (h *Health) SeenUntil(cluster string) time.Time {
 		return lost.LastTransitionTime.Time
 	}
 	return until
+}
+
+// UnwatchedFor returns the unwatched kinds for lack of which the hub cannot follow a run.
+func (h *Health) UnwatchedFor(run *v1alpha1.MLRun) []v1alpha1.UnwatchedKind {
+	if len(h.Unwatched) == 0 || run.Status.Phase.Final() && !slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.Open() }) {
+		return nil
+	}
+	kind := kinds.Of(run)
+	return slices.DeleteFunc(slices.Clone(h.Unwatched), func(u v1alpha1.UnwatchedKind) bool {
+		// A kind that is only excluded is still watched for the kinds that need it.
+		needed := u.Reason != v1alpha1.UnwatchedExcluded && kinds.IsCalled(kind.Child().Object().GroupKind(), u.Kind)
+		return !needed && !kinds.IsCalled(kind.GroupKind(), u.Kind) || u.OnWorker && run.Spec.Local
+	})
+}
+
+// RunSeenUntil is SeenUntil for one run, whose kind the hub may have stopped watching. The Lease does
+// not name the worker that lacks a kind, so any may, unless its WorkerCluster can be read.
+func (h *Health) RunSeenUntil(run *v1alpha1.MLRun) model.SeenUntil {
+	unwatched := h.UnwatchedFor(run)
+	return func(cluster string) time.Time {
+		until := h.SeenUntil(cluster)
+		for _, u := range unwatched {
+			seen := u.Since.Time
+			if cluster == "" {
+				seen = model.Later(seen, model.TimeOf(run.Status.ExplainedAt))
+			}
+			if (!u.OnWorker || cluster != "" && h.mayLack(cluster, u.Kind)) && seen.Before(until) {
+				until = seen
+			}
+		}
+		return until
+	}
+}
+
+func (h *Health) mayLack(worker, kind string) bool {
+	i := slices.IndexFunc(h.Workers, func(w v1alpha1.WorkerCluster) bool { return w.Name == worker })
+	return i < 0 || slices.ContainsFunc(h.Workers[i].Status.UnwatchedKinds, func(u v1alpha1.UnwatchedKind) bool { return u.Kind == kind })
 }

@@ -63,3 +63,45 @@ func TestHealth(t *testing.T) {
 		})
 	}
 }
+
+func TestALiveRunOfAnUnwatchedKindIsNotSeen(t *testing.T) {
+	now := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
+	explained, unknown := now.Add(-time.Hour), time.Time{}
+	for name, tc := range map[string]struct {
+		kind, annotation string
+		ended            bool
+		manager, worker  time.Time
+	}{
+		"on the manager":               {"Job.batch", `[{"kind":"Job","reason":"Forbidden"}]`, false, explained, unknown},
+		"on a worker":                  {"Job.batch", `[{"kind":"Job","reason":"Failing","onWorker":true}]`, false, now, unknown},
+		"excluded, as it was spelt":    {"Job.batch", `[{"kind":"jobs.batch","reason":"Excluded"}]`, false, explained, unknown},
+		"since a known time":           {"Job.batch", `[{"kind":"Job","reason":"Forbidden","since":"2026-03-01T11:30:00Z"}]`, false, now.Add(-time.Hour / 2), now.Add(-time.Hour / 2)},
+		"another kind":                 {"Job.batch", `[{"kind":"RayJob","reason":"Forbidden"}]`, false, now, now},
+		"a run that has ended":         {"Job.batch", `[{"kind":"Job","reason":"Forbidden"}]`, true, now, now},
+		"a parent's child":             {"TrainJob.trainer.kubeflow.org", `[{"kind":"JobSet","reason":"Forbidden","onWorker":true}]`, false, now, unknown},
+		"a child that is excluded":     {"TrainJob.trainer.kubeflow.org", `[{"kind":"JobSet","reason":"Excluded"}]`, false, now, now},
+		"Workloads, for a pod":         {"Pod", `[{"kind":"Workload","reason":"Forbidden"}]`, false, explained, unknown},
+		"a list that cannot be parsed": {"Job.batch", `[`, false, now, now},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := &Health{At: now, WorkersErr: &Error{}}
+			h.judgeLease(&coordinationv1.Lease{
+				ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{v1alpha1.UnwatchedKindsAnnotation: tc.annotation}},
+				Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("hub"), RenewTime: &metav1.MicroTime{Time: now}},
+			}, nil, "runhub-system")
+			run := runOf(tc.kind, "uid", 0)
+			if run.Status.ExplainedAt = &(metav1.Time{Time: explained}); tc.ended {
+				run.Status.Phase = v1alpha1.PhaseSucceeded
+			}
+			seenUntil := h.RunSeenUntil(run)
+			wantEqual(t, []time.Time{seenUntil(""), seenUntil("a")}, []time.Time{tc.manager, tc.worker})
+			wantEqual(t, len(h.Unwatched), 1)
+			wantEqual(t, len(h.HubWarnings()) == 0, strings.Contains(tc.annotation, "Excluded"))
+			if h.Unwatched[0].OnWorker { // A worker whose own status lacks no kind is not the one.
+				h.Workers = []v1alpha1.WorkerCluster{{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}
+				h.Workers[0].Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionConnected, Status: metav1.ConditionTrue}}
+				wantEqual(t, h.RunSeenUntil(run)("a"), now)
+			}
+		})
+	}
+}

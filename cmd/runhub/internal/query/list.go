@@ -31,7 +31,7 @@ type Filter struct {
 	Namespace string
 	// Name is an MLRun's.
 	Name string
-	// Labels are matched against the JobSet's labels and the MLRun's own.
+	// Labels are matched against the job's labels and the MLRun's own.
 	Labels labels.Selector
 	Phases []v1alpha1.Phase
 	// Cluster is the canonical attempt's.

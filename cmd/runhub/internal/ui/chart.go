@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"runhub.dev/runhub/cmd/runhub/internal/present"
-	"runhub.dev/runhub/cmd/runhub/internal/usage"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
 )
 
 const (
@@ -36,7 +37,7 @@ type chart struct {
 	Lanes   []*lane
 	Ticks   []mark
 	// Legend has the activities that occur.
-	Legend []usage.Activity
+	Legend []string
 }
 
 type lane struct {
@@ -47,7 +48,7 @@ type lane struct {
 
 type bar struct {
 	X, Width percent
-	Activity usage.Activity
+	Activity string
 	// Text says the same in words.
 	Text string
 }
@@ -57,16 +58,16 @@ type mark struct {
 	Label string
 }
 
-func newChart(run *v1alpha1.MLRun, now time.Time, seenUntil usage.SeenUntil) chart {
-	history, status := usage.History(run, now, seenUntil), &run.Status
+func newChart(run *v1alpha1.MLRun, now time.Time, seenUntil model.SeenUntil) chart {
+	history, status := model.Intervals(run, now, seenUntil), &run.Status
 	c := chart{From: run.Spec.Source.CreatedAt.Time, To: now}
 	c.Ongoing = status.EndedAt == nil || slices.ContainsFunc(status.Attempts, func(a v1alpha1.Attempt) bool { return a.Open() })
 	if !c.Ongoing {
 		c.To = status.EndedAt.Time
 	}
-	for _, stretch := range history {
-		if stretch.To.After(c.To) {
-			c.To = stretch.To
+	for _, interval := range history {
+		if interval.To.After(c.To) {
+			c.To = interval.To
 		}
 	}
 
@@ -79,13 +80,13 @@ func newChart(run *v1alpha1.MLRun, now time.Time, seenUntil usage.SeenUntil) cha
 			l.Numbers = append(l.Numbers, mark{x, fmt.Sprint("#", a.Number)})
 		}
 	}
-	for _, stretch := range history {
-		l, x := c.laneOf(stretch.Attempt), min(c.x(stretch.From), 100-thinnest)
-		l.Bars = append(l.Bars, bar{x, max(c.x(stretch.To)-x, thinnest), stretch.Activity, describe(stretch)})
+	for _, interval := range history {
+		l, x := c.laneOf(interval.Attempt), min(c.x(interval.From), 100-thinnest)
+		l.Bars = append(l.Bars, bar{x, max(c.x(interval.To)-x, thinnest), spell(interval.Activity), describe(interval)})
 	}
-	for _, activity := range []usage.Activity{usage.Waiting, usage.Starting, usage.Running, usage.Paused, usage.Stray, usage.Unknown} {
-		if slices.ContainsFunc(history, func(s usage.Stretch) bool { return s.Activity == activity }) {
-			c.Legend = append(c.Legend, activity)
+	for _, activity := range model.Activities() {
+		if slices.ContainsFunc(history, func(s model.Interval) bool { return s.Activity == activity }) {
+			c.Legend = append(c.Legend, spell(activity))
 		}
 	}
 	step := tickStep(c.To.Sub(c.From))
@@ -112,12 +113,15 @@ func (c *chart) laneOf(a *v1alpha1.Attempt) *lane {
 	return c.Lanes[len(c.Lanes)-1]
 }
 
-func describe(s usage.Stretch) string {
+// spell returns an activity as the text and the style sheet have it.
+func spell(activity v1alpha1.Activity) string { return strings.ToLower(string(activity)) }
+
+func describe(s model.Interval) string {
 	who := "The run"
 	if s.Attempt != nil {
 		who = fmt.Sprint("Attempt ", s.Attempt.Number)
 	}
-	return fmt.Sprintf("%s: %s for %s, from %s UTC", who, s.Activity, present.Age(s.From, s.To), utc(s.From))
+	return fmt.Sprintf("%s: %s for %s, from %s UTC", who, spell(s.Activity), present.Age(s.From, s.To), utc(s.From))
 }
 
 // tickStep is the shortest round span of which maxTicks cover the whole.

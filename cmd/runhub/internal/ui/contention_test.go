@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"context"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -27,12 +26,5 @@ func BenchmarkContentionOnIndex(b *testing.B) {
 			x.apply(query.Event{Kind: query.Changed, Run: runs[goroutine]})
 			x.read(func([]*summary) {})
 		}
-	})
-}
-
-func BenchmarkContentionOnStrayContexts(b *testing.B) {
-	racetest.Contend(b, func(b *testing.B) func(int, int) {
-		s, runs := &strayContexts{find: func(context.Context, *v1alpha1.MLRun) map[int32]string { return nil }}, runsWithAStray()
-		return func(goroutine, _ int) { s.of(b.Context(), runs[goroutine]) }
 	})
 }

@@ -22,7 +22,7 @@ func queuedRun(n int) *v1alpha1.MLRun {
 	name := "run-" + strconv.Itoa(n)
 	return &v1alpha1.MLRun{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "vision", Name: name, UID: types.UID(name)},
-		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{Kind: "JobSet", Name: name, CreatedAt: *minute(n)}},
+		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: "jobset.x-k8s.io", Kind: "JobSet", Name: name, CreatedAt: *minute(n)}},
 		Status:     v1alpha1.MLRunStatus{Phase: v1alpha1.PhaseQueued},
 	}
 }

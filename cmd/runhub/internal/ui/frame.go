@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"runhub.dev/runhub/cmd/runhub/internal/query"
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
 )
 
 // healthLifetime is how old the last look at the hub may be before the manager counts as silent.
@@ -52,8 +54,8 @@ func (f *frame) judge(health *query.Health) {
 		f.Notices = []string{fmt.Sprintf("Runs may be stale: %v.", f.Feed.Interruption)}
 	case silent:
 		f.Notices = []string{fmt.Sprintf("Runs may be stale: the manager has not answered since %s UTC. Check your network.", utc(health.At))}
-	case health != nil && health.HubWarning != "":
-		f.Notices = []string{health.HubWarning}
+	case health != nil:
+		f.Notices = health.HubWarnings()
 	}
 }
 
@@ -64,9 +66,9 @@ func (f *frame) warnAboutWorkers(workers []string) {
 	}
 }
 
-func (f *frame) seenUntil(cluster string) time.Time {
+func (f *frame) seenUntil(run *v1alpha1.MLRun) model.SeenUntil {
 	if f.health == nil {
-		return f.Now
+		return func(string) time.Time { return f.Now }
 	}
-	return f.health.SeenUntil(cluster)
+	return f.health.RunSeenUntil(run)
 }

@@ -34,7 +34,7 @@ func TestNotices(t *testing.T) {
 			if len(f.Notices) != min(1, len(tc.want)) || !strings.Contains(strings.Join(f.Notices, ""), tc.want) {
 				t.Errorf("got %q, want only %q", f.Notices, tc.want)
 			}
-			same(t, "seen until", f.seenUntil(""), tc.seenUntil)
+			same(t, "seen until", f.seenUntil(queuedRun(1))(""), tc.seenUntil)
 		})
 	}
 }

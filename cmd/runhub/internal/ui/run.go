@@ -86,7 +86,7 @@ func newRunView(f frame, run *v1alpha1.MLRun, contexts map[int32]string) runView
 	f.warnAboutWorkers(query.OpenOn(run))
 	view := runView{
 		frame: f, Run: run, Cluster: present.Where(run), Accelerators: present.AcceleratorText(run, status.Canonical()),
-		Problems: present.Problems(run, contexts), Chart: newChart(run, f.Now, f.seenUntil), Moments: present.Timeline(run),
+		Problems: present.Problems(run, contexts), Chart: newChart(run, f.Now, f.seenUntil(run)), Moments: present.Timeline(run),
 		Links: slices.DeleteFunc([]link{{"Cloud console", status.Links.JobSet}, {"ML Diagnostics", status.Links.Diagnostics}}, func(l link) bool { return l.URL == "" }),
 	}
 	for i := range slices.Backward(status.Attempts) {

@@ -12,6 +12,7 @@ import (
 
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
 )
 
 // finder is a Manager that can only find.
@@ -37,6 +38,7 @@ func TestAnswers(t *testing.T) {
 		want   string
 	}{
 		"a run":             {"/runs/vision/a", nil, http.StatusOK, "This JobSet has not started"},
+		"a kind and a name": {"/runs/vision/job/a", nil, http.StatusOK, "has not started"},
 		"no such run":       {"/runs/vision/a", query.ErrNoRun, http.StatusNotFound, "No such run"},
 		"refused":           {"/runs/vision/a", &query.Error{}, http.StatusForbidden, "Cannot read this run"},
 		"out of reach":      {"/runs/vision/a", &query.Error{Passing: true}, http.StatusServiceUnavailable, "may be stale"},
@@ -87,4 +89,22 @@ func TestWording(t *testing.T) {
 	same(t, "sentences", []string{sentence("you may not"), sentence("runhub is down.")}, []string{"You may not.", "runhub is down."})
 	same(t, "a command", prose("run `a b`."), []phrase{{"run ", false}, {"a b", true}, {".", false}})
 	same(t, "a lone backtick", prose("a ` b"), []phrase{{"a ` b", false}})
+}
+
+func TestEveryActivityHasAStyle(t *testing.T) {
+	styles := get(New(nil, Options{Clock: clock.RealClock{}}), "/static/page.css").Body.String()
+	for _, activity := range model.Activities() {
+		same(t, string(activity), strings.Contains(styles, ".bar."+spell(activity)+" {"), true)
+	}
+}
+
+func TestRecoveryIsDrawn(t *testing.T) {
+	run := queuedRun(0)
+	run.Status.EndedAt, run.Status.Attempts = minute(30), []v1alpha1.Attempt{{Number: 1, StartedAt: minute(0), ReadyAt: minute(0), EndedAt: minute(30), Intervals: []v1alpha1.Interval{
+		{From: *minute(0), Activity: v1alpha1.ActivityRunning}, {From: *minute(10), Activity: v1alpha1.ActivityRecovering}, {From: *minute(15), Activity: v1alpha1.ActivityRunning},
+	}}}
+	page := get(New(nil, Options{Manager: finder{run: run}, Clock: clock.RealClock{}}), "/runs/vision/a").Body.String()
+	for _, want := range []string{"Attempt 1: recovering for 5m", "</svg>recovering</li>", `id="fill-recovering"`, "Interrupted", "Ready again"} {
+		same(t, want, strings.Contains(page, want), true)
+	}
 }

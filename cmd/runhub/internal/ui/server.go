@@ -95,7 +95,7 @@ func (s *Server) Serve(ctx context.Context) error {
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/{$}", s.serveList)
-	mux.HandleFunc("/runs/{namespace}/{name}", s.serveRun)
+	mux.HandleFunc("/runs/{namespace}/{name...}", s.serveRun)
 	mux.HandleFunc("/fleet", s.serveFleet)
 	mux.Handle("/static/{file}", http.FileServerFS(assets))
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
 )
 
 // Every time in these tests is a whole hour since the start of March.
@@ -33,28 +34,6 @@ func ran(cluster string, from, to int, changes ...change) v1alpha1.Attempt {
 	return a
 }
 
-func paused(from, to int) change {
-	return func(a *v1alpha1.Attempt) {
-		a.Pauses = append(a.Pauses, v1alpha1.Pause{From: *stamp(from), To: end(to)})
-	}
-}
-
-func partlyPaused(from, to int) change {
-	return func(a *v1alpha1.Attempt) {
-		a.Pauses = append(a.Pauses, v1alpha1.Pause{From: *stamp(from), To: end(to), Partial: true})
-	}
-}
-
-func readyAt(hour int) change { return func(a *v1alpha1.Attempt) { a.ReadyAt = stamp(hour) } }
-
-func endUnseen(a *v1alpha1.Attempt) { a.EndUnseen = true }
-
-func succeeded(a *v1alpha1.Attempt) { a.Result.Phase = v1alpha1.PhaseSucceeded }
-
-func inferred(a *v1alpha1.Attempt) {
-	a.Evidence, a.AdmittedAt, a.CreatedAt, a.StartedAt = v1alpha1.EvidenceInferred, a.StartedAt, nil, nil
-}
-
 type testRun struct{ *v1alpha1.MLRun }
 
 // newRun has 8 accelerators. Its last attempt is canonical, and if it has ended it has succeeded.
@@ -64,7 +43,7 @@ func newRun(submitted, ended int, attempts ...v1alpha1.Attempt) testRun {
 	}
 	run := &v1alpha1.MLRun{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "vision"},
-		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{CreatedAt: *stamp(submitted)}},
+		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{Kind: "JobSet", CreatedAt: *stamp(submitted)}},
 		Status: v1alpha1.MLRunStatus{
 			Phase: v1alpha1.PhaseSucceeded, EndedAt: end(ended), Attempts: attempts, CanonicalAttempt: int32(len(attempts)),
 			PodSets: []v1alpha1.PodSet{{Pods: 2, Accelerator: v1alpha1.Accelerator{Resource: "google.com/tpu", Type: "v6e", PerPod: 4}}, {Pods: 1}},
@@ -76,22 +55,14 @@ func newRun(submitted, ended int, attempts ...v1alpha1.Attempt) testRun {
 	return testRun{run}
 }
 
-func (r testRun) cancelled(reason v1alpha1.Reason) testRun {
-	r.Status.Phase, r.Status.Reason = v1alpha1.PhaseCancelled, reason
+func (r testRun) trimmed(from, until, hours int) testRun {
+	r.Status.Totals.Trimmed = v1alpha1.TrimmedAttempts{Attempts: 5, From: end(from), Until: end(until), Seconds: int64(hours) * 3600}
 	return r
 }
 
-func (r testRun) trimmed(from, until, hours int, untimed int32) testRun {
-	r.Status.Totals.Trimmed = v1alpha1.TrimmedAttempts{Attempts: 5, From: end(from), Until: end(until), Seconds: int64(hours) * 3600, Untimed: untimed}
-	return r
-}
-
-// tally has the window from 10 to 20, at hour 30. The clusters that are not in lastSeen are seen.
-func tally(by Grouping, lastSeen map[string]int) *Tally {
-	return &Tally{Window: Span{at(10), at(20)}, By: by, Now: at(30), SeenUntil: func(cluster string) time.Time {
-		if hour, lost := lastSeen[cluster]; lost {
-			return at(hour)
-		}
-		return at(30)
+// tally has the window from 10 to 20, at hour 30. The hub has seen every cluster up to seenUntil.
+func tally(by Grouping, seenUntil int) *Tally {
+	return &Tally{Window: model.Span{From: at(10), To: at(20)}, By: by, Now: at(30), SeenUntil: func(*v1alpha1.MLRun) model.SeenUntil {
+		return func(string) time.Time { return at(seenUntil) }
 	}}
 }

@@ -1,17 +1,21 @@
 package usage
 
 import (
+	"io"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
 func fleetReport(by Grouping) Report {
 	// 8 chips: 2 h lost on a, 1 h in trimmed attempts, 3 h on b, and 1 h in the queue.
-	moved := newRun(10, 17, ran("a", 11, 13), ran("b", 14, 17)).trimmed(13, 14, 1, 0)
+	moved := newRun(10, 17, ran("a", 11, 13), ran("b", 14, 17)).trimmed(13, 14, 1)
 	moved.Status.Queue, moved.Status.Labels = "main", map[string]string{"team": "=eyes"}
 	// 2 GPUs that the worker chose, and 1 chip: 4 h on b, after 2 h in the queue.
 	mixed := newRun(10, 16, ran("b", 12, 16, func(a *v1alpha1.Attempt) { a.AcceleratorType = "h100" }))
@@ -21,25 +25,33 @@ func fleetReport(by Grouping) Report {
 	}
 	// No accelerators: 5 h on the manager.
 	local := newRun(10, 15, ran("", 10, 15))
-	local.Spec.Local, local.Status.PodSets = true, nil
+	local.Spec.Local, local.Spec.Source.Kind, local.Status.PodSets = true, "Job", nil
 
-	sums := tally(by, nil)
+	sums := tally(by, 30)
 	for _, run := range []testRun{moved, mixed, local} {
 		sums.Add(run.MLRun)
 	}
 	return sums.Report()
 }
 
+// row takes accelerator-hours, lost, unknown; run-hours, lost, unknown; and queue-hours.
+func row(key string, runs int, hours ...float64) Row {
+	return Row{
+		Key: key, Runs: runs, AcceleratorHours: hours[0], LostAcceleratorHours: hours[1], UnknownAcceleratorHours: hours[2],
+		RunHours: hours[3], LostRunHours: hours[4], UnknownRunHours: hours[5], QueueHours: hours[6],
+	}
+}
+
 func TestGroupings(t *testing.T) {
-	// Key, runs; accelerator-hours, lost, unknown; run-hours, lost, unknown; queue-hours.
 	for text, want := range map[string][]Row{
-		"namespace":   {{"vision", 2, 48, 24, 0, 11, 3, 0, 1}, {"speech", 1, 12, 0, 0, 4, 0, 0, 2}},
-		"queue":       {{"vision/main", 1, 48, 24, 0, 6, 3, 0, 1}, {"speech/main", 1, 12, 0, 0, 4, 0, 0, 2}, {"(none)", 1, 0, 0, 0, 5, 0, 0, 0}},
-		"accelerator": {{"v6e", 2, 52, 24, 0, 10, 3, 0, 3}, {"h100", 1, 8, 0, 0, 4, 0, 0, 2}, {"(none)", 1, 0, 0, 0, 5, 0, 0, 0}},
-		"label:team":  {{"=eyes", 1, 48, 24, 0, 6, 3, 0, 1}, {"(none)", 2, 12, 0, 0, 9, 0, 0, 2}},
+		"namespace":   {row("vision", 2, 48, 24, 0, 11, 3, 0, 1), row("speech", 1, 12, 0, 0, 4, 0, 0, 2)},
+		"queue":       {row("vision/main", 1, 48, 24, 0, 6, 3, 0, 1), row("speech/main", 1, 12, 0, 0, 4, 0, 0, 2), row("(none)", 1, 0, 0, 0, 5, 0, 0, 0)},
+		"accelerator": {row("v6e", 2, 52, 24, 0, 10, 3, 0, 3), row("h100", 1, 8, 0, 0, 4, 0, 0, 2), row("(none)", 1, 0, 0, 0, 5, 0, 0, 0)},
+		"label:team":  {row("=eyes", 1, 48, 24, 0, 6, 3, 0, 1), row("(none)", 2, 12, 0, 0, 9, 0, 0, 2)},
+		"kind":        {row("JobSet", 2, 60, 24, 0, 10, 3, 0, 3), row("Job", 1, 0, 0, 0, 5, 0, 0, 0)},
 		"cluster": {
-			{"b", 2, 36, 0, 0, 7, 0, 0, 0}, {"a", 1, 16, 16, 0, 2, 2, 0, 0}, {"(unknown)", 1, 8, 8, 0, 1, 1, 0, 0},
-			{"(manager)", 1, 0, 0, 0, 5, 0, 0, 0}, {"(none)", 2, 0, 0, 0, 0, 0, 0, 3},
+			row("b", 2, 36, 0, 0, 7, 0, 0, 0), row("a", 1, 16, 16, 0, 2, 2, 0, 0), row("(unknown)", 1, 8, 8, 0, 1, 1, 0, 0),
+			row("(manager)", 1, 0, 0, 0, 5, 0, 0, 0), row("(none)", 2, 0, 0, 0, 0, 0, 0, 3),
 		},
 	} {
 		by, err := ParseGrouping(text)
@@ -47,7 +59,7 @@ func TestGroupings(t *testing.T) {
 			t.Fatal(err)
 		}
 		report := fleetReport(by)
-		if diff := cmp.Diff(append(want, Row{"(total)", 3, 60, 24, 0, 15, 3, 0, 3}), append(report.Rows, report.Total)); diff != "" {
+		if diff := cmp.Diff(append(want, row("(total)", 3, 60, 24, 0, 15, 3, 0, 3)), append(report.Rows, report.Total)); diff != "" {
 			t.Errorf("by %s (-want +got):\n%s", by, diff)
 		}
 	}
@@ -63,10 +75,76 @@ func TestPrintCSV(t *testing.T) {
 	if err := fleetReport("label:team").PrintCSV(&got); err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(`label:team,runs,accelerator_hours,lost_accelerator_hours,unknown_accelerator_hours,run_hours,lost_run_hours,unknown_run_hours,queue_hours
-'=eyes,1,48.0000,24.0000,0.0000,6.0000,3.0000,0.0000,1.0000
-(none),2,12.0000,0.0000,0.0000,9.0000,0.0000,0.0000,2.0000
+	if diff := cmp.Diff(`label:team,runs,accelerator_hours,lost_accelerator_hours,unknown_accelerator_hours,run_hours,lost_run_hours,unknown_run_hours,queue_hours,slice_hours,lost_slice_hours,unknown_slice_hours,unknown_resource_hours
+'=eyes,1,48.0000,24.0000,0.0000,6.0000,3.0000,0.0000,1.0000,0.0000,0.0000,0.0000,
+(none),2,12.0000,0.0000,0.0000,9.0000,0.0000,0.0000,2.0000,0.0000,0.0000,0.0000,
 `, got.String()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestOnlyRunsWithTimeInTheWindowCount(t *testing.T) {
+	sums := tally(ByNamespace, 30)
+	before, inside := sums.Add(newRun(0, 10, ran("a", 1, 10)).MLRun), sums.Add(newRun(16, never).MLRun)
+	if total := sums.Report().Total; before || !inside || total.Runs != 1 {
+		t.Errorf("Add is %t and %t, and the total %+v", before, inside, total)
+	}
+}
+
+// devicesReport has a run that asked for TPUs. Its worker gave it 2 GPUs, 3 slices and 1 FPGA, for 1 h
+// that was lost, 3 h that were seen and 4 h that were not.
+func devicesReport(by Grouping, omissions ...Omission) Report {
+	given := func(a *v1alpha1.Attempt) {
+		a.Allocations = []v1alpha1.Allocation{{Admissions: []v1alpha1.Admission{{From: *a.StartedAt}}, PodSets: []v1alpha1.PodSet{
+			{Name: "whole", Pods: 1, Accelerator: v1alpha1.Accelerator{Resource: "nvidia.com/gpu", Type: "a100", PerPod: 2}},
+			{Name: "slices", Pods: 3, Accelerator: v1alpha1.Accelerator{Resource: "nvidia.com/mig-1g.5gb", Type: "a100/mig-1g.5gb", Slice: true, PerPod: 1}},
+			{Name: "other", Pods: 1, Requests: corev1.ResourceList{"example.com/fpga": resource.MustParse("1")}},
+		}}}
+	}
+	sums := tally(by, 16)
+	sums.Omissions = omissions
+	sums.Add(newRun(12, never, ran("a", 12, 13, given), ran("b", 13, never, given)).MLRun)
+	return sums.Report()
+}
+
+func TestSlicesAndUnknownResourcesAreCountedApart(t *testing.T) {
+	withSlices := func(r Row) Row {
+		r.SliceHours, r.LostSliceHours, r.UnknownSliceHours = 12, 3, 12
+		return r
+	}
+	withFPGA := func(r Row) Row {
+		r.UnknownResources = map[string]ResourceHours{"example.com/fpga": {Hours: 4, LostHours: 1, UnknownHours: 4}}
+		return r
+	}
+	all := func(key string) Row { return withFPGA(withSlices(row(key, 1, 8, 2, 8, 4, 1, 4, 0))) }
+	for by, want := range map[Grouping][]Row{
+		ByNamespace: {all("vision")},
+		ByKind:      {all("JobSet")},
+		ByAccelerator: {
+			row("a100", 1, 8, 2, 8, 4, 1, 4, 0), withSlices(row("a100/mig-1g.5gb", 1, 0, 0, 0, 4, 1, 4, 0)), withFPGA(row("example.com/fpga", 1, 0, 0, 0, 4, 1, 4, 0)),
+		},
+	} {
+		report := devicesReport(by)
+		if diff := cmp.Diff(append(want, all("(total)")), append(report.Rows, report.Total)); diff != "" {
+			t.Errorf("by %s (-want +got):\n%s", by, diff)
+		}
+	}
+}
+
+func TestPrintedReports(t *testing.T) {
+	devices := devicesReport(ByKind, Omission{Reason: "Forbidden", Kind: "RayJob", Message: "No RayJobs."})
+	for name, tc := range map[string]struct {
+		print func(io.Writer) error
+		want  string
+	}{
+		"a table of whole accelerators": {fleetReport(ByKind).PrintTable, `QUEUE-HOURS\n(.*\n){3}\nLOST is .*\n$`},
+		"a table of all devices": {devices.PrintTable,
+			`SLICE-HOURS +LOST +UNKNOWN +UNKNOWN-RESOURCE-HOURS\nJobSet .* 12.00 +3.00 +12.00 +example.com/fpga=4.00\.\.8.00\n(?s:.*)\nIncomplete: No RayJobs.\n$`},
+		"CSV": {devices.PrintCSV, `\nJobSet,1,8.0000,.*,12.0000,3.0000,12.0000,example.com/fpga=4.0000\.\.8.0000\n$`},
+	} {
+		var got strings.Builder
+		if err := tc.print(&got); err != nil || !regexp.MustCompile(tc.want).MatchString(got.String()) {
+			t.Errorf("%s: got %v and\n%s", name, err, &got)
+		}
 	}
 }

@@ -5,7 +5,8 @@ Each takes a dict, whose root is the chart's context and whose name is the progr
 
 {{/*
 runhub.manifests renders the files that match glob as `runhub install` would apply them. They are
-templates, and not in crds/, because Helm never upgrades what is there.
+templates, and not in crds/, because Helm never upgrades what is there. It optionally takes
+rules, which has further rules for ClusterRoles by their names.
 */}}
 {{- define "runhub.manifests" }}
 {{- range $path, $_ := .root.Files.Glob .glob }}
@@ -13,6 +14,11 @@ templates, and not in crds/, because Helm never upgrades what is there.
 {{- range regexSplit "(?m)^---$" $text -1 }}
 {{- $object := fromYaml . }}
 {{- if $object.Error }}{{ fail (printf "%s: %s" $path $object.Error) }}{{ end }}
+{{- if eq (default "" $object.kind) "ClusterRole" }}
+{{- with get (default dict $.rules) $object.metadata.name }}
+{{- $_ := set $object "rules" (concat $object.rules .) }}
+{{- end }}
+{{- end }}
 {{- if and $object.kind (ne $object.kind "Namespace") }}
 {{- include "runhub.object" (dict "root" $.root "object" $object) }}
 {{- end }}

@@ -6,7 +6,11 @@
 {{- with .Values.spoke.sharedDomainKeys }}
 {{- $args = append $args (print "--shared-domain-keys=" (join "," .)) }}
 {{- end }}
-{{- include "runhub.manifests" (dict "root" . "glob" "generated/spoke/*") }}
+{{- $rules := dict }}
+{{- if eq .Values.spoke.repair "safe" }}
+{{- $_ := set $rules "runhub-spoke" (.Files.Get "generated/rules/spoke-repair.yaml" | fromYamlArray) }}
+{{- end }}
+{{- include "runhub.manifests" (dict "root" . "glob" "generated/spoke/*" "rules" $rules) }}
 {{- include "runhub.deployment" (dict "root" . "name" "runhub-spoke" "args" $args) }}
 {{- include "runhub.metrics" (dict "root" . "name" "runhub-spoke") }}
 {{- end }}

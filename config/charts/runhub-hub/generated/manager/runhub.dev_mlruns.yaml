@@ -33,6 +33,9 @@ spec:
     - jsonPath: .spec.source.createdAt
       name: Age
       type: date
+    - jsonPath: .spec.source.kind
+      name: Kind
+      type: string
     - jsonPath: .status.reason
       name: Reason
       priority: 1
@@ -45,8 +48,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          MLRun is the record of one JobSet or TrainJob submitted to the manager: where it ran, how often, and how it
-          ended. It outlives the JobSet. Only the hub writes it.
+          MLRun is the record of one job submitted to the manager: where it ran, how often, what it held and
+          how it ended. It outlives the job. Only the hub writes it.
         properties:
           apiVersion:
             description: |-
@@ -69,7 +72,7 @@ spec:
             description: spec says what the run is a record of.
             properties:
               local:
-                description: local is true if the JobSet runs on the manager itself,
+                description: local is true if the job runs on the manager itself,
                   not through MultiKueue.
                 type: boolean
               source:
@@ -80,11 +83,14 @@ spec:
                     maxLength: 253
                     type: string
                   createdAt:
-                    description: createdAt is the source's creationTimestamp.
+                    description: |-
+                      createdAt is the source's creationTimestamp. For a kind that is known only by its Workloads, it
+                      is the first one's.
                     format: date-time
                     type: string
                   kind:
-                    description: 'kind is the source''s kind: JobSet or TrainJob.'
+                    description: kind is the source's kind, such as JobSet, Job or
+                      RayJob. For a pod group it is Workload.
                     maxLength: 63
                     type: string
                   name:
@@ -92,8 +98,8 @@ spec:
                     maxLength: 253
                     type: string
                   uid:
-                    description: uid is the source's UID. A recreated JobSet has a
-                      new one, and so a new MLRun.
+                    description: uid is the source's UID. A recreated job has a new
+                      one, and so a new MLRun.
                     maxLength: 128
                     type: string
                 required:
@@ -118,14 +124,13 @@ spec:
                   attempts are the copies that started, oldest first. Beyond 32, ended ones are dropped from
                   the middle, and live on in totals.
                 items:
-                  description: Attempt is one copy of the JobSet that started, on
-                    one cluster.
+                  description: Attempt is one copy of the job that started, on one
+                    cluster.
                   properties:
                     acceleratorType:
-                      description: |-
-                        acceleratorType is the model that the copy's node selector names, if a pod set on the manager
-                        names none. Kueue adds it from the worker's ResourceFlavor.
-                      maxLength: 63
+                      description: acceleratorType is the model that the attempt was
+                        given, if all its accelerators are of one.
+                      maxLength: 253
                       type: string
                     admittedAt:
                       description: |-
@@ -133,11 +138,180 @@ spec:
                         inferred attempt, and after an eviction, to tell one admission from the next.
                       format: date-time
                       type: string
+                    allocations:
+                      description: |-
+                        allocations are what the attempt's cluster gave it. In each interval it held as many of those
+                        pods as it needed. The pod set "(unknown)" stands for those that had no room.
+                      items:
+                        description: Allocation is what a cluster gave to a copy,
+                          once or several times.
+                        properties:
+                          admissions:
+                            description: admissions say when. If there are none, no
+                              Workload is known, and podSets are what the job asked
+                              for.
+                            items:
+                              description: Admission is one admission of a Workload,
+                                on the cluster where the copy runs.
+                              properties:
+                                from:
+                                  description: from is when the Workload was admitted.
+                                  format: date-time
+                                  type: string
+                                group:
+                                  description: |-
+                                    group is the replica that the Workload was for, if the job has one Workload for each, as a
+                                    LeaderWorkerSet has. A later admission replaces an earlier one of its group, and groups add up.
+                                  maxLength: 63
+                                  type: string
+                                until:
+                                  description: until is when it lost the admission.
+                                    It is kept only for kinds that Kueue does not
+                                    suspend.
+                                  format: date-time
+                                  type: string
+                              required:
+                              - from
+                              type: object
+                            maxItems: 256
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          podSets:
+                            description: podSets are what each of the admissions gave.
+                            items:
+                              description: PodSet is a number of pods that are alike.
+                              properties:
+                                accelerator:
+                                  description: accelerator is each pod's accelerator,
+                                    if it has any.
+                                  properties:
+                                    perPod:
+                                      description: perPod is how many each pod has.
+                                      format: int64
+                                      type: integer
+                                    resource:
+                                      description: resource is the resource's name,
+                                        such as google.com/tpu.
+                                      maxLength: 317
+                                      type: string
+                                    slice:
+                                      description: slice is true if each is only a
+                                        part of a device, or a share of its time.
+                                      type: boolean
+                                    type:
+                                      description: |-
+                                        type is the model that the pod's node labels name, such as nvidia-h100-80gb. For a slice, a
+                                        slash and the slice's size follow.
+                                      maxLength: 253
+                                      type: string
+                                  required:
+                                  - perPod
+                                  - resource
+                                  type: object
+                                claimed:
+                                  description: claimed are those of its requests that
+                                    Kueue counted from DRA claims. Only a spoke's
+                                    report has them.
+                                  items:
+                                    description: ResourceName is the name identifying
+                                      various resources in a ResourceList.
+                                    type: string
+                                  maxItems: 32
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                flavors:
+                                  description: flavors are the ResourceFlavors that
+                                    it was given, its accelerator's first.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                moreAccelerators:
+                                  description: moreAccelerators are the rest, for
+                                    a pod that has several kinds.
+                                  items:
+                                    description: Accelerator is one pod's GPUs, TPU
+                                      chips or other accelerators of one resource.
+                                    properties:
+                                      perPod:
+                                        description: perPod is how many each pod has.
+                                        format: int64
+                                        type: integer
+                                      resource:
+                                        description: resource is the resource's name,
+                                          such as google.com/tpu.
+                                        maxLength: 317
+                                        type: string
+                                      slice:
+                                        description: slice is true if each is only
+                                          a part of a device, or a share of its time.
+                                        type: boolean
+                                      type:
+                                        description: |-
+                                          type is the model that the pod's node labels name, such as nvidia-h100-80gb. For a slice, a
+                                          slash and the slice's size follow.
+                                        maxLength: 253
+                                        type: string
+                                    required:
+                                    - perPod
+                                    - resource
+                                    type: object
+                                  maxItems: 32
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                name:
+                                  description: name is Kueue's name for it, such as
+                                    that of a JobSet's replicated job.
+                                  maxLength: 63
+                                  type: string
+                                nodeLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    nodeLabels are those that its template and its flavors demand. Only a spoke's report has them,
+                                    and the hub turns them into the accelerator's type.
+                                  maxProperties: 32
+                                  type: object
+                                pods:
+                                  description: pods is how many of its pods run at
+                                    once, over all replicas.
+                                  format: int64
+                                  type: integer
+                                requests:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                    x-kubernetes-int-or-string: true
+                                  description: |-
+                                    requests are all the resources of each pod. A DRA claim whose devices Kueue has not counted
+                                    appears as resourceclaim/NAME.
+                                  type: object
+                              required:
+                              - name
+                              - pods
+                              type: object
+                            maxItems: 18
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
                     cluster:
                       description: |-
                         cluster is the MultiKueueCluster's name. It is empty for a local attempt, and for an inferred
                         one whose Workload is gone.
                       maxLength: 256
+                      type: string
+                    clusterUID:
+                      description: |-
+                        clusterUID is the UID of that cluster's kube-system namespace, if the hub could read it. While
+                        Kueue counts on the copy, no other cluster's word ends the attempt.
+                      maxLength: 128
                       type: string
                     createdAt:
                       description: createdAt is the copy's creationTimestamp.
@@ -157,8 +331,8 @@ spec:
                       type: string
                     endUnseen:
                       description: |-
-                        endUnseen is true if the hub missed the end, and no spoke saw it. endedAt is then only an
-                        upper bound.
+                        endUnseen is true if the hub missed the end or heard of it late, and no spoke saw it. endedAt
+                        is then only an upper bound.
                       type: boolean
                     endedAt:
                       description: endedAt is when the copy finished or was deleted.
@@ -242,6 +416,12 @@ spec:
                       required:
                       - pod
                       type: object
+                    id:
+                      description: |-
+                        id tells the attempt from the run's others, and never changes. An attempt that an earlier
+                        release recorded may have none.
+                      maxLength: 63
+                      type: string
                     identity:
                       description: identity is the cluster's name in Google Cloud,
                         once known.
@@ -264,19 +444,101 @@ spec:
                       - name
                       - project
                       type: object
+                    intervals:
+                      description: |-
+                        intervals divide the attempt's time, oldest first. As the list fills up, smaller changes are
+                        left out.
+                      items:
+                        description: |-
+                          Interval is a part of an attempt's time with one activity and one number of pods. It lasts until
+                          the next one begins, or the attempt ends.
+                        properties:
+                          activity:
+                            description: activity is Starting, Running or Recovering.
+                            maxLength: 63
+                            type: string
+                          from:
+                            description: from is when it began.
+                            format: date-time
+                            type: string
+                          lastSeenAt:
+                            description: lastSeenAt is the lower bound of a start
+                              that was unseen, if there is one.
+                            format: date-time
+                            type: string
+                          observedVersion:
+                            description: observedVersion is the copy's resourceVersion,
+                              by which two watchers' intervals are put in order.
+                            maxLength: 128
+                            type: string
+                          pods:
+                            description: |-
+                              pods is how many pods of each pod set the copy needed. A stage that has not begun, or has
+                              finished, needs none. A pod set that is not listed needed all that it was given.
+                            items:
+                              description: PodCount is a number of pods of one pod
+                                set.
+                              properties:
+                                count:
+                                  description: count is how many there are.
+                                  format: int64
+                                  type: integer
+                                name:
+                                  description: name is the pod set's.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - count
+                              - name
+                              type: object
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          restarts:
+                            description: restarts is how often the copy had restarted
+                              by then.
+                            format: int32
+                            type: integer
+                          startUnseen:
+                            description: |-
+                              startUnseen is true if the changes that led to it may have been missed. from is then only an
+                              upper bound.
+                            type: boolean
+                        required:
+                        - activity
+                        - from
+                        type: object
+                      maxItems: 128
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    lastSeenAt:
+                      description: lastSeenAt is the lower bound of an end that was
+                        unseen, if there is one.
+                      format: date-time
+                      type: string
                     local:
                       description: local is true if the attempt ran on the manager.
                       type: boolean
                     number:
                       description: |-
-                        number is the attempt's place in the run's history, from 1. It moves up if an older attempt
-                        comes to light.
+                        number is the attempt's place in the run's history, from 1. It is for people, and moves up if
+                        an older attempt comes to light.
                       format: int32
+                      type: integer
+                    observedGeneration:
+                      description: observedGeneration is the copy's generation up
+                        to which pauses accounts for its suspensions.
+                      format: int64
                       type: integer
                     observedVersion:
                       description: |-
                         observedVersion is the copy's resourceVersion at the last change of state. It keeps a hub
                         with an older view from undoing that change.
+                      maxLength: 128
+                      type: string
+                    parentUID:
+                      description: parentUID is the UID of the TrainJob that made
+                        the JobSet on that cluster, if one did.
                       maxLength: 128
                       type: string
                     pauses:
@@ -292,8 +554,8 @@ spec:
                             type: string
                           partial:
                             description: |-
-                              partial is true if the copy ran for an unknown part of the span: the hub missed the
-                              suspension, or the span stands for several.
+                              partial is true if the copy ran for an unknown part of the span: nobody saw it being
+                              suspended, or the span stands for several. Such a span can precede the attempt's startedAt.
                             type: boolean
                           to:
                             description: to is when the copy resumed. Without it,
@@ -340,14 +602,20 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                    readinessUnknown:
+                      description: |-
+                        readinessUnknown is true if nothing reports whether the copy's pods are ready. It then counts as
+                        running for as long as it is admitted.
+                      type: boolean
                     readyAt:
-                      description: readyAt is when the hub or the spoke first saw
-                        a ready Job.
+                      description: |-
+                        readyAt is when all the pods that the copy needed were first ready. If neither the hub nor a
+                        spoke saw that happen, it is an upper bound.
                       format: date-time
                       type: string
                     restarts:
-                      description: restarts is how often the JobSet controller restarted
-                        this copy.
+                      description: restarts is how often its controller restarted
+                        this copy or, for a JobSet, one of its Jobs.
                       format: int32
                       type: integer
                     result:
@@ -376,7 +644,7 @@ spec:
                       type: string
                     startedAt:
                       description: |-
-                        startedAt is when the copy first had an active Job. If the hub did not see that happen, it
+                        startedAt is when the copy first had pods. If the hub did not see that happen, it
                         is when the copy was unsuspended.
                       format: date-time
                       type: string
@@ -390,7 +658,8 @@ spec:
                       description: stray is true once that has lasted 30 seconds.
                       type: boolean
                     uid:
-                      description: uid is the copy's UID.
+                      description: uid is the copy's UID. For a kind that is known
+                        only by its Workloads, the copy is the Workload.
                       maxLength: 128
                       type: string
                   required:
@@ -476,11 +745,11 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               diagnostics:
-                description: diagnostics is what the JobSet asks for in ML Diagnostics.
+                description: diagnostics is what the job asks for in ML Diagnostics.
                 properties:
                   displayName:
                     description: displayName is the name to show. The default is the
-                      JobSet's.
+                      job's.
                     maxLength: 256
                     type: string
                   gcsPath:
@@ -493,6 +762,11 @@ spec:
                     maxLength: 256
                     type: string
                 type: object
+              endUnseen:
+                description: |-
+                  endUnseen is true if the job was deleted while the hub was not watching. It then went at some
+                  time from lastSeenAt to endedAt.
+                type: boolean
               endedAt:
                 description: endedAt is when the run became final.
                 format: date-time
@@ -505,10 +779,14 @@ spec:
               labels:
                 additionalProperties:
                   type: string
-                description: 'labels are 64 of the JobSet''s labels at most: the hub''s
+                description: 'labels are 64 of the job''s labels at most: the hub''s
                   teamLabels, then the first by key.'
                 maxProperties: 64
                 type: object
+              lastSeenAt:
+                description: lastSeenAt is the lower bound of an end that was unseen.
+                format: date-time
+                type: string
               links:
                 description: links are pages about the canonical attempt.
                 properties:
@@ -517,7 +795,7 @@ spec:
                     maxLength: 1024
                     type: string
                   jobSet:
-                    description: jobSet is the page of the JobSet on the cluster where
+                    description: jobSet is the page of a JobSet on the cluster where
                       it ran.
                     maxLength: 1024
                     type: string
@@ -535,50 +813,127 @@ spec:
                 type: string
               podSets:
                 description: |-
-                  podSets are the JobSet's replicated jobs. Of more than 16, those after the eighth are summed
-                  up by accelerator, under the name "(others)".
+                  podSets are what the job asks for. Each attempt has what it was given. Of more than 18, those
+                  after the ninth are summed up by their requests, under the name "(others)".
                 items:
-                  description: PodSet is the size of one replicated job.
+                  description: PodSet is a number of pods that are alike.
                   properties:
                     accelerator:
-                      description: accelerator is what each pod asks for, if anything.
+                      description: accelerator is each pod's accelerator, if it has
+                        any.
                       properties:
                         perPod:
-                          description: perPod is how many each pod asks for.
+                          description: perPod is how many each pod has.
                           format: int64
                           type: integer
                         resource:
                           description: resource is the resource's name, such as google.com/tpu.
                           maxLength: 317
                           type: string
+                        slice:
+                          description: slice is true if each is only a part of a device,
+                            or a share of its time.
+                          type: boolean
                         type:
-                          description: type is the model that the pod's node selector
-                            names, such as nvidia-h100-80gb.
-                          maxLength: 63
+                          description: |-
+                            type is the model that the pod's node labels name, such as nvidia-h100-80gb. For a slice, a
+                            slash and the slice's size follow.
+                          maxLength: 253
                           type: string
                       required:
                       - perPod
                       - resource
                       type: object
+                    claimed:
+                      description: claimed are those of its requests that Kueue counted
+                        from DRA claims. Only a spoke's report has them.
+                      items:
+                        description: ResourceName is the name identifying various
+                          resources in a ResourceList.
+                        type: string
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    flavors:
+                      description: flavors are the ResourceFlavors that it was given,
+                        its accelerator's first.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    moreAccelerators:
+                      description: moreAccelerators are the rest, for a pod that has
+                        several kinds.
+                      items:
+                        description: Accelerator is one pod's GPUs, TPU chips or other
+                          accelerators of one resource.
+                        properties:
+                          perPod:
+                            description: perPod is how many each pod has.
+                            format: int64
+                            type: integer
+                          resource:
+                            description: resource is the resource's name, such as
+                              google.com/tpu.
+                            maxLength: 317
+                            type: string
+                          slice:
+                            description: slice is true if each is only a part of a
+                              device, or a share of its time.
+                            type: boolean
+                          type:
+                            description: |-
+                              type is the model that the pod's node labels name, such as nvidia-h100-80gb. For a slice, a
+                              slash and the slice's size follow.
+                            maxLength: 253
+                            type: string
+                        required:
+                        - perPod
+                        - resource
+                        type: object
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
                     name:
-                      description: name is the replicated job's name.
+                      description: name is Kueue's name for it, such as that of a
+                        JobSet's replicated job.
                       maxLength: 63
                       type: string
+                    nodeLabels:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        nodeLabels are those that its template and its flavors demand. Only a spoke's report has them,
+                        and the hub turns them into the accelerator's type.
+                      maxProperties: 32
+                      type: object
                     pods:
                       description: pods is how many of its pods run at once, over
                         all replicas.
                       format: int64
                       type: integer
+                    requests:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: |-
+                        requests are all the resources of each pod. A DRA claim whose devices Kueue has not counted
+                        appears as resourceclaim/NAME.
+                      type: object
                   required:
                   - name
                   - pods
                   type: object
-                maxItems: 16
+                maxItems: 18
                 type: array
                 x-kubernetes-list-type: atomic
               queue:
-                description: queue is the LocalQueue that the JobSet was submitted
-                  to.
+                description: queue is the LocalQueue that the job was submitted to.
                 maxLength: 253
                 type: string
               reason:
@@ -613,6 +968,33 @@ spec:
                         description: attempts is how many were dropped.
                         format: int32
                         type: integer
+                      devices:
+                        description: devices is what they held in those seconds. Without
+                          it, that was the run's podSets.
+                        items:
+                          description: DeviceTime is for how long devices of one kind
+                            were held, summed over the devices.
+                          properties:
+                            class:
+                              description: class is Accelerator, Slice or Unknown.
+                              maxLength: 63
+                              type: string
+                            name:
+                              description: name is the model, or the resource.
+                              maxLength: 317
+                              type: string
+                            seconds:
+                              description: seconds is the sum.
+                              format: int64
+                              type: integer
+                          required:
+                          - class
+                          - name
+                          - seconds
+                          type: object
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
                       from:
                         description: from is when the first of them began. Without
                           it, the run's own start is the bound.
@@ -643,9 +1025,32 @@ spec:
                     - through
                     type: object
                 type: object
+              waitingFor:
+                description: |-
+                  waitingFor lists the workers that the run waits for, if its message quotes them or no copy has
+                  started on the one that Kueue chose.
+                items:
+                  description: WorkerWait is a worker that a run waits for.
+                  properties:
+                    cluster:
+                      description: cluster is the MultiKueueCluster's name.
+                      maxLength: 256
+                      type: string
+                    reason:
+                      description: reason is NotAdmittedByWorker, NameTakenOnWorker
+                        or WaitingForPods.
+                      maxLength: 128
+                      type: string
+                  required:
+                  - cluster
+                  - reason
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               workloadName:
-                description: workloadName names the Workload that the JobSet owns.
-                  It ties the copies to this run.
+                description: workloadName names the Workload that the job owns. It
+                  ties the copies to this run.
                 maxLength: 253
                 type: string
             type: object
@@ -655,6 +1060,7 @@ spec:
     selectableFields:
     - jsonPath: .spec.source.name
     - jsonPath: .spec.source.uid
+    - jsonPath: .spec.source.kind
     - jsonPath: .status.phase
     - jsonPath: .status.cluster
     - jsonPath: .status.queue

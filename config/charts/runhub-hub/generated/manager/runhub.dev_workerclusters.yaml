@@ -80,6 +80,12 @@ spec:
                   refers to, for the same purpose.
                 maxLength: 256
                 type: string
+              clusterUID:
+                description: |-
+                  clusterUID is the UID of the kube-system namespace of the cluster that the hub last accepted as
+                  this worker. No other worker may lead to that cluster.
+                maxLength: 128
+                type: string
               conditions:
                 description: conditions are Connected, Identified and SpokePresent.
                 items:
@@ -193,6 +199,37 @@ spec:
                     maxLength: 128
                     type: string
                 type: object
+              unwatchedKinds:
+                description: unwatchedKinds are those that the worker serves, and
+                  that the hub cannot watch there.
+                items:
+                  description: UnwatchedKind is a kind that a cluster serves, and
+                    that the hub does not watch there.
+                  properties:
+                    kind:
+                      description: kind is the kind's name, such as RayJob.
+                      maxLength: 63
+                      type: string
+                    onWorker:
+                      description: onWorker is true in the Lease's list if that cluster
+                        is a worker.
+                      type: boolean
+                    reason:
+                      description: reason is Excluded, Forbidden, Unsupported or Failing.
+                      maxLength: 63
+                      type: string
+                    since:
+                      description: since is when the hub last watched it, if this
+                        hub ever did.
+                      format: date-time
+                      type: string
+                  required:
+                  - kind
+                  - reason
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         type: object
     selectableFields:

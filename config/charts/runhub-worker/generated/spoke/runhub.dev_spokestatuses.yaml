@@ -49,11 +49,46 @@ spec:
               In CamelCase.
               More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
+          kinds:
+            description: |-
+              kinds has, for each kind of job, since when the spoke has watched it without a break. A spoke
+              that leaves this out reports only JobSets, and vouches for none.
+            items:
+              description: WatchedKind is a kind of which the spoke would report a
+                copy.
+              properties:
+                kind:
+                  description: kind is the kind's name. Workload stands for all that
+                    are known only by their Workloads.
+                  maxLength: 63
+                  type: string
+                since:
+                  description: since is since when.
+                  format: date-time
+                  type: string
+              required:
+              - kind
+              - since
+              type: object
+            maxItems: 64
+            type: array
+            x-kubernetes-list-type: atomic
+          kindsValidUntil:
+            description: |-
+              kindsValidUntil is validUntil as of the write that set kinds. An earlier release that takes over
+              renews only validUntil.
+            format: date-time
+            type: string
           metadata:
             type: object
           repair:
             description: repair is the value of its --repair flag.
             maxLength: 63
+            type: string
+          reportRetention:
+            description: |-
+              reportRetention is the value of its --report-retention flag. With kinds, it tells
+              when the lack of a report proves that there was no copy.
             type: string
           validUntil:
             description: validUntil is when to take the spoke for gone, unless it

@@ -81,11 +81,16 @@ func (w *witness) seeWorkload(workload *kueue.Workload, _ bool) {
 	defer w.mu.Unlock()
 	s, known := w.sources[types.UID(workload.Labels[jobUIDLabel])]
 	finished := meta.FindStatusCondition(workload.Status.Conditions, kueue.WorkloadFinished)
-	if !known || s.Over() || finished == nil || finished.Reason == kueue.WorkloadFinishedReasonOwnerNotFound {
+	if !known || s.Over() || finished == nil {
 		return
 	}
-	if s.Result = v1alpha1.PhaseFailed; finished.Reason == kueue.WorkloadFinishedReasonSucceeded {
+	switch finished.Reason {
+	case kueue.WorkloadFinishedReasonOwnerNotFound:
+		s.Orphaned = true
+	case kueue.WorkloadFinishedReasonSucceeded:
 		s.Result = v1alpha1.PhaseSucceeded
+	default:
+		s.Result = v1alpha1.PhaseFailed
 	}
 	w.sources[s.UID] = s
 }

@@ -34,13 +34,15 @@ type Source struct {
 	SeenAt, DeletedAt time.Time
 	// Result is its terminal condition or, failing that, its Workload's.
 	Result v1alpha1.Phase
+	// Orphaned is true if Kueue finished its Workload because it, or only its copy, was deleted.
+	Orphaned bool
 }
 
 // Deleted reports whether the JobSet has gone.
 func (s Source) Deleted() bool { return !s.DeletedAt.IsZero() }
 
-// Over reports whether the JobSet has finished or gone.
-func (s Source) Over() bool { return s.Result != "" || s.Deleted() }
+// Over reports whether the JobSet will never run again.
+func (s Source) Over() bool { return s.Result != "" || s.Deleted() || s.Orphaned }
 
 // Copy is a JobSet on a worker.
 type Copy struct {

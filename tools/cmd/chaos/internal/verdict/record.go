@@ -7,8 +7,8 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-// fleeting is a life that fits in any takeover of the Lease.
-const fleeting = 15 * time.Second
+// shortLife is a life that fits in any takeover of the Lease.
+const shortLife = 15 * time.Second
 
 func (j *judge) checkRecord() {
 	for _, run := range j.Runs {
@@ -24,8 +24,8 @@ func (j *judge) checkRecord() {
 			j.Dispatched++
 			j.Counts["JobSets of which a copy started"]++
 		}
-		if source.Deleted() && source.DeletedAt.Sub(source.SeenAt) < fleeting {
-			j.Counts["JobSets that lived less than "+fleeting.String()]++
+		if source.Deleted() && source.DeletedAt.Sub(source.SeenAt) < shortLife {
+			j.Counts["JobSets that lived less than "+shortLife.String()]++
 		}
 		switch runs := filter(j.Runs, func(r v1alpha1.MLRun) bool { return r.Spec.Source.UID == source.UID }); {
 		case len(runs) > 1:
@@ -54,7 +54,7 @@ func (j *judge) checkOutcome(source Source, status *v1alpha1.MLRunStatus, starte
 	case !status.Phase.Final():
 		j.violate("%s is %s (%s), which is not final", source.Name, status.Phase, status.Reason)
 	case status.Phase == source.Result:
-	case source.Result == "" && source.Deleted() && (status.Phase == v1alpha1.PhaseCancelled || copysOwn):
+	case source.Result == "" && source.Over() && (status.Phase == v1alpha1.PhaseCancelled || copysOwn):
 	default:
 		j.violate("%s is %s (%s), but its result is %q (deleted: %t)", source.Name, status.Phase, status.Reason, source.Result, source.Deleted())
 	}

@@ -60,17 +60,20 @@ func TestJudge(t *testing.T) {
 		"the wrong result":       {changes: []change{func(e *Evidence) { e.Sources[0].Result = v1alpha1.PhaseFailed }}, violation: "but its result is"},
 		"an unknown result":      {changes: []change{unknown}, violation: "but its result is"},
 		"deleted with no result": {changes: []change{unknown, func(e *Evidence) { e.Sources[0].Result = "" }}},
-		"a missed copy":          {changes: []change{noAttempt}, violation: "is no attempt", losses: []string{missed}},
-		"an inferred copy":       {changes: []change{noAttempt, inferred}, violation: "only inferred", losses: []string{missed}},
-		"seen and inferred":      {changes: []change{inferred}, violation: "only inferred"},
-		"an open attempt":        {changes: []change{func(e *Evidence) { attempt(e).EndedAt = nil }}, violation: "still open"},
-		"the wrong time":         {changes: []change{func(e *Evidence) { attempt(e).CreatedAt.Time = at(99) }}, violation: "created at"},
-		"the wrong run ID":       {changes: []change{func(e *Evidence) { attempt(e).RunID = "other" }}, violation: `run ID "other"`},
-		"the wrong region":       {changes: []change{func(e *Evidence) { e.CloudRuns[0].Region = "us-central1" }}, violation: "is filed as"},
-		"no cloud run":           {changes: []change{func(e *Evidence) { e.CloudRuns = nil }}, violation: "has no cloud run"},
-		"a second cloud run":     {changes: []change{func(e *Evidence) { e.CloudRuns = append(e.CloudRuns, e.CloudRuns[0]) }}, violation: "second cloud run"},
-		"left ACTIVE":            {changes: []change{leftActive}, violation: "still ACTIVE", losses: []string{active}},
-		"ACTIVE and untracked":   {changes: []change{leftActive, func(e *Evidence) { e.Runs = nil }}, violation: "still ACTIVE", losses: []string{lost, missed, active}},
+		"only its copy deleted": {changes: []change{unknown, func(e *Evidence) {
+			e.Sources[0] = Source{Name: e.Sources[0].Name, UID: e.Sources[0].UID, Orphaned: true}
+		}}},
+		"a missed copy":        {changes: []change{noAttempt}, violation: "is no attempt", losses: []string{missed}},
+		"an inferred copy":     {changes: []change{noAttempt, inferred}, violation: "only inferred", losses: []string{missed}},
+		"seen and inferred":    {changes: []change{inferred}, violation: "only inferred"},
+		"an open attempt":      {changes: []change{func(e *Evidence) { attempt(e).EndedAt = nil }}, violation: "still open"},
+		"the wrong time":       {changes: []change{func(e *Evidence) { attempt(e).CreatedAt.Time = at(99) }}, violation: "created at"},
+		"the wrong run ID":     {changes: []change{func(e *Evidence) { attempt(e).RunID = "other" }}, violation: `run ID "other"`},
+		"the wrong region":     {changes: []change{func(e *Evidence) { e.CloudRuns[0].Region = "us-central1" }}, violation: "is filed as"},
+		"no cloud run":         {changes: []change{func(e *Evidence) { e.CloudRuns = nil }}, violation: "has no cloud run"},
+		"a second cloud run":   {changes: []change{func(e *Evidence) { e.CloudRuns = append(e.CloudRuns, e.CloudRuns[0]) }}, violation: "second cloud run"},
+		"left ACTIVE":          {changes: []change{leftActive}, violation: "still ACTIVE", losses: []string{active}},
+		"ACTIVE and untracked": {changes: []change{leftActive, func(e *Evidence) { e.Runs = nil }}, violation: "still ACTIVE", losses: []string{lost, missed, active}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := faultless()

@@ -1,0 +1,25 @@
+package cli
+
+import (
+	"net/http"
+	"regexp"
+	"testing"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+func TestOutputFormats(t *testing.T) {
+	manager := managerOf(v1alpha1.MLRunStatus{Phase: v1alpha1.PhaseRunning, Message: "a\x1b[2J"})
+	for line, want := range map[string]string{
+		"runs":         `^NAME .* AGE +KIND\ntrain-1 .* JobSet\n$`,
+		"runs -o wide": `^NAME .* AGE +SOURCE .* MESSAGE\ntrain-1 .* JobSet/train `,
+		`runs -o jsonpath={.items[*].metadata.name}{"\n"}`:        `^train-1\n$`,
+		"runs --phase Failed -o jsonpath={.kind}{.items[*].kind}": `^List$`,
+		"describe jobset/train -o go-template={{.status.phase}}":  `^Running$`,
+		"describe train-1 -o jsonpath={.status.message}":          `^a\\x1b\[2J$`,
+	} {
+		if stdout, _, err := execute(t, map[string]http.Handler{"manager": manager}, line); err != nil || !regexp.MustCompile(want).MatchString(stdout) {
+			t.Errorf("%s: got %q, %v", line, stdout, err)
+		}
+	}
+}

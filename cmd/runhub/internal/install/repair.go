@@ -1,0 +1,91 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"runhub.dev/runhub/config"
+)
+
+const (
+	spokeRole       = "runhub-spoke"
+	repairRulesFile = "rbac/spoke-repair.yaml"
+)
+
+// RepairMode is the spoke's --repair for which its role is made. It is the value of a flag.
+type RepairMode string
+
+const (
+	// RepairSafe lets the spoke patch and delete pods.
+	RepairSafe RepairMode = "safe"
+	// RepairReport lets it only read them.
+	RepairReport RepairMode = "report"
+)
+
+// Set implements pflag.Value.
+func (m *RepairMode) Set(text string) error {
+	if mode := RepairMode(text); mode == RepairSafe || mode == RepairReport {
+		*m = mode
+		return nil
+	}
+	return errors.New("use safe or report")
+}
+
+// String implements pflag.Value.
+func (m *RepairMode) String() string { return string(*m) }
+
+// Type implements pflag.Value.
+func (*RepairMode) Type() string { return "mode" }
+
+func repairRules[Rule any]() (rules []Rule, err error) {
+	content, err := config.FS.ReadFile(repairRulesFile)
+	if err == nil {
+		err = yaml.Unmarshal(content, &rules)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", repairRulesFile, err)
+	}
+	return rules, nil
+}
+
+// allowRepairs adds the rights to change pods to the spoke's ClusterRole.
+func (m Manifests) allowRepairs() error {
+	added, err := repairRules[any]()
+	if err != nil {
+		return err
+	}
+	role := m[slices.IndexFunc(m, func(o *unstructured.Unstructured) bool {
+		return o.GetKind() == "ClusterRole" && o.GetName() == spokeRole
+	})]
+	rules, _ := role.Object["rules"].([]any)
+	role.Object["rules"] = append(rules, added...)
+	return nil
+}
+
+// repairModeOf reads the mode off the spoke's rules, so that it holds for a role from any release or
+// tool. A role that lacks any right of a repair counts as RepairReport, or repeating it would add that.
+func repairModeOf(granted []rbacv1.PolicyRule) (RepairMode, error) {
+	needed, err := repairRules[rbacv1.PolicyRule]()
+	if err != nil {
+		return "", err
+	}
+	for _, need := range needed {
+		for _, verb := range need.Verbs {
+			if !slices.ContainsFunc(granted, func(rule rbacv1.PolicyRule) bool {
+				return len(rule.ResourceNames) == 0 && covers(rule.APIGroups, need.APIGroups...) && covers(rule.Resources, need.Resources...) && covers(rule.Verbs, verb)
+			}) {
+				return RepairReport, nil
+			}
+		}
+	}
+	return RepairSafe, nil
+}
+
+func covers(granted []string, needed ...string) bool {
+	return slices.Contains(granted, "*") || !slices.ContainsFunc(needed, func(need string) bool { return !slices.Contains(granted, need) })
+}

@@ -1,0 +1,209 @@
+package correlate
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/ledger"
+	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/internal/model"
+)
+
+// A job that Kueue gates is never suspended, so only its Workloads tell when it held nothing. They keep
+// only their latest admission or eviction. The span in which others were missed becomes a partial pause.
+
+// pausesByWorkloads reports whether the run's copies are of such a kind, and objects of their own.
+func (v *view) pausesByWorkloads() bool { return v.Kind.Gated && !v.Kind.FromWorkloads }
+
+// stillGated reports whether a worker's copy has pods, but nothing shows that any was admitted. Kueue
+// can make such a copy, and leave it there, while it evicts the job.
+func (v *view) stillGated(s ledger.Sighting) bool {
+	if !v.pausesByWorkloads() || v.Run.Spec.Local || s.Ready > 0 || !s.ReadyAt.IsZero() {
+		return false
+	}
+	if report := v.reportOf(s.Cluster, s.UID); report != nil && (model.Admitted(report.Allocations) || !report.ReadyAt.IsZero()) {
+		return false
+	}
+	return !slices.ContainsFunc(v.serving(s), func(wl ledger.WorkloadSighting) bool { return len(wl.Grants) > 0 || !wl.ReleasedAt.IsZero() })
+}
+
+// markMissedAdmissions follows the merge of all that is known of a copy. The report may be nil.
+func (v *view) markMissedAdmissions(a *v1alpha1.Attempt, s ledger.Sighting, report *observe.Report) {
+	stored, reported := v.earlierAllocations(a, report)
+	admitted := model.Admitted(a.Allocations)
+	var missed model.Spans
+	for _, pause := range a.Pauses {
+		// A spoke that saw the end of the span saw the rest too. The first admissions to be known settle it anew.
+		if pause.To != nil && admitted == model.Admitted(stored) && !changesAt(reported, pause.To.Time) {
+			missed = missed.With(model.Between(pause.From.Time, pause.To.Time))
+		}
+	}
+	workloads := v.serving(s)
+	for _, wl := range workloads {
+		for _, at := range gapEnds(a, wl) {
+			if !changesAt(stored, at) && !changesAt(reported, at) {
+				missed = missed.With(model.Between(model.Later(a.CreatedAt.Time, lastChange(a.Allocations, wl.Group, at)), at))
+			}
+		}
+		endReleased(a, wl)
+	}
+	if reported == nil {
+		missed = missed.With(endDroppedReplicas(a, workloads))
+	}
+	var open []v1alpha1.Pause
+	if !admitted {
+		missed, open = missed.With(recoveries(a)), gatedSince(a, workloads)
+	}
+	slices.SortFunc(missed, func(a, b model.Span) int { return a.From.Compare(b.From) })
+	a.Pauses = nil
+	for _, span := range missed {
+		a.Pauses = append(a.Pauses, v1alpha1.Pause{From: *model.Stamp(span.From), To: model.Stamp(span.To), Partial: true})
+	}
+	a.Pauses = bounded(append(a.Pauses, open...))
+}
+
+// markMissedHolds does the same for a Workload that stands in for its job. Its evictions are counted, and
+// so are pauses like any other. But Kueue counts none when it puts a StatefulSet with no replicas on hold.
+func (v *view) markMissedHolds(a *v1alpha1.Attempt, s ledger.Sighting, report *observe.Report) {
+	stored, reported := v.earlierAllocations(a, report)
+	for _, wl := range v.serving(s) {
+		endReleased(a, wl)
+		earlier := openAdmission(a.Allocations, wl.Group, wl.AdmittedAt)
+		if earlier != nil && !changesAt(stored, wl.AdmittedAt) && !changesAt(reported, wl.AdmittedAt) &&
+			!slices.ContainsFunc(a.Pauses, func(p v1alpha1.Pause) bool { return p.To == nil || earlier.From.Before(p.To) }) {
+			a.Pauses = bounded(append(a.Pauses, v1alpha1.Pause{From: earlier.From, To: model.Stamp(wl.AdmittedAt), Partial: true}))
+		}
+	}
+}
+
+// earlierAllocations returns what was stored of an attempt before this evaluation, and what its report has.
+func (v *view) earlierAllocations(a *v1alpha1.Attempt, report *observe.Report) (stored, reported []v1alpha1.Allocation) {
+	if was := attemptOf(v.stored, a.UID); was != nil {
+		stored = was.Allocations
+	}
+	if report != nil {
+		reported = report.Allocations
+	}
+	return stored, reported
+}
+
+// serving returns the Workloads that a copy runs under.
+func (v *view) serving(s ledger.Sighting) []ledger.WorkloadSighting {
+	return slices.DeleteFunc(slices.Concat(v.Seen.Workloads, v.Seen.RemoteWorkloads), func(wl ledger.WorkloadSighting) bool {
+		return wl.Cluster != s.Cluster || !wl.Serves(s.Job, s.Life)
+	})
+}
+
+// endReleased ends a stored admission. A hub that has started since an eviction knows nothing else of it.
+func endReleased(a *v1alpha1.Attempt, wl ledger.WorkloadSighting) {
+	if ended := openAdmission(a.Allocations, wl.Group, wl.ReleasedAt); ended != nil {
+		ended.Until = model.Stamp(wl.ReleasedAt)
+	}
+}
+
+// gapEnds returns the times of a Workload's admissions and evictions before which something was missed.
+// That includes the end of an earlier Workload for its replica.
+func gapEnds(a *v1alpha1.Attempt, wl ledger.WorkloadSighting) []time.Time {
+	if len(wl.Grants) > 0 && openAdmission(a.Allocations, wl.Group, wl.Grants[0].From.Time) != nil {
+		return append(slices.Clip(wl.SkippedTo), wl.Grants[0].From.Time)
+	}
+	return wl.SkippedTo
+}
+
+// gatedSince returns the open pause of an attempt with no admission on record, if all its Workloads are evicted.
+func gatedSince(a *v1alpha1.Attempt, workloads []ledger.WorkloadSighting) []v1alpha1.Pause {
+	if len(workloads) == 0 {
+		return slices.DeleteFunc(slices.Clone(a.Pauses), func(p v1alpha1.Pause) bool { return p.To != nil })
+	}
+	var since time.Time
+	for _, wl := range workloads {
+		if wl.ReleasedAt.IsZero() {
+			return nil
+		}
+		since = model.Later(since, wl.ReleasedAt)
+	}
+	return []v1alpha1.Pause{{From: *model.Stamp(since)}}
+}
+
+// changesAt reports whether an admission began or ended at a time.
+func changesAt(allocations []v1alpha1.Allocation, t time.Time) bool {
+	return slices.ContainsFunc(allocations, func(allocation v1alpha1.Allocation) bool {
+		return slices.ContainsFunc(allocation.Admissions, func(admission v1alpha1.Admission) bool {
+			return admission.From.Time.Equal(t) || model.TimeOf(admission.Until).Equal(t)
+		})
+	})
+}
+
+// lastChange returns when one of a group's admissions last began or ended before a time, or zero.
+func lastChange(allocations []v1alpha1.Allocation, group string, before time.Time) (last time.Time) {
+	for _, allocation := range allocations {
+		for _, admission := range allocation.Admissions {
+			for _, t := range []time.Time{admission.From.Time, model.TimeOf(admission.Until)} {
+				if admission.Group == group && t.Before(before) {
+					last = model.Later(last, t)
+				}
+			}
+		}
+	}
+	return last
+}
+
+// openAdmission returns a group's latest admission before a time, if no end of it is known.
+func openAdmission(allocations []v1alpha1.Allocation, group string, before time.Time) *v1alpha1.Admission {
+	from := lastChange(allocations, group, before)
+	for _, allocation := range allocations {
+		for i := range allocation.Admissions {
+			if admission := &allocation.Admissions[i]; admission.Group == group && admission.Until == nil && admission.From.Time.Equal(from) {
+				return admission
+			}
+		}
+	}
+	return nil
+}
+
+// endDroppedReplicas ends the admissions of the replicas that a job was scaled down by, if the deletion
+// of their Workloads was missed. It returns the time in which that happened.
+func endDroppedReplicas(a *v1alpha1.Attempt, workloads []ledger.WorkloadSighting) (unseen model.Spans) {
+	for _, allocation := range a.Allocations {
+		for i := range allocation.Admissions {
+			admission := &allocation.Admissions[i]
+			index, err := strconv.ParseInt(admission.Group, 10, 64)
+			exists := slices.ContainsFunc(workloads, func(wl ledger.WorkloadSighting) bool {
+				return wl.Group == admission.Group && !wl.Gone && !wl.CreationTimestamp.After(admission.From.Time)
+			})
+			if err != nil || admission.Until != nil || exists || len(allocation.PodSets) == 0 {
+				continue
+			}
+			set := allocation.PodSets[0]
+			lacks := func(interval v1alpha1.Interval) bool {
+				return slices.ContainsFunc(interval.Pods, func(pods v1alpha1.PodCount) bool { return pods.Name == set.Name && pods.Count <= index*set.Pods })
+			}
+			for j, interval := range a.Intervals {
+				if j > 0 && !interval.From.Before(&admission.From) && lacks(interval) && (interval.StartUnseen || !lacks(a.Intervals[j-1])) {
+					if admission.Until = new(interval.From); interval.StartUnseen {
+						unseen = unseen.With(model.Between(model.Later(a.Intervals[j-1].From.Time, model.TimeOf(interval.LastSeenAt)), interval.From.Time))
+					}
+					break
+				}
+			}
+		}
+	}
+	return unseen
+}
+
+// recoveries returns the times, now over, in which a copy had lost pods. With no admission on record,
+// it may have been evicted then.
+func recoveries(a *v1alpha1.Attempt) (spans model.Spans) {
+	for i, interval := range a.Intervals {
+		until := model.TimeOf(a.EndedAt)
+		if i+1 < len(a.Intervals) {
+			until = a.Intervals[i+1].From.Time
+		}
+		if interval.Activity == v1alpha1.ActivityRecovering {
+			spans = append(spans, model.Between(interval.From.Time, until)...)
+		}
+	}
+	return spans
+}

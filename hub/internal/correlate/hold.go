@@ -1,0 +1,33 @@
+package correlate
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+// dispatchPace is how long after a write the next step of a run's dispatch may be written, and how long
+// the choice of a worker waits for the copy. Kueue takes an unhindered run from queued to started in less.
+const dispatchPace = 4 * time.Second
+
+// holdFor returns how long to put off a write that only tells of the next step on a run's way to
+// its first attempt. Nothing is lost meanwhile: all of it is worked out again from the manager.
+func holdFor(stored, wanted *v1alpha1.MLRunStatus, placedAt, now time.Time) (hold time.Duration) {
+	if stored.ExplainedAt == nil || len(wanted.Attempts) > 0 || wanted.Phase.Final() {
+		return 0
+	}
+	rest := *wanted
+	rest.Phase, rest.Reason, rest.Message, rest.ExplainedAt, rest.WorkloadName = stored.Phase, stored.Reason, stored.Message, stored.ExplainedAt, stored.WorkloadName
+	rest.WaitingFor = stored.WaitingFor
+	if !equality.Semantic.DeepEqual(&rest, stored) {
+		return 0
+	}
+	for _, since := range []time.Time{stored.ExplainedAt.Time, placedAt} {
+		if wait := since.Add(dispatchPace).Sub(now); wait <= dispatchPace { // Beyond that, another clock is ahead.
+			hold = max(hold, wait)
+		}
+	}
+	return hold
+}

@@ -1,0 +1,11 @@
+apiVersion: ray.io/v1
+kind: RayJob
+metadata: {name: NAME, labels: {kueue.x-k8s.io/queue-name: QUEUE}}
+spec:
+  entrypoint: python train.py
+  submissionMode: HTTPMode
+  shutdownAfterJobFinishes: true
+  rayClusterSpec:
+    headGroupSpec: {rayStartParams: {}, template: {spec: {containers: [{name: head, CONTAINER}]}}}
+    workerGroupSpecs:
+    - {groupName: workers, replicas: 1, minReplicas: 1, maxReplicas: 1, rayStartParams: {}, template: {spec: {containers: [{name: worker, CONTAINER}]}}}

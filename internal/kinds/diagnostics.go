@@ -1,0 +1,66 @@
+package kinds
+
+import (
+	"cmp"
+	"strings"
+	"unicode"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
+)
+
+// The variables that XManager Cloud puts in a workload's containers.
+const (
+	xmcDisplayName = "XMC_MANAGED_XPROF_DISPLAY_NAME"
+	xmcRunGroup    = "XMC_MANAGED_XPROF_RUN_GROUP"
+	xmcGCSPath     = "XMC_MANAGED_XPROF_GCS_OBJECT_FOLDER"
+)
+
+// The limits of the MLRun's schema. A path that had to be cut is still too long to be valid.
+const (
+	maxDisplayText = 256
+	maxGCSPath     = 1100
+)
+
+func diagnostics(annotations map[string]string, containers []corev1.Container) v1alpha1.Diagnostics {
+	env := xmcSettings(containers)
+	setting := func(annotation, fallback string) string {
+		return cmp.Or(strings.TrimSpace(annotations[annotation]), strings.TrimSpace(fallback))
+	}
+	return v1alpha1.Diagnostics{
+		DisplayName: model.Clip(oneLine(setting(v1alpha1.DisplayNameAnnotation, env.DisplayName)), maxDisplayText),
+		RunGroup:    model.Clip(oneLine(setting(v1alpha1.RunGroupAnnotation, env.RunGroup)), maxDisplayText),
+		GCSPath:     model.Clip(setting(v1alpha1.GCSPathAnnotation, env.GCSPath), maxGCSPath),
+	}
+}
+
+// xmcSettings reads the first container that has any of the variables, as XManager Cloud does. Only
+// literal values count: the hub reads no Secret or ConfigMap for them.
+func xmcSettings(containers []corev1.Container) v1alpha1.Diagnostics {
+	for i := range containers {
+		if found := xmcSettingsOf(containers[i].Env); found != (v1alpha1.Diagnostics{}) {
+			return found
+		}
+	}
+	return v1alpha1.Diagnostics{}
+}
+
+func xmcSettingsOf(env []corev1.EnvVar) (found v1alpha1.Diagnostics) {
+	for _, variable := range env {
+		switch variable.Name {
+		case xmcDisplayName:
+			found.DisplayName = variable.Value
+		case xmcRunGroup:
+			found.RunGroup = variable.Value
+		case xmcGCSPath:
+			found.GCSPath = variable.Value
+		}
+	}
+	return found
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}

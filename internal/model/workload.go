@@ -1,0 +1,140 @@
+package model
+
+import (
+	"slices"
+	"time"
+
+	clone "github.com/huandu/go-clone/generic"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+// Workload is one version of a Kueue Workload, of either API version. It is shared, and never modified.
+type Workload struct {
+	metav1.ObjectMeta
+
+	// Owner is the job that it is for. It is zero if that cannot be told, as on a worker that has no
+	// copy of the job yet. There, the UID is the copy's, and may be empty.
+	Owner Owner
+	// Group is the replica that it is for, if its job has one Workload for each.
+	Group string
+	// Origin is the MultiKueue manager that sent it.
+	Origin string
+	// Adopted is true if any object owns it.
+	Adopted bool
+
+	Queue string
+	// PodSets are what it asks for, and Assigned what it was given, while it is admitted.
+	PodSets, Assigned []v1alpha1.PodSet
+	// Pods is how many of those it still needs, for the pod sets that have given some back.
+	Pods []v1alpha1.PodCount
+
+	WrittenAt   time.Time
+	Deactivated bool
+	ClusterName string
+	Nominated   []string
+	// ReservedAt and AdmittedAt are zero unless it holds quota, or is admitted, now. ReleasedAt is
+	// when it last lost an admission.
+	ReservedAt, AdmittedAt, ReleasedAt time.Time
+	// HasChecks is true if it has admission checks. CheckedAt is when one last turned ready, which
+	// MultiKueue's does as it names the worker, before the admission.
+	HasChecks bool
+	CheckedAt time.Time
+	// Obstacle is Kueue's account of why it has no quota, or of the admission check that it waits for.
+	Obstacle string
+	// PodsReady is empty unless Kueue's waitForPodsReady is on.
+	PodsReady metav1.ConditionStatus
+	// Eviction and Finish are set while those conditions are true.
+	Eviction, Finish *Condition
+	Evictions        int32
+}
+
+// Condition is a status condition, cut to size.
+type Condition struct {
+	Reason  v1alpha1.Reason
+	Message string
+	At      time.Time
+}
+
+// Clusters returns the workers that it names.
+func (w *Workload) Clusters() []string {
+	if w.ClusterName != "" {
+		return []string{w.ClusterName}
+	}
+	return w.Nominated
+}
+
+// GetObjectKind implements runtime.Object.
+func (*Workload) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject implements runtime.Object.
+func (w *Workload) DeepCopyObject() runtime.Object { return clone.Clone(w) }
+
+// Flavor is a ResourceFlavor. Its labels are the flavor's nodeLabels.
+type Flavor = metav1.PartialObjectMetadata
+
+// Grant is one admission of a Workload, with what it gave.
+type Grant struct {
+	v1alpha1.Admission
+	PodSets []v1alpha1.PodSet
+}
+
+// WorkloadLife is a Workload's latest version, with what its earlier ones proved.
+type WorkloadLife struct {
+	*Workload
+	// Grants are oldest first. Kueue clears an admission when it evicts, so they are latched. The slice
+	// is shared, and never modified.
+	Grants []Grant
+	// Gone is true once it is deleted, or has lost its owner.
+	Gone bool
+	// Stale is true if its watcher only found it gone, and so missed its last states.
+	Stale bool
+	// EndSeenAt is when it was first seen to be finished or gone.
+	EndSeenAt time.Time
+}
+
+// After returns the life after an event about a version of the Workload.
+func (l WorkloadLife) After(wl *Workload, heard Heard) WorkloadLife {
+	l.Workload, l.Gone, l.Stale = wl, heard.Gone, heard.Gone && heard.Listed
+	if wl.Finish == nil && !l.Gone {
+		l.EndSeenAt = time.Time{}
+	} else if l.EndSeenAt.IsZero() {
+		l.EndSeenAt = heard.At
+	}
+	if last := len(l.Grants) - 1; !wl.AdmittedAt.IsZero() && (last < 0 || wl.AdmittedAt.After(l.Grants[last].From.Time) || !samePodSets(wl.Assigned, l.Grants[last].PodSets)) {
+		from := wl.AdmittedAt
+		if last >= 0 && !from.After(l.Grants[last].From.Time) {
+			from = Later(l.Grants[last].From.Time, wl.WrittenAt) // It was resized in place, which changes no earlier hour.
+		}
+		l.Grants = append(slices.Clip(l.Grants[max(0, last+2-maxAllocations):]), Grant{v1alpha1.Admission{Group: wl.Group, From: *Stamp(from)}, wl.Assigned})
+	}
+	var endedAt time.Time
+	switch {
+	case wl.AdmittedAt.IsZero():
+		endedAt = wl.ReleasedAt
+	case wl.Finish != nil:
+		endedAt = wl.Finish.At
+	case l.Gone && heard.prompt():
+		endedAt = heard.At
+	}
+	if last := len(l.Grants) - 1; last >= 0 && l.Grants[last].Until == nil && !endedAt.IsZero() {
+		l.Grants = slices.Clone(l.Grants)
+		l.Grants[last].Until = Stamp(endedAt)
+	}
+	return l
+}
+
+// Serves reports whether the Workload is the one that a copy on its cluster runs under. Its name cannot
+// tell, since that is the same for each copy. Kueue makes a job the owner before it lets it start, but a
+// replica's Workload may be owned by its pods. That one is made before the copy asks for the replica.
+func (l WorkloadLife) Serves(copied *Job, life Life) bool {
+	if l.Owner.UID != "" || l.UID == copied.UID {
+		return l.UID == copied.UID || l.Owner.UID == copied.UID || l.Owner.UID == copied.ParentUID
+	}
+	cameBefore := l.WrittenAt.Before(copied.CreationTimestamp.Time)
+	cameAfter := l.CreationTimestamp.After(copied.WrittenAt) || !life.DeletedAt.IsZero() && !l.CreationTimestamp.Time.Before(life.DeletedAt.Truncate(time.Second))
+	return l.Group != "" && l.Origin != "" && l.Adopted && copied.OriginUID != "" && !cameBefore && !cameAfter
+}

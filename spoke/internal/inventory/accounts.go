@@ -1,0 +1,197 @@
+package inventory
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	hub "runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/spoke/api/v1alpha1"
+	"runhub.dev/runhub/spoke/internal/placement"
+)
+
+// Reference names a job in an Event.
+func Reference(kind schema.GroupVersionKind, namespace, name string, uid types.UID) *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: namespace, Name: name, UID: uid}
+}
+
+// Sighting is a job's latest state, with what its earlier ones proved.
+type Sighting struct {
+	*model.Job
+	model.Life
+	FirstFailure v1alpha1.PodFailure
+}
+
+type reportEntry struct {
+	sighting Sighting
+	jobs     map[types.UID]*jobEntry
+	repairs  []v1alpha1.Repair // Those that are not on the report yet.
+}
+
+// Account is a snapshot of all that goes on one report.
+type Account struct {
+	// Sighting has no Job if the spoke has not seen it.
+	Sighting
+	Allocations []hub.Allocation
+	// Assessed is false until each of its Jobs has been judged. Domains and Findings, which are in
+	// order of Job, are incomplete until then.
+	Assessed bool
+	Domains  []v1alpha1.JobDomain
+	Findings []placement.Finding
+	Repairs  []v1alpha1.Repair
+}
+
+// FollowReports has changed called for every job now, and for each one whose Account changes
+// later. A change is urgent unless only its Jobs' placement has changed.
+func (v *Inventory) FollowReports(changed func(key ReportKey, urgent bool)) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.reportChanged = changed
+	for key := range v.reports {
+		changed(key, true)
+	}
+}
+
+// Observe records an event about a JobSet, or a copy of another kind. A deleted one is kept until it
+// is Recorded, because it can come and go before its report is written.
+func (v *Inventory) Observe(job *model.Job, heard model.Heard) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.observe(job, heard)
+}
+
+func (v *Inventory) observe(job *model.Job, heard model.Heard) {
+	// A child can inherit the origin label, as a RayJob's cluster does. Only a JobSet is reported for its own sake.
+	if job.ManagedBy != model.ManagedHere || !kinds.For(job.Kind).AlwaysRecorded && (job.Origin == "" || job.Controller.UID != "") {
+		return
+	}
+	key := ReportKey{job.Namespace, job.UID}
+	if !heard.Gone {
+		v.reportOf[job.Key()] = key
+	}
+	v.editReport(key, true, func(entry *reportEntry) {
+		s := &entry.sighting
+		if s.Job == nil || s.RepairPolicy != job.RepairPolicy {
+			for _, child := range entry.jobs {
+				v.groupChanged(GroupOf(child.job))
+			}
+		}
+		s.Job, s.Life = job, s.After(job, heard)
+	})
+}
+
+// Unwatch forgets the live jobs of a kind whose watch has been given up. A live read then settles their reports.
+func (v *Inventory) Unwatch(resource schema.GroupResource) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for key, entry := range v.reports {
+		if s := entry.sighting; s.Job != nil && s.DeletedAt.IsZero() && kinds.For(s.Kind).Resource().GroupResource() == resource {
+			v.forget(key, entry)
+			v.reportChanged(key, true)
+		}
+	}
+	if resource == kinds.WorkloadResource() {
+		v.workloads = newWorkloads()
+	}
+}
+
+// noteFailure latches the first failure, since the pod may be gone a moment later.
+func (v *Inventory) noteFailure(pod *placement.Pod) {
+	if pod.Trouble == nil || pod.Trouble.Failure.Pod == "" {
+		return
+	}
+	failure, key := pod.Trouble.Failure, ReportKey{pod.Namespace, pod.JobSetUID}
+	if entry := v.reports[key]; key.UID != "" && (entry == nil || precedes(failure, entry.sighting.FirstFailure)) {
+		v.editReport(key, true, func(entry *reportEntry) { entry.sighting.FirstFailure = failure })
+	}
+	v.noteFailureOnWorkload(pod)
+}
+
+func precedes(failure, known v1alpha1.PodFailure) bool {
+	return failure.Pod != "" && (known.Pod == "" || failure.At.Before(&known.At))
+}
+
+// Account returns a snapshot.
+func (v *Inventory) Account(key ReportKey) Account {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	entry := v.reports[key]
+	if entry == nil {
+		return Account{}
+	}
+	account := Account{Sighting: entry.sighting, Assessed: true, Repairs: slices.Clone(entry.repairs)}
+	for _, job := range entry.jobs {
+		account.Assessed = account.Assessed && job.assessed
+		account.Findings = append(account.Findings, job.findings...)
+		if job.domain.Value != "" {
+			account.Domains = append(account.Domains, v1alpha1.JobDomain{Job: job.job.Name, Domain: job.domain.Value})
+		}
+	}
+	if account.Job != nil {
+		v.addFromWorkloads(&account)
+	}
+	slices.SortFunc(account.Domains, func(a, b v1alpha1.JobDomain) int { return cmp.Compare(a.Job, b.Job) })
+	slices.SortStableFunc(account.Findings, func(a, b placement.Finding) int { return cmp.Compare(a.Job, b.Job) })
+	return account
+}
+
+// Recorded forgets what of an account is now on its report, and is needed for nothing else.
+func (v *Inventory) Recorded(key ReportKey, account Account) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	entry := v.reports[key]
+	if entry == nil {
+		return
+	}
+	entry.repairs = entry.repairs[min(len(account.Repairs), len(entry.repairs)):]
+	if !account.DeletedAt.IsZero() {
+		v.forget(key, entry)
+	}
+}
+
+func (v *Inventory) forget(key ReportKey, entry *reportEntry) {
+	if job := entry.sighting.Job; job != nil && v.reportOf[job.Key()] == key {
+		delete(v.reportOf, job.Key())
+	}
+	entry.sighting, entry.repairs = Sighting{}, nil
+	v.dropIfEmpty(key, entry)
+}
+
+// Expire forgets the jobs and Workloads that were deleted before cutoff, and failures of pods whose JobSet never
+// showed up. On a standby, nothing else would.
+func (v *Inventory) Expire(cutoff time.Time) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for key, entry := range v.reports {
+		s := entry.sighting
+		if !s.DeletedAt.IsZero() && s.DeletedAt.Before(cutoff) || s.Job == nil && s.FirstFailure.At.Time.Before(cutoff) {
+			v.forget(key, entry)
+		}
+	}
+	v.expireWorkloads(cutoff)
+}
+
+func (v *Inventory) editReport(key ReportKey, urgent bool, change func(*reportEntry)) {
+	entry := v.reports[key]
+	if entry == nil {
+		entry = &reportEntry{jobs: map[types.UID]*jobEntry{}}
+		v.reports[key] = entry
+	}
+	change(entry)
+	v.dropIfEmpty(key, entry)
+	if entry.sighting.Job != nil {
+		v.reportChanged(key, urgent)
+	}
+}
+
+func (v *Inventory) dropIfEmpty(key ReportKey, entry *reportEntry) {
+	if entry.sighting.Job == nil && entry.sighting.FirstFailure.Pod == "" && len(entry.jobs) == 0 {
+		delete(v.reports, key)
+	}
+}

@@ -1,0 +1,110 @@
+package inventory
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/spoke/api/v1alpha1"
+	"runhub.dev/runhub/spoke/internal/placement"
+)
+
+// workloads are those that MultiKueue has sent. They say what a copy was given, and stand in for
+// the copies of kinds that have no adapter. The Inventory's lock guards them.
+type workloads struct {
+	byName map[types.NamespacedName]*workloadEntry // Only those that exist.
+	byJob  map[model.Key][]*workloadEntry
+}
+
+type workloadEntry struct {
+	model.WorkloadLife
+	// owner is the first that it was seen with, since it loses that one when the copy is deleted.
+	owner        model.Owner
+	firstFailure v1alpha1.PodFailure
+}
+
+func newWorkloads() workloads {
+	return workloads{map[types.NamespacedName]*workloadEntry{}, map[model.Key][]*workloadEntry{}}
+}
+
+func (e *workloadEntry) jobKey() model.Key {
+	return kinds.For(e.owner.Kind).Key(e.Namespace, e.owner.Name)
+}
+
+// ObserveWorkload records an event about a Workload. A deleted one is kept until it expires, for its copy's report.
+func (v *Inventory) ObserveWorkload(wl *model.Workload, heard model.Heard) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	name := types.NamespacedName{Namespace: wl.Namespace, Name: wl.Name}
+	entry := cmp.Or(v.byName[name], &workloadEntry{})
+	if v.byName[name] = entry; heard.Gone {
+		delete(v.byName, name)
+	}
+	if entry.WorkloadLife = entry.After(wl, heard); entry.owner.Name == "" {
+		if entry.owner = wl.Owner; entry.owner.Name == "" {
+			return // It has no copy yet, and another worker may win.
+		}
+		v.byJob[entry.jobKey()] = append(v.byJob[entry.jobKey()], entry)
+	}
+	if kinds.For(entry.owner.Kind).FromWorkloads {
+		v.observe(kinds.AsJob(wl, entry.owner), heard)
+	} else {
+		v.workloadChanged(entry, false)
+	}
+}
+
+func (v *Inventory) workloadChanged(entry *workloadEntry, urgent bool) {
+	if key, found := v.reportOf[entry.jobKey()]; found {
+		v.reportChanged(key, urgent)
+	}
+}
+
+// ObservePod records an event about a pod that is no JobSet's.
+func (v *Inventory) ObservePod(pod *placement.Pod) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.noteFailure(pod)
+}
+
+func (v *Inventory) noteFailureOnWorkload(pod *placement.Pod) {
+	entry := v.byName[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Trouble.Workload}]
+	// A Workload has the same name each time that MultiKueue sends it.
+	if entry != nil && !pod.CreationTimestamp.Before(&entry.CreationTimestamp) && precedes(pod.Trouble.Failure, entry.firstFailure) {
+		entry.firstFailure = pod.Trouble.Failure
+		v.workloadChanged(entry, true)
+	}
+}
+
+func (v *Inventory) addFromWorkloads(account *Account) {
+	var (
+		lives   []model.WorkloadLife
+		flavors model.FlavorLabels
+	)
+	for _, entry := range v.byJob[account.Key()] {
+		if !entry.Serves(account.Job, account.Life) {
+			continue
+		}
+		if lives = append(lives, entry.WorkloadLife); v.cluster != nil {
+			flavors = kinds.AddFlavorLabels(flavors, v.cluster, entry.Grants)
+		}
+		if precedes(entry.firstFailure, account.FirstFailure) && !entry.firstFailure.At.Before(&account.CreationTimestamp) {
+			account.FirstFailure = entry.firstFailure
+		}
+	}
+	// Until Kueue resumes a copy, its template lacks the node labels of its new flavor.
+	if kind := kinds.For(account.Kind); account.Started() && (!account.Suspended || !account.DeletedAt.IsZero() || kind.Gated) {
+		account.Allocations = model.AllocationsOf(account.Job, account.Life, kind.Traits, lives, flavors)
+	}
+}
+
+func (w workloads) expireWorkloads(cutoff time.Time) {
+	for key, entries := range w.byJob {
+		if w.byJob[key] = slices.DeleteFunc(entries, func(e *workloadEntry) bool { return e.Gone && e.EndSeenAt.Before(cutoff) }); len(w.byJob[key]) == 0 {
+			delete(w.byJob, key)
+		}
+	}
+}
