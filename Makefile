@@ -49,8 +49,8 @@ test-versions: ## Run the suites that use real Kueue on its oldest supported rel
 	done
 
 # The providers' tests probe every 10 ms with real timeouts, which trip when seven other packages share the cores.
-race: RACE = GOGC=400 go test -race -count=50 -shuffle=on -short -parallel=64 -timeout=30m
-race: ## Run the unit tests 50 times, in random order, with the race detector
+race: RACE = GOGC=400 go test -race -count=$(or $(COUNT),50) -shuffle=on -short -parallel=64 -timeout=30m
+race: ## Run the unit tests 50 times, or COUNT times, in random order, with the race detector
 	$(RACE) -p=8 $$(printf '%s\n' $(UNIT_PACKAGES) | grep -v '/providers$$')
 	$(RACE) ./providers
 

@@ -3,7 +3,8 @@ package config
 
 import "embed"
 
-// FS has the CRDs under crd/, the roles under rbac/, and the sample configuration under samples/.
+// FS has the CRDs under crd/, the roles under rbac/, the optional policy under admission/, and the
+// sample configuration under samples/.
 //
-//go:embed crd rbac samples
+//go:embed admission crd rbac samples
 var FS embed.FS

@@ -22,8 +22,8 @@ const (
 
 // DiagnoseOptions configure Diagnose. They are as for Run.
 type DiagnoseOptions struct {
-	ConfigFile, Kubeconfig, Context string
-	GoogleCredentials               CredentialSource
+	ConfigFile, Kubeconfig, Context, StateDir string
+	GoogleCredentials                         CredentialSource
 }
 
 // Diagnose checks all that a hub with these options would depend on, with its credentials. It
@@ -53,6 +53,7 @@ func Diagnose(ctx context.Context, options DiagnoseOptions) ([]Check, error) {
 	if d.Policy, err = export.NewPolicy(cfg.Export); err != nil {
 		return nil, err
 	}
+	d.History = locationOf(cfg, options.StateDir)
 	d.Cloud = newCloud(cfg, options.GoogleCredentials, d.Clock)
 	checks := d.Run(ctx)
 	return checks, ctx.Err()

@@ -1,5 +1,5 @@
 // Package hub runs the runhub hub: it watches a MultiKueue manager and its workers, and keeps one
-// MLRun for each job, in Kubernetes and in ML Diagnostics.
+// MLRun for each job, in Kubernetes, in its history and in ML Diagnostics.
 package hub
 
 import (
@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"runhub.dev/runhub/hub/internal/config"
+	"runhub.dev/runhub/hub/internal/server"
 	"runhub.dev/runhub/internal/daemon"
 	"runhub.dev/runhub/internal/lag"
 )
@@ -40,6 +41,10 @@ type Options struct {
 	LeaderElect bool
 	// MetricsAddress and HealthAddress are where to listen. Empty or "0" turns one off.
 	MetricsAddress, HealthAddress string
+	// ServeAddress is where to serve the HTTPS API, likewise.
+	ServeAddress string
+	// StateDir holds the history, unless the configuration names a PostgreSQL database.
+	StateDir string
 	// ProfileAddress is where to serve Go's profiles, likewise.
 	ProfileAddress string
 	// GoogleCredentials is needed for GKE and fleet access, and to export to an endpoint that is not
@@ -79,6 +84,11 @@ func runAcrossChanges(ctx context.Context, options Options) error {
 		serve(ctx, "--metrics-bind-address", options.MetricsAddress, metricsPage()),
 	); err != nil {
 		return err
+	}
+	if address := options.ServeAddress; address != "" && address != "0" {
+		if h.endpoint, err = server.Listen(ctx, address, cfg.Server, h.clock.Now()); err != nil {
+			return err
+		}
 	}
 	for first := true; ; first = false {
 		target, err := h.awaitManager(ctx, first)

@@ -21,6 +21,7 @@ func (h *hub) preflight(ctx context.Context, m *managerCluster, catalog watch.Ca
 	needs := []daemon.Permission{
 		{Verb: "create", Group: runs.Group, Resource: runs.Resource},
 		{Verb: "patch", Group: runs.Group, Resource: runs.Resource, Subresource: "status"},
+		{Verb: "watch", Resource: "namespaces"},
 	}
 	for _, kind := range slices.Concat([]watch.Kind{store.Kind()}, roster.Kinds(), kinds.InKueueVersions(kinds.Workloads())) {
 		need := daemon.Permission{Verb: "watch", Group: kind.Resource.Group, Resource: kind.Resource.Resource}
@@ -31,9 +32,7 @@ func (h *hub) preflight(ctx context.Context, m *managerCluster, catalog watch.Ca
 		}
 	}
 	if h.config.Export.Mode != config.ExportDisabled {
-		needs = append(needs,
-			daemon.Permission{Verb: "patch", Group: runs.Group, Resource: runs.Resource},
-			daemon.Permission{Verb: "watch", Resource: "namespaces"})
+		needs = append(needs, daemon.Permission{Verb: "patch", Group: runs.Group, Resource: runs.Resource})
 	}
 	if h.options.LeaderElect {
 		needs = append(needs, daemon.Permission{

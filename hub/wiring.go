@@ -29,6 +29,7 @@ import (
 	"runhub.dev/runhub/hub/internal/ledger"
 	"runhub.dev/runhub/hub/internal/record"
 	"runhub.dev/runhub/hub/internal/roster"
+	"runhub.dev/runhub/hub/internal/server"
 	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/lag"
@@ -44,6 +45,8 @@ type hub struct {
 	clock  clock.WithTicker
 	pulse  *lag.Pulse
 	health *health
+	// endpoint is nil if the API is off.
+	endpoint *server.Endpoint
 	// pinnedContext is the manager's context in the user's own kubeconfig, if that is where it is.
 	pinnedContext string
 }
@@ -82,12 +85,13 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 	}
 	watches := watch.NewSet(ctx, watch.Options{
 		Client: target.Client(), Timeout: h.config.Connections.SyncTimeout.Duration, Clock: h.clock, Notify: notify,
-		Kinds: slices.Concat([]watch.Kind{store.Kind()}, roster.Kinds(), record.ManagerKinds(unwatched, h.config.TeamLabels)),
+		Kinds: slices.Concat([]watch.Kind{store.Kind()}, roster.Kinds(), record.ManagerKinds(unwatched)),
 	})
 	var workers *roster.Roster
-	leader, err := h.newLease(local, func() []v1alpha1.UnwatchedKind {
+	missingKinds := func() []v1alpha1.UnwatchedKind {
 		return slices.Concat(excludedKinds(h.config), kinds.Unwatched(watches.States()), workers.UnwatchedKinds())
-	})
+	}
+	leader, err := h.newLease(local, missingKinds)
 	if err != nil {
 		return err
 	}
@@ -107,7 +111,9 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 	if err != nil {
 		return err
 	}
+	filer := h.newFiler(target)
 	recorder, err := record.Add(ctx, mgr, record.Options{
+		History: filer, TeamLabels: h.config.TeamLabels,
 		Runs: runs, Fleet: workers, Lease: leader, Manager: watches, ManagerIdentity: target.identity, Origin: h.config.Kueue.Origin,
 		Excluded: h.config.ExcludeKinds, Accelerators: h.config.Accelerators, Destinations: []record.Destination{export.Claims{}}, Events: local.GetEventRecorder("runhub-hub"),
 		Retention: h.config.Retention.Duration, BackfillRate: h.config.Backfill.RunsPerSecond,
@@ -129,12 +135,16 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 			OldRunsPerSecond: h.config.Backfill.RunsPerSecond, Clock: h.clock, Log: h.options.Log, Metrics: metrics,
 		}),
 		local.Add(leader),
+		local.Add(manager.RunnableFunc(func(ctx context.Context) error { filer.Run(ctx, recorder); return nil })),
+		metrics.Register(filer),
+		h.addServer(local, target, filer, recorder, missingKinds, metrics),
 		local.Add(manager.RunnableFunc(func(ctx context.Context) error { return h.followConfig(ctx, workers) })),
 		metrics.Register(gauge("runhub_leader", "1 if this hub writes, 0 on a standby.", leader.Held)),
 	); err != nil {
 		return err
 	}
-	h.options.Log.Info("Starting", "version", h.options.Version, "manager", target.server, "export", policy.Mode)
+	h.options.Log.Info("Starting", "version", h.options.Version, "manager", target.server, "export", policy.Mode,
+		"history", locationOf(h.config, h.options.StateDir).String())
 	// The follower is no runnable, since the watches need it in order to start.
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {

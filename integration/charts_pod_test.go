@@ -14,11 +14,12 @@ import (
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-// runPod plays the kubelet for a chart's Deployment: it runs the binary with the pod's arguments,
+// runPod plays the kubelet for a chart's pod: it runs the binary with the pod's arguments,
 // files and ServiceAccount, moves its ports to loopback, and waits until its probes pass.
 func (p *packaging) runPod(t *testing.T, cluster *sandbox.Cluster, name, binary string) {
 	t.Helper()
-	pod := deployed(t, cluster, addOnNamespace, name).Spec.Template.Spec
+	set := deployed(t, cluster, addOnNamespace, name).Spec
+	pod := set.Template.Spec
 	container := pod.Containers[0]
 	var replacements []string
 	addresses := map[string]string{}
@@ -29,12 +30,20 @@ func (p *packaging) runPod(t *testing.T, cluster *sandbox.Cluster, name, binary 
 		replacements = append(replacements, fmt.Sprint("=:", port.ContainerPort), "="+address)
 	}
 	for i, mount := range container.VolumeMounts {
-		must(t, equal("the volume", pod.Volumes[i].Name, mount.Name))
-		replacements = append(replacements, mount.MountPath, project(t, cluster, pod.Volumes[i].Projected))
+		if i < len(pod.Volumes) {
+			must(t, equal("the volume", pod.Volumes[i].Name, mount.Name))
+			replacements = append(replacements, mount.MountPath, project(t, cluster, pod.Volumes[i].Projected))
+		} else {
+			must(t, equal("the claim", set.VolumeClaimTemplates[0].Name, mount.Name))
+			replacements = append(replacements, mount.MountPath, p.StateDir("claim"))
+		}
 	}
 	cmd := p.box.Command(binary)
+	for _, variable := range container.Env {
+		cmd.Env = append(cmd.Env, variable.Name+"="+strings.NewReplacer(replacements...).Replace(variable.Value))
+	}
 	for _, arg := range container.Args {
-		if arg = strings.NewReplacer(replacements...).Replace(arg); strings.Contains(arg, "bind-address") && !strings.Contains(arg, "=127.0.0.1:") {
+		if arg = strings.NewReplacer(replacements...).Replace(arg); strings.Contains(arg, "-address") && !strings.Contains(arg, "=127.0.0.1:") {
 			t.Fatalf("%s is none of the pod's ports", arg)
 		}
 		cmd.Args = append(cmd.Args, arg)

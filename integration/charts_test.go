@@ -132,6 +132,7 @@ func (p *packaging) chartsMatchInstall(t *testing.T) {
 	for _, tc := range []struct{ chart, values, flags string }{
 		{hubChart, "", "manager"},
 		{hubChart, "--set=subjects={b@x,a@x},kueueSecrets={b,a},config.kueue.namespace=k", "manager --subject=a@x --subject=b@x --kueue-secret=a,b --kueue-namespace=k"},
+		{hubChart, "--set=recordSubmitter=true,subjects={a@x} --api-versions=admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy", "manager --record-submitter --subject=a@x"},
 		{workerChart, "--set=subjects={a@x}", "worker --subject=a@x --repair=report"},
 		{workerChart, "--set=spoke.repair=safe", "worker"},
 		{workerChart, "--set=spoke.enabled=false,image=", "worker --without-spoke"},
@@ -141,7 +142,7 @@ func (p *packaging) chartsMatchInstall(t *testing.T) {
 		delete(want, "Namespace/123")
 		got := printedObjects(t, p.helm(p.Manager, append([]string{"template", tc.chart, "--namespace=123", anyImage}, strings.Fields(tc.values)...)...))
 		for name, object := range got {
-			if slices.Contains([]string{"Deployment", "Service", "ConfigMap", "PodDisruptionBudget"}, object.GetKind()) {
+			if slices.Contains([]string{"Deployment", "StatefulSet", "Service", "PodDisruptionBudget"}, object.GetKind()) || name == "ConfigMap/runhub-hub" {
 				delete(got, name)
 			} else if object.GetKind() == "CustomResourceDefinition" && want[name] != nil {
 				object.SetAnnotations(want[name].GetAnnotations())
@@ -152,6 +153,9 @@ func (p *packaging) chartsMatchInstall(t *testing.T) {
 }
 
 func (p *packaging) values(t *testing.T) {
+	refused(t, p.helm(p.Manager, "template", hubChart, anyImage, "--set=recordSubmitter=true"), "does not serve")
+	shared := printedObjects(t, p.helm(p.Manager, "template", hubChart, anyImage, "--set=config.history.postgres.urlFile=url,secrets={postgres}"))
+	must(t, equal("with PostgreSQL, the hubs have no claims", shared["Deployment/runhub-hub"] != nil && shared["StatefulSet/runhub-hub"] == nil, true))
 	for _, chart := range []string{hubChart, workerChart} {
 		output(t, p.helm(p.Manager, "lint", "--strict", chart, anyImage))
 		refused(t, p.helm(p.Manager, "template", chart), "set image")
@@ -184,19 +188,30 @@ func (p *packaging) admitPod(t *testing.T, cluster *sandbox.Cluster, namespace, 
 	template := deployed(t, cluster, namespace, name).Spec.Template
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Namespace, pod.Name = namespace, name
+	for _, claim := range deployed(t, cluster, namespace, name).Spec.VolumeClaimTemplates {
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name},
+		}})
+	}
 	must(t, cluster.Client.Create(t.Context(), pod.DeepCopy(), client.DryRunAll))
 	pod.Spec.Containers[0].SecurityContext = nil
 	wantText(t, fmt.Sprint(cluster.Client.Create(t.Context(), pod, client.DryRunAll)), `violates PodSecurity "restricted`)
 }
 
-func deployed(t *testing.T, cluster *sandbox.Cluster, namespace, name string) *appsv1.Deployment {
+// deployed returns the hub's StatefulSet, or the spoke's Deployment in the form of one.
+func deployed(t *testing.T, cluster *sandbox.Cluster, namespace, name string) *appsv1.StatefulSet {
 	t.Helper()
-	deployment := &appsv1.Deployment{}
-	must(t, cluster.Client.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, deployment))
-	return deployment
+	key, set, deployment := client.ObjectKey{Namespace: namespace, Name: name}, &appsv1.StatefulSet{}, &appsv1.Deployment{}
+	if name == "runhub-hub" {
+		must(t, cluster.Client.Get(t.Context(), key, set))
+	} else {
+		must(t, cluster.Client.Get(t.Context(), key, deployment))
+		set.Spec.Template = deployment.Spec.Template
+	}
+	return set
 }
 
-// installCharts takes over the CRDs that `runhub uninstall` kept.
+// installCharts takes over the CRDs that `runhub uninstall` kept. The hub's chart is first that of the first release.
 func (p *packaging) installCharts(t *testing.T) {
 	for _, c := range p.Clusters() {
 		must(t, c.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
@@ -208,8 +223,10 @@ func (p *packaging) installCharts(t *testing.T) {
 	}
 	install(p.a, workerChart, "spoke.repair=safe,spoke.repairNamespaces={a,b},spoke.sharedDomainKeys={pool},extraArgs={-v=1},nodeSelector.pool=system")
 	install(p.b, workerChart, "spoke.enabled=false")
-	install(p.Manager, hubChart, "googleServiceAccount=hub@p.iam.gserviceaccount.com,kubeconfigSecret=workers,config.connections.probeInterval=1s,"+
+	install(p.Manager, "testdata/runhub-hub-d7d784e.tgz", "googleServiceAccount=hub@p.iam.gserviceaccount.com,kubeconfigSecret=workers,config.connections.probeInterval=1s,"+
 		"config.workers[0].name=worker-a,config.workers[0].kubeconfig=worker-a,config.workers[1].name=worker-b,config.workers[1].kubeconfig=worker-b")
+	output(t, p.helm(p.Manager, "upgrade", "runhub", hubChart, "--force-conflicts", "--reuse-values"))
+	must(t, equal("what is left of the first release's hubs", p.kubectl(t, p.Manager, "get", "deployments", "-n", addOnNamespace, "-o", "name"), ""))
 	p.admitPod(t, p.Manager, addOnNamespace, "runhub-hub")
 	p.admitPod(t, p.a, addOnNamespace, "runhub-spoke")
 	must(t, equal("hubs", *deployed(t, p.Manager, addOnNamespace, "runhub-hub").Spec.Replicas, 2))
@@ -242,6 +259,10 @@ func (p *packaging) smoke(t *testing.T) {
 	s = p.submit(t, p.newNamespace(t), "endless")
 	s.await(phase(v1alpha1.PhaseRunning), attempts(s.dispatch(p.b)))
 	p.running = s.js
+	eventually(t, func() error {
+		out, _ := p.cli(p.Manager, "backup", filepath.Join(t.TempDir(), "backup"), "--state-dir", p.StateDir("claim")).CombinedOutput()
+		return equal("the history on the claim", string(out), "Runs backed up: 2.\n")
+	})
 }
 
 func (p *packaging) upgradeCharts(t *testing.T) {

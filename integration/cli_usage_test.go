@@ -49,12 +49,12 @@ func cliUsage(t *testing.T, r *rig) {
 
 	viewer := r.newViewer(t, s.js.Namespace)
 	for by, key := range map[string]string{"accelerator": "h100", "label:team": "vision", "queue": s.js.Namespace + "/queue"} {
-		viewer.run("runhub usage -o csv --by " + by).prints(fmt.Sprintf(`\A%s,runs,.*\n%s,1,%.4f,0.0000,0.0000,%.4f,0.0000,0.0000,%.4f,0.0000,0.0000,0.0000,\n\z`, by, key, 8*held, held, queued))
+		viewer.run("runhub usage -o csv --by " + by).prints(fmt.Sprintf(`\A%s,runs,.*\n%s,1,%.4f,0.0000,0.0000,%.4f,0.0000,0.0000,%.4f,0.0000,0.0000,0.0000,,.*\n\z`, by, key, 8*held, held, queued))
 	}
 	viewer.run("runhub usage --by cluster --from yesterday").prints(`^worker-a +1 `, `^\(total\) +1 `)
 	type row struct{ Key string }
 	for _, format := range []string{"json", "yaml"} {
 		must(t, equal("rows", parsed[struct{ Rows []row }](viewer.run("runhub usage -o "+format)).Rows, []row{{s.js.Namespace}}))
 	}
-	viewer.run("runhub usage --from 'Jan 2020' --to 2020-02-01").says("No run has time in this window", "retention")
+	viewer.run("runhub usage --from 'Jan 2020' --to 2020-02-01").says("No run has time in this window")
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha1"
 	"errors"
 	"fmt"
+	"os"
 	"testing"
 	"time"
 
@@ -62,6 +63,7 @@ func (r *rig) withKueue(t *testing.T, version string) *rig {
 // clear removes what earlier scripts left, while no hub runs.
 func (r *rig) clear(t *testing.T) {
 	t.Helper()
+	must(t, os.RemoveAll(r.StateDir("")))
 	var runs v1alpha1.MLRunList
 	must(t, r.Manager.Client.List(t.Context(), &runs))
 	for _, run := range runs.Items {

@@ -159,39 +159,29 @@ func (p *packaging) uninstallWorker(t *testing.T) {
 }
 
 // backupAndRestore runs the commands of docs/install.md, around the loss of the whole history.
+// backupAndRestore takes the history of the chart's hub to a rebuilt manager, which a worker's API server plays.
 func (p *packaging) backupAndRestore(t *testing.T) {
-	page, err := os.ReadFile("../docs/install.md")
-	must(t, err)
-	_, section, _ := strings.Cut(string(page), "\n## Backup and restore\n")
-	blocks, dir := strings.Split(section, "```sh\n")[1:], t.TempDir()
-	follow := func(block string) {
-		commands, _, _ := strings.Cut(block, "```")
-		cmd := p.box.Command("sh", "-ec", strings.NewReplacer("MANAGER", p.Manager.Name, "BACKUP", "mlruns-*.yaml").Replace(commands))
-		cmd.Dir = dir
-		// The first file sets the current context, which is not the manager.
-		cmd.Env = append(cmd.Env, "KUBECONFIG="+p.a.Kubeconfig+":"+p.Manager.Kubeconfig, "PATH="+filepath.Dir(p.box.Kubectl())+":"+os.Getenv("PATH"))
-		output(t, cmd)
-	}
-
-	edit(t, p.Manager, p.finished, func() { p.finished.Finalizers = []string{v1alpha1.ExportFinalizer} })
-	follow(blocks[0])
+	file := filepath.Join(t.TempDir(), "backup")
+	output(t, p.cli(p.Manager, "backup", file, "--state-dir", p.StateDir("claim")))
 	output(t, p.cli(p.Manager, "uninstall", "--delete-history"))
 	must(t, equal("CRDs are left", strings.Contains(p.kubectl(t, p.Manager, "get", "crds", "-o", "name"), "runhub.dev"), false))
 	must(t, equal("a second run's output", output(t, p.cli(p.Manager, "uninstall", "--delete-history")), ""))
 
-	must(t, p.Install(runhub))
-	follow(blocks[1])
-	follow(blocks[1]) // As after an interruption.
-	var restored v1alpha1.MLRun
-	must(t, p.Manager.Client.Get(t.Context(), client.ObjectKeyFromObject(p.finished), &restored))
-	must(t, equal("the restored run", []any{restored.Labels, restored.Finalizers, restored.Spec, restored.Status},
-		[]any{p.finished.Labels, p.finished.Finalizers, p.finished.Spec, p.finished.Status}))
+	rebuilt := *p.rig
+	rebuilt.Fleet = &sandbox.Fleet{Manager: p.b}
+	p.kubectl(t, p.b, "delete", "jobsets,workloads", "--all", "-A")
+	must(t, rebuilt.Install(runhub))
+	restore := []string{"restore", file, "--state-dir", p.StateDir("rebuilt")}
+	wantText(t, output(t, p.cli(p.b, restore...)), "Runs restored", "--bind-namespaces")
+	rebuilt.startHub(t, sandbox.HubOptions{Name: "rebuilt", Config: briskProbes})
+	admin, tenant := rebuilt.newAdmin(t, p.finished.Namespace), rebuilt.newViewer(t, p.finished.Namespace)
+	admin.awaitHistory()
+	must(t, equal("the restored run", parsed[v1alpha1.MLRun](admin.run("runhub describe train -o json")).Status, p.finished.Status))
+	tenant.fails("runhub describe train", "no run or job is named")
 
-	// A hub carries on from the backup, also where a rebuilt manager lacks the JobSet.
-	must(t, p.Manager.Client.Delete(t.Context(), p.running))
-	p.startConnectedHub(t, sandbox.HubOptions{Config: briskProbes})
-	p.awaitRun(t, p.running, phase(v1alpha1.PhaseCancelled))
-	p.barrier(t, p.a)
-	must(t, p.Manager.Client.Get(t.Context(), client.ObjectKeyFromObject(p.finished), &restored))
-	must(t, equal("the restored attempts", restored.Status.Attempts, p.finished.Status.Attempts))
+	wantText(t, output(t, p.cli(p.b, append(restore, "--bind-namespaces")...)), "Namespaces bound", p.finished.Namespace)
+	tenant.run("runhub describe train").prints("^Phase: +Succeeded")
+	eventually(t, func() error { // It was running when the backup was taken.
+		return equal("the live run", admin.run("runhub describe endless -o jsonpath={.status.phase} -n "+p.running.Namespace).stdout(), "Cancelled")
+	})
 }

@@ -70,14 +70,42 @@ spec:
                 description: apiGroup is the job's API group.
                 maxLength: 253
                 type: string
+              controlled:
+                description: controlled is true if another object on this cluster
+                  made it, and passed on its origin.
+                type: boolean
               createdAt:
                 description: createdAt is the job's creationTimestamp.
                 format: date-time
                 type: string
+              diagnostics:
+                description: diagnostics is what it asks for in ML Diagnostics.
+                properties:
+                  displayName:
+                    description: displayName is the name to show. The default is the
+                      job's.
+                    maxLength: 256
+                    type: string
+                  gcsPath:
+                    description: gcsPath is where the workload writes its profiles.
+                    maxLength: 1100
+                    type: string
+                  runGroup:
+                    description: runGroup is the group of its runs, fixed at the first
+                      attempt. The default is the MLRun's name.
+                    maxLength: 256
+                    type: string
+                type: object
               kind:
                 description: kind is the job's kind. Without it, the job is a JobSet.
                 maxLength: 63
                 type: string
+              labels:
+                additionalProperties:
+                  type: string
+                description: labels are the first 64 that such a job came with.
+                maxProperties: 64
+                type: object
               name:
                 description: name is the job's name.
                 maxLength: 253
@@ -95,6 +123,12 @@ spec:
               prebuiltWorkload:
                 description: prebuiltWorkload names the Workload that it was made
                   for.
+                maxLength: 253
+                type: string
+              queue:
+                description: |-
+                  queue is the LocalQueue of a job that MultiKueue sent. With the next two fields, it lets a hub
+                  record a run whose original it never saw.
                 maxLength: 253
                 type: string
               uid:

@@ -29,6 +29,17 @@ groups:
       summary: The hub at {{ $labels.instance }} cannot read or write the manager.
       runbook: docs/alerts.md#runhubhubnotready
 
+  # Each replica can have a database of its own, so a standby's counts too.
+  - alert: RunhubHistoryFault
+    expr: runhub_history_fault == 1
+    # Outlasts a restart or a failover of PostgreSQL.
+    for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: The history of the hub at {{ $labels.instance }} is {{ $labels.fault }}, so runs wait in its memory.
+      runbook: docs/alerts.md#runhubhistoryfault
+
   - alert: RunhubWorkerDisconnected
     expr: |
       min by (job, cluster, exported_cluster) (

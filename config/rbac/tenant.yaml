@@ -21,7 +21,8 @@ rules:
   resources: [workerclusters]
   verbs: [get, list, watch]
 ---
-# Anyone may see whether a hub is at work, so that the command line can say when runs may be stale.
+# Anyone may see whether a hub is at work, so that the command line can say when runs may be stale,
+# and where to reach its history.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -31,6 +32,10 @@ rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [runhub-hub]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [runhub-hubs]
   verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

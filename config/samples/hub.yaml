@@ -54,7 +54,7 @@ clusterProfiles:
     # Only these servers are sent the command's tokens.
     allowedHosts: ["*.clusters.example.com"]
 
-# Labels that a run keeps even if its job has more than 64, for: runhub usage --by label:team
+# Labels that say who pays, for: runhub usage --by label:team. A job without one takes its namespace's.
 teamLabels: [team]
 
 # Kinds that get no runs. Usage reports say that they are left out.
@@ -65,12 +65,33 @@ accelerators:
 - {resource: example.com/npu, modelLabel: example.com/npu-model}
 - {resource: example.com/npu-part-*, slice: true}
 
+# For one hour, by the names that `runhub usage --by accelerator` shows.
+prices:
+  currency: USD
+  accelerators: {nvidia-h100-80gb: 11.06, tpu-v6e-slice: 2.7}
+  cpu: 0.03
+
+# The HTTPS API, on the flag --serve-address.
+server:
+  # As users reach it.
+  url: https://runhub.example.com
+  # In place of a certificate of the hub's own.
+  #certFile: tls.crt
+  #keyFile: tls.key
+
+history:
+  # In place of SQLite in the state folder.
+  #postgres: {urlFile: postgres-url}
+  # For ever, which is the default.
+  retention: 0
+
 # The rest are the defaults.
 connections:
   probeInterval: 10s
   probeTimeout: 5s
   syncTimeout: 2m
 
+# Of MLRuns.
 retention: 35d
 
 backfill:

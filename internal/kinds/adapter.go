@@ -18,9 +18,6 @@ import (
 	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
-// maxLabels is the limit of the MLRun's schema.
-const maxLabels = 64
-
 // object is a job with the fields that its adapter declares.
 type object[Spec, Status any] struct {
 	metav1.ObjectMeta `json:"metadata"`
@@ -58,14 +55,13 @@ func (k Kind) Copies() watch.Kind {
 	return k.watched(k.Reduce)
 }
 
-// Sources is the watch of the manager's, of which the record keeps a little more. However many labels
-// one has, it keeps these.
-func (k Kind) Sources(teamLabels ...string) watch.Kind {
+// Sources is like Copies, and also keeps what the submitter wrote on a job: its labels, queue and settings.
+func (k Kind) Sources() watch.Kind {
 	return k.watched(func(raw jsontext.Value) *model.Job {
 		found := k.read(raw)
 		job := k.reduce(found)
 		job.Queue, job.Diagnostics = found.metadata.Labels[kueueconstants.QueueLabel], diagnostics(found.metadata.Annotations, found.Containers)
-		job.Labels = model.FirstEntries(found.metadata.Labels, maxLabels, teamLabels...)
+		job.Labels, job.Submitter = found.metadata.Labels, model.Clip(found.metadata.Annotations[v1alpha1.SubmitterAnnotation], model.MaxName)
 		return job
 	})
 }

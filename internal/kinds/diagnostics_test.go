@@ -77,26 +77,15 @@ func TestDiagnostics(t *testing.T) {
 	}
 }
 
-func TestSourceKeepsTheFirstLabels(t *testing.T) {
-	labels := func(count int) map[string]string {
-		all := map[string]string{}
-		for i := range count {
-			all[fmt.Sprintf("key-%03d", i)] = fmt.Sprint(i)
-		}
-		return all
+// The MLRun has room for 64, but the history keeps them all.
+func TestSourceKeepsEveryLabel(t *testing.T) {
+	js := &jobset.JobSet{}
+	js.Labels = map[string]string{}
+	for i := range 500 {
+		js.Labels[fmt.Sprintf("key-%03d", i)] = fmt.Sprint(i)
 	}
-	for name, tc := range map[string]struct{ given, want map[string]string }{
-		"none":         {},
-		"at the limit": {labels(64), labels(64)},
-		"one over":     {labels(65), labels(64)},
-		"far over":     {labels(500), labels(64)},
-	} {
-		t.Run(name, func(t *testing.T) {
-			js := &jobset.JobSet{}
-			js.Labels = tc.given
-			if diff := cmp.Diff(tc.want, sourceOf(t, js).Labels); diff != "" {
-				t.Errorf("(-want +got):\n%s", diff)
-			}
-		})
+	if diff := cmp.Diff(js.Labels, sourceOf(t, js).Labels); diff != "" {
+		t.Errorf("(-want +got):
+%s", diff)
 	}
 }

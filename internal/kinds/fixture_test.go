@@ -72,9 +72,9 @@ func copyOf(t *testing.T, js *jobset.JobSet) *model.Job {
 	return JobSet().Reduce(encoded(t, js))
 }
 
-func sourceOf(t *testing.T, js *jobset.JobSet, teamLabels ...string) *model.Job {
+func sourceOf(t *testing.T, js *jobset.JobSet) *model.Job {
 	t.Helper()
-	job, _ := JobSet().Sources(teamLabels...).Decode(encoded(t, js)).(*model.Job)
+	job, _ := JobSet().Sources().Decode(encoded(t, js)).(*model.Job)
 	return job
 }
 

@@ -63,18 +63,6 @@ func TestFoldedPodSetsKeepTheirAccelerators(t *testing.T) {
 	}
 }
 
-func TestTeamLabelsSurviveAmongMany(t *testing.T) {
-	all := map[string]string{"team": "vision"}
-	for i := range 70 {
-		all[fmt.Sprint("a", i)] = "x"
-	}
-	js := &jobset.JobSet{}
-	js.Labels = all
-	if got := sourceOf(t, js, "absent", "team").Labels; len(got) != maxLabels || got["team"] != "vision" {
-		t.Errorf("got %v", got)
-	}
-}
-
 func asking(limits string) string { return "containers: [{resources: {limits: {" + limits + "}}}]" }
 
 func TestAcceleratorsOfATemplate(t *testing.T) {

@@ -45,15 +45,15 @@ func InKueueVersions(kind watch.Kind) (versions []watch.Kind) {
 	return versions
 }
 
-// Workloads is the watch of Workloads. It keeps the labels of those that stand in for a job, and these among them.
-func Workloads(teamLabels ...string) watch.Kind {
+// Workloads is the watch of Workloads. It keeps the labels of those that stand in for a job.
+func Workloads() watch.Kind {
 	shapes := model.NewShapes()
 	return watch.Reducing(workloadKind, kueue.GroupVersion.WithResource(WorkloadResource().Resource), func(full *object[workloadSpec, workloadStatus]) *model.Workload {
 		wl := reduceWorkload(full)
 		shapes.Share(wl.PodSets)
 		shapes.Share(wl.Assigned)
-		if wl.Origin == "" && For(wl.Owner.Kind).FromWorkloads {
-			wl.Labels = model.FirstEntries(full.Labels, maxLabels, teamLabels...)
+		if For(wl.Owner.Kind).FromWorkloads {
+			wl.Labels = full.Labels
 		}
 		return wl
 	})

@@ -18,6 +18,12 @@ const (
 	MaxMessage    = 1024
 )
 
+// The limits of those schemas for labels.
+const (
+	MaxLabels       = 64
+	MaxLabelChanges = 8
+)
+
 // ClockSkew allows for the clocks of two clusters, and for timestamps in whole seconds.
 const ClockSkew = 2 * time.Second
 

@@ -83,6 +83,8 @@ type Job struct {
 	OriginUID                types.UID
 
 	Queue string
+	// Submitter is the user whom its annotation names. Without the admission policy, anybody can write that.
+	Submitter string
 	// PodSets are what its own templates ask for, if its adapter reads them.
 	PodSets     []v1alpha1.PodSet
 	Diagnostics v1alpha1.Diagnostics

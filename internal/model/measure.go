@@ -2,7 +2,9 @@ package model
 
 import (
 	"cmp"
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
@@ -15,13 +17,15 @@ const maxTrimmedDevices = 64
 type Hours struct {
 	Run     float64
 	Devices Devices
+	// CPU is the time multiplied by the CPUs that the pods asked for.
+	CPU float64
 }
 
-func (h *Hours) add(hours float64, devices Devices) {
+func (h *Hours) add(hours float64, devices Devices, cpus float64) {
 	if h.Devices == nil {
 		h.Devices = Devices{}
 	}
-	h.Run += hours
+	h.Run, h.CPU = h.Run+hours, h.CPU+hours*cpus
 	h.Devices.Add(devices, hours)
 }
 
@@ -29,6 +33,8 @@ func (h *Hours) add(hours float64, devices Devices) {
 type AttemptUsage struct {
 	// Attempt is nil for all the trimmed ones, and for any that the hub missed.
 	Attempt *v1alpha1.Attempt
+	// Flavor is set only by MeasureByFlavor, and only where it is known.
+	Flavor string
 	// Lost is the part of Held that does not count towards the run's result. Unknown is the most that
 	// may have to be added to Held.
 	Held, Lost, Unknown Hours
@@ -42,7 +48,42 @@ type Usage struct {
 }
 
 // Measure returns a run's usage within a window, up to now.
-func Measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUntil) (usage Usage) {
+func Measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUntil) Usage {
+	return measure(run, window, now, seenUntil, func(i Interval) map[string]Interval { return map[string]Interval{"": i} })
+}
+
+// MeasureByFlavor is like Measure, with an AttemptUsage for each flavor of an attempt.
+func MeasureByFlavor(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUntil) Usage {
+	return measure(run, window, now, seenUntil, func(whole Interval) map[string]Interval {
+		if len(whole.AtMost) == 0 {
+			return map[string]Interval{"": whole}
+		}
+		parts := map[string]Interval{}
+		for _, set := range whole.AtMost {
+			part, other := whole, func(s v1alpha1.PodSet) bool { return FlavorOf(s) != FlavorOf(set) }
+			part.Held, part.AtMost = slices.DeleteFunc(slices.Clone(whole.Held), other), slices.DeleteFunc(slices.Clone(whole.AtMost), other)
+			parts[FlavorOf(set)] = part
+		}
+		return parts
+	})
+}
+
+// FlavorOf returns the flavor under which a pod set is counted, which is that of its accelerator if it has one.
+func FlavorOf(set v1alpha1.PodSet) string {
+	if len(set.Flavors) == 0 {
+		return ""
+	}
+	return set.Flavors[0]
+}
+
+func cpusOf(sets []v1alpha1.PodSet) (cpus float64) {
+	for _, set := range sets {
+		cpus += float64(set.Pods) * set.Requests.Cpu().AsApproximateFloat64()
+	}
+	return cpus
+}
+
+func measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUntil, divide func(Interval) map[string]Interval) (usage Usage) {
 	inWindow, status := Between(window.From, earlier(window.To, now)), &run.Status
 	account := AccountOf(run, now, seenUntil)
 	waiting, unseen := account.Waiting.Within(inWindow), account.Unseen.Within(inWindow)
@@ -51,7 +92,20 @@ func Measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUnti
 		if !isLost(status, attempt.Attempt) {
 			lost = inWindow.Without(Between(time.Time{}, account.Life.To)) // It ran on after a cancellation.
 		}
-		usage.Attempts = append(usage.Attempts, measureAttempt(status, attempt, inWindow, lost, now))
+		byFlavor := map[string][]Interval{}
+		for _, interval := range attemptIntervals(status, attempt, now) {
+			for flavor, part := range divide(interval) {
+				byFlavor[flavor] = append(byFlavor[flavor], part)
+			}
+		}
+		if len(byFlavor) == 0 {
+			byFlavor[""] = nil
+		}
+		for _, flavor := range slices.Sorted(maps.Keys(byFlavor)) {
+			sum := measureIntervals(byFlavor[flavor], inWindow, lost)
+			sum.Attempt, sum.Flavor = attempt.Attempt, flavor
+			usage.Attempts = append(usage.Attempts, sum)
+		}
 	}
 
 	if trimmed := status.Totals.Trimmed; trimmed.Attempts > 0 {
@@ -65,16 +119,15 @@ func Measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUnti
 	}
 	if hours := unseen.Hours(); hours > 0 {
 		var missed AttemptUsage
-		missed.Unknown.add(hours, DevicesOf(status.PodSets))
+		missed.Unknown.add(hours, DevicesOf(status.PodSets), cpusOf(status.PodSets))
 		usage.Attempts = append(usage.Attempts, missed)
 	}
 	usage.QueueHours += waiting.Hours()
 	return usage
 }
 
-func measureAttempt(status *v1alpha1.MLRunStatus, account AttemptAccount, inWindow, lost Spans, now time.Time) AttemptUsage {
-	usage := AttemptUsage{Attempt: account.Attempt}
-	for _, interval := range attemptIntervals(status, account, now) {
+func measureIntervals(intervals []Interval, inWindow, lost Spans) (usage AttemptUsage) {
+	for _, interval := range intervals {
 		during := Spans{interval.Span}.Within(inWindow)
 		hours := during.Hours()
 		if hours == 0 {
@@ -82,15 +135,16 @@ func measureAttempt(status *v1alpha1.MLRunStatus, account AttemptAccount, inWind
 		}
 		switch held, atMost := DevicesOf(interval.Held), DevicesOf(interval.AtMost); {
 		case interval.Holds():
-			usage.Held.add(hours, held)
-			usage.Lost.add(during.Within(lost).Hours(), held)
+			usage.Held.add(hours, held, cpusOf(interval.Held))
+			usage.Lost.add(during.Within(lost).Hours(), held, cpusOf(interval.Held))
 			for device := range atMost {
 				atMost[device] -= held[device]
 			}
-			usage.Unknown.add(0, nil)
+			usage.Unknown.add(0, nil, 0)
+			usage.Unknown.CPU += hours * (cpusOf(interval.AtMost) - cpusOf(interval.Held))
 			usage.Unknown.Devices.Add(atMost, hours)
 		case interval.Activity == Unknown:
-			usage.Unknown.add(hours, atMost)
+			usage.Unknown.add(hours, atMost, cpusOf(interval.AtMost))
 		}
 	}
 	return usage
@@ -112,19 +166,20 @@ func trimmedBounds(trimmed v1alpha1.TrimmedAttempts, life Span) Spans {
 func measureTrimmed(status *v1alpha1.MLRunStatus, bounds, inWindow Spans) (usage AttemptUsage, exact bool) {
 	trimmed := status.Totals.Trimmed
 	inside, sum, mean := bounds.Within(inWindow).Hours(), (time.Duration(trimmed.Seconds) * time.Second).Hours(), meanOfTrimmed(status)
+	cpus := cpusOf(status.PodSets) // The totals have no CPUs of their own.
 	switch {
 	case inside == 0:
 	case len(bounds.Without(inWindow)) == 0:
-		usage.Held.add(sum, mean)
-		usage.Lost.add(sum, mean)
+		usage.Held.add(sum, mean, cpus)
+		usage.Lost.add(sum, mean, cpus)
 		if trimmed.Untimed > 0 {
-			usage.Unknown.add(max(0, inside-sum), DevicesOf(status.PodSets))
+			usage.Unknown.add(max(0, inside-sum), DevicesOf(status.PodSets), cpus)
 		}
 		return usage, trimmed.Untimed == 0
 	case trimmed.Untimed > 0:
-		usage.Unknown.add(inside, DevicesOf(status.PodSets))
+		usage.Unknown.add(inside, DevicesOf(status.PodSets), cpus)
 	default:
-		usage.Unknown.add(min(inside, sum), mean)
+		usage.Unknown.add(min(inside, sum), mean, cpus)
 	}
 	return usage, false
 }
@@ -159,7 +214,7 @@ func Trim(run *v1alpha1.MLRun, status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt
 	trimmed.Through.Time = Later(Began(a), Later(trimmed.Through.Time, submitted))
 
 	account := attemptAccount(a, submitted, now, now)
-	usage := measureAttempt(status, account, account.Held, nil, now)
+	usage := measureIntervals(attemptIntervals(status, account, now), account.Held, nil)
 	if a.Open() || a.EndUnseen || a.StartedAt == nil || len(account.Unknown)+len(usage.Unknown.Devices) > 0 {
 		trimmed.Untimed++
 		return trimmed

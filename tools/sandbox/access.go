@@ -56,11 +56,24 @@ func (c *Cluster) kubeconfigOverLink(client, token string) ([]byte, error) {
 	return c.kubeconfig(l.Addr(), token)
 }
 
+// CertificateKubeconfig returns a kubeconfig with a new client certificate for a user and its groups.
+func (c *Cluster) CertificateKubeconfig(user string, groups ...string) ([]byte, error) {
+	cert, key, err := c.sandbox.pki.ClientCertificate(user, groups...)
+	if err != nil {
+		return nil, err
+	}
+	return c.kubeconfigFor(c.address, &clientcmdapi.AuthInfo{ClientCertificateData: cert, ClientKeyData: key})
+}
+
 func (c *Cluster) kubeconfig(address, token string) ([]byte, error) {
+	return c.kubeconfigFor(address, &clientcmdapi.AuthInfo{Token: token})
+}
+
+func (c *Cluster) kubeconfigFor(address string, user *clientcmdapi.AuthInfo) ([]byte, error) {
 	name := c.Name
 	return clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + address, CertificateAuthorityData: c.sandbox.pki.CACert}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: user},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
 	})

@@ -73,6 +73,10 @@ func (s *Sandbox) StartCluster(ctx context.Context, name string, identity v1alph
 		"--service-account-key-file=" + key, "--service-account-signing-key-file=" + key,
 		// No controller here makes default ServiceAccounts, or lifts a new node's taint.
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+		"--client-ca-file=" + s.path("pki", "ca.crt"),
+	}
+	if name == managerName { // The policy that stamps a job's submitter is beta in this release.
+		c.server.args = append(c.server.args, "--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true")
 	}
 	if s.roomy {
 		c.server.args = append(c.server.args, "--feature-gates=DetectCacheInconsistency=false", "--etcd-compaction-interval=0")

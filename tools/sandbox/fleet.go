@@ -24,6 +24,8 @@ const (
 	FleetQueue = "fleet"
 	// Flavor names the only ResourceFlavor.
 	Flavor = "default"
+
+	managerName = "manager"
 )
 
 // Fleet is a MultiKueue manager and its workers.
@@ -46,7 +48,7 @@ func (s *Sandbox) StartBareFleet(ctx context.Context) (*Fleet, error) {
 			return err
 		})
 	}
-	start(&fleet.Manager, "manager", v1alpha1.ClusterIdentity{Project: "ml-control", Location: "us-central1", Name: "gke-manager"})
+	start(&fleet.Manager, managerName, v1alpha1.ClusterIdentity{Project: "ml-control", Location: "us-central1", Name: "gke-manager"})
 	start(&fleet.Workers[0], "worker-a", v1alpha1.ClusterIdentity{Project: "ml-americas", Location: "us-east4", Name: "gke-a"})
 	start(&fleet.Workers[1], "worker-b", v1alpha1.ClusterIdentity{Project: "ml-europe", Location: "europe-west4-b", Name: "gke-b"})
 	return fleet, group.Wait()

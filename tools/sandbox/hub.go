@@ -5,6 +5,11 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"runhub.dev/runhub/config"
 )
 
 // The ServiceAccount that `runhub install` makes for the hub, on the manager and on each worker.
@@ -51,6 +56,8 @@ type Hub struct {
 	*Process
 	// ConfigFile is the path of its configuration.
 	ConfigFile string
+	// StateDir holds its history. A later hub of the same name has the same.
+	StateDir string
 	// MetricsAddress and HealthAddress are where it listens.
 	MetricsAddress, HealthAddress string
 }
@@ -63,7 +70,7 @@ func (f *Fleet) StartHub(ctx context.Context, options HubOptions) (*Hub, error) 
 		options.Name = HubClient
 	}
 	s := f.Manager.sandbox
-	hub := &Hub{}
+	hub := &Hub{StateDir: f.StateDir(options.Name)}
 	var err error
 	if hub.ConfigFile, err = f.WriteHubConfig(ctx, options); err != nil {
 		return nil, err
@@ -75,7 +82,7 @@ func (f *Fleet) StartHub(ctx context.Context, options HubOptions) (*Hub, error) 
 		return nil, err
 	}
 	cmd := s.Command(options.Binary, append([]string{
-		"hub", "--config=" + hub.ConfigFile,
+		"hub", "--config=" + hub.ConfigFile, "--state-dir=" + hub.StateDir,
 		"--metrics-bind-address=" + hub.MetricsAddress, "--health-probe-bind-address=" + hub.HealthAddress,
 	}, options.Args...)...)
 	cmd.Env = append(cmd.Env, options.Env...)
@@ -87,6 +94,29 @@ func (f *Fleet) StartHub(ctx context.Context, options HubOptions) (*Hub, error) 
 		return nil, err
 	}
 	return hub, nil
+}
+
+// StateDir returns the state folder of the hub of that name or, without a name, the folder of all those.
+func (f *Fleet) StateDir(hub string) string { return f.Manager.sandbox.path("state", hub) }
+
+// RecordSubmitters puts the shipped admission policy in force, as `runhub install manager --record-submitter` does.
+func (f *Fleet) RecordSubmitters(ctx context.Context) error {
+	manifests, err := config.FS.ReadFile("admission/submitter.yaml")
+	if err != nil {
+		return err
+	}
+	for document := range strings.SplitSeq(string(manifests), "\n---\n") {
+		object := &unstructured.Unstructured{}
+		if err := yaml.Unmarshal([]byte(document), object); err != nil {
+			return err
+		}
+		object.SetAPIVersion("admissionregistration.k8s.io/v1beta1")
+		object.SetLabels(map[string]string{"app.kubernetes.io/part-of": "runhub"})
+		if err := f.Manager.create(ctx, object); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // WriteHubConfig writes a hub's configuration file, with a kubeconfig for each cluster beside it,

@@ -86,6 +86,9 @@ func New(ctx context.Context, options Options) (*Sandbox, error) {
 	if s.tools, err = install(ctx, installer); err != nil {
 		return nil, err
 	}
+	if err := os.RemoveAll(s.path("state")); err != nil { // It is of an earlier sandbox's manager.
+		return nil, err
+	}
 	if s.pki, err = pki.New(); err != nil {
 		return nil, err
 	}

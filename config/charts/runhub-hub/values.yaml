@@ -15,8 +15,22 @@ subjects: []
 # A Secret of yours in this namespace. Its keys become files beside the configuration, for
 # config.workers[].kubeconfig to name.
 kubeconfigSecret: ""
+# More such Secrets, for config.history.postgres.urlFile, and config.server.certFile and keyFile.
+secrets: []
 # Kueue's kubeconfig Secrets that the hub may read. They can also create and delete jobs.
 kueueSecrets: []
+
+# Without config.history.postgres, each replica keeps the history on a claim of its own.
+storage:
+  size: 10Gi
+  className: ""
+# The Service runhub-api. For users outside the cluster, make it a LoadBalancer, and set
+# config.server.url to its address. TLS has to pass through to the hub.
+service:
+  type: ClusterIP
+  annotations: {}
+# Stamp the submitting user on each new job. It needs MutatingAdmissionPolicies.
+recordSubmitter: false
 
 monitoring:
   # PodMonitor for the Prometheus Operator, PodMonitoring for Google's managed Prometheus, or "".

@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -11,6 +13,13 @@ const (
 	SourceUIDLabel = "runhub.dev/source-uid"
 	// SourceNameLabel holds its name, cut to 63 characters.
 	SourceNameLabel = "runhub.dev/source-name"
+)
+
+// SubmitterAnnotation on a job names the user who created it. The admission policy SubmitterPolicy
+// sets it, and keeps anybody from changing it.
+const (
+	SubmitterAnnotation = "runhub.dev/submitted-by"
+	SubmitterPolicy     = "runhub-submitter"
 )
 
 // Condition types of an MLRun. One that is absent is false.
@@ -114,6 +123,9 @@ type MLRun struct {
 	Status MLRunStatus `json:"status"`
 }
 
+// FromReport reports whether no hub saw the run's job, so that it is known only by its copies.
+func (r *MLRun) FromReport() bool { return r.Spec.Source.UID == "" }
+
 // MLRunSpec says what a run is a record of.
 type MLRunSpec struct {
 	// source is the object that was submitted to the manager.
@@ -139,13 +151,14 @@ type Source struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// uid is the source's UID. A recreated job has a new one, and so a new MLRun.
+	// uid is the source's UID. A recreated job has a new one, and so a new MLRun. It is empty if no
+	// hub saw the job, and the run was made from a spoke's report.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	UID types.UID `json:"uid"`
 
 	// createdAt is the source's creationTimestamp. For a kind that is known only by its Workloads, it
-	// is the first one's.
+	// is the first one's. Without a uid, it is that of the copy that the run was made from.
 	CreatedAt metav1.Time `json:"createdAt"`
 }
 
@@ -226,6 +239,24 @@ type MLRunStatus struct {
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
+	// namespaceLabels are those of the hub's teamLabels that the namespace had while the run lasted.
+	// Each stands in for a label that the job lacks.
+	// +kubebuilder:validation:MaxProperties=64
+	// +optional
+	NamespaceLabels map[string]string `json:"namespaceLabels,omitempty"`
+
+	// labelChanges say what those two were before, oldest first, so that a new label moves no earlier
+	// hour. The MLRun has the latest 8, and the history has all.
+	// +kubebuilder:validation:MaxItems=8
+	// +listType=atomic
+	// +optional
+	LabelChanges []LabelChange `json:"labelChanges,omitempty"`
+
+	// user is who submitted the job. It is known only where runhub's admission policy has stamped it.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	User string `json:"user,omitempty"`
+
 	// diagnostics is what the job asks for in ML Diagnostics.
 	// +optional
 	Diagnostics Diagnostics `json:"diagnostics,omitzero"`
@@ -269,6 +300,20 @@ func (s *MLRunStatus) Canonical() *Attempt {
 		}
 	}
 	return nil
+}
+
+// Settled reports whether the run is over, and none of its copies is left.
+func (s *MLRunStatus) Settled() bool {
+	return s.Phase.Final() && !slices.ContainsFunc(s.Attempts, func(a Attempt) bool { return a.Open() })
+}
+
+// LabelChange is a change to the labels that say who pays for a run.
+type LabelChange struct {
+	// at is when a hub saw it. The new labels count from then.
+	At metav1.Time `json:"at"`
+
+	// previous has the earlier value of each label that changed. It is empty for one that was added.
+	Previous map[string]string `json:"previous"`
 }
 
 // WorkerWait is a worker that a run waits for.

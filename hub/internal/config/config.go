@@ -7,6 +7,7 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/usage"
 )
 
 // Kind is the file's kind.
@@ -27,6 +28,9 @@ type Config struct {
 	ExcludeKinds    kinds.Names             `json:"excludeKinds,omitempty"`
 	Accelerators    []model.AcceleratorRule `json:"accelerators,omitempty"`
 	Retention       Duration                `json:"retention"`
+	History         History                 `json:"history"`
+	Server          Server                  `json:"server,omitzero"`
+	Prices          usage.Prices            `json:"prices,omitzero"`
 	Backfill        Backfill                `json:"backfill"`
 	LeaderElection  LeaderElection          `json:"leaderElection"`
 	Export          Export                  `json:"export"`
@@ -85,7 +89,7 @@ func Default() *Config {
 			ProbeTimeout:  Duration{5 * time.Second},
 			SyncTimeout:   Duration{2 * time.Minute},
 		},
-		// A month and a few days, so that last month can still be reported on.
+		// A month and a few days, so that kubectl and the page still show last month.
 		Retention:      Duration{35 * day},
 		Backfill:       Backfill{RunsPerSecond: 20},
 		LeaderElection: LeaderElection{Namespace: "runhub-system"},

@@ -108,7 +108,7 @@ func TestStoredSampleV1alpha1(t *testing.T) {
 func TestShippedSampleShowsTheDefaults(t *testing.T) {
 	got := mustLoad(t, write(t, t.TempDir(), shippedSample(t)))
 	got.Manager, got.Workers, got.ClusterProfiles, got.TeamLabels = Manager{}, nil, ClusterProfiles{}, nil
-	got.ExcludeKinds, got.Accelerators = nil, nil
+	got.ExcludeKinds, got.Accelerators, got.Server.URL, got.Prices = nil, nil, "", Default().Prices
 	got.Export = Export{Mode: got.Export.Mode, Kinds: got.Export.Kinds, CreateAfter: got.Export.CreateAfter, CloseDeadline: got.Export.CloseDeadline, Endpoint: got.Export.Endpoint}
 	if diff := cmp.Diff(Default(), got); diff != "" {
 		t.Errorf("(-defaults +sample):\n%s", diff)

@@ -85,7 +85,7 @@ func explain(fault *json.SemanticError) string {
 		return "is not a boolean; set it to true or false"
 	case kind == reflect.Slice:
 		return "must be a list; start each item with a dash"
-	case kind == reflect.Struct && fault.Err == nil:
+	case (kind == reflect.Struct || kind == reflect.Map) && fault.Err == nil:
 		return "must be a mapping; write its keys as key: value"
 	case fault.Err != nil && fault.JSONKind == '"':
 		return fault.Err.Error()

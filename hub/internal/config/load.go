@@ -36,7 +36,7 @@ func Load(path string) (*Config, error) {
 		return nil, err
 	}
 
-	paths := []*string{&config.Manager.Kubeconfig, &config.Google.CredentialsFile}
+	paths := []*string{&config.Manager.Kubeconfig, &config.Google.CredentialsFile, &config.History.Postgres.URLFile, &config.Server.CertFile, &config.Server.KeyFile}
 	for i := range config.Workers {
 		paths = append(paths, &config.Workers[i].Kubeconfig)
 	}

@@ -45,6 +45,9 @@ func validate(c *Config, r *report) {
 	}
 	validateNamespace(c.LeaderElection.Namespace, "leaderElection.namespace", r)
 	validateExport(&c.Export, r)
+	validateHistory(c, r)
+	validateServer(c.Server, r)
+	validatePrices(c.Prices, r)
 }
 
 func validateWorkers(workers []Worker, r *report) {

@@ -17,9 +17,13 @@ const (
 	openAttemptGrace = 7 * 24 * time.Hour
 )
 
-// trimAttempts drops attempts from the middle of a long history, and adds them to the totals.
+// trimAttempts drops attempts from the middle of a long list, and adds them to the totals. Where there
+// is room, one goes only after its end has been stored, since every hub's history reads it from there.
 func trimAttempts(v *view, status *v1alpha1.MLRunStatus) {
-	trimTo(v, status, keptAttempts, func(a *v1alpha1.Attempt) bool { return !a.Open() && !v.pinned(a) })
+	trimTo(v, status, keptAttempts, func(a *v1alpha1.Attempt) bool {
+		stored := lastAttempt(v.stored, func(was *v1alpha1.Attempt) bool { return was.Key() == a.Key() })
+		return !a.Open() && !v.pinned(a) && stored != nil && !stored.Open()
+	})
 	trimTo(v, status, maxAttempts, func(*v1alpha1.Attempt) bool { return true })
 }
 

@@ -59,6 +59,8 @@ func (v *view) isCopy(s ledger.Sighting) bool {
 		return false
 	case isGeneratedWorkloadName(name, v.Run.Spec.Source):
 		return true
+	case v.fromReport && looksGenerated(name, v.Run.Spec.Source.Kind, v.Run.Spec.Source.Name):
+		return name == v.stored.WorkloadName
 	}
 	owned := slices.ContainsFunc(v.workloads, func(wl ledger.WorkloadSighting) bool { return wl.Name == name })
 	if owned && v.source != nil && !v.source.Gone() && v.source.PrebuiltWorkload == "" {

@@ -10,6 +10,7 @@ package correlate
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
@@ -34,6 +35,12 @@ type Input struct {
 	ReplacedAt time.Time
 	// Accelerators are the operator's own rules.
 	Accelerators []model.AcceleratorRule
+	// TeamLabels are the labels that a run keeps first, and takes from its Namespace if the job lacks them.
+	TeamLabels []string
+	// Namespace is nil unless the one that the run belongs to is known.
+	Namespace *metav1.PartialObjectMetadata
+	// StampedSince is since when every new job has had its submitter stamped on it, or zero.
+	StampedSince time.Time
 	// Origin is the manager's MultiKueue origin.
 	Origin    string
 	Retention time.Duration
@@ -104,6 +111,7 @@ func Evaluate(input Input) (decision Decision) {
 	}
 
 	describeSource(v, status)
+	recordPayer(v, status)
 	updateAttempts(v, status)
 	decidePhase(v, status)
 	summarize(v, status)
@@ -155,6 +163,7 @@ func decidePhase(v *view, status *v1alpha1.MLRunStatus) {
 // summarize fills in what follows from the attempts and the phase.
 func summarize(v *view, status *v1alpha1.MLRunStatus) {
 	identifyAttempts(v, status)
+	describeUnseenJob(v, status)
 	assumeRequested(v, status)
 	markStrays(v, status)
 	markPodProblem(v, status)

@@ -103,7 +103,7 @@ func outcomeIsKnown(v *view, status *v1alpha1.MLRunStatus, end ending) bool {
 		return v.Run.Spec.Local || workloadNamesLast(v, status, latest, end) || v.allWorkersCovered(latest, end)
 	}
 	// The manager may have taken any copy's result, or have failed the run by itself.
-	if latest == nil || latest.Result.Phase == "" && !latest.Open() && latest.EndedAt.Add(model.ClockSkew).Before(end.at) {
+	if latest == nil || latest.Result.Phase == "" && (v.jobUnseen() || !latest.Open() && latest.EndedAt.Add(model.ClockSkew).Before(end.at)) {
 		return false
 	}
 	disagrees := func(a *v1alpha1.Attempt) bool {

@@ -41,7 +41,11 @@ func absorbed(v *view, status *v1alpha1.MLRunStatus) (recorded ledger.Entry) {
 	}
 	recorded.Workloads = v.workloads
 	for _, wl := range v.Seen.RemoteWorkloads {
-		if wl.Name == status.WorkloadName && lastAttempt(status, func(a *v1alpha1.Attempt) bool { return a.Cluster == wl.Cluster && !a.Open() }) != nil {
+		// The next job of this name can have Workloads of the same name.
+		served := func(a *v1alpha1.Attempt) bool {
+			return a.Cluster == wl.Cluster && !a.Open() && !wl.CreationTimestamp.After(a.EndedAt.Time) && (!v.Kind.FromWorkloads || a.UID == wl.UID)
+		}
+		if wl.Name == status.WorkloadName && lastAttempt(status, served) != nil {
 			recorded.RemoteWorkloads = append(recorded.RemoteWorkloads, wl)
 		}
 	}

@@ -216,6 +216,10 @@ func (h *hub) record(run *v1alpha1.MLRun) (news bool) {
 		h.seen.Forget(w.key(), decision.Recorded)
 	default:
 		stored := w.store(run, decision.Status)
+		// An attempt is trimmed only once its end is stored, which can take a second write.
+		if next := correlate.Evaluate(h.gather(stored)).Status; next.Totals.Trimmed.Attempts > stored.Status.Totals.Trimmed.Attempts {
+			stored = w.store(stored, next)
+		}
 		w.checkUnchanged("evaluating its own result", h.gather(stored))
 		h.seen.Forget(w.key(), decision.Recorded)
 		w.checkUnchanged("forgetting what was recorded", h.gather(stored))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -91,13 +90,13 @@ func ClustersToConsult(run *v1alpha1.MLRun, seen ledger.Entry) (names []string, 
 		names = append(names, wl.Clusters()...)
 		all = all || wl.Owner.UID == run.Spec.Source.UID && (wl.Finish != nil || admittedNowhere(wl) && len(run.Status.Attempts) == 0)
 	}
-	return names, !run.Spec.Local && (all && !run.Status.Phase.Final() || run.Status.Reason == v1alpha1.ReasonOutcomeUnknown)
+	return names, !run.Spec.Local && ((all || run.FromReport()) && !run.Status.Phase.Final() || run.Status.Reason == v1alpha1.ReasonOutcomeUnknown)
 }
 
 // describeSource records what the manager's objects say about the run as a whole.
 func describeSource(v *view, status *v1alpha1.MLRunStatus) {
 	if v.source != nil && !v.source.OnlyAbsent() {
-		status.Queue, status.Labels, status.Diagnostics = cmp.Or(v.source.Queue, status.Queue), maps.Clone(v.source.Labels), v.source.Diagnostics
+		status.Queue, status.Diagnostics = cmp.Or(v.source.Queue, status.Queue), v.source.Diagnostics
 		if len(v.stored.Attempts) > 0 {
 			status.Diagnostics.RunGroup = v.stored.Diagnostics.RunGroup // The pods of its first attempt have read it.
 		}

@@ -16,6 +16,8 @@ import (
 type view struct {
 	Input
 	stored *v1alpha1.MLRunStatus
+	// fromReport is true if the run was made from a report. Its source's UID is then only assumed.
+	fromReport bool
 
 	// source is the manager's job, and workload the Workload that stands for it or last did. Either is
 	// nil if it was not seen. workloads are all of its Workloads there.
@@ -36,7 +38,8 @@ type view struct {
 
 // match picks, from all that was seen under a key, what belongs to one run.
 func match(input Input) *view {
-	v := &view{Input: input, stored: &input.Run.Status}
+	v := &view{Input: input, stored: &input.Run.Status, fromReport: input.Run.FromReport()}
+	v.Run = withSourceUID(input.Run, input.Seen)
 	v.source, v.unwatchedSource = findSource(v)
 	v.workloads, v.workload = findWorkloads(v)
 	v.Clusters = v.withoutStrangers()

@@ -15,6 +15,7 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/config"
 	"runhub.dev/runhub/hub/internal/export"
+	"runhub.dev/runhub/hub/internal/history"
 	"runhub.dev/runhub/hub/internal/mldiag"
 	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers"
@@ -91,11 +92,12 @@ type Doctor struct {
 	Provider *providers.Provider
 	Policy   *export.Policy
 	Cloud    *mldiag.Client
+	History  history.Location
 	Clock    clock.PassiveClock
 }
 
-// Run returns every check: the manager's, then those of Google's listings, the workers and the
-// export destinations.
+// Run returns every check: the manager's, then those of Google's listings, the history, the workers
+// and the export destinations.
 func (d *Doctor) Run(ctx context.Context) []Check {
 	manager := &chart{subject: managerSubject}
 	known, reachable := d.checkManager(ctx, manager)
@@ -117,6 +119,7 @@ func (d *Doctor) Run(ctx context.Context) []Check {
 		charts = append(charts, c)
 		group.Go(func() error { check(c); return nil })
 	}
+	start("history", func(c *chart) { d.checkHistory(ctx, c) })
 	identities := map[string]v1alpha1.ClusterIdentity{}
 	for i, member := range known.members {
 		identities[member.Name] = v1alpha1.ClusterIdentity(inspections[i].Status.Identification.Identity)

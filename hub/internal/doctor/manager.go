@@ -73,6 +73,7 @@ func (d *Doctor) checkManager(ctx context.Context, c *chart) (known fromManager,
 	} else {
 		c.note("lease", judgeLease(held, d.Clock.Now()))
 	}
+	c.note("submitter", d.checkSubmitter(ctx, catalog))
 	c.note("TTL", d.checkTTLs(ctx, catalog))
 	if _, served := inServedVersion(observe.Members(), catalog); served {
 		c.note("workers", d.readKueue(ctx, catalog, &known))

@@ -26,6 +26,8 @@ type Report struct {
 
 	// Copy is the job that it tells of, with no counts of pods.
 	Copy *model.Job
+	// Delivered is true if the job is known to be what MultiKueue made, and no child of that.
+	Delivered bool
 	// Life is on the worker's clock.
 	model.Life
 	Allocations []v1alpha1.Allocation
@@ -54,6 +56,8 @@ func ReduceReport(full *spoke.JobSetReport) *Report {
 			StartedAt: model.TimeOf(status.StartedAt), ReadyAt: model.TimeOf(status.ReadyAt), SuspendChanges: status.SuspendChanges, Intervals: status.Intervals,
 			DeletedAt: model.TimeOf(status.DeletedAt), LastSeenAt: model.TimeOf(status.LastSeenAt), DeletionUnseen: status.DeletionUnseen,
 		},
+		// The first release's spoke names no kind, and does not say who made a job.
+		Delivered:   spec.Kind != "" && !spec.Controlled,
 		Allocations: status.Allocations,
 		Placement:   placement(status),
 		FirstFailure: v1alpha1.PodFailure{
@@ -61,6 +65,7 @@ func ReduceReport(full *spoke.JobSetReport) *Report {
 			ExitCode: status.FirstFailure.ExitCode, Reason: model.Clip(status.FirstFailure.Reason, model.MaxReason),
 		},
 	}
+	reduced.Copy.Labels, reduced.Copy.Queue, reduced.Copy.Diagnostics = spec.Labels, spec.Queue, spec.Diagnostics
 	// A result of another kind, from a later spoke, must not become a run's phase.
 	if result := status.Result; (result.Phase == spoke.Succeeded || result.Phase == spoke.Failed) && !result.At.IsZero() {
 		reduced.Copy.FinishedAt = result.At.Time

@@ -9,10 +9,10 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// announce tells of a write in Events, counters and the log. An old run gets no Events.
-func (r *reconciler) announce(before *v1alpha1.MLRunStatus, run *v1alpha1.MLRun, old bool) {
+// announce tells of a write in Events, counters and the log. A quiet one gets no Events.
+func (r *reconciler) announce(before *v1alpha1.MLRunStatus, run *v1alpha1.MLRun, quiet bool) {
 	after := &run.Status
-	if !old {
+	if !quiet {
 		for _, transition := range model.TransitionsSince(before, after) {
 			eventType := corev1.EventTypeNormal
 			if transition.Warning {

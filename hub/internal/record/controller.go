@@ -1,5 +1,5 @@
-// Package record keeps one MLRun for each job on the manager. It gathers what the watches saw,
-// asks package correlate, and writes only if the answer differs from what is stored.
+// Package record keeps one run for each job on the manager, in an MLRun and in the history. It gathers
+// what the watches saw, asks package correlate, and writes only if the answer differs from what is stored.
 package record
 
 import (
@@ -60,9 +60,10 @@ type Destination interface {
 
 // Options configure the controller.
 type Options struct {
-	Runs  *store.Store
-	Fleet Fleet
-	Lease *lease.Lease
+	Runs    *store.Store
+	History History
+	Fleet   Fleet
+	Lease   *lease.Lease
 	// Lag returns how old an event of a cluster's resource that is heard now can be.
 	Lag func(cluster, resource string) time.Duration
 	// Manager watches the manager's jobs, Workloads and ResourceFlavors.
@@ -70,6 +71,7 @@ type Options struct {
 	// Excluded kinds get no runs.
 	Excluded        kinds.Names
 	Accelerators    []model.AcceleratorRule
+	TeamLabels      []string
 	Destinations    []Destination
 	ManagerIdentity v1alpha1.ClusterIdentity
 	Origin          string
@@ -97,12 +99,13 @@ type Controller struct {
 // New returns a controller that follows the manager. It hands each live read to background, which
 // must not wait for it.
 func New(ctx context.Context, options Options, background func(read func())) (*Controller, error) {
-	queue := trigger.ForLeader[model.Key](options.Lease)
+	queue := &trigger.Source[model.Key]{} // A standby too follows the runs that have no MLRun.
 	seen := ledger.New(maxRemnants)
 	watches, err := newWatches(ctx, options, seen, queue, background)
 	if err != nil {
 		return nil, err
 	}
+	options.Lease.OnAcquire(watches.queueAll)
 	r := &reconciler{
 		Options: options, seen: seen, watches: watches, startedAt: options.Clock.Now(),
 		backfill: pace.New(options.BackfillRate), counters: newCounters(),
@@ -137,7 +140,7 @@ func Add(ctx context.Context, mgr mcmanager.Manager, options Options) (*Controll
 	return r, errors.Join(
 		c.Watch(r.Queue),
 		mgr.Add(r.Workers),
-		local.Add(&housekeeper{seen: r.seen, backfill: r.backfill, clock: options.Clock, log: options.Log}),
+		local.Add(&housekeeper{seen: r.seen, memory: r.watches.memory, backfill: r.backfill, clock: options.Clock, log: options.Log}),
 	)
 }
 

@@ -22,6 +22,7 @@ func (r *reconciler) gather(run *v1alpha1.MLRun, replacedAt time.Time) correlate
 	key := kind.Key(run.Namespace, run.Spec.Source.Name)
 	input := correlate.Input{
 		Run: run, Kind: kind.Traits, ReplacedAt: replacedAt, Accelerators: r.Accelerators, Origin: r.Origin, Retention: r.Retention, Now: now,
+		TeamLabels: r.TeamLabels, Namespace: r.watches.namespaceOf(run),
 		Clusters: map[string]correlate.Cluster{ledger.Manager: {
 			Link: correlate.Up, Identity: r.ManagerIdentity, WatchingSince: r.startedAt, ConfirmedAt: now.Add(-r.lagOf(ledger.Manager, r.Manager, kind)),
 		}},
@@ -29,6 +30,9 @@ func (r *reconciler) gather(run *v1alpha1.MLRun, replacedAt time.Time) correlate
 	if manager := input.Clusters[ledger.Manager]; r.Manager.State(kind.Resource().GroupResource()).Unwatched() {
 		manager.Link = correlate.Down
 		input.Clusters[ledger.Manager] = manager
+	}
+	if run.Status.User == "" {
+		input.StampedSince = r.watches.stampedSince()
 	}
 	first := r.seen.Get(key)
 	consulted, all := correlate.ClustersToConsult(run, first)

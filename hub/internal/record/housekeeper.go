@@ -22,6 +22,7 @@ const (
 // housekeeper frees what nothing will come back for, and reports the progress of a backfill.
 type housekeeper struct {
 	seen     *ledger.Ledger
+	memory   *memory
 	backfill *pace.Pacer
 	clock    clock.WithTicker
 	log      logr.Logger
@@ -37,6 +38,7 @@ func (h *housekeeper) Start(ctx context.Context) error {
 			return nil
 		case now := <-ticker.C():
 			h.seen.Expire(now.Add(-remnantLifetime))
+			h.memory.expire(now.Add(-remnantLifetime))
 		}
 		if pending := h.backfill.Pending(h.clock.Now()); pending > 0 || reported > 0 {
 			h.log.Info("Working through old runs", "remaining", pending)

@@ -8,10 +8,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/correlate"
+	"runhub.dev/runhub/hub/internal/history"
 	"runhub.dev/runhub/hub/internal/ledger"
 	"runhub.dev/runhub/hub/internal/pace"
 	"runhub.dev/runhub/hub/internal/store"
@@ -25,19 +27,31 @@ const (
 	staleRetry = 10 * time.Millisecond
 	// verifyRetry follows a live read that settled nothing.
 	verifyRetry = 10 * time.Second
+	// recallRetry and secureRetry follow a history that did not answer. Only a new run is in a hurry.
+	recallRetry = 250 * time.Millisecond
+	secureRetry = 30 * time.Second
 )
+
+// errNoRoom means that a run's namespace takes no new MLRun.
+var errNoRoom = errors.New("the namespace is being deleted")
 
 // Reconcile implements reconcile.TypedReconciler.
 func (r *reconciler) Reconcile(ctx context.Context, key model.Key) (reconcile.Result, error) {
 	// Without the Workloads, every run would seem to wait for one. Their list queues all keys.
-	if workloads := r.Manager.State(kinds.WorkloadResource()); !r.Lease.Held() || workloads.Since.IsZero() && workloads.Availability != watch.Unsupported {
+	if workloads := r.Manager.State(kinds.WorkloadResource()); workloads.Since.IsZero() && workloads.Availability != watch.Unsupported {
 		return reconcile.Result{}, nil
 	}
-	runs, err := r.runsOf(ctx, key)
-	errs := []error{err}
 	var next time.Duration
-	for _, run := range runs {
-		after, err := r.record(ctx, run, replacedAt(run, runs))
+	all, err := r.subjectsOf(ctx, key)
+	if errors.Is(err, history.ErrNotYet) {
+		next, err = recallRetry, nil
+	}
+	errs := []error{err}
+	for _, s := range all {
+		if s.inFlux || s.stored != nil && !r.Lease.Held() {
+			continue
+		}
+		after, err := r.record(ctx, s, all.replacedAt(s.run))
 		if errors.Is(err, store.ErrStale) {
 			after, err = staleRetry, nil
 		}
@@ -50,106 +64,100 @@ func (r *reconciler) Reconcile(ctx context.Context, key model.Key) (reconcile.Re
 	return reconcile.Result{RequeueAfter: next}, nil
 }
 
-// runsOf returns the stored runs for a key, and a blank one for each job that should have one.
-func (r *reconciler) runsOf(ctx context.Context, key model.Key) ([]*v1alpha1.MLRun, error) {
-	runs, err := r.Runs.OfSource(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	seen := r.seen.Get(key)
-	for _, s := range seen.Jobs {
-		if s.Cluster != ledger.Manager || s.OnlyAbsent() || slices.ContainsFunc(runs, func(run *v1alpha1.MLRun) bool { return run.Spec.Source.UID == s.JobUID() }) {
-			continue
-		}
-		if r.Excluded.Has(s.Kind) {
-			continue
-		}
-		isChild, err := r.isChild(ctx, s.Job)
-		if err != nil {
-			return nil, err
-		}
-		if kind := kinds.For(s.Kind); correlate.HasOwnRun(s.Job, kind.Traits, seen, isChild) {
-			if recorded, err := r.recordedAsChild(ctx, s.Job); err != nil {
-				return nil, err
-			} else if !recorded {
-				runs = append(runs, correlate.NewRun(s.Job, kind.Traits))
-			}
-		}
-	}
-	return runs, nil
-}
-
-// replacedAt returns when the job that next had a run's kind and name was created, or zero.
-func replacedAt(run *v1alpha1.MLRun, all []*v1alpha1.MLRun) (at time.Time) {
-	for _, other := range all {
-		if next := other.Spec.Source; next.Kind == run.Spec.Source.Kind && run.Spec.Source.CreatedAt.Before(&next.CreatedAt) && (at.IsZero() || next.CreatedAt.Time.Before(at)) {
-			at = next.CreatedAt.Time
-		}
-	}
-	return at
-}
-
 // record brings one run up to date, and returns when to look at it again.
-func (r *reconciler) record(ctx context.Context, run *v1alpha1.MLRun, replacedAt time.Time) (time.Duration, error) {
-	key, stored := kinds.KeyOf(run), run.UID != ""
-	input := r.gather(run, replacedAt)
+func (r *reconciler) record(ctx context.Context, s subject, replacedAt time.Time) (next time.Duration, err error) {
+	input := r.gather(s.run, replacedAt)
 	if correlate.TurnsOutLocal(input) {
-		local, err := r.markLocal(ctx, run)
-		if err != nil {
+		if s, err = r.markLocal(ctx, s); err != nil {
 			return 0, err
 		}
-		run = local
-		input = r.gather(run, replacedAt)
+		input = r.gather(s.run, replacedAt)
 	}
 	decision := correlate.Evaluate(input)
-	r.letDestinationsFollow(&run.Status, &decision.Status)
-	next := decision.RecheckAfter
+	r.letDestinationsFollow(&s.run.Status, &decision.Status)
+	next = decision.RecheckAfter
 	for _, reference := range decision.Verify {
-		if r.watches.verify(run, reference) {
+		if r.watches.verify(s.run, reference) {
 			next = pace.Sooner(next, verifyRetry)
 		}
 	}
-	// An old run is no news, and there may be very many of them.
-	old := decision.Status.EndedAt != nil && decision.Status.EndedAt.Time.Before(r.startedAt.Truncate(time.Second)) && run.Status.Phase == ""
-
-	switch {
-	case decision.Status.Phase == "":
+	if decision.Status.Phase == "" {
 		return next, nil
-	case decision.Expired:
-		if !stored || run.DeletionTimestamp != nil {
-			break
-		}
-		if wait := r.backfill.Wait(run.Spec.Source.UID, input.Now); wait > 0 {
-			return wait, nil
-		}
-		if err := r.Runs.Delete(ctx, run); err != nil {
-			return 0, err
-		}
-	case !store.SameStatus(&run.Status, &decision.Status):
-		if decision.HoldFor > 0 {
-			return pace.Sooner(next, decision.HoldFor), nil
-		}
-		if old && !stored {
-			if wait := r.backfill.Wait(run.Spec.Source.UID, input.Now); wait > 0 {
-				r.seen.Keep(key, input.Now.Add(wait))
-				return wait, nil
-			}
-		}
-		err := r.write(ctx, run, &decision.Status, old)
-		if r.refusals.note(err, input.Now); err != nil {
+	}
+
+	listed := s.stored != nil
+	if !listed && !decision.Expired {
+		if listed, err = r.needsMLRun(ctx, s.run, input.Seen); err != nil {
 			return 0, err
 		}
 	}
-	r.seen.Forget(key, decision.Recorded)
-	return next, nil
+	var wait time.Duration
+	switch {
+	case !listed:
+		r.keepUnlisted(s, &decision)
+	case !r.Lease.Held():
+		return next, nil
+	case s.stored == nil || !store.SameStatus(&s.stored.Status, &decision.Status):
+		if wait, err = r.write(ctx, s, &decision); errors.Is(err, errNoRoom) {
+			r.keepUnlisted(s, &decision)
+			err = nil
+		}
+	case decision.Expired && s.stored.DeletionTimestamp == nil:
+		wait, err = r.expire(ctx, s.stored)
+	}
+	if err == nil && wait == 0 {
+		r.seen.Forget(kinds.KeyOf(s.run), decision.Recorded)
+	}
+	return pace.Sooner(next, wait), err
 }
 
-func (r *reconciler) markLocal(ctx context.Context, run *v1alpha1.MLRun) (*v1alpha1.MLRun, error) {
-	if run.UID != "" {
-		return r.Runs.SetLocal(ctx, run)
+// needsMLRun reports whether a run that has none is to get one. One that was deleted comes back while its
+// job exists or any of it goes on. After that, the history is its place.
+func (r *reconciler) needsMLRun(ctx context.Context, run *v1alpha1.MLRun, seen ledger.Entry) (bool, error) {
+	jobExists := slices.ContainsFunc(seen.Jobs, func(s ledger.Sighting) bool {
+		return s.Cluster == ledger.Manager && s.Presence == ledger.Present && correlate.IsRunOf(run, s.Job)
+	})
+	if run.Status.Settled() && !jobExists {
+		return false, nil
 	}
-	run.Spec.Local = true // It is blank, and not shared yet.
-	return run, nil
+	return r.watches.hasRoomFor(ctx, run, jobExists)
+}
+
+func (r *reconciler) keepUnlisted(s subject, decision *correlate.Decision) {
+	if store.SameStatus(&s.run.Status, &decision.Status) {
+		return
+	}
+	run := *s.run
+	run.Status = decision.Status
+	r.watches.fileUnlisted(&run)
+	if r.Lease.Held() && !decision.Expired {
+		r.announce(&s.run.Status, &run, true)
+	}
+}
+
+// expire deletes an MLRun that is past retention, once the history has it. It returns how long that has to wait.
+func (r *reconciler) expire(ctx context.Context, run *v1alpha1.MLRun) (time.Duration, error) {
+	if wait := r.backfill.Wait(turnOf(run), r.Clock.Now()); wait > 0 {
+		return wait, nil
+	}
+	if r.History.Secure(ctx, r.watches.entryOf(remembered{run: run})) != nil { // The history reports its own faults.
+		return secureRetry, nil
+	}
+	return 0, r.Runs.Delete(ctx, run)
+}
+
+// turnOf names a run to the pacer. Its job's UID may be unknown.
+func turnOf(run *v1alpha1.MLRun) types.UID { return types.UID(nameOf(run).String()) }
+
+func (r *reconciler) markLocal(ctx context.Context, s subject) (_ subject, err error) {
+	local := *s.run
+	if s.stored != nil {
+		if s.stored, err = r.Runs.SetLocal(ctx, s.stored); err != nil {
+			return s, err
+		}
+	}
+	local.Spec.Local, s.run = true, &local
+	return s, nil
 }
 
 func (r *reconciler) letDestinationsFollow(before, after *v1alpha1.MLRunStatus) {
@@ -163,21 +171,43 @@ func (r *reconciler) letDestinationsFollow(before, after *v1alpha1.MLRunStatus) 
 	}
 }
 
-func (r *reconciler) write(ctx context.Context, run *v1alpha1.MLRun, status *v1alpha1.MLRunStatus, old bool) (err error) {
-	if run.UID == "" {
-		run, err = r.Runs.Create(ctx, run)
-		if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || namespaceMissing(err) {
-			return nil // There is nowhere left to keep it.
-		} else if err != nil {
-			return err
+// write stores a decision in the run's MLRun, or returns how long that has to wait.
+func (r *reconciler) write(ctx context.Context, s subject, decision *correlate.Decision) (wait time.Duration, err error) {
+	// An old run is no news, and there may be very many of them.
+	ended, now := decision.Status.EndedAt, r.Clock.Now()
+	old := ended != nil && ended.Time.Before(r.startedAt.Truncate(time.Second)) && s.run.Status.Phase == ""
+	switch {
+	case decision.HoldFor > 0 && s.stored != nil && s.stored.Status.Phase != "":
+		return decision.HoldFor, nil
+	case old && s.stored == nil:
+		if wait := r.backfill.Wait(turnOf(s.run), now); wait > 0 {
+			r.seen.Keep(kinds.KeyOf(s.run), now.Add(wait))
+			return wait, nil
 		}
 	}
-	written, err := r.Runs.SetStatus(ctx, run, status)
-	if err != nil {
-		return err
+
+	defer func() {
+		if !errors.Is(err, errNoRoom) {
+			r.refusals.note(err, now)
+		}
+	}()
+	if s.stored == nil {
+		blank := &v1alpha1.MLRun{Spec: s.run.Spec}
+		blank.Namespace, blank.Name, blank.Labels, blank.Annotations = s.run.Namespace, s.run.Name, s.run.Labels, s.run.Annotations
+		if s.stored, err = r.Runs.Create(ctx, blank); apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || namespaceMissing(err) {
+			return 0, errNoRoom
+		} else if err != nil {
+			return 0, err
+		}
 	}
-	r.announce(&run.Status, written, old)
-	return nil
+	written, err := r.Runs.SetStatus(ctx, s.stored, &decision.Status)
+	if apierrors.IsNotFound(err) {
+		return verifyRetry, nil // It has just been deleted, and the event of that is on its way.
+	} else if err != nil {
+		return 0, err
+	}
+	r.announce(&s.run.Status, written, old)
+	return 0, nil
 }
 
 func namespaceMissing(err error) bool {

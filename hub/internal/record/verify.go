@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/correlate"
+	"runhub.dev/runhub/hub/internal/ledger"
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/watch"
@@ -54,9 +56,11 @@ func (v *verifier) start(uid types.UID, read func(context.Context)) {
 func (w *watches) verify(run *v1alpha1.MLRun, reference correlate.Reference) bool {
 	kind, name := kinds.Of(run), run.Spec.Source.Name
 	key := kind.Key(run.Namespace, name)
+	// The job of a run that was made from a report has no known UID, so any other of its name may be the one.
+	unknown := run.FromReport() && reference.Cluster == ledger.Manager
 	if kind.FromWorkloads {
 		name = cmp.Or(run.Status.WorkloadName, name)
-	} else if reference.UID != run.Spec.Source.UID {
+	} else if reference.UID != run.Spec.Source.UID && !unknown {
 		kind = kind.Child()
 	}
 	c, resource := w.cluster(reference.Cluster), kind.Resource().GroupResource()
@@ -65,11 +69,19 @@ func (w *watches) verify(run *v1alpha1.MLRun, reference correlate.Reference) boo
 	}
 	c.verifier.start(reference.UID, func(ctx context.Context) {
 		found, err := c.Read(ctx, resource, run.Namespace, name)
-		if err == nil && !is(found, reference.UID) && w.seen.NoteAbsence(c.name, key, reference.UID, w.Clock.Now()) {
+		if err == nil && (!unknown || w.accountedFor(key, found)) && !is(found, reference.UID) && w.seen.NoteAbsence(c.name, key, reference.UID, w.Clock.Now()) {
 			w.queue.Add(key)
 		}
 	})
 	return true
+}
+
+// accountedFor reports whether an object of the manager, which may be nil, holds no news for the ledger.
+func (w *watches) accountedFor(key model.Key, found watch.Object) bool {
+	if job, ok := found.(*model.Job); found == nil || ok && !correlate.Tracked(job) {
+		return true
+	}
+	return slices.ContainsFunc(w.seen.Get(key).Jobs, func(s ledger.Sighting) bool { return s.Cluster == ledger.Manager && s.UID == found.GetUID() })
 }
 
 // is reports whether an object, which may be nil, has a UID or stands for the job that has.

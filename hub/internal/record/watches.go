@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,18 +24,18 @@ import (
 // ledger.Manager those that were admitted again and name none, which may run anywhere.
 const byWorker = "worker"
 
-// ManagerKinds returns what has to be watched on the manager. However many labels a job has, it keeps teamLabels.
-func ManagerKinds(excluded kinds.Names, teamLabels []string) []watch.Kind {
-	workloads := kinds.Workloads(teamLabels...)
+// ManagerKinds returns what has to be watched on the manager.
+func ManagerKinds(excluded kinds.Names) []watch.Kind {
+	workloads := kinds.Workloads()
 	workloads.Indexers = toolscache.Indexers{byWorker: watch.Index(func(wl *model.Workload) []string {
 		if wl.Clusters() == nil && wl.Evictions > 0 && !wl.AdmittedAt.IsZero() {
 			return []string{ledger.Manager}
 		}
 		return wl.Clusters()
 	})}
-	watched := slices.Concat(kinds.InKueueVersions(workloads), kinds.InKueueVersions(kinds.Flavors()))
+	watched := slices.Concat(kinds.InKueueVersions(workloads), kinds.InKueueVersions(kinds.Flavors()), []watch.Kind{Namespaces()}, PolicyKinds())
 	for _, kind := range kinds.Except(excluded) {
-		sources := kind.Sources(teamLabels...)
+		sources := kind.Sources()
 		if kind.AlwaysRecorded {
 			sources.Indexers = toolscache.Indexers{byController: watch.Index(controllerOf)}
 		}
@@ -50,7 +51,7 @@ func WithoutLiveRuns(excluded kinds.Names, runs []runtime.Object) kinds.Names {
 		return slices.ContainsFunc(runs, func(object runtime.Object) bool {
 			run, ok := object.(*v1alpha1.MLRun)
 			return ok && kinds.IsCalled(kinds.Of(run).GroupKind(), name) &&
-				(!run.Status.Phase.Final() || slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.Open() }))
+				!run.Status.Settled()
 		})
 	})
 }
@@ -59,8 +60,11 @@ func WithoutLiveRuns(excluded kinds.Names, runs []runtime.Object) kinds.Names {
 // only a worker needs.
 type watches struct {
 	Options
-	seen  *ledger.Ledger
-	queue *trigger.Source[model.Key]
+	seen   *ledger.Ledger
+	memory *memory
+	// listed is true once the manager's first lists are in.
+	listed atomic.Bool
+	queue  *trigger.Source[model.Key]
 	// background runs the live reads.
 	background func(func())
 
@@ -83,19 +87,25 @@ type clusterWatch struct {
 }
 
 func newWatches(ctx context.Context, options Options, seen *ledger.Ledger, queue *trigger.Source[model.Key], background func(func())) (*watches, error) {
-	w := &watches{Options: options, seen: seen, queue: queue, background: background}
+	w := &watches{Options: options, seen: seen, memory: newMemory(), queue: queue, background: background}
 	manager := w.newClusterWatch(ctx, ledger.Manager, options.Manager)
 	w.clusters = map[string]*clusterWatch{ledger.Manager: manager}
-	runsListed, err := options.Runs.Follow(func(change watch.Change[*v1alpha1.MLRun]) {
-		w.enqueue(kinds.KeyOf(change.Object), change.Gone) // Mostly the echo of our own write.
-	})
+	runsListed, err := options.Runs.Follow(w.runChanged)
 	if err != nil {
 		return nil, err
 	}
-	listed := slices.Concat(manager.followKueue(), manager.followJobs(), []<-chan struct{}{runsListed})
+	listed := slices.Concat(manager.followKueue(), manager.followJobs(), []<-chan struct{}{
+		runsListed, manager.follow(namespaceResource(), watch.Typed(w.namespaceChanged), func() {}),
+	})
+	for _, resource := range policyResources() { // They are read from the cache.
+		listed = append(listed, manager.follow(resource, func(watch.Change[watch.Object]) {}, func() {}))
+	}
 	options.Manager.Subscribe(w.queueAll)
 	options.Fleet.Subscribe(w.workerChanged)
-	queue.Ready = func(ctx context.Context) error { return watch.AllClosed(ctx, listed...) }
+	queue.Ready = func(ctx context.Context) error {
+		defer w.listed.Store(true)
+		return watch.AllClosed(ctx, listed...)
+	}
 	queue.Initial = w.queueAll
 	return w, nil
 }
@@ -213,6 +223,7 @@ func (w *watches) queueAll() {
 	for _, run := range w.Runs.List() {
 		w.queue.AddLast(kinds.KeyOf(run))
 	}
+	w.queueUnlisted()
 }
 
 func (w *watches) enqueue(key model.Key, urgent bool) {

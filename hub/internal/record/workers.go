@@ -136,6 +136,7 @@ func (w *watches) workerChanged(cluster string) {
 	for _, run := range w.Runs.WithUnknownOutcome() { // Any worker may have had its last copy.
 		w.queue.AddLast(kinds.KeyOf(run))
 	}
+	w.queueUnlisted()
 	for _, wl := range slices.Concat(workloadsOn(w.Manager).Select(byWorker, cluster), workloadsOn(w.Manager).Select(byWorker, ledger.Manager)) {
 		if wl.Owner.UID != "" && wl.Finish == nil {
 			w.queue.Add(kinds.For(wl.Owner.Kind).Key(wl.Namespace, wl.Owner.Name))

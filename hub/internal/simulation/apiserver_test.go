@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -19,12 +20,14 @@ type runServer struct {
 	h      *history
 	stream *stream
 	byName map[string]*v1alpha1.MLRun
-	// bySource is for the checks.
+	// last and bySource are for the checks. They keep what a deleted MLRun said until it has been made again.
+	last     map[string]*v1alpha1.MLRun
 	bySource map[types.UID]*v1alpha1.MLRun
+	created  int
 }
 
 func newRunServer(h *history) *runServer {
-	return &runServer{h: h, stream: h.manager.streams[mlRuns().Resource], byName: map[string]*v1alpha1.MLRun{}, bySource: map[types.UID]*v1alpha1.MLRun{}}
+	return &runServer{h: h, stream: h.manager.streams[mlRuns().Resource], byName: map[string]*v1alpha1.MLRun{}, last: map[string]*v1alpha1.MLRun{}, bySource: map[types.UID]*v1alpha1.MLRun{}}
 }
 
 func mlRuns() schema.GroupResource {
@@ -44,10 +47,10 @@ func (s *runServer) create(p *process, run *v1alpha1.MLRun) error {
 	if _, exists := s.byName[run.Name]; exists {
 		return apierrors.NewAlreadyExists(mlRuns(), run.Name)
 	}
-	s.h.require(s.bySource[run.Spec.Source.UID] == nil, "I1", "%s has a second MLRun, %s", run.Spec.Source.UID, run.Name)
+	s.created++
 	created := &v1alpha1.MLRun{ObjectMeta: *run.ObjectMeta.DeepCopy(), Spec: run.Spec}
-	created.UID, created.CreationTimestamp.Time = types.UID(fmt.Sprint("mlrun", len(s.byName)+1)), s.h.second()
-	s.commit(p, &v1alpha1.MLRun{}, created)
+	created.UID, created.CreationTimestamp.Time = types.UID(fmt.Sprint("mlrun", s.created)), s.h.second()
+	s.commit(p, created)
 	return s.get(run.Name, run)
 }
 
@@ -67,17 +70,29 @@ func (s *runServer) patch(p *process, run *v1alpha1.MLRun, patch []byte) error {
 		s.h.counts["MLRun conflicts"]++
 		return apierrors.NewConflict(mlRuns(), run.Name, errors.New("the object has been modified"))
 	}
-	s.commit(p, stored, next)
+	s.commit(p, next)
 	return s.get(run.Name, run)
 }
 
-func (s *runServer) commit(p *process, before, after *v1alpha1.MLRun) {
+func (s *runServer) commit(p *process, after *v1alpha1.MLRun) {
 	after.ResourceVersion = s.h.manager.meta(after.Name, after.UID, s.h.now()).ResourceVersion
-	s.byName[after.Name], s.bySource[after.Spec.Source.UID] = after, after
+	s.byName[after.Name] = after
 	s.h.counts["MLRun writes"]++
 	s.h.note(p.name, "writes %s", summary{after})
-	s.h.checkWrite(before, after)
+	s.h.require(!s.h.atRest, "I6", "an MLRun is written at rest: %s", summary{after})
+	if before := s.last[after.Name]; after.Status.Phase != "" || before == nil && !after.FromReport() {
+		s.last[after.Name] = after
+		s.h.checkWrite(cmp.Or(before, &v1alpha1.MLRun{}), after)
+	}
 	s.stream.publish(event{object: after})
+}
+
+// remove deletes an MLRun at once, as a person does who also takes off its finalizer.
+func (s *runServer) remove(run *v1alpha1.MLRun) {
+	gone := run.DeepCopy()
+	gone.ResourceVersion = s.h.manager.meta(run.Name, run.UID, s.h.now()).ResourceVersion
+	delete(s.byName, run.Name)
+	s.stream.publish(event{object: gone, gone: true})
 }
 
 // summary is an MLRun in one line of a trace.
@@ -85,7 +100,7 @@ type summary struct{ *v1alpha1.MLRun }
 
 func (s summary) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s/%s", s.Spec.Source.UID, s.Status.Phase, s.Status.Reason)
+	fmt.Fprintf(&text, "%s: %s/%s", cmp.Or(string(s.Spec.Source.UID), s.Name), s.Status.Phase, s.Status.Reason)
 	for _, a := range s.Status.Attempts {
 		mark := ""
 		if a.Number == s.Status.CanonicalAttempt {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
@@ -57,8 +58,18 @@ func (a apiClient) Patch(_ context.Context, object client.Object, patch client.P
 }
 
 func (a apiClient) Delete(_ context.Context, object client.Object, _ ...client.DeleteOption) error {
-	a.process.h.require(false, "I1", "MLRun %s is deleted within its retention", object.GetName())
-	return nil
+	p := a.process
+	return a.write(object, func(run *v1alpha1.MLRun) error {
+		stored := p.h.runs.byName[run.Name]
+		if stored == nil {
+			return apierrors.NewNotFound(mlRuns(), run.Name)
+		}
+		p.h.require(p.h.retention < defaultRetention, "I1", "MLRun %s is deleted within its retention", run.Name)
+		p.h.require(p.database.outages == 0 && p.database.has(stored), "I8", "MLRun %s is deleted before the history has it", run.Name)
+		p.h.note(p.name, "deletes %s", summary{stored})
+		p.h.runs.remove(stored)
+		return nil
+	})
 }
 
 func (a apiClient) Status() client.SubResourceWriter { return statusClient{client: a} }

@@ -16,6 +16,8 @@ type faults struct {
 	unwatched map[kind]bool
 	// churns is true if watches come and go.
 	churns bool
+	// deletesRuns is true if MLRuns are deleted. Otherwise databases go down.
+	deletesRuns bool
 }
 
 // mishap is what follows a write, to the manager or the cloud, that has taken effect.
@@ -29,6 +31,7 @@ const (
 
 // tempt may inject a fault. Each heals by itself.
 func (h *history) tempt() {
+	h.temptArchive()
 	if h.faults.churns && h.luck.oneIn(15) {
 		h.churn(pick(h.luck, jobSet, trainJob, batchJob, leaderWorkerSet), h.faultTime())
 	}

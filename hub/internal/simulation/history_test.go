@@ -12,7 +12,8 @@ const (
 	// settleTime outlasts every back-off and wait of the hub's, one after the other.
 	settleTime = 15 * time.Minute
 	// restTime is how long the hub has to keep still, each time that it is tempted to write.
-	restTime = 90 * time.Second
+	restTime         = 90 * time.Second
+	defaultRetention = 35 * 24 * time.Hour
 	// maxTurns is far more than any wait holds, unless something spins.
 	maxTurns = 20_000
 )
@@ -35,6 +36,7 @@ type history struct {
 	cloud           *cloud
 	hubs            []*hub
 	faults          faults
+	retention       time.Duration
 
 	// survived has the facts that a hub was in a position to record.
 	survived map[fact]bool
@@ -59,7 +61,7 @@ func (v *violationError) Error() string { return v.invariant + ": " + v.detail }
 func newHistory(seed uint64, tracing bool) *history {
 	began := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 	h := &history{
-		scheduler: scheduler{clock: clocktesting.NewFakeClock(began)}, seed: seed, began: began,
+		scheduler: scheduler{clock: clocktesting.NewFakeClock(began)}, seed: seed, began: began, retention: defaultRetention,
 		plot: newDice(seed, 1), luck: newDice(seed, 2),
 		survived: map[fact]bool{}, counts: map[string]int{"histories": 1}, tracing: tracing,
 	}
@@ -90,6 +92,7 @@ func (h *history) play() (err error) {
 	}
 	h.wait(settleTime)
 	h.checkOutcome()
+	h.checkArchives()
 
 	h.atRest = true
 	h.wait(restTime)
@@ -102,6 +105,8 @@ func (h *history) play() (err error) {
 	h.churnedAtRest = pick(h.luck, jobSet, trainJob, batchJob, leaderWorkerSet)
 	h.churn(h.churnedAtRest, restTime/2)
 	h.wait(restTime)
+	h.churnedAtRest = ""
+	h.expireRuns()
 	return nil
 }
 

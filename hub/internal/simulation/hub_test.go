@@ -11,6 +11,7 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/export"
+	filing "runhub.dev/runhub/hub/internal/history"
 	"runhub.dev/runhub/hub/internal/lease"
 	"runhub.dev/runhub/hub/internal/mldiag"
 	"runhub.dev/runhub/hub/internal/record"
@@ -27,8 +28,9 @@ type hub struct {
 	h    *history
 	name string
 	// elects is false for a hub that writes whatever the other does.
-	elects  bool
-	process *process
+	elects   bool
+	process  *process
+	database *database
 	// outages counts the faults that keep it from each cluster.
 	outages map[*site]int
 }
@@ -42,6 +44,7 @@ type process struct {
 	manager  *connection
 	roster   *roster
 	recorder *record.Controller
+	archive  *archive
 
 	// mishaps befall its next writes, one each.
 	mishaps      []mishap
@@ -59,6 +62,7 @@ type process struct {
 func (h *history) startHubs() {
 	h.faults.oneIn = pick(h.luck, 0, 30, 15, 15, 8, 8, 4)
 	h.faults.churns, h.faults.unwatched = h.luck.oneIn(3), map[kind]bool{}
+	h.faults.deletesRuns = h.luck.oneIn(2)
 	count, elects := pick(h.luck, 1, 1, 2), h.luck.oneIn(2)
 	h.note("fleet", "has %d hubs, electing: %t; a fault in %d moves", count, elects, h.faults.oneIn)
 	if count > 1 {
@@ -68,7 +72,7 @@ func (h *history) startHubs() {
 		h.counts["histories without faults"]++
 	}
 	for n := range count {
-		hub := &hub{h: h, name: fmt.Sprint("hub", n+1), elects: elects && count > 1, outages: map[*site]int{}}
+		hub := &hub{h: h, name: fmt.Sprint("hub", n+1), elects: elects && count > 1, outages: map[*site]int{}, database: &database{entries: map[string]filing.Entry{}}}
 		h.hubs = append(h.hubs, hub)
 		hub.start()
 	}
@@ -86,9 +90,10 @@ func (b *hub) start() {
 
 	runs, err := store.New(watch.NewFeed[*v1alpha1.MLRun](p.manager.Informer(mlRuns())), managerClient{process: p}, noMetrics{})
 	must(err)
+	p.archive = newArchive(p)
 	p.recorder, err = record.New(ctx, record.Options{
-		Runs: runs, Fleet: p.roster, Lag: p.lagOf, Lease: p.lease, Manager: p.manager, ManagerIdentity: h.manager.identity, Origin: origin,
-		Destinations: []record.Destination{export.Claims{}}, Retention: 35 * 24 * time.Hour, BackfillRate: 20, ReadTimeout: probeTimeout,
+		Runs: runs, History: p.archive, Fleet: p.roster, Lag: p.lagOf, Lease: p.lease, Manager: p.manager, ManagerIdentity: h.manager.identity, Origin: origin,
+		Destinations: []record.Destination{export.Claims{}}, Retention: h.retention, BackfillRate: 20, ReadTimeout: probeTimeout,
 		Clock: h.clock, Events: &events.FakeRecorder{}, Log: logr.Discard(), Metrics: noMetrics{},
 	}, p.background)
 	must(err)
@@ -97,6 +102,7 @@ func (b *hub) start() {
 		OldRunsPerSecond: 20, Clock: h.clock, Log: logr.Discard(), Metrics: noMetrics{},
 	})
 	must(err)
+	p.archive.step()
 	drive(p, p.recorder.Queue, p.recorder)
 	drive(p, exporter.SettleQueue, exporter.Settler)
 	if h.cloud.enabled() {

@@ -14,17 +14,28 @@ import (
 // These checks run on every write, against the model as it is at that moment.
 
 func (h *history) checkWrite(before, after *v1alpha1.MLRun) {
-	h.require(!h.atRest, "I6", "an MLRun is written at rest: %s", summary{after})
 	source := after.Spec.Source
-	i := slices.IndexFunc(h.jobs, func(j *job) bool { return j.source.uid == source.UID })
+	i := slices.IndexFunc(h.jobs, func(j *job) bool {
+		return j.source.uid == source.UID || after.FromReport() && len(after.Status.Attempts) > 0 && j.attempt(after.Status.Attempts[0].UID) != nil
+	})
 	if !h.require(i >= 0, "I1", "MLRun %s is for no job of the manager's", after.Name) {
 		return
 	}
 	j, status := h.jobs[i], &after.Status
+	other := h.runs.bySource[j.source.uid]
+	doubled := other != nil && other.Name != after.Name
 	for _, a := range status.Attempts {
 		h.require(!h.mistakable(j, a.UID), undecidable, "nothing tells two pod groups of one name apart")
 	}
-	h.require(source.CreatedAt.Time.Equal(j.source.createdAt) && source.Kind == string(j.kind) && source.APIGroup == j.kind.groupVersion().Group && j.managed() &&
+	h.require(!doubled || j.kind != podGroup || !other.FromReport() && !after.FromReport(), undecidable, "nothing tells a pod group's next copy from the next pod group")
+	h.require(!doubled, "I1", "%s has a second MLRun, %s", j.source, after.Name)
+	h.runs.bySource[j.source.uid] = after
+	rightTime := source.CreatedAt.Time.Equal(j.source.createdAt)
+	if after.FromReport() {
+		rightTime = slices.ContainsFunc(j.attempts(), func(c *instance) bool { return c.createdAt.Equal(source.CreatedAt.Time) })
+		h.require(j.source.deleted() && !h.missedNothing(j), "I1", "%s has a run from a report, although the manager has it or the hub saw it", j.source)
+	}
+	h.require(rightTime && source.Kind == string(j.kind) && source.APIGroup == j.kind.groupVersion().Group && j.managed() &&
 		(after.Spec.Local == j.local || j.kind.gated() && j.local && len(status.Attempts) == 0), "I1", "%s has the spec %+v", j.source, after.Spec)
 
 	h.checkIDs(j, before.Status.Attempts, status.Attempts)

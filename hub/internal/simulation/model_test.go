@@ -196,12 +196,17 @@ func (h *history) buildFleet() {
 func (h *history) buildSite(name, project, region string, hasSpoke bool) *site {
 	s := &site{
 		name: name, identity: v1alpha1.ClusterIdentity{Project: project, Location: region + "-b", Name: "gke-" + project}, region: region, spoke: noSpoke,
-		kinds: append(record.ManagerKinds(nil, nil), store.Kind()), streams: map[string]*stream{}, holders: map[kind]*instance{},
+		kinds: append(record.ManagerKinds(nil), store.Kind()), streams: map[string]*stream{}, holders: map[kind]*instance{},
 	}
 	if s.models = []string{s.String() + "-h100", s.String() + "-a100"}; name != "" {
 		s.kinds = slices.Concat(record.WorkerKinds(nil, origin))
 	}
-	s.serve("jobsets", "trainjobs", "jobs", "leaderworkersets", "workloads", "resourceflavors", "mlruns")
+	s.serve("jobsets", "trainjobs", "jobs", "leaderworkersets", "workloads", "resourceflavors", "mlruns", "namespaces")
+	if name == "" {
+		team := s.meta(namespace, "namespace", h.now())
+		team.Namespace = ""
+		s.publish("namespaces", fields{"metadata": team}, event{})
+	}
 	if s.publishFlavors(h.now()); hasSpoke {
 		s.spoke = pick(h.plot, oldSpoke, newSpoke, newSpoke)
 		s.serve("jobsetreports", "spokestatuses")

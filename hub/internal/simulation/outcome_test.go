@@ -15,16 +15,22 @@ import (
 const outcome = "outcome"
 
 func (h *history) checkOutcome() {
+	for name, run := range h.runs.byName {
+		h.require(run.Status.Phase != "", outcome, "MLRun %s has no status", name)
+	}
 	for _, j := range h.jobs {
 		run := h.runs.bySource[j.source.uid]
 		if run == nil {
 			h.require(!j.managed() || !h.known(j.source, existed), "I1", "%s has no MLRun", j.source)
+			h.require(!slices.ContainsFunc(j.attempts(), (*instance).reported), "I8", "%s has no MLRun, although a spoke reported a copy", j.source)
 			h.counts["jobs with no MLRun"]++
 			continue
 		}
-		if run.Status.Phase == "" {
-			h.require(false, outcome, "the MLRun of %s has no status", j.source)
+		if !h.require(h.runs.byName[run.Name] == run && run.Status.Phase != "", "I8", "the MLRun of %s has not come back, or has no status", j.source) {
 			continue
+		}
+		if run.FromReport() {
+			h.counts["MLRuns made from reports"]++
 		}
 		h.counts["MLRuns"]++
 		h.checkAttempts(j, run)

@@ -143,7 +143,7 @@ func (s *Store) Create(ctx context.Context, run *v1alpha1.MLRun) (*v1alpha1.MLRu
 		if readErr != nil {
 			return nil, readErr
 		}
-		if current.Spec.Source.UID == run.Spec.Source.UID && kinds.KeyOf(current) == kinds.KeyOf(run) {
+		if (current.Spec.Source.UID == run.Spec.Source.UID || current.FromReport() || run.FromReport()) && kinds.KeyOf(current) == kinds.KeyOf(run) {
 			return nil, ErrStale
 		}
 		s.forget(current)

@@ -87,6 +87,25 @@ type JobSetReportSpec struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	PrebuiltWorkload string `json:"prebuiltWorkload,omitempty"`
+
+	// controlled is true if another object on this cluster made it, and passed on its origin.
+	// +optional
+	Controlled bool `json:"controlled,omitempty"`
+
+	// queue is the LocalQueue of a job that MultiKueue sent. With the next two fields, it lets a hub
+	// record a run whose original it never saw.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Queue string `json:"queue,omitempty"`
+
+	// labels are the first 64 that such a job came with.
+	// +kubebuilder:validation:MaxProperties=64
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// diagnostics is what it asks for in ML Diagnostics.
+	// +optional
+	Diagnostics hub.Diagnostics `json:"diagnostics,omitzero"`
 }
 
 // JobSetReportStatus is what became of a JobSet.

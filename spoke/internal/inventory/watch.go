@@ -56,9 +56,9 @@ func Reported() (watched []watch.Kind) {
 		switch {
 		case kind.Parent:
 		case kind.AlwaysRecorded:
-			watched = append(watched, kind.Copies())
+			watched = append(watched, kind.Sources())
 		default:
-			watched = append(watched, sent(kind.Copies()))
+			watched = append(watched, sent(kind.Sources()))
 		}
 	}
 	return append(watched, kinds.InKueueVersions(sent(kinds.Workloads()))...)

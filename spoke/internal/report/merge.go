@@ -2,10 +2,12 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+	"sigs.k8s.io/kueue/pkg/controller/constants"
 
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
@@ -24,13 +26,21 @@ func newReport(job *model.Job) *v1alpha1.JobSetReport {
 	if job.Origin != "" {
 		labels[kueue.MultiKueueOriginLabel] = job.Origin
 	}
-	return &v1alpha1.JobSetReport{
+	report := &v1alpha1.JobSetReport{
 		ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: string(job.UID), Labels: labels},
 		Spec: v1alpha1.JobSetReportSpec{
 			APIGroup: job.Kind.Group, Kind: job.Kind.Kind, Name: job.Name, UID: job.UID, CreatedAt: job.CreationTimestamp,
 			Origin: job.Origin, OriginUID: job.OriginUID, PrebuiltWorkload: job.PrebuiltWorkload,
 		},
 	}
+	if spec := &report.Spec; job.Origin != "" {
+		submitted := maps.Clone(job.Labels)
+		delete(submitted, kueue.MultiKueueOriginLabel)
+		delete(submitted, constants.PrebuiltWorkloadLabel)
+		spec.Controlled, spec.Queue, spec.Diagnostics = job.Controller.UID != "", job.Queue, job.Diagnostics
+		spec.Labels = model.FirstEntries(submitted, model.MaxLabels)
+	}
+	return report
 }
 
 // merged returns a stored status with what the account adds to it. Stored facts stand, so a spoke that

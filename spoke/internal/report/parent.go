@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/kueue/pkg/controller/constants"
 
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
@@ -31,5 +32,6 @@ func (r *reconciler) withParentsOrigin(ctx context.Context, job *model.Job) (*mo
 	}
 	completed := *job
 	completed.Origin, completed.PrebuiltWorkload = kinds.OriginOf(&parent.ObjectMeta)
+	completed.Labels, completed.Queue = parent.Labels, parent.Labels[constants.QueueLabel]
 	return &completed, nil
 }

@@ -119,7 +119,7 @@ func (s *stage) startHub() (h *hub, err error) {
 			return nil, err
 		}
 	}
-	if h.Process, err = s.box.Run("hub", s.box.Command(s.binary("runhub"), "hub", "--config="+filepath.Join(s.home, "hub.yaml"),
+	if h.Process, err = s.box.Run("hub", s.box.Command(s.binary("runhub"), "hub", "--config="+filepath.Join(s.home, "hub.yaml"), "--state-dir="+filepath.Join(s.home, "state"),
 		"--metrics-bind-address="+h.metrics, "--health-probe-bind-address=0", "--pprof-bind-address="+h.profiles)); err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-// Command chaos runs two hubs and the spokes on a sandbox under seeded faults, and then checks
+// Command chaos runs a hub and the spokes on a sandbox under seeded faults, and then checks
 // their record against its own watch. docs/reliability.md describes the method.
 package main
 

@@ -22,6 +22,7 @@ func destinations() map[string][]string {
 		"crd/runhub.dev_workerclusters.yaml": {manager},
 		"crd/runhub.dev_jobsetreports.yaml":  {spoke},
 		"crd/runhub.dev_spokestatuses.yaml":  {spoke},
+		"admission/submitter.yaml":           {hubChart + "/generated/admission"},
 		"rbac/account.yaml":                  {manager, worker},
 		"rbac/manager.yaml":                  {manager},
 		"rbac/tenant.yaml":                   {manager},
@@ -38,7 +39,7 @@ func syncCharts(config tree) error {
 		return err
 	}
 	wanted := map[string][]byte{workerChart + sharedTemplates: fmt.Appendf(nil, "{{/* "+notice+" */}}\n%s", hubChart+sharedTemplates, shared)}
-	for _, pattern := range []string{"crd/*", "rbac/*"} {
+	for _, pattern := range []string{"admission/*", "crd/*", "rbac/*"} {
 		sources, err := config.glob(pattern)
 		if err != nil {
 			return err

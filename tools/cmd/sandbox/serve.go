@@ -63,6 +63,9 @@ func (s session) serve(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := fleet.RecordSubmitters(ctx); err != nil {
+		return err
+	}
 	cloud, err := emulator.Start(emulator.Behaviour{})
 	if err != nil {
 		return err

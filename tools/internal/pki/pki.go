@@ -4,6 +4,7 @@ package pki
 import (
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -47,6 +48,22 @@ func New() (Bundle, error) {
 		return Bundle{}, err
 	}
 	return Bundle{CACert: certPEM(caDER), CAKey: keyPEM(caKey), Cert: certPEM(servingDER), Key: keyPEM(key)}, nil
+}
+
+// ClientCertificate returns one that the CA has signed for a user and its groups, and its key.
+func (b Bundle) ClientCertificate(user string, groups ...string) (cert, key []byte, err error) {
+	ca, err := tls.X509KeyPair(b.CACert, b.CAKey)
+	if err != nil {
+		return nil, nil, err
+	}
+	private, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		return nil, nil, err
+	}
+	client := template(user)
+	client.Subject.Organization, client.DNSNames, client.ExtKeyUsage = groups, nil, []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
+	der, err := x509.CreateCertificate(rand.Reader, client, ca.Leaf, &private.PublicKey, ca.PrivateKey)
+	return certPEM(der), keyPEM(private), err
 }
 
 // Files returns the bundle under the names that a TLS Secret uses.

@@ -31,10 +31,15 @@ func TestUserFlagsReachOnlyTheManager(t *testing.T) {
 func TestFlagsThatAreRefused(t *testing.T) {
 	for line, want := range map[string]string{
 		"runs --as-group a":                "--as-group needs --as",
-		"runs --server x":                  "unknown flag",
+		"runs --server http://hub":         "write https://HOST",
+		"runs --from 7d --watch":           "leave out --from",
+		"usage --timezone CEST":            "such as Europe/Berlin",
+		"wait train -l a=b":                "either a name, or -l",
+		"wait --selector=":                 "either a name, or -l",
+		"wait -l =":                        "is not a label selector",
 		"uninstall --dry-run --token x":    "unknown flag",
 		"runs -o jsonpath={.items":         "unclosed action",
-		"runs -o custom-columns=A:.status": "use one of wide, json, yaml, name, jsonpath=",
+		"runs -o custom-columns=A:.status": "use one of wide, csv, json, yaml, name, jsonpath=",
 		"plan -o jsonpath={.items}":        "use one of json, or",
 	} {
 		if _, _, err := execute(t, map[string]http.Handler{"manager": http.NotFoundHandler()}, line); err == nil || !strings.Contains(err.Error(), want) {

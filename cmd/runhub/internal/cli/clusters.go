@@ -12,6 +12,7 @@ import (
 	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/api"
 )
 
 func newClustersCommand(cluster *clusterFlags) *cobra.Command {
@@ -76,7 +77,7 @@ func printWorkers(to io.Writer, format present.Format, workers []v1alpha1.Worker
 
 // countLiveRuns counts, for each worker, the runs that are not over and have an open attempt there.
 func countLiveRuns(ctx context.Context, client *query.Client, filter query.Filter) (map[string]int, error) {
-	filter.Phases = slices.DeleteFunc(query.Phases(), v1alpha1.Phase.Final)
+	filter.Phases = slices.DeleteFunc(api.Phases(), v1alpha1.Phase.Final)
 	live := map[string]int{}
 	for run, err := range client.Runs(ctx, filter) {
 		if err != nil {

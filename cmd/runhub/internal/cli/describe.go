@@ -18,7 +18,7 @@ func newDescribeCommand(cluster *clusterFlags) *cobra.Command {
 		Long:  "Show why a run waits or failed, and each of its attempts.\n\n" + nameHelp,
 		Args:  oneName,
 	}
-	r, format := newReader(cmd, cluster), newFormatFlag(cmd, present.Wide, present.JSON, present.YAML, present.Name)
+	r, format := newReader(cmd, cluster).withHistory(cmd), newFormatFlag(cmd, present.Wide, present.JSON, present.YAML, present.Name)
 	cmd.ValidArgsFunction = r.completeRuns
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		client, run, err := r.find(cmd, args[0])

@@ -36,6 +36,7 @@ func newDoctorCommand(cluster *clusterFlags) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&options.ConfigFile, "config", "", "the hub's configuration file, if it has one")
+	addStateDirFlag(cmd, &options.StateDir)
 	output = newFormatFlag(cmd, present.JSON)
 	return cmd
 }

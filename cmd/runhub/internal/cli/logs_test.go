@@ -25,7 +25,7 @@ func managerOf(statuses ...v1alpha1.MLRunStatus) http.Handler {
 		run := v1alpha1.MLRun{
 			TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: "MLRun"},
 			ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "train-1", UID: "run", ResourceVersion: strconv.Itoa(i + 1)},
-			Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: jobset.GroupVersion.Group, Kind: "JobSet", Name: "train"}}, Status: status,
+			Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: jobset.GroupVersion.Group, Kind: "JobSet", Name: "train", UID: "job"}}, Status: status,
 		}
 		runs, events = append(runs, run), append(events, metav1.WatchEvent{Type: "MODIFIED", Object: runtime.RawExtension{Object: &run}})
 	}

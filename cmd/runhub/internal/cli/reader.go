@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/api"
 )
 
 // reader has the flags that the commands which read runs share.
@@ -22,6 +25,8 @@ type reader struct {
 	namespace, hubNamespace string
 	allNamespaces           bool
 	selector                string
+	// server is the address of a hub, in place of those that the manager has.
+	server string
 }
 
 func newReader(cmd *cobra.Command, cluster *clusterFlags) *reader {
@@ -42,10 +47,19 @@ func (r *reader) forMany(cmd *cobra.Command) *reader {
 	return r
 }
 
+// withHistory adds the flag of a command that reads the hub's history.
+func (r *reader) withHistory(cmd *cobra.Command) *reader {
+	cmd.Flags().StringVar(&r.server, "server", "", "`URL` of the hub, which is sent your credentials for the manager (default what the hubs publish there)")
+	return r
+}
+
 // open contacts nothing.
 func (r *reader) open() (client *query.Client, filter query.Filter, err error) {
 	if filter.Labels, err = labels.Parse(r.selector); err != nil {
 		return nil, filter, fmt.Errorf("-l: %q is not a label selector; write one such as team=vision,stage!=test", r.selector)
+	}
+	if err := api.CheckURL(r.server); r.server != "" && err != nil {
+		return nil, filter, fmt.Errorf("--server %w", err)
 	}
 	config, err := r.restConfig()
 	if err != nil {
@@ -69,11 +83,35 @@ func (r *reader) find(cmd *cobra.Command, name string) (*query.Client, *v1alpha1
 	if err != nil {
 		return nil, nil, err
 	}
-	run, err := client.Find(cmd.Context(), filter.Namespace, name)
+	run, err := r.lookUp(cmd.Context(), client, filter.Namespace, name)
 	if isNoRun(err) {
 		newWarner(cmd.Context(), cmd, client).about(nil)
 	}
 	return client, run, err
+}
+
+// lookUp asks the history for a run that has no MLRun, or more attempts than fit into that.
+func (r *reader) lookUp(ctx context.Context, client *query.Client, namespace, name string) (*v1alpha1.MLRun, error) {
+	run, notFound := client.Find(ctx, namespace, name)
+	if notFound == nil && run.Status.Totals.Trimmed.Attempts == 0 || notFound != nil && !isNoRun(notFound) {
+		return run, notFound
+	}
+	history, err := client.History(ctx, r.server)
+	var whole *v1alpha1.MLRun
+	if err == nil && run != nil {
+		whole, err = history.Run(ctx, namespace, run.Name)
+	} else if err == nil {
+		whole, err = history.Find(ctx, namespace, name)
+	}
+	switch _, unreachable := errors.AsType[*query.NoHistoryError](err); {
+	case err == nil:
+		return whole, nil
+	case run != nil || isNoRun(err): // An MLRun says itself that attempts are left out.
+		return run, notFound
+	case unreachable || query.IsPassing(err):
+		return nil, fmt.Errorf("%w. It may be an older run, but %v", notFound, err) //nolint:errorlint // Only the first is for the caller to act on.
+	}
+	return nil, err
 }
 
 // nameHelp explains the argument of the commands that read one run.

@@ -44,7 +44,8 @@ func New(args []string) *cobra.Command {
 		newRunsCommand(cluster), newDescribeCommand(cluster), newLogsCommand(cluster), newWaitCommand(cluster), newUsageCommand(cluster), newClustersCommand(cluster),
 		newUICommand(cluster))
 	section("For operators:",
-		newHubCommand(cluster), newInstallCommand(cluster), newUninstallCommand(cluster), newConfigCommand(), newPlanCommand(cluster), newDoctorCommand(cluster))
+		newHubCommand(cluster), newInstallCommand(cluster), newUninstallCommand(cluster), newConfigCommand(), newPlanCommand(cluster), newDoctorCommand(cluster),
+		newBackupCommand(cluster), newRestoreCommand(cluster))
 	root.AddCommand(newVersionCommand())
 	return root
 }

@@ -5,14 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
+	"iter"
 
 	"github.com/spf13/cobra"
 
 	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/api"
+	"runhub.dev/runhub/internal/usage"
 )
 
 // rowsPerFlush is how many rows of a watch's first list are aligned together.
@@ -22,7 +23,8 @@ func newRunsCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "runs",
 		Short:   "List runs: where each is, and why it waits",
-		Example: "  runhub runs -A --phase Queued,Requeued -o wide\n  runhub runs -l team=vision --watch",
+		Long:    "List runs: where each is, and why it waits.\n\nWithout --from or --to it lists the MLRuns. With either, it lists the runs of that time from the hub's history, newest first.",
+		Example: "  runhub runs -A --phase Queued,Requeued -o wide\n  runhub runs -l team=vision --watch\n  runhub runs --from 2026-Q1 --to 2026-Q2 --user ada -L team -o csv",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("`%s` takes no name; filter with -l, --phase or --cluster, or see one run with `runhub describe NAME`", cmd.CommandPath())
@@ -30,7 +32,9 @@ func newRunsCommand(cluster *clusterFlags) *cobra.Command {
 			return nil
 		},
 	}
-	r, format := newReader(cmd, cluster).forMany(cmd), newFormatFlag(cmd, present.Wide, present.JSON, present.YAML, present.Name)
+	r, format := newReader(cmd, cluster).forMany(cmd).withHistory(cmd), newFormatFlag(cmd, present.Wide, present.CSV, present.JSON, present.YAML, present.Name)
+	selection := newSelectionFlags(cmd, "", "")
+	labelColumns := cmd.Flags().StringSliceP("label-columns", "L", nil, "labels to show, each in a column")
 	phases := cmd.Flags().StringSlice("phase", nil, "show only these phases")
 	worker := cmd.Flags().String("cluster", "", "show only the runs whose canonical attempt is on this MultiKueueCluster")
 	watch := cmd.Flags().BoolP("watch", "w", false, "after the list, print each change")
@@ -38,44 +42,43 @@ func newRunsCommand(cluster *clusterFlags) *cobra.Command {
 	_ = cmd.RegisterFlagCompletionFunc("cluster", r.completeClusters)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		wanted, err := parsePhases(*phases)
+		wanted, err := api.ParsePhases(*phases)
 		if err != nil {
-			return err
+			return fmt.Errorf("--phase: %w", err)
 		}
 		client, filter, err := r.open()
 		if err != nil {
 			return err
 		}
 		filter.Phases, filter.Cluster = wanted, *worker
+		if _, err := selection.narrow(&filter, client.Clock.Now()); err != nil {
+			return err
+		}
+		windowed := selection.from+selection.to != ""
+		if *watch && (windowed || format.Format == present.CSV) {
+			return errors.New("--watch follows the MLRuns as they are now; leave out --from, --to and -o csv")
+		}
 		out := cmd.OutOrStdout()
 		l := &runLister{
 			cmd: cmd, client: client, filter: filter, format: format.Format, out: out, warner: newWarner(cmd.Context(), cmd, client),
-			table: present.NewRunTable(out, format.Format == present.Wide, r.allNamespaces),
+			table: present.NewRunTable(out, present.RunColumns{Wide: format.Format == present.Wide, Namespace: r.allNamespaces, Labels: *labelColumns}),
 		}
 		if *watch {
 			return unlessInterrupted(l.watch(cmd.Context()))
 		}
-		return l.list(cmd.Context())
+		if windowed {
+			return l.listHistory(cmd.Context(), r.server)
+		}
+		return l.list(l.mlRuns(cmd.Context(), usage.Lacking(usage.OmissionsOf(l.warner.currentHealth().Unwatched)...)), false)
 	}
 	return cmd
 }
 
 func phaseNames() (names []string) {
-	for _, phase := range query.Phases() {
+	for _, phase := range api.Phases() {
 		names = append(names, string(phase))
 	}
 	return names
-}
-
-func parsePhases(names []string) (phases []v1alpha1.Phase, err error) {
-	for _, name := range names {
-		i := slices.IndexFunc(phaseNames(), func(known string) bool { return strings.EqualFold(known, strings.TrimSpace(name)) })
-		if i < 0 {
-			return nil, fmt.Errorf("--phase: there is no phase %q; use %s", name, strings.Join(phaseNames(), ", "))
-		}
-		phases = append(phases, query.Phases()[i])
-	}
-	return phases, nil
 }
 
 // unlessInterrupted makes Ctrl-C an ordinary end.
@@ -95,20 +98,66 @@ type runLister struct {
 	warner *warner
 	table  *present.RunTable
 	count  int
+	// These are set by the first page.
+	completeness *usage.Completeness
+	csv          *present.CSVWriter
 }
 
-func (l *runLister) list(ctx context.Context) error {
+// mlRuns yields them as the history's pages would come.
+func (l *runLister) mlRuns(ctx context.Context, c usage.Completeness) iter.Seq2[*api.RunList, error] {
+	return func(yield func(*api.RunList, error) bool) {
+		for page, err := range l.client.Pages(ctx, l.filter) {
+			list := &api.RunList{Completeness: c}
+			for i := 0; err == nil && i < len(page.Items); i++ {
+				list.Items = append(list.Items, &page.Items[i])
+			}
+			if !yield(list, err) {
+				return
+			}
+		}
+	}
+}
+
+// listHistory falls back on the MLRuns, unless it has begun to print.
+func (l *runLister) listHistory(ctx context.Context, server string) error {
+	history, err := l.client.History(ctx, server)
+	if err == nil {
+		err = l.list(history.Lists(ctx, l.filter), true)
+	}
+	if cause, unreachable := errors.AsType[*query.NoHistoryError](err); unreachable && l.completeness == nil {
+		return l.list(l.mlRuns(ctx, usage.Lacking(omissionsOfMLRuns(cause, l.warner.currentHealth(), l.filter.Window)...)), true)
+	}
+	return err
+}
+
+// list prints the pages. The list of a window says in each format whether it is complete.
+func (l *runLister) list(pages iter.Seq2[*api.RunList, error], windowed bool) error {
 	items := &present.List[*v1alpha1.MLRun]{To: l.out, Format: l.format}
-	for page, err := range l.client.Pages(ctx, l.filter) {
+	for page, err := range pages {
+		if err == nil && l.completeness == nil {
+			if l.completeness = &page.Completeness; l.format == present.CSV {
+				l.csv = present.NewCSV(l.out, present.RunHeader(l.table.Labels), page.Completeness)
+			}
+		}
 		for i := 0; err == nil && i < len(page.Items); i++ {
-			err = l.show(&page.Items[i], items.Add)
+			err = l.show(page.Items[i], items.Add)
 		}
 		if err := errors.Join(err, l.table.Flush()); err != nil {
 			return err
 		}
 	}
 	l.summarize()
-	if l.format.Encoded() {
+	if windowed && (l.format == present.Default || l.format == present.Wide) {
+		_, err := io.WriteString(l.out, present.Incomplete(*l.completeness))
+		return err
+	} else if windowed {
+		items.Completeness = l.completeness
+		warnOf(l.cmd, *l.completeness)
+	}
+	switch {
+	case l.csv != nil:
+		return l.csv.Close()
+	case l.format.Encoded():
 		return items.Close()
 	}
 	return nil
@@ -122,6 +171,9 @@ func (l *runLister) show(run *v1alpha1.MLRun, encode func(*v1alpha1.MLRun) error
 		return encode(run)
 	case l.format == present.Name:
 		return printName(l.out, "mlrun", run.Name)
+	case l.csv != nil:
+		l.csv.Row(present.RunRecord(run, l.table.Labels, l.client.Clock.Now()))
+		return nil
 	}
 	l.table.Add(run, l.client.Clock.Now())
 	return nil
@@ -142,7 +194,7 @@ func (l *runLister) summarize() {
 func noRuns(filter query.Filter) string {
 	where, advice := "any namespace", "A job gets one when it is submitted to this manager."
 	if filter.Narrows() {
-		advice = "Leave out -l, --phase or --cluster to see more."
+		advice = "Leave out -l or another filter to see more."
 	}
 	if filter.Namespace != "" {
 		where, advice = "namespace "+filter.Namespace, advice+" Look elsewhere with -n or -A."

@@ -11,8 +11,15 @@ import (
 func TestOutputFormats(t *testing.T) {
 	manager := managerOf(v1alpha1.MLRunStatus{Phase: v1alpha1.PhaseRunning, Message: "a\x1b[2J"})
 	for line, want := range map[string]string{
-		"runs":         `^NAME .* AGE +KIND\ntrain-1 .* JobSet\n$`,
-		"runs -o wide": `^NAME .* AGE +SOURCE .* MESSAGE\ntrain-1 .* JobSet/train `,
+		"runs":                           `^NAME .* AGE +DURATION +KIND\ntrain-1 .* JobSet\n$`,
+		"runs -L team":                   `KIND +LABEL:TEAM\ntrain-1 .* JobSet +-\n$`,
+		"runs -o csv":                    `^namespace,name,kind,.*,complete,omissions\n.*,train-1,JobSet,train,.*,a\\x1b\[2J,true,\n$`,
+		"runs --kind job,rayjob -o name": `^$`,
+		"runs --kind jobsets --user (unknown) -o name": `train-1\n$`,
+		"runs --from 7d":                                          `train-1 .*\nIncomplete: This is from the MLRuns alone`,
+		"runs --from 7d -o csv":                                   `,false,NoHistory NoHub\n$`,
+		"runs --from 7d -o jsonpath={.complete}":                  `^false$`,
+		"runs -o wide":                                            `^NAME .* AGE +SOURCE .* MESSAGE\ntrain-1 .* JobSet/train `,
 		`runs -o jsonpath={.items[*].metadata.name}{"\n"}`:        `^train-1\n$`,
 		"runs --phase Failed -o jsonpath={.kind}{.items[*].kind}": `^List$`,
 		"describe jobset/train -o go-template={{.status.phase}}":  `^Running$`,

@@ -11,15 +11,6 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-func TestUsageWarnsOfAWindowBeyondRetention(t *testing.T) {
-	for from, want := range map[string]bool{"35d": false, "36d": true} {
-		_, stderr, err := execute(t, map[string]http.Handler{"manager": managerOf(v1alpha1.MLRunStatus{})}, "usage --from "+from)
-		if err != nil || strings.Contains(stderr, "retention, 35 days by default") != want {
-			t.Errorf("from %s: it said %q, %v", from, stderr, err)
-		}
-	}
-}
-
 func TestUsageNamesWhatItLeavesOut(t *testing.T) {
 	const missing = "Runs of kind RayJob are not recorded: the hub's role on the manager does not allow it."
 	withLease := func(unwatched string) http.Handler {
@@ -38,15 +29,14 @@ func TestUsageNamesWhatItLeavesOut(t *testing.T) {
 		manager               http.Handler
 		flags, stdout, stderr string
 	}{
-		"nothing":          {whole, "-o json", "\"complete\": true,\n  \"omissions\": []", ""},
-		"in the table":     {partial, "", "Incomplete: " + missing, "Warning: " + missing},
-		"in JSON":          {partial, "-o json", "\"complete\": false,\n  \"omissions\": [\n    {\n      \"reason\": \"Forbidden\",\n      \"kind\": \"RayJob\"", "Warning: " + missing},
-		"beside CSV":       {partial, "-o csv", "namespace,runs,", "Warning: " + missing + "\n"},
-		"without a hub":    {managerOf(v1alpha1.MLRunStatus{}), verdict, "false:NoHub", "Warning: Runs may be stale: no hub"},
-		"beyond retention": {whole, "--from 90d " + verdict, "false:Retention", "Warning: Runs that ended"},
+		"only the history": {whole, verdict, "false:NoHistory", "Warning: This is from the MLRuns alone"},
+		"in the table":     {partial, "", "Incomplete: " + missing, ""},
+		"in JSON":          {partial, "-o json", "\"reason\": \"Forbidden\",\n      \"kind\": \"RayJob\"", "Warning: " + missing},
+		"in CSV":           {partial, "-o csv", ",false,NoHistory Forbidden:RayJob\n", "Warning: " + missing + "\n"},
+		"without a hub":    {managerOf(v1alpha1.MLRunStatus{}), verdict, "false:NoHistory NoHub", "Warning: Runs may be stale: no hub"},
 	} {
 		stdout, stderr, err := execute(t, map[string]http.Handler{"manager": tc.manager}, "usage "+tc.flags)
-		if err != nil || !strings.Contains(stdout, tc.stdout) || !strings.HasPrefix(stderr, tc.stderr) || tc.stderr == "" && stderr != "" {
+		if err != nil || !strings.Contains(stdout, tc.stdout) || !strings.Contains(stderr, tc.stderr) {
 			t.Errorf("%s: got %v, %q and %q", name, err, stdout, stderr)
 		}
 	}

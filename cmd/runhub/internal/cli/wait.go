@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -29,14 +31,22 @@ type ExitError struct {
 
 func newWaitCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "wait [KIND/]NAME",
-		Short: "Wait until a run ends, and exit with its result",
-		Long: "Wait until a run ends. " + nameHelp + "\nIt need not exist yet.\n\n" +
+		Use:   "wait ([KIND/]NAME | -l SELECTOR)",
+		Short: "Wait until a run or a sweep ends, and exit with its result",
+		Long: "Wait until a run ends. " + nameHelp + "\nIt need not exist yet. With -l, wait for every job that has those labels.\n\n" +
 			"The exit code is 0 if it succeeded, 2 if it failed, 3 if it was cancelled or its outcome is unknown,\n" +
-			"4 after the time-out, and 1 for any other error.",
-		Args: oneName,
+			"4 after the time-out, and 1 for any other error. In a sweep, a failure counts before a cancellation.",
 	}
-	r, format := newReader(cmd, cluster), newFormatFlag(cmd, present.JSON, present.YAML, present.Name)
+	r, format := newReader(cmd, cluster).withHistory(cmd), newFormatFlag(cmd, present.JSON, present.YAML, present.Name)
+	cmd.Flags().StringVarP(&r.selector, "selector", "l", "", "wait for all the jobs with these labels, in place of one")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if !cmd.Flags().Changed("selector") {
+			return oneName(cmd, args)
+		} else if len(args) > 0 || strings.TrimSpace(r.selector) == "" {
+			return errors.New("give either a name, or -l with labels such as sweep=lr")
+		}
+		return nil
+	}
 	cmd.ValidArgsFunction = r.completeRuns
 	timeout := cmd.Flags().Duration("timeout", 0, "give up after this long, such as 90m or 48h (default never)")
 
@@ -54,26 +64,31 @@ func newWaitCommand(cluster *clusterFlags) *cobra.Command {
 			ctx, cancel = context.WithTimeout(ctx, *timeout)
 			defer cancel()
 		}
-		awaited, err := awaitEnd(ctx, cmd, client, filter.Namespace, args[0])
-		run := awaited.Run
-		switch {
-		case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
-			return &ExitError{exitTimedOut, fmt.Errorf("timed out after %s: %s", *timeout, present.Plain(lastSeen(args[0], awaited)))}
-		case err != nil && ctx.Err() != nil:
-			return errors.New("interrupted; the run is not affected")
-		case err != nil:
-			return err
-		case format.Format != present.Default && run.UID == "": // There never was an MLRun to print.
-		case format.Encoded():
-			err = present.Encode(cmd.OutOrStdout(), format.Format, run)
-		case format.Format == present.Name:
-			err = printName(cmd.OutOrStdout(), "mlrun", run.Name)
-		case run.Status.Phase == v1alpha1.PhaseSucceeded:
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), present.Plain(run.Name), "succeeded")
+		w := &waiter{reader: r, cmd: cmd, client: client, namespace: filter.Namespace, timeout: *timeout}
+		if len(args) == 0 {
+			return w.awaitSweep(ctx, filter, format.Format)
 		}
-		return errors.Join(err, outcome(run))
+		awaited, err := w.awaitEnd(ctx, args[0])
+		if err != nil {
+			return w.explain(ctx, err, lastSeen(args[0], awaited))
+		}
+		out := cmd.OutOrStdout()
+		return errors.Join(printEnded(out, format.Format, awaited.Run, func(run *v1alpha1.MLRun) error { return present.Encode(out, format.Format, run) }), outcome(awaited.Run))
 	}
 	return cmd
+}
+
+func printEnded(to io.Writer, format present.Format, run *v1alpha1.MLRun, encode func(*v1alpha1.MLRun) error) (err error) {
+	switch {
+	case format != present.Default && run.UID == "" && run.Status.ExplainedAt == nil: // There never was a record to print.
+	case format.Encoded():
+		err = encode(run)
+	case format == present.Name:
+		err = printName(to, "mlrun", run.Name)
+	case run.Status.Phase == v1alpha1.PhaseSucceeded:
+		_, err = fmt.Fprintln(to, present.Plain(run.Name), "succeeded")
+	}
+	return err
 }
 
 func outcome(run *v1alpha1.MLRun) error {
@@ -91,9 +106,30 @@ func outcome(run *v1alpha1.MLRun) error {
 
 func isNoRun(err error) bool { return errors.Is(err, query.ErrNoRun) }
 
+// waiter is one call of the command.
+type waiter struct {
+	*reader
+	cmd       *cobra.Command
+	client    *query.Client
+	namespace string
+	timeout   time.Duration
+}
+
+// explain words a wait that was cut short. state says where things stood.
+func (w *waiter) explain(ctx context.Context, err error, state string) error {
+	switch {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return &ExitError{exitTimedOut, fmt.Errorf("timed out after %s: %s", w.timeout, present.Plain(state))}
+	case ctx.Err() != nil:
+		return errors.New("interrupted; the run is not affected")
+	}
+	return err
+}
+
 // awaitEnd returns what it last saw, also with an error.
-func awaitEnd(ctx context.Context, cmd *cobra.Command, client *query.Client, namespace, name string) (query.Awaited, error) {
-	run, notFound := client.Find(ctx, namespace, name)
+func (w *waiter) awaitEnd(ctx context.Context, name string) (query.Awaited, error) {
+	cmd, client, namespace := w.cmd, w.client, w.namespace
+	run, notFound := w.lookUp(ctx, client, namespace, name)
 	if notFound != nil && !isNoRun(notFound) && !query.IsPassing(notFound) {
 		return query.Awaited{Doubt: notFound}, notFound
 	}

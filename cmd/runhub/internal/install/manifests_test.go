@@ -79,9 +79,15 @@ func TestRolesGrantLittleBeyondReading(t *testing.T) {
 		"/runhub-hub: [patch] runhub.dev/mlruns/status []",
 		"/runhub-hub: [patch] runhub.dev/workerclusters/status []",
 		"/runhub-hub: [create patch] events.k8s.io/events []",
+		// The manager says who a caller of the hub's API is, and what that caller may read.
+		"/runhub-hub: [create] authentication.k8s.io/tokenreviews []",
+		"/runhub-hub: [create] authorization.k8s.io/subjectaccessreviews []",
+		"/runhub-hub: [get] /configmaps [extension-apiserver-authentication]",
 		"ml/runhub-hub-lease: [create] coordination.k8s.io/leases []",
 		"ml/runhub-hub-lease: [update] coordination.k8s.io/leases [runhub-hub]",
+		"ml/runhub-hub-lease: [get update] /configmaps [runhub-hubs]",
 		"ml/runhub-hub-lease: [create patch] /events []",
+		"ml/runhub-lease-viewer: [get] /configmaps [runhub-hubs]",
 	}
 	const reader = "/runhub-hub-reader: [get] /namespaces [kube-system]" // The hub knows a cluster by its UID.
 	// Nothing here changes a JobSet or a Job, or reads a Secret.

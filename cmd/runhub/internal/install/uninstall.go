@@ -143,7 +143,7 @@ func (u *uninstaller) report(format string, args ...any) {
 
 // installation is what a cluster has of runhub's.
 type installation struct {
-	// access has the bindings, then the roles, then the ServiceAccounts.
+	// access has the bindings, the roles, the ServiceAccounts, the hubs' addresses and the admission policy, in that order.
 	access, leases, crds []*stored
 }
 
@@ -153,7 +153,7 @@ func (u *uninstaller) survey(ctx context.Context) (found installation, err error
 	for _, kind := range []schema.GroupVersionKind{
 		schema.FromAPIVersionAndKind(rbac, "ClusterRoleBinding"), schema.FromAPIVersionAndKind(rbac, "RoleBinding"),
 		schema.FromAPIVersionAndKind(rbac, "ClusterRole"), schema.FromAPIVersionAndKind(rbac, "Role"),
-		schema.FromAPIVersionAndKind("v1", "ServiceAccount"),
+		schema.FromAPIVersionAndKind("v1", "ServiceAccount"), schema.FromAPIVersionAndKind("v1", "ConfigMap"),
 	} {
 		// The label alone is not proof: an operator may put it on objects of their own.
 		objects, err := u.list(ctx, kind, func(o *stored) bool { return strings.HasPrefix(o.Name, "runhub-") }, client.MatchingLabels{partOfLabel: "runhub"})
@@ -162,6 +162,11 @@ func (u *uninstaller) survey(ctx context.Context) (found installation, err error
 		}
 		found.access = append(found.access, objects...)
 	}
+	policy, err := installedPolicy(ctx, u.client)
+	if err != nil {
+		return found, err
+	}
+	found.access = append(found.access, policy...)
 	found.leases, err = u.list(ctx, schema.FromAPIVersionAndKind("coordination.k8s.io/v1", "Lease"), func(o *stored) bool {
 		return o.Name == hubLease || o.Name == spokeLease
 	})

@@ -72,6 +72,10 @@ func (d *Description) summary() {
 	d.field("Name", run.Name)
 	d.field("Namespace", run.Namespace)
 	d.field("Source", fmt.Sprintf("%s %s, submitted %s ago", run.Spec.Source.Kind, run.Spec.Source.Name, Age(run.Spec.Source.CreatedAt.Time, d.Now)))
+	if run.FromReport() {
+		d.field("Note", "No hub saw this job. Its run is from a spoke's report, and begins with its first copy.")
+	}
+	d.field("User", status.User)
 	d.field("Phase", phase)
 	d.field("Why", status.Message)
 	d.field("Cluster", Where(run))
@@ -82,6 +86,7 @@ func (d *Description) summary() {
 		d.field("Evictions", strconv.Itoa(int(status.Totals.Evictions)))
 	}
 	d.field("Labels", labels.Set(status.Labels).String())
+	d.field("Namespace labels", labels.Set(status.NamespaceLabels).String())
 	d.field("Run ID", status.RunID)
 	for _, warning := range d.Warnings {
 		d.field("Warning", warning)

@@ -14,6 +14,8 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/yaml"
+
+	"runhub.dev/runhub/internal/usage"
 )
 
 // Format is a value of the -o flag.
@@ -125,7 +127,9 @@ func escapeRaw(format Format, document string) string {
 type List[T any] struct {
 	To     io.Writer
 	Format Format
-	items  int
+	// Completeness, if set, is added to the list.
+	Completeness *usage.Completeness
+	items        int
 	// held are the items for a template, which needs all at once.
 	held []T
 }
@@ -153,16 +157,28 @@ func (l *List[T]) Add(item T) error {
 
 // Close ends the list. One that is not closed is not valid JSON, and so cannot pass for a whole one.
 func (l *List[T]) Close() error {
-	ending := "\n"
-	switch {
-	case l.held != nil:
-		return Encode(l.To, l.Format, map[string]any{"apiVersion": "v1", "kind": "List", "items": l.held})
-	case l.items == 0:
-		return Encode(l.To, l.Format, json.RawMessage(`{"apiVersion": "v1", "kind": "List", "items": []}`))
-	case l.Format == JSON:
-		ending = "\n  ]\n}\n"
+	if l.items == 0 {
+		return Encode(l.To, l.Format, struct {
+			APIVersion string `json:"apiVersion"`
+			Kind       string `json:"kind"`
+			Items      []T    `json:"items"`
+			*usage.Completeness
+		}{"v1", "List", append([]T{}, l.held...), l.Completeness})
 	}
-	_, err := io.WriteString(l.To, ending)
+	ending, closing := "\n", ""
+	if l.Format == JSON {
+		ending, closing = "\n  ]", "\n}\n"
+	}
+	if l.Completeness != nil {
+		fields, err := encode(l.Format, l.Completeness, "")
+		if err != nil {
+			return err
+		}
+		if closing = fields + "\n"; l.Format == JSON {
+			closing = "," + strings.TrimPrefix(closing, "{")
+		}
+	}
+	_, err := io.WriteString(l.To, ending+closing)
 	return err
 }
 

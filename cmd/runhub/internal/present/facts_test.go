@@ -22,7 +22,7 @@ func minute(n int) *metav1.Time {
 func movedRun() *v1alpha1.MLRun {
 	return &v1alpha1.MLRun{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "vision", Name: "train-1"},
-		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: "jobset.x-k8s.io", Kind: "JobSet", Name: "train", CreatedAt: *minute(0)}},
+		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: "jobset.x-k8s.io", Kind: "JobSet", Name: "train", UID: "job", CreatedAt: *minute(0)}},
 		Status: v1alpha1.MLRunStatus{
 			Phase: v1alpha1.PhaseRunning, Reason: v1alpha1.ReasonJobsReady, Message: "Running on worker-b.", Cluster: "worker-b", CanonicalAttempt: 2,
 			PodSets: []v1alpha1.PodSet{{Name: "w", Pods: 2, Accelerator: v1alpha1.Accelerator{Resource: "nvidia.com/gpu", PerPod: 8}}},

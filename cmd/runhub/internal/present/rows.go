@@ -4,52 +4,119 @@ import (
 	"cmp"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
 )
 
 // RunTable lists runs.
 type RunTable struct {
 	*Table
-	wide, namespaces bool
+	RunColumns
 }
 
-// NewRunTable starts a list, with a column for the namespace if asked.
-func NewRunTable(to io.Writer, wide, namespaces bool) *RunTable {
-	t := &RunTable{wide: wide, namespaces: namespaces}
-	t.Table = NewTable(to, t.columns("NAMESPACE",
-		[]string{"NAME", "PHASE", "REASON", "CLUSTER", "ATTEMPTS", "AGE"}, []string{"SOURCE", "QUEUE", "ACCELERATORS", "RUN ID", "MESSAGE"}, "KIND")...)
+// RunColumns say what a list has beside its usual columns.
+type RunColumns struct {
+	Wide, Namespace bool
+	// Labels are keys, each of which gets a column.
+	Labels []string
+}
+
+// NewRunTable starts a list.
+func NewRunTable(to io.Writer, columns RunColumns) *RunTable {
+	t := &RunTable{RunColumns: columns}
+	t.Table = NewTable(to, t.columns("NAMESPACE", []string{"NAME", "PHASE", "REASON", "CLUSTER", "ATTEMPTS", "AGE"},
+		[]string{"DURATION", "KIND"}, []string{"SOURCE", "QUEUE", "ACCELERATORS", "RUN ID", "DURATION", "USER"},
+		func(key string) string { return "LABEL:" + strings.ToUpper(key) }, "MESSAGE")...)
 	return t
 }
 
-func (t *RunTable) columns(namespace string, always, wide []string, narrow ...string) (cells []string) {
-	if t.namespaces {
+func (t *RunTable) columns(namespace string, always, narrow, wide []string, label func(key string) string, message string) (cells []string) {
+	if t.Namespace {
 		cells = append(cells, namespace)
 	}
-	if cells = append(cells, always...); t.wide {
-		return append(cells, wide...)
+	if cells = append(cells, always...); t.Wide {
+		cells = append(cells, wide...)
+	} else {
+		cells = append(cells, narrow...)
 	}
-	return append(cells, narrow...)
+	for _, key := range t.Labels {
+		cells = append(cells, label(key))
+	}
+	if t.Wide {
+		cells = append(cells, message)
+	}
+	return cells
 }
 
 // Add adds a run's row.
 func (t *RunTable) Add(run *v1alpha1.MLRun, now time.Time) {
 	status, source := &run.Status, run.Spec.Source
-	reason := string(status.Reason)
+	reason, lasted := string(status.Reason), ""
 	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStrayCopy) {
 		reason += "," + v1alpha1.ConditionStrayCopy
 	}
+	if span := activeSpan(run, now); !span.From.IsZero() {
+		lasted = Age(span.From, span.To)
+	}
 	t.Row(t.columns(run.Namespace,
 		[]string{run.Name, string(status.Phase), reason, Where(run), strconv.Itoa(int(status.Totals.Attempts)), Age(source.CreatedAt.Time, now)},
-		[]string{source.Kind + "/" + source.Name, status.Queue, AcceleratorText(run, status.Canonical()), status.RunID, status.Message}, source.Kind)...)
+		[]string{lasted, source.Kind},
+		[]string{source.Kind + "/" + source.Name, status.Queue, AcceleratorText(run, status.Canonical()), status.RunID, lasted, status.User},
+		model.Labels(status).Get, status.Message)...)
+}
+
+// activeSpan is from a run's first start to its end, or to now. It has no start if none is known.
+func activeSpan(run *v1alpha1.MLRun, now time.Time) (span model.Span) {
+	if span.To = cmp.Or(model.TimeOf(run.Status.EndedAt), now); len(run.Status.Attempts) > 0 {
+		span.From = model.TimeOf(run.Status.Attempts[0].StartedAt)
+	}
+	return span
+}
+
+// RunHeader returns the header of a list in CSV.
+func RunHeader(labels []string) []string {
+	header := []string{
+		"namespace", "name", "kind", "job", "user", "queue", "phase", "reason", "cluster", "attempts", "accelerators",
+		"submitted_at", "started_at", "ended_at", "duration_seconds", "run_id", "message",
+	}
+	for _, key := range labels {
+		header = append(header, "label:"+key)
+	}
+	return header
+}
+
+// RunRecord returns a run's cells under that header.
+func RunRecord(run *v1alpha1.MLRun, labels []string, now time.Time) []string {
+	status, source := &run.Status, run.Spec.Source
+	var started, ended, seconds string
+	if span := activeSpan(run, now); !span.From.IsZero() {
+		started, seconds = timestamp(span.From), strconv.Itoa(int(max(0, span.To.Sub(span.From).Seconds())))
+	}
+	if status.EndedAt != nil {
+		ended = timestamp(status.EndedAt.Time)
+	}
+	record := []string{
+		run.Namespace, run.Name, source.Kind, source.Name, status.User, status.Queue, string(status.Phase), string(status.Reason), Where(run),
+		strconv.Itoa(int(status.Totals.Attempts)), AcceleratorText(run, status.Canonical()), timestamp(source.CreatedAt.Time), started, ended, seconds, status.RunID, status.Message,
+	}
+	for _, key := range labels {
+		record = append(record, model.Labels(status)[key])
+	}
+	return record
 }
 
 // AddDeleted adds the row of a run that is gone.
 func (t *RunTable) AddDeleted(run *v1alpha1.MLRun) {
-	t.Row(t.columns(run.Namespace, []string{run.Name, "(deleted)"}, nil)...)
+	if t.Namespace {
+		t.Row(run.Namespace, run.Name, "(deleted)")
+	} else {
+		t.Row(run.Name, "(deleted)")
+	}
 }
 
 // Clusters prints the workers, with the number of live runs on each. Without counts, they show as unknown.

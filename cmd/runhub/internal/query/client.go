@@ -1,4 +1,4 @@
-// Package query reads MLRuns, and the hub's health, with a user's own credentials.
+// Package query reads MLRuns, the hub's history and its health, with a user's own credentials.
 package query
 
 import (
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -32,6 +33,7 @@ type Client struct {
 
 	manager      client.WithWatch
 	sources      dynamic.Interface
+	config       *rest.Config
 	server       string
 	hubNamespace string
 }
@@ -39,7 +41,7 @@ type Client struct {
 // New returns a client for a manager whose hub keeps its Lease in hubNamespace. It contacts nothing.
 func New(config *rest.Config, hubNamespace string) (*Client, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(v1alpha1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(v1alpha1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), corev1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	// A fixed mapper saves each command the round trips of discovery.
@@ -48,6 +50,7 @@ func New(config *rest.Config, hubNamespace string) (*Client, error) {
 	mapper.Add(own.WithKind("MLRun"), meta.RESTScopeNamespace)
 	mapper.Add(own.WithKind("WorkerCluster"), meta.RESTScopeRoot)
 	mapper.Add(coordinationv1.SchemeGroupVersion.WithKind("Lease"), meta.RESTScopeNamespace)
+	mapper.Add(corev1.SchemeGroupVersion.WithKind("ConfigMap"), meta.RESTScopeNamespace)
 	mapper.Add(namespaceKind(), meta.RESTScopeRoot)
 	manager, err := client.NewWithWatch(config, client.Options{Scheme: scheme, Mapper: mapper})
 	if err != nil {
@@ -57,7 +60,7 @@ func New(config *rest.Config, hubNamespace string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{Clock: clock.RealClock{}, manager: manager, sources: sources, server: config.Host, hubNamespace: hubNamespace}
+	c := &Client{Clock: clock.RealClock{}, manager: manager, sources: sources, config: config, server: config.Host, hubNamespace: hubNamespace}
 	if parsed, err := url.Parse(config.Host); err == nil {
 		c.server = parsed.Redacted()
 	}

@@ -30,10 +30,10 @@ func (c *Client) Find(ctx context.Context, namespace, name string) (*v1alpha1.ML
 func (c *Client) Overshadowed(ctx context.Context, run *v1alpha1.MLRun) []string {
 	var others []schema.GroupKind
 	source := run.Spec.Source
-	for other, err := range c.Runs(ctx, Filter{Namespace: run.Namespace, sourceLabel: model.ShortName(source.Name, model.MaxLabelValue)}) {
+	for other, err := range c.Runs(ctx, Filter{Namespace: run.Namespace, Job: source.Name}) {
 		if err != nil {
 			break
-		} else if kind := kinds.Of(other); other.Spec.Source.Name == source.Name && kind.RunsAs != kinds.Of(run).RunsAs && byAge(other, run) > 0 {
+		} else if kind := kinds.Of(other); kind.RunsAs != kinds.Of(run).RunsAs && byAge(other, run) > 0 {
 			others = append(others, kind.GroupKind())
 		}
 	}
@@ -53,12 +53,11 @@ func (c *Client) find(ctx context.Context, namespace, name string, earlier []*mo
 		}
 	}
 	var runs []*v1alpha1.MLRun
-	for run, err := range c.Runs(ctx, Filter{Namespace: namespace, sourceLabel: model.ShortName(t.name, model.MaxLabelValue)}) {
+	for run, err := range c.Runs(ctx, Filter{Namespace: namespace, Job: t.name}) {
 		if err != nil {
 			return nil, earlier, err
-		} else if run.Spec.Source.Name == t.name {
-			runs = append(runs, run)
 		}
+		runs = append(runs, run)
 	}
 	existing, err := c.existing(ctx, namespace, t, runs)
 	if err != nil {

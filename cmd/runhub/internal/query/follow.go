@@ -98,7 +98,7 @@ func (f *follower) listAndWatch(ctx context.Context) error {
 	} else if err := f.probe(ctx); err != nil {
 		return err
 	}
-	options := f.filter.scope()
+	options := scopeOf(f.filter)
 	options.Raw = &metav1.ListOptions{ResourceVersion: f.version, AllowWatchBookmarks: true}
 	watcher, err := f.manager.Watch(ctx, &v1alpha1.MLRunList{}, options)
 	if err != nil {
@@ -119,7 +119,7 @@ func (f *follower) listAndWatch(ctx context.Context) error {
 		case event.Type == watch.Bookmark:
 		case event.Type == watch.Deleted:
 			f.drop(Deleted, run)
-		case f.filter.matches(run):
+		case f.filter.Matches(run):
 			f.note(run)
 		default:
 			f.drop(Left, run)
@@ -130,7 +130,7 @@ func (f *follower) listAndWatch(ctx context.Context) error {
 
 // probe is needed because client-go turns a connection that is dropped into a watch that just ends.
 func (f *follower) probe(ctx context.Context) error {
-	options := f.filter.scope()
+	options := scopeOf(f.filter)
 	options.Limit = 1
 	if err := f.list(ctx, &v1alpha1.MLRunList{}, options); err != nil {
 		return f.explain(err, f.filter.Namespace)

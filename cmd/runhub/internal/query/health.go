@@ -43,7 +43,7 @@ func (c *Client) Health(ctx context.Context) *Health {
 	h := c.hubHealth(ctx)
 	var workers v1alpha1.WorkerClusterList
 	if err := c.list(ctx, &workers); apierrors.IsForbidden(err) {
-		h.WorkersErr = &Error{message: "you may not read WorkerClusters; ask an administrator for the ClusterRole runhub-fleet-viewer"}
+		h.WorkersErr = &Error{refused: true, message: "you may not read WorkerClusters; ask an administrator for the ClusterRole runhub-fleet-viewer"}
 	} else if err != nil {
 		h.WorkersErr = c.explainServer(err)
 	}
@@ -115,7 +115,7 @@ func OpenOn(run *v1alpha1.MLRun) (workers []string) {
 // WorkerWarnings says which of these workers the hub may not be seeing. The texts do not change with
 // time, so a view can show each once.
 func (h *Health) WorkerWarnings(workers []string) (warnings []string) {
-	if len(workers) > 0 && h.WorkersErr != nil {
+	if len(workers) > 0 && h.WorkersErr != nil && !isRefusal(h.WorkersErr) { // Most tenants may not, and can do nothing about it.
 		return []string{fmt.Sprintf("Cannot tell whether the hub sees the workers: %v.", h.WorkersErr)}
 	}
 	for _, worker := range workers {

@@ -46,7 +46,7 @@ func TestHealth(t *testing.T) {
 		"disconnected":          {held, worker("a", metav1.ConditionFalse, ago(60)), []string{"Runs on a may be stale: the hub is not connected to it (Why)"}, ago(60)},
 		"and then it stopped":   {lease("hub", ago(30)), worker("a", metav1.ConditionFalse, ago(60)), []string{"Lease has expired", "Runs on a"}, ago(60)},
 		"a removed worker":      {held, worker("b", metav1.ConditionTrue, ago(60)), []string{"(Removed)"}, time.Time{}},
-		"workers are forbidden": {held, refuse(http.StatusForbidden), []string{"runhub-fleet-viewer"}, now},
+		"workers are forbidden": {held, refuse(http.StatusForbidden), nil, now},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := scripted(t, exchange{"/namespaces/runhub-system/leases/runhub-hub", tc.lease}, exchange{"/workerclusters", tc.workers})

@@ -12,63 +12,34 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/api"
+	"runhub.dev/runhub/internal/model"
 )
 
 // pageSize is kubectl's. A page is all that is held in memory.
 const pageSize = 500
 
-// Phases returns the phases that this release knows, in the order of a run's life.
-func Phases() []v1alpha1.Phase {
-	return []v1alpha1.Phase{
-		v1alpha1.PhaseQueued, v1alpha1.PhaseDispatching, v1alpha1.PhaseStarting, v1alpha1.PhaseRunning, v1alpha1.PhaseRequeued,
-		v1alpha1.PhaseSuspended, v1alpha1.PhaseSucceeded, v1alpha1.PhaseFailed, v1alpha1.PhaseCancelled,
-	}
-}
+// Filter selects runs.
+type Filter = api.Filter
 
-// Filter selects runs. Its zero value selects all.
-type Filter struct {
-	// Namespace is empty for all.
-	Namespace string
-	// Name is an MLRun's.
-	Name string
-	// Labels are matched against the job's labels and the MLRun's own.
-	Labels labels.Selector
-	Phases []v1alpha1.Phase
-	// Cluster is the canonical attempt's.
-	Cluster string
-
-	sourceLabel string
-}
-
-// Narrows reports whether the filter leaves out any run of its namespace.
-func (f Filter) Narrows() bool {
-	return f.Labels != nil && !f.Labels.Empty() || f.Phases != nil || f.Cluster != "" || f.Name != ""
-}
-
-func (f Filter) matches(run *v1alpha1.MLRun) bool {
-	return (f.Phases == nil || slices.Contains(f.Phases, run.Status.Phase)) &&
-		(f.Cluster == "" || run.Status.Cluster == f.Cluster) &&
-		(f.Labels == nil || f.Labels.Matches(labels.Merge(run.Status.Labels, run.Labels)))
-}
-
-// scope is the part of the filter that no run can enter or leave.
-func (f Filter) scope() *client.ListOptions {
+// scopeOf is the part of the filter that no run can enter or leave.
+func scopeOf(f Filter) *client.ListOptions {
 	options := &client.ListOptions{Namespace: f.Namespace}
 	if f.Name != "" {
 		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", f.Name)
 	}
-	if f.sourceLabel != "" {
-		options.LabelSelector = labels.SelectorFromSet(labels.Set{v1alpha1.SourceNameLabel: f.sourceLabel})
+	if f.Job != "" {
+		options.LabelSelector = labels.SelectorFromSet(labels.Set{v1alpha1.SourceNameLabel: model.ShortName(f.Job, model.MaxLabelValue)})
 	}
 	return options
 }
 
-// shortcuts let the server leave out runs that would not match anyway.
-func (f Filter) shortcuts() (terms []fields.Selector) {
+// shortcutsOf returns what lets the server leave out runs that would not match anyway.
+func shortcutsOf(f Filter) (terms []fields.Selector) {
 	if f.Cluster != "" {
 		terms = append(terms, fields.OneTermEqualSelector("status.cluster", f.Cluster))
 	}
-	for _, phase := range Phases() {
+	for _, phase := range api.Phases() {
 		if f.Phases != nil && !slices.Contains(f.Phases, phase) {
 			terms = append(terms, fields.OneTermNotEqualSelector("status.phase", string(phase)))
 		}
@@ -79,9 +50,9 @@ func (f Filter) shortcuts() (terms []fields.Selector) {
 // Pages yields the matching runs a page at a time, by namespace and name. A page can be empty.
 func (c *Client) Pages(ctx context.Context, filter Filter) iter.Seq2[*v1alpha1.MLRunList, error] {
 	return func(yield func(*v1alpha1.MLRunList, error) bool) {
-		options := filter.scope()
+		options := scopeOf(filter)
 		options.Limit = pageSize
-		shortcuts := filter.shortcuts()
+		shortcuts := shortcutsOf(filter)
 		if filter.Name == "" && shortcuts != nil {
 			options.FieldSelector = fields.AndSelectors(shortcuts...)
 		}
@@ -102,7 +73,7 @@ func (c *Client) Pages(ctx context.Context, filter Filter) iter.Seq2[*v1alpha1.M
 				return
 			}
 			options.Continue = page.Continue
-			page.Items = slices.DeleteFunc(page.Items, func(run v1alpha1.MLRun) bool { return !filter.matches(&run) })
+			page.Items = slices.DeleteFunc(page.Items, func(run v1alpha1.MLRun) bool { return !filter.Matches(&run) })
 			for i := range page.Items {
 				tidy(&page.Items[i])
 			}

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/api"
 )
 
 const pageSize = 50
@@ -90,8 +90,8 @@ func (s search) run(runs []*summary) (r results) {
 	}
 	r.Total, r.Matches = len(runs), len(matches)
 	r.Clusters, r.Namespaces, r.openOn = sets.List(clusters.Delete("")), sets.List(namespaces.Delete("")), sets.List(openOn)
-	newer := sets.KeySet(counts).Delete(query.Phases()...).Delete("") // A later hub may know more phases.
-	for _, phase := range append(query.Phases(), sets.List(newer)...) {
+	newer := sets.KeySet(counts).Delete(api.Phases()...).Delete("") // A later hub may know more phases.
+	for _, phase := range append(api.Phases(), sets.List(newer)...) {
 		r.Phases = append(r.Phases, phaseCount{phase, counts[phase]})
 	}
 	s.cut(matches, &r)

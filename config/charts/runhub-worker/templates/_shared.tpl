@@ -27,7 +27,7 @@ rules, which has further rules for ClusterRoles by their names.
 {{- end }}
 {{- end }}
 
-{{/* runhub.object renders one CRD, account, role or binding. A binding of the hub's is repeated for the subjects. */}}
+{{/* runhub.object renders one shipped object. A binding of the hub's is repeated for the subjects. */}}
 {{- define "runhub.object" }}
 {{- $values := .root.Values }}
 {{- $object := .object }}
@@ -67,7 +67,10 @@ app.kubernetes.io/name: {{ .name }}
 app.kubernetes.io/part-of: runhub
 {{- end }}
 
-{{/* runhub.deployment also takes args, and optionally annotations and a volume for /etc/runhub. */}}
+{{/*
+runhub.deployment also takes args, and optionally annotations, a volume for /etc/runhub, and the port of
+an API. With a claim, which is the spec of one for /var/lib/runhub, it renders a StatefulSet.
+*/}}
 {{- define "runhub.deployment" }}
 {{- $values := .root.Values }}
 {{- $image := required "set image to where you pushed it; `make dist` builds it" $values.image }}
@@ -76,15 +79,25 @@ app.kubernetes.io/part-of: runhub
 {{- end }}
 ---
 apiVersion: apps/v1
-kind: Deployment
+kind: {{ ternary "Deployment" "StatefulSet" (empty .claim) }}
 metadata:
   {{- include "runhub.metadata" . | nindent 2 }}
 spec:
   replicas: {{ $values.replicas }}
   # A new pod gets time to fill its caches from every cluster before an old one goes.
   minReadySeconds: 30
+  {{- with .claim }}
+  serviceName: {{ $.name }}
+  # A replica whose disk is stuck must not keep the others from starting.
+  podManagementPolicy: Parallel
+  volumeClaimTemplates:
+  - metadata: {name: state}
+    spec:
+      {{- toYaml . | nindent 6 }}
+  {{- else }}
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  {{- end }}
   selector:
     matchLabels: {app.kubernetes.io/name: {{ .name }}}
   template:
@@ -101,13 +114,24 @@ spec:
         runAsNonRoot: true
         runAsUser: 65532
         runAsGroup: 65532
+        {{- if .claim }}
+        fsGroup: 65532
+        {{- end }}
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: {{ .name }}
         image: {{ quote $image }}
         args:
         {{- concat .args (list "--metrics-bind-address=:8080" "--health-probe-bind-address=:8081") $values.extraArgs | toYaml | nindent 8 }}
+        {{- if .claim }}
+        # So that backup, restore and doctor find the history too.
+        env:
+        - {name: STATE_DIRECTORY, value: /var/lib/runhub}
+        {{- end }}
         ports:
+        {{- with .port }}
+        - {name: https, containerPort: {{ . }}}
+        {{- end }}
         - {name: metrics, containerPort: 8080}
         - {name: health, containerPort: 8081}
         # The port opens only after the checks at start-up, which wait for the API server.
@@ -131,6 +155,9 @@ spec:
       {{- with .volume }}
         volumeMounts:
         - {name: config, mountPath: /etc/runhub, readOnly: true}
+        {{- if $.claim }}
+        - {name: state, mountPath: /var/lib/runhub}
+        {{- end }}
       volumes:
       - name: config
         {{- toYaml . | nindent 8 }}
@@ -140,7 +167,7 @@ spec:
       - topologyKey: {{ . }}
         maxSkew: 1
         whenUnsatisfiable: ScheduleAnyway
-        matchLabelKeys: [pod-template-hash]
+        matchLabelKeys: [{{ ternary "pod-template-hash" "controller-revision-hash" (empty $.claim) }}]
         labelSelector:
           matchLabels: {app.kubernetes.io/name: {{ $.name }}}
       {{- end }}

@@ -1,6 +1,6 @@
 # Copied from config/rbac/manager.yaml by make generate. DO NOT EDIT.
 # On the manager the hub reads each kind of job, Kueue's objects, ClusterProfiles and namespaces, and writes
-# only its own kinds, Events and its Lease.
+# only its own kinds, Events, its Lease and its address.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -48,6 +48,21 @@ rules:
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create, patch]
+# The manager says who a reader of the history is, and what they may see.
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [extension-apiserver-authentication]
+  verbs: [get]
+# A job's submitter is trusted only while the policy that stamps it is bound.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
+  verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -71,6 +86,10 @@ rules:
   resourceNames: [runhub-hub]
   verbs: [get, update]
 - apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [runhub-hubs]
+  verbs: [get, update]
+- apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
 ---
@@ -82,3 +101,11 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: runhub-hub-lease}
 subjects:
 - {kind: ServiceAccount, name: runhub-hub, namespace: runhub-system}
+---
+# Each hub publishes its address and its CA here. Commands send their users' credentials there, so
+# nobody but hubs and administrators may write it.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: runhub-hubs
+  namespace: runhub-system

@@ -85,7 +85,7 @@ spec:
                   createdAt:
                     description: |-
                       createdAt is the source's creationTimestamp. For a kind that is known only by its Workloads, it
-                      is the first one's.
+                      is the first one's. Without a uid, it is that of the copy that the run was made from.
                     format: date-time
                     type: string
                   kind:
@@ -98,8 +98,9 @@ spec:
                     maxLength: 253
                     type: string
                   uid:
-                    description: uid is the source's UID. A recreated job has a new
-                      one, and so a new MLRun.
+                    description: |-
+                      uid is the source's UID. A recreated job has a new one, and so a new MLRun. It is empty if no
+                      hub saw the job, and the run was made from a spoke's report.
                     maxLength: 128
                     type: string
                 required:
@@ -776,6 +777,32 @@ spec:
                   changed.
                 format: date-time
                 type: string
+              labelChanges:
+                description: |-
+                  labelChanges say what those two were before, oldest first, so that a new label moves no earlier
+                  hour. The MLRun has the latest 8, and the history has all.
+                items:
+                  description: LabelChange is a change to the labels that say who
+                    pays for a run.
+                  properties:
+                    at:
+                      description: at is when a hub saw it. The new labels count from
+                        then.
+                      format: date-time
+                      type: string
+                    previous:
+                      additionalProperties:
+                        type: string
+                      description: previous has the earlier value of each label that
+                        changed. It is empty for one that was added.
+                      type: object
+                  required:
+                  - at
+                  - previous
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
               labels:
                 additionalProperties:
                   type: string
@@ -805,6 +832,14 @@ spec:
                   alone is written at most once a minute.
                 maxLength: 1024
                 type: string
+              namespaceLabels:
+                additionalProperties:
+                  type: string
+                description: |-
+                  namespaceLabels are those of the hub's teamLabels that the namespace had while the run lasted.
+                  Each stands in for a label that the job lacks.
+                maxProperties: 64
+                type: object
               phase:
                 description: |-
                   phase is Queued, Dispatching, Starting, Running, Requeued or Suspended, and finally
@@ -1025,6 +1060,11 @@ spec:
                     - through
                     type: object
                 type: object
+              user:
+                description: user is who submitted the job. It is known only where
+                  runhub's admission policy has stamped it.
+                maxLength: 253
+                type: string
               waitingFor:
                 description: |-
                   waitingFor lists the workers that the run waits for, if its message quotes them or no copy has

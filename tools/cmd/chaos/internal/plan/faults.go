@@ -13,20 +13,18 @@ const Manager = "manager"
 // Part is a kind of thing that can break.
 type Part string
 
-// The parts. Which hub is the leader is looked up when a fault begins.
+// The parts.
 const (
 	APIServer Part = "API server"
 
 	// These count as the manager's.
-	Leader      Part = "leader"
-	Standby     Part = "standby"
-	LeaderLink  Part = "leader's link"
-	StandbyLink Part = "standby's link"
+	Hub         Part = "hub"
+	ManagerLink Part = "hub's link to the manager"
 
 	// These are a worker's.
-	Spoke     Part = "spoke"
-	HubLinks  Part = "both hubs' links"
-	KueueLink Part = "Kueue's link"
+	Spoke      Part = "spoke"
+	WorkerLink Part = "hub's link to the worker"
+	KueueLink  Part = "Kueue's link"
 )
 
 // Harm is how a part breaks.
@@ -60,47 +58,43 @@ func deck(cluster string) (faults []Fault) {
 	}
 	add(APIServer, Kill)
 	if cluster == Manager {
-		add(Leader, Kill, Kill, Kill, Kill, Kill)
-		add(Standby, Kill)
-		add(LeaderLink, Cut, Hang)
-		add(StandbyLink, Cut)
+		add(Hub, Kill, Kill, Kill, Kill, Kill)
+		add(ManagerLink, Cut, Hang)
 	} else {
 		add(Spoke, Kill, Kill)
-		add(HubLinks, Cut, Hang)
+		add(WorkerLink, Cut, Hang)
 		add(KueueLink, Cut, Hang)
 	}
 	return faults
 }
 
-// drawFaults gives each cluster a stream of its own, so the faults of different clusters overlap.
+// drawFaults deals each cluster whole decks, so that ten minutes hold each fault at least once. The cluster
+// whose last fault began first is dealt the next, so the faults of different clusters overlap.
 func drawFaults(seed uint64, duration time.Duration) (faults []Fault) {
-	for i, cluster := range clusters() {
-		faults = append(faults, deal(rand.New(rand.NewPCG(seed, uint64(2+i))), cluster, duration)...)
+	r, hands, lastAt := rand.New(rand.NewPCG(seed, 2)), map[string][]Fault{}, map[string]time.Duration{}
+	for {
+		cluster := slices.MinFunc(clusters(), func(a, b string) int { return cmp.Compare(lastAt[a], lastAt[b]) })
+		if lastAt[cluster] >= duration {
+			break
+		}
+		if len(hands[cluster]) == 0 {
+			hand := deck(cluster)
+			r.Shuffle(len(hand), func(i, j int) { hand[i], hand[j] = hand[j], hand[i] })
+			hands[cluster] = hand
+		}
+		fault := hands[cluster][0]
+		fault.At, fault.Lasts = max(lastAt[cluster], earliest(fault, faults))+between(r, time.Second, 6*time.Second), drawLength(r, fault.Part)
+		hands[cluster], lastAt[cluster], faults = hands[cluster][1:], fault.At, append(faults, fault)
 	}
 	slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Compare(a.At, b.At) })
-	return faults
-}
-
-// deal goes through whole decks, so that ten minutes hold each fault at least once.
-func deal(r *rand.Rand, cluster string, duration time.Duration) (faults []Fault) {
-	for at := time.Duration(0); ; {
-		next := deck(cluster)
-		r.Shuffle(len(next), func(i, j int) { next[i], next[j] = next[j], next[i] })
-		for _, fault := range next {
-			if at = max(at, earliest(fault, faults)) + between(r, time.Second, 6*time.Second); at >= duration {
-				return faults
-			}
-			fault.At, fault.Lasts = at, drawLength(r, fault.Part)
-			faults = append(faults, fault)
-		}
-	}
+	return slices.DeleteFunc(faults, func(f Fault) bool { return f.At >= duration })
 }
 
 func drawLength(r *rand.Rand, part Part) time.Duration {
 	// On both sides of Kueue's 10 s for a lost worker, and of the Leases' 15 s.
 	least, most := time.Second, 25*time.Second
-	if part == Leader {
-		least = headStart
+	if part == Hub {
+		least, most = 15*time.Second, 45*time.Second // Long enough for JobSets to come, run and go.
 	}
 	if part == APIServer {
 		most = 5 * time.Second // Its start-up adds to that.

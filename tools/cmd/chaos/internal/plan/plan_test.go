@@ -32,7 +32,7 @@ func TestTenMinutesAreHard(t *testing.T) {
 		}
 		kills, during := 0, map[Part]bool{}
 		for _, kill := range p.Faults {
-			if kill.Part != Leader {
+			if kill.Part != Hub {
 				continue
 			}
 			kills++
@@ -40,8 +40,8 @@ func TestTenMinutesAreHard(t *testing.T) {
 				during[f.Part] = during[f.Part] || f.At < kill.mendedAt() && kill.At < f.mendedAt()
 			}
 		}
-		if kills < 6 || !during[Spoke] || !during[HubLinks] {
-			t.Errorf("seed %d kills the leader %d times, during %v; want 6, with a spoke down and with a worker cut off", seed, kills, during)
+		if kills < 5 || !during[KueueLink] || !during[WorkerLink] {
+			t.Errorf("seed %d kills the hub %d times, during %v; want 5, with a worker cut off from it and from Kueue", seed, kills, during)
 		}
 	}
 }

@@ -2,24 +2,16 @@ package plan
 
 import "time"
 
-// The hub can record only what somebody saw, and lived to write down. A cluster has two such
-// witnesses: the manager has the leader and the standby, and a worker has the hubs and its spoke. A
-// standby's own sight of a worker adds none, since it writes nothing while the leader is well.
-//
-// So no two faults take both witnesses of a cluster. The restart of an API server does that by
-// itself, and nothing is deleted there until they are back.
-
+// There is one hub, and nothing watches the manager while that is down or cut off. What runhub promises
+// then rests on the spokes, so no two faults take both the hub's sight of a worker and its spoke. The
+// restart of a worker's API server does that by itself, and nothing is deleted there until they are back.
 const (
 	// Recovery is how long after a fault is mended its witness counts again. In that time a new
 	// process lists every cluster, and the other witness writes down what it alone has seen.
 	Recovery = 15 * time.Second
-	// Relist is how long after a restarted API server is ready nothing is deleted on its cluster. The
+	// Relist is how long after a worker's restarted API server is ready nothing is deleted there. The
 	// server cannot replay what a watch missed, so only what lasts until the next list is seen.
 	Relist = 15 * time.Second
-	// headStart is the least that a killed leader stays down. Its successor would otherwise race the
-	// standby for the Lease, and might win it without knowing what happened in between. A candidate
-	// looks at the Lease every 4.4 s or sooner: once to see the last renewal, and once to take it.
-	headStart = 10 * time.Second
 	// serverStart is about how long an API server takes to be ready. The trial waits for the real thing.
 	serverStart = 5 * time.Second
 )
@@ -28,8 +20,12 @@ const (
 func Clash(a, b Fault) bool {
 	switch {
 	case a.Cluster != b.Cluster:
+		return a.Part == Spoke && b.Cluster == Manager || b.Part == Spoke && a.Cluster == Manager
+	case a.Part == b.Part:
+		return true
+	case a.Cluster == Manager:
 		return false
-	case a.Part == b.Part, a.Part == APIServer, b.Part == APIServer:
+	case a.Part == APIServer, b.Part == APIServer:
 		return true // A worker's restart holds Kueue's link too, since Kueue deletes copies.
 	}
 	return a.Part != KueueLink && b.Part != KueueLink // Every other fault takes a witness.

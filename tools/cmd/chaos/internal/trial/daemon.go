@@ -35,42 +35,38 @@ type daemon struct {
 	start   starter
 	// kills carries orders to kill it, each with how long it is to stay down.
 	kills chan time.Duration
-	// ready offers the address of its metrics while a process is ready.
-	ready chan string
+	// ready can be received from while a process is ready.
+	ready chan struct{}
 }
 
 // starter returns a process once that is ready.
-type starter func(context.Context) (process *sandbox.Process, metricsAddress string, err error)
+type starter func(context.Context) (*sandbox.Process, error)
 
 func (t *trial) addDaemons(hubEnv ...string) {
 	newDaemon := func(name, kind string, home *sandbox.Cluster, start starter) *daemon {
-		return &daemon{name, kind, home, t.journal, start, make(chan time.Duration), make(chan string)}
+		return &daemon{name, kind, home, t.journal, start, make(chan time.Duration), make(chan struct{})}
 	}
-	for i := range t.hubs {
-		options := sandbox.HubOptions{
-			Name: fmt.Sprintf("hub-%d", i+1), Binary: filepath.Join(t.Bin, "runhub"), Config: fmt.Sprintf(hubConfig, t.cloud.Endpoint()), Env: hubEnv,
+	options := sandbox.HubOptions{Name: hubKind, Binary: filepath.Join(t.Bin, "runhub"), Config: fmt.Sprintf(hubConfig, t.cloud.Endpoint()), Env: hubEnv}
+	t.hub = newDaemon(options.Name, hubKind, t.fleet.Manager, func(ctx context.Context) (*sandbox.Process, error) {
+		hub, err := t.fleet.StartHub(ctx, options)
+		if err != nil {
+			return nil, err
 		}
-		t.hubs[i] = newDaemon(options.Name, hubKind, t.fleet.Manager, func(ctx context.Context) (*sandbox.Process, string, error) {
-			hub, err := t.fleet.StartHub(ctx, options)
-			if err != nil {
-				return nil, "", err
-			}
-			return hub.Process, hub.MetricsAddress, nil
-		})
-	}
+		return hub.Process, nil
+	})
 	for _, worker := range t.fleet.Workers {
-		t.spokes[worker.Name] = newDaemon(worker.Name+"-spoke", spokeKind, worker, func(ctx context.Context) (*sandbox.Process, string, error) {
+		t.spokes[worker.Name] = newDaemon(worker.Name+"-spoke", spokeKind, worker, func(ctx context.Context) (*sandbox.Process, error) {
 			spoke, err := worker.StartSpoke(ctx, filepath.Join(t.Bin, "runhub-spoke"))
 			if err != nil {
-				return nil, "", err
+				return nil, err
 			}
-			return spoke.Process, spoke.MetricsAddress, nil
+			return spoke.Process, nil
 		})
 	}
 }
 
 func (t *trial) daemons() []*daemon {
-	return slices.Concat(t.hubs[:], slices.Collect(maps.Values(t.spokes)))
+	return slices.AppendSeq([]*daemon{t.hub}, maps.Values(t.spokes))
 }
 
 // kill waits for a process that is ready, and has that killed.
@@ -85,14 +81,14 @@ func (d *daemon) kill(ctx context.Context, stayDown time.Duration) error {
 	}
 }
 
-func (d *daemon) awaitReady(ctx context.Context) (metricsAddress string, err error) {
+func (d *daemon) awaitReady(ctx context.Context) error {
 	select {
-	case metricsAddress = <-d.ready:
-		return metricsAddress, nil
+	case <-d.ready:
+		return nil
 	case <-time.After(patience):
-		return "", fmt.Errorf("%s does not start", d.name)
+		return fmt.Errorf("%s does not start", d.name)
 	case <-ctx.Done():
-		return "", ctx.Err()
+		return ctx.Err()
 	}
 }
 
@@ -101,15 +97,14 @@ func (d *daemon) restart(ctx context.Context, stayDown time.Duration) error {
 	if err := d.kill(ctx, stayDown); err != nil {
 		return err
 	}
-	_, err := d.awaitReady(ctx)
-	return err
+	return d.awaitReady(ctx)
 }
 
 func (d *daemon) supervise(ctx context.Context) {
 	for ctx.Err() == nil {
 		stayDown := time.Second
-		if process, metricsAddress, err := d.start(ctx); err == nil {
-			stayDown = d.attend(ctx, process, metricsAddress)
+		if process, err := d.start(ctx); err == nil {
+			stayDown = d.attend(ctx, process)
 		} else if ctx.Err() == nil {
 			d.journal.count("Starts of a " + d.kind + " that failed, and were repeated")
 		}
@@ -118,11 +113,11 @@ func (d *daemon) supervise(ctx context.Context) {
 }
 
 // attend returns once the process has ended, with how long to wait for the next.
-func (d *daemon) attend(ctx context.Context, process *sandbox.Process, metricsAddress string) (stayDown time.Duration) {
+func (d *daemon) attend(ctx context.Context, process *sandbox.Process) (stayDown time.Duration) {
 	defer process.Kill()
 	for {
 		select {
-		case d.ready <- metricsAddress:
+		case d.ready <- struct{}{}:
 		case stayDown = <-d.kills:
 			return stayDown
 		case <-ctx.Done():
@@ -151,7 +146,7 @@ func (t *trial) checkLogs() error {
 	if err != nil {
 		return err
 	}
-	ours, crash := regexp.MustCompile(`^(hub-\d|.*-spoke)\.log`), regexp.MustCompile(`panic|fatal error`)
+	ours, crash := regexp.MustCompile(`^(hub|.*-spoke)\.log`), regexp.MustCompile(`panic|fatal error`)
 	for _, file := range files {
 		if !ours.MatchString(file.Name()) {
 			continue

@@ -46,6 +46,9 @@ func (t *trial) injectFaults(ctx context.Context) error {
 				t.journal.count("Faults that began during another")
 			}
 			defer underWay.Add(-1)
+			if fault.Cluster == plan.Manager {
+				defer t.witness.managerUnwatched()()
+			}
 			if err := t.inject(ctx, fault); err != nil {
 				return fmt.Errorf("%s: %w", fault, err)
 			}
@@ -66,63 +69,42 @@ func (t *trial) reach(ctx context.Context, at time.Duration) error {
 func (t *trial) inject(ctx context.Context, fault plan.Fault) (err error) {
 	cluster := t.cluster(fault.Cluster)
 	switch fault.Part {
-	case plan.Leader, plan.Standby, plan.LeaderLink, plan.StandbyLink:
-		err = t.harmHub(ctx, fault)
+	case plan.Hub:
+		return t.hub.restart(ctx, fault.Lasts)
 	case plan.Spoke:
 		return t.spokes[fault.Cluster].restart(ctx, fault.Lasts)
-	case plan.HubLinks:
-		return breakLinks(ctx, cluster, fault, t.hubs[0].name, t.hubs[1].name)
+	case plan.ManagerLink, plan.WorkerLink:
+		return breakLink(ctx, cluster, fault, t.hub.name)
 	case plan.KueueLink:
-		err = breakLinks(ctx, cluster, fault, sandbox.KueueClient)
+		err = breakLink(ctx, cluster, fault, sandbox.KueueClient)
 	case plan.APIServer:
 		err = t.restartAPIServer(ctx, cluster, fault.Lasts)
 	}
+	if err != nil || cluster == t.fleet.Manager {
+		return err
+	}
+	return t.reconnectKueue(ctx, cluster.Name)
+}
+
+func breakLink(ctx context.Context, to *sandbox.Cluster, fault plan.Fault, client string) error {
+	link, err := to.Link(client)
 	if err != nil {
 		return err
 	}
-	if cluster != t.fleet.Manager {
-		return t.reconnectKueue(ctx, cluster.Name)
-	}
-	_, _, err = t.roles(ctx) // The Lease may have yet to pass.
-	return err
-}
-
-func (t *trial) harmHub(ctx context.Context, fault plan.Fault) error {
-	hub, standby, err := t.roles(ctx)
-	if err != nil {
-		return err
-	}
-	if fault.Part == plan.Standby || fault.Part == plan.StandbyLink {
-		hub = standby
-	}
-	t.journal.say("%s: that is %s", fault.Cluster, hub.name)
-	if fault.Harm == plan.Kill {
-		return hub.restart(ctx, fault.Lasts)
-	}
-	return breakLinks(ctx, t.fleet.Manager, fault, hub.name)
-}
-
-func breakLinks(ctx context.Context, to *sandbox.Cluster, fault plan.Fault, clients ...string) error {
-	for _, name := range clients {
-		link, err := to.Link(name)
-		if err != nil {
-			return err
-		}
-		defer link.Restore()
-		if fault.Harm == plan.Cut {
-			link.Cut()
-		} else {
-			link.Hang()
-		}
+	defer link.Restore()
+	if fault.Harm == plan.Cut {
+		link.Cut()
+	} else {
+		link.Hang()
 	}
 	return pause(ctx, fault.Lasts)
 }
 
-// restartAPIServer keeps the trial, and on a worker Kueue, from deleting what nobody is watching.
+// restartAPIServer keeps the trial and Kueue from deleting a copy that nobody is watching.
 func (t *trial) restartAPIServer(ctx context.Context, cluster *sandbox.Cluster, stayDown time.Duration) error {
-	t.watched[cluster.Name].Lock()
-	defer t.watched[cluster.Name].Unlock()
 	if cluster != t.fleet.Manager {
+		t.watched[cluster.Name].Lock()
+		defer t.watched[cluster.Name].Unlock()
 		link, err := cluster.Link(sandbox.KueueClient)
 		if err != nil {
 			return err

@@ -80,7 +80,7 @@ func (t *trial) checkQuiet(ctx context.Context) error {
 	if err := pause(ctx, quietFor); err != nil {
 		return err
 	}
-	t.journal.say("Restarting the hubs and the spokes, which must write nothing")
+	t.journal.say("Restarting the hub and the spokes, which must write nothing")
 	killedAt := time.Now()
 	for _, d := range t.daemons() {
 		if err := d.kill(ctx, 0); err != nil {
@@ -124,7 +124,8 @@ func (t *trial) gather(ctx context.Context) (e verdict.Evidence, err error) {
 	err = persist(ctx, func(ctx context.Context) error {
 		var runs v1alpha1.MLRunList
 		errs := []error{t.fleet.Manager.Client.List(ctx, &runs)}
-		e = verdict.Evidence{Runs: runs.Items, CloudRuns: t.cloud.Runs()}
+		filed, err := t.filedRuns()
+		e, errs = verdict.Evidence{Runs: runs.Items, Filed: filed, CloudRuns: t.cloud.Runs()}, append(errs, err)
 		for _, worker := range t.fleet.Workers {
 			var reports spokeapi.JobSetReportList
 			errs = append(errs, worker.Client.List(ctx, &reports))

@@ -38,13 +38,14 @@ type Options struct {
 type trial struct {
 	Options
 	plan    plan.Plan
+	box     *sandbox.Sandbox
 	fleet   *sandbox.Fleet
 	cloud   *emulator.Server
 	witness *witness
 	journal *journal
-	hubs    [2]*daemon
+	hub     *daemon
 	spokes  map[string]*daemon // By cluster.
-	// watched has a lock for each cluster. A deletion shares it, and a restart of the API server holds it.
+	// watched has a lock for each cluster. A deletion shares it, and a restart of a worker's API server holds it.
 	watched map[string]*sync.RWMutex
 	began   time.Time
 }
@@ -60,6 +61,7 @@ func Run(ctx context.Context, p plan.Plan, options Options) (err error) {
 		return err
 	}
 	defer box.Stop()
+	t.box = box
 	if t.fleet, err = box.StartFleet(ctx); err != nil {
 		return err
 	}
@@ -91,13 +93,7 @@ func Run(ctx context.Context, p plan.Plan, options Options) (err error) {
 	if err := t.awaitLeaders(ctx, time.Time{}); err != nil {
 		return err
 	}
-	if _, _, err := t.roles(ctx); err != nil {
-		return err
-	}
 	if err := t.storm(ctx); err != nil {
-		return err
-	}
-	if err := t.countTakeovers(ctx); err != nil {
 		return err
 	}
 	return t.settle(ctx)

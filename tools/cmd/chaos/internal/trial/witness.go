@@ -33,6 +33,25 @@ type witness struct {
 	copies  map[types.UID]verdict.Copy
 	// finals has the first final phase of each MLRun that has had one.
 	finals map[types.UID]v1alpha1.Phase
+	// blindSpots are the spans in which the hub may have missed the manager's events.
+	blindSpots []blindSpot
+}
+
+// blindSpot has no end while its fault lasts.
+type blindSpot struct{ from, to time.Time }
+
+// managerUnwatched notes that a fault has begun, and returns what to call once that is mended.
+func (w *witness) managerUnwatched() (mended func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// A hub that is killed loses an end for which it was still gathering evidence.
+	i := len(w.blindSpots)
+	w.blindSpots = append(w.blindSpots, blindSpot{from: time.Now().Add(-quietFor)})
+	return func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.blindSpots[i].to = time.Now()
+	}
 }
 
 func newWitness(j *journal, started func(startedCopy)) *witness {
@@ -167,6 +186,12 @@ func (w *witness) job(name string) (source verdict.Source, running *verdict.Copy
 func (w *witness) all() (sources []verdict.Source, copies []verdict.Copy) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	for uid, s := range w.sources {
+		s.DeletedUnwatched = s.Deleted() && slices.ContainsFunc(w.blindSpots, func(spot blindSpot) bool {
+			return s.DeletedAt.After(spot.from) && (spot.to.IsZero() || s.DeletedAt.Before(spot.to))
+		})
+		w.sources[uid] = s
+	}
 	return slices.SortedFunc(maps.Values(w.sources), func(a, b verdict.Source) int { return cmp.Compare(a.Name, b.Name) }),
 		slices.SortedFunc(maps.Values(w.copies), func(a, b verdict.Copy) int {
 			return cmp.Or(cmp.Compare(a.Name, b.Name), a.CreatedAt.Compare(b.CreatedAt))

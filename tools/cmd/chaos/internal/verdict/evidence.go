@@ -20,8 +20,10 @@ type Evidence struct {
 	// Sources and Copies are the trial's own observations.
 	Sources []Source
 	Copies  []Copy
-	// The rest is what the hubs and the spokes wrote.
-	Runs      []v1alpha1.MLRun
+	// The rest is what the hub and the spokes wrote.
+	Runs []v1alpha1.MLRun
+	// Filed are the runs in the history.
+	Filed     []v1alpha1.MLRun
 	Reports   []spokeapi.JobSetReport
 	CloudRuns []emulator.Run
 }
@@ -32,6 +34,8 @@ type Source struct {
 	UID  types.UID
 	// SeenAt and DeletedAt are when the trial first saw it, and saw it go.
 	SeenAt, DeletedAt time.Time
+	// DeletedUnwatched is true if that was while the hub could not follow the manager, or just before.
+	DeletedUnwatched bool
 	// Result is its terminal condition or, failing that, its Workload's.
 	Result v1alpha1.Phase
 	// Orphaned is true if Kueue finished its Workload because it, or only its copy, was deleted.
@@ -40,6 +44,11 @@ type Source struct {
 
 // Deleted reports whether the JobSet has gone.
 func (s Source) Deleted() bool { return !s.DeletedAt.IsZero() }
+
+// has reports whether a run is the JobSet's. One that was made from a report has only its name.
+func (s Source) has(run v1alpha1.MLRun) bool {
+	return run.Spec.Source.UID == s.UID || run.Spec.Source.UID == "" && run.Spec.Source.Name == s.Name
+}
 
 // Over reports whether the JobSet will never run again.
 func (s Source) Over() bool { return s.Result != "" || s.Deleted() || s.Orphaned }

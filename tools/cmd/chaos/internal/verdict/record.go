@@ -4,15 +4,17 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-// shortLife is a life that fits in any takeover of the Lease.
+// shortLife is a life that fits in any outage of the hub.
 const shortLife = 15 * time.Second
 
 func (j *judge) checkRecord() {
 	for _, run := range j.Runs {
-		if !slices.ContainsFunc(j.Sources, func(s Source) bool { return s.UID == run.Spec.Source.UID }) {
+		if !slices.ContainsFunc(j.Sources, func(s Source) bool { return s.has(run) }) {
 			j.violate("MLRun %s is of no JobSet that was submitted", run.Name)
 		}
 	}
@@ -27,17 +29,37 @@ func (j *judge) checkRecord() {
 		if source.Deleted() && source.DeletedAt.Sub(source.SeenAt) < shortLife {
 			j.Counts["JobSets that lived less than "+shortLife.String()]++
 		}
-		switch runs := filter(j.Runs, func(r v1alpha1.MLRun) bool { return r.Spec.Source.UID == source.UID }); {
+		switch runs := filter(j.Runs, source.has); {
 		case len(runs) > 1:
 			j.Counts[doubled]++
 			j.violate("%s has %d MLRuns", source.Name, len(runs))
+		case len(runs) == 0 && len(started) == 0 && source.DeletedUnwatched:
+			j.Counts["JobSets that never started, and that no hub saw"]++
 		case len(runs) == 1:
+			if runs[0].Spec.Source.UID == "" {
+				j.Counts["MLRuns made from a report"]++
+			}
 			j.checkOutcome(source, &runs[0].Status, started)
 			j.checkAttempts(source, &runs[0].Status, started)
 		default:
 			j.Counts[lost]++
 			j.Counts[missed] += len(started)
 			j.violate("%s has no MLRun", source.Name)
+		}
+	}
+}
+
+// checkHistory expects what the MLRuns say, since none has been deleted or has too many attempts.
+func (j *judge) checkHistory() {
+	j.Counts["Runs in the history"] = len(j.Filed)
+	if len(j.Filed) != len(j.Runs) {
+		j.violate("the history has %d runs, and there are %d MLRuns", len(j.Filed), len(j.Runs))
+	}
+	for _, run := range j.Runs {
+		if !slices.ContainsFunc(j.Filed, func(filed v1alpha1.MLRun) bool {
+			return filed.Name == run.Name && equality.Semantic.DeepEqual(filed.Status, run.Status)
+		}) {
+			j.violate("the history differs from MLRun %s", run.Name)
 		}
 	}
 }
@@ -54,6 +76,7 @@ func (j *judge) checkOutcome(source Source, status *v1alpha1.MLRunStatus, starte
 	case !status.Phase.Final():
 		j.violate("%s is %s (%s), which is not final", source.Name, status.Phase, status.Reason)
 	case status.Phase == source.Result:
+	case status.Reason == v1alpha1.ReasonOutcomeUnknown && source.DeletedUnwatched:
 	case source.Result == "" && source.Over() && (status.Phase == v1alpha1.PhaseCancelled || copysOwn):
 	default:
 		j.violate("%s is %s (%s), but its result is %q (deleted: %t)", source.Name, status.Phase, status.Reason, source.Result, source.Deleted())

@@ -29,6 +29,7 @@ type Verdict struct {
 func Judge(e Evidence) Verdict {
 	j := &judge{Evidence: e, Verdict: Verdict{Counts: map[string]int{lost: 0, doubled: 0, missed: 0, active: 0}}}
 	j.checkRecord()
+	j.checkHistory()
 	j.checkCloud()
 	return j.Verdict
 }

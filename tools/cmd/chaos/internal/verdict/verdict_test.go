@@ -41,6 +41,7 @@ func TestJudge(t *testing.T) {
 	noRun := func(e *Evidence) { e.Runs, e.CloudRuns = nil, nil }
 	noAttempt := func(e *Evidence) { e.Runs[0].Status.Attempts, e.CloudRuns = nil, nil }
 	leftActive := func(e *Evidence) { e.CloudRuns[0].Phase, e.Copies[0].RivalRunID = "ACTIVE", e.CloudRuns[0].ID }
+	unwatched := func(e *Evidence) { e.Sources[0].DeletedUnwatched = true }
 	unknown := func(e *Evidence) {
 		e.Runs[0].Status.Phase, e.Runs[0].Status.Reason = v1alpha1.PhaseCancelled, v1alpha1.ReasonOutcomeUnknown
 	}
@@ -63,22 +64,30 @@ func TestJudge(t *testing.T) {
 		"only its copy deleted": {changes: []change{unknown, func(e *Evidence) {
 			e.Sources[0] = Source{Name: e.Sources[0].Name, UID: e.Sources[0].UID, Orphaned: true}
 		}}},
-		"a missed copy":        {changes: []change{noAttempt}, violation: "is no attempt", losses: []string{missed}},
-		"an inferred copy":     {changes: []change{noAttempt, inferred}, violation: "only inferred", losses: []string{missed}},
-		"seen and inferred":    {changes: []change{inferred}, violation: "only inferred"},
-		"an open attempt":      {changes: []change{func(e *Evidence) { attempt(e).EndedAt = nil }}, violation: "still open"},
-		"the wrong time":       {changes: []change{func(e *Evidence) { attempt(e).CreatedAt.Time = at(99) }}, violation: "created at"},
-		"the wrong run ID":     {changes: []change{func(e *Evidence) { attempt(e).RunID = "other" }}, violation: `run ID "other"`},
-		"the wrong region":     {changes: []change{func(e *Evidence) { e.CloudRuns[0].Region = "us-central1" }}, violation: "is filed as"},
-		"no cloud run":         {changes: []change{func(e *Evidence) { e.CloudRuns = nil }}, violation: "has no cloud run"},
-		"a second cloud run":   {changes: []change{func(e *Evidence) { e.CloudRuns = append(e.CloudRuns, e.CloudRuns[0]) }}, violation: "second cloud run"},
-		"left ACTIVE":          {changes: []change{leftActive}, violation: "still ACTIVE", losses: []string{active}},
-		"ACTIVE and untracked": {changes: []change{leftActive, func(e *Evidence) { e.Runs = nil }}, violation: "still ACTIVE", losses: []string{lost, missed, active}},
+		"made from a report":        {changes: []change{func(e *Evidence) { e.Runs[0].Spec.Source.UID = "" }}},
+		"lost with the hub down":    {changes: []change{noRun, unwatched}, violation: "has no MLRun", losses: []string{lost, missed}},
+		"never started, unseen":     {changes: []change{noRun, unwatched, func(e *Evidence) { e.Copies = nil }}},
+		"unknown with the hub down": {changes: []change{unknown, unwatched}},
+		"not in the history":        {changes: []change{func(e *Evidence) { e.Filed = []v1alpha1.MLRun{{}} }}, violation: "history differs"},
+		"a missed copy":             {changes: []change{noAttempt}, violation: "is no attempt", losses: []string{missed}},
+		"an inferred copy":          {changes: []change{noAttempt, inferred}, violation: "only inferred", losses: []string{missed}},
+		"seen and inferred":         {changes: []change{inferred}, violation: "only inferred"},
+		"an open attempt":           {changes: []change{func(e *Evidence) { attempt(e).EndedAt = nil }}, violation: "still open"},
+		"the wrong time":            {changes: []change{func(e *Evidence) { attempt(e).CreatedAt.Time = at(99) }}, violation: "created at"},
+		"the wrong run ID":          {changes: []change{func(e *Evidence) { attempt(e).RunID = "other" }}, violation: `run ID "other"`},
+		"the wrong region":          {changes: []change{func(e *Evidence) { e.CloudRuns[0].Region = "us-central1" }}, violation: "is filed as"},
+		"no cloud run":              {changes: []change{func(e *Evidence) { e.CloudRuns = nil }}, violation: "has no cloud run"},
+		"a second cloud run":        {changes: []change{func(e *Evidence) { e.CloudRuns = append(e.CloudRuns, e.CloudRuns[0]) }}, violation: "second cloud run"},
+		"left ACTIVE":               {changes: []change{leftActive}, violation: "still ACTIVE", losses: []string{active}},
+		"ACTIVE and untracked":      {changes: []change{leftActive, func(e *Evidence) { e.Runs = nil }}, violation: "still ACTIVE", losses: []string{lost, missed, active}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := faultless()
 			for _, change := range tc.changes {
 				change(&e)
+			}
+			if e.Filed == nil {
+				e.Filed = e.Runs
 			}
 			got := Judge(e)
 			if all := strings.Join(got.Violations, "\n"); !strings.Contains(all, tc.violation) || tc.violation == "" && all != "" {

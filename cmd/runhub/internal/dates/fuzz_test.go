@@ -1,4 +1,4 @@
-package usage
+package dates
 
 import (
 	"strconv"
@@ -18,7 +18,7 @@ func FuzzParseTime(f *testing.F) {
 	}
 	now := time.Date(2026, 4, 1, 12, 0, 0, 0, time.UTC)
 	f.Fuzz(func(t *testing.T, text string) {
-		got, err := ParseTime(text, now)
+		got, err := ParseTime(text, now, time.UTC)
 		if err != nil {
 			if !got.IsZero() || !strings.HasPrefix(err.Error(), strconv.Quote(text)) {
 				t.Errorf("got %v and %q, want only an error that quotes the text", got, err)
@@ -33,7 +33,7 @@ func FuzzParseTime(f *testing.F) {
 			t.Fatalf("%q is %v: %v", text, got, err)
 		}
 		for _, same := range []string{string(printed), " " + strings.ReplaceAll(text, " ", "\t ") + "\n"} {
-			if again, err := ParseTime(same, now); err != nil || !again.Equal(got) {
+			if again, err := ParseTime(same, now, time.UTC); err != nil || !again.Equal(got) {
 				t.Errorf("%q is %v, but %q is %v, %v", text, got, same, again, err)
 			}
 		}

@@ -1,4 +1,5 @@
-package usage
+// Package dates reads dates and times as people type them.
+package dates
 
 import (
 	"cmp"
@@ -8,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
-)
 
-const day = 24 * time.Hour
+	"runhub.dev/runhub/internal/usage"
+)
 
 var (
 	agoPattern = regexp.MustCompile(`^-?(\d{1,5}) ?(h|hours?|d|days?|w|weeks?)(?: ago)?$`)
@@ -22,13 +23,17 @@ var (
 	// unixPattern is what date(1) prints, with the year last.
 	unixPattern = regexp.MustCompile(`^([a-z]+ \d{1,2}) (\d\d:.*) (\d{4})$`)
 
-	errNotADate = errors.New("is not a date; write one such as 2026-03-31, 2026-03-31T09:00:00Z, \"31 Mar 2026\", today or 7d")
+	periodPattern  = regexp.MustCompile(`^(this|last|next)[ -](week|month|quarter|year)$`)
+	quarterPattern = regexp.MustCompile(`^(?:(\d{4})[-/ ]?q([1-4])|q([1-4])[-/ ]?(\d{4}))$`)
+
+	errNotADate = errors.New("is not a date; write one such as 2026-03-31, 2026-03-31T09:00:00Z, \"31 Mar 2026\", 2026-Q1, \"last month\" or 7d")
 )
 
 // ParseTime reads a date or a time. A date is its first instant, and without an offset both are in
-// UTC. It refuses what could be read in two ways.
-func ParseTime(text string, now time.Time) (time.Time, error) {
-	parsed, err := parseTime(strings.ToLower(strings.Join(strings.Fields(text), " ")), now.UTC())
+// the zone. It refuses what could be read in two ways.
+func ParseTime(text string, now time.Time, zone *time.Location) (time.Time, error) {
+	parsed, err := parseTime(strings.ToLower(strings.Join(strings.Fields(text), " ")), now.In(zone))
+	parsed = parsed.UTC()
 	if err == nil && (parsed.Year() < 0 || parsed.Year() > 9999) { // An offset can do that, and JSON cannot hold it.
 		err = errNotADate
 	}
@@ -39,15 +44,24 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 }
 
 func parseTime(text string, now time.Time) (time.Time, error) {
-	switch today := now.Truncate(day); text {
+	year, month, day := now.Date()
+	switch text {
 	case "now":
 		return now, nil
 	case "today":
-		return today, nil
+		return usage.Midnight(year, month, day, now.Location()), nil
 	case "yesterday":
-		return today.Add(-day), nil
+		return usage.Midnight(year, month, day-1, now.Location()), nil
 	case "tomorrow":
-		return today.Add(day), nil
+		return usage.Midnight(year, month, day+1, now.Location()), nil
+	}
+	if parts := periodPattern.FindStringSubmatch(text); parts != nil {
+		return startOf(parts[2], map[string]int{"last": -1, "next": 1}[parts[1]], now), nil
+	}
+	if parts := quarterPattern.FindStringSubmatch(text); parts != nil {
+		year, _ := strconv.Atoi(parts[1] + parts[4])
+		quarter, _ := strconv.Atoi(parts[2] + parts[3])
+		return usage.Midnight(year, time.Month(3*quarter-2), 1, now.Location()), nil
 	}
 	if parts := agoPattern.FindStringSubmatch(text); parts != nil {
 		count, _ := strconv.Atoi(parts[1])
@@ -60,14 +74,25 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 	text = unixPattern.ReplaceAllString(weekdayPattern.ReplaceAllString(text, ""), "$1 $3 $2")
 	parts := clockPattern.FindStringSubmatch(text)
 	if parts == nil {
-		return parseDate(text)
+		date, err := parseDate(text)
+		return usage.Midnight(date.Year(), date.Month(), date.Day(), now.Location()), err
 	}
 	date, err := parseDate(parts[1])
 	if err != nil {
 		return date, err
 	}
-	sinceMidnight, err := parseClock(parts[2], parts[3], parts[4], parts[5])
-	return date.Add(sinceMidnight), err
+	at, zone, err := parseClock(parts[2], parts[3], parts[4], parts[5])
+	return time.Date(date.Year(), date.Month(), date.Day(), at.Hour(), at.Minute(), at.Second(), at.Nanosecond(), cmp.Or(zone, now.Location())), err
+}
+
+// startOf returns the start of the present week, month, quarter or year, or of one so many later.
+func startOf(period string, later int, now time.Time) time.Time {
+	year, month, day := now.Date()
+	if period == "week" {
+		return usage.Midnight(year, month, day-usage.DaysSinceMonday(now)+7*later, now.Location())
+	}
+	months := map[string]time.Month{"month": 1, "quarter": 3, "year": 12}[period]
+	return usage.Midnight(year, month-(month-1)%months+months*time.Month(later), 1, now.Location())
 }
 
 func parseDate(text string) (time.Time, error) {
@@ -99,22 +124,21 @@ func parseYearLast(first, second, year string) (time.Time, error) {
 	return dayFirst, nil
 }
 
-// parseClock returns how long after midnight UTC a time of day is.
-func parseClock(clock, half, zone, offset string) (time.Duration, error) {
+// parseClock returns a time of day, and its zone if it names one.
+func parseClock(clock, half, zone, offset string) (at time.Time, _ *time.Location, err error) {
 	if zone != "" && zone != "z" && zone != "utc" && zone != "gmt" {
-		return 0, errors.New("is ambiguous, as the names of time zones repeat; write an offset, such as +02:00, or Z")
+		return at, nil, errors.New("is ambiguous, as the names of time zones repeat; write an offset, such as +02:00, or Z")
 	}
 	layouts := []string{"15:04", "15:04:05"}
 	if half != "" {
 		layouts = []string{"3:04pm", "3:04:05pm"}
 	}
-	at, err := parseAny(clock+half, layouts...)
-	if err != nil {
-		return 0, err
+	if at, err = parseAny(clock+half, layouts...); err != nil || zone+offset == "" {
+		return at, nil, err
 	}
 	ahead, err := parseAny(cmp.Or(offset, "+00"), "-07", "-0700", "-07:00")
 	_, seconds := ahead.Zone()
-	return at.Sub(at.Truncate(day)) - time.Duration(seconds)*time.Second, err
+	return at, time.FixedZone("", seconds), err
 }
 
 func parseAny(text string, layouts ...string) (time.Time, error) {

@@ -1,4 +1,4 @@
-package usage
+package dates
 
 import (
 	"strings"
@@ -26,7 +26,7 @@ func TestParseTime(t *testing.T) {
 		"2026-04-03T23:30:00Z": {"7d", "-7d", "1w", "168h", "7 days ago"},
 	} {
 		for _, text := range spellings {
-			if got, err := ParseTime(text, now); err != nil || got.Format(time.RFC3339) != want {
+			if got, err := ParseTime(text, now, time.UTC); err != nil || got.Format(time.RFC3339) != want {
 				t.Errorf("%q is %v, %v; want %s", text, got, err, want)
 			}
 		}
@@ -41,8 +41,31 @@ func TestParseTimeRefuses(t *testing.T) {
 		"is not a date":                  {"", "soon", "2026", "46112", "3m", "31 Mar", "2026-02-30", "2026-31-03", "13/13/2026", "2026-03-31 25:00", "2026-03-31 13:00 pm"},
 	} {
 		for _, text := range spellings {
-			if got, err := ParseTime(text, at(0)); err == nil || !strings.Contains(err.Error(), why) {
+			if got, err := ParseTime(text, time.Unix(0, 0), time.UTC); err == nil || !strings.Contains(err.Error(), why) {
 				t.Errorf("%q is %v, %v; want an error with %q", text, got, err, why)
+			}
+		}
+	}
+}
+
+func TestPeriodsAndZones(t *testing.T) {
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	if err != nil {
+		t.Fatal(err)
+	}
+	now := time.Date(2026, 3, 31, 22, 30, 0, 0, time.UTC) // In Berlin it is Wednesday, the 1st of April.
+	for want, spellings := range map[string][]string{
+		"2026-04-01T00:00:00+02:00": {"today", "this month", "This Quarter", "2026-Q2", "q2 2026", "2026Q2", "2026-04-01"},
+		"2026-03-01T00:00:00+01:00": {"last month", "last-month", "2026-03"},
+		"2026-01-01T00:00:00+01:00": {"last quarter", "this year", "Q1/2026"},
+		"2025-01-01T00:00:00+01:00": {"last year"},
+		"2026-07-01T00:00:00+02:00": {"next quarter"},
+		"2026-03-23T00:00:00+01:00": {"last week"},
+		"2026-03-29T09:00:00+02:00": {"2026-03-29 09:00", "2026-03-29T07:00Z", "2026-03-29 03:00 -04"},
+	} {
+		for _, text := range spellings {
+			if got, err := ParseTime(text, now, berlin); err != nil || got.In(berlin).Format(time.RFC3339) != want {
+				t.Errorf("%q is %v, %v; want %s", text, got, err, want)
 			}
 		}
 	}

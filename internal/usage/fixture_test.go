@@ -43,7 +43,7 @@ func newRun(submitted, ended int, attempts ...v1alpha1.Attempt) testRun {
 	}
 	run := &v1alpha1.MLRun{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "vision"},
-		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{Kind: "JobSet", CreatedAt: *stamp(submitted)}},
+		Spec:       v1alpha1.MLRunSpec{Source: v1alpha1.Source{Kind: "JobSet", UID: "job", CreatedAt: *stamp(submitted)}},
 		Status: v1alpha1.MLRunStatus{
 			Phase: v1alpha1.PhaseSucceeded, EndedAt: end(ended), Attempts: attempts, CanonicalAttempt: int32(len(attempts)),
 			PodSets: []v1alpha1.PodSet{{Pods: 2, Accelerator: v1alpha1.Accelerator{Resource: "google.com/tpu", Type: "v6e", PerPod: 4}}, {Pods: 1}},
@@ -61,8 +61,8 @@ func (r testRun) trimmed(from, until, hours int) testRun {
 }
 
 // tally has the window from 10 to 20, at hour 30. The hub has seen every cluster up to seenUntil.
-func tally(by Grouping, seenUntil int) *Tally {
-	return &Tally{Window: model.Span{From: at(10), To: at(20)}, By: by, Now: at(30), SeenUntil: func(*v1alpha1.MLRun) model.SeenUntil {
+func tally(by Key, seenUntil int) *Tally {
+	return &Tally{Window: model.Span{From: at(10), To: at(20)}, By: Grouping{by}, Zone: time.UTC, Now: at(30), SeenUntil: func(*v1alpha1.MLRun) model.SeenUntil {
 		return func(string) time.Time { return at(seenUntil) }
 	}}
 }

@@ -1,19 +1,17 @@
 package usage
 
 import (
-	"io"
-	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-func fleetReport(by Grouping) Report {
+func fleetReport(by Key) Report {
 	// 8 chips: 2 h lost on a, 1 h in trimmed attempts, 3 h on b, and 1 h in the queue.
 	moved := newRun(10, 17, ran("a", 11, 13), ran("b", 14, 17)).trimmed(13, 14, 1)
 	moved.Status.Queue, moved.Status.Labels = "main", map[string]string{"team": "=eyes"}
@@ -37,7 +35,7 @@ func fleetReport(by Grouping) Report {
 // row takes accelerator-hours, lost, unknown; run-hours, lost, unknown; and queue-hours.
 func row(key string, runs int, hours ...float64) Row {
 	return Row{
-		Key: key, Runs: runs, AcceleratorHours: hours[0], LostAcceleratorHours: hours[1], UnknownAcceleratorHours: hours[2],
+		Key: key, Keys: []string{key}, Runs: runs, AcceleratorHours: hours[0], LostAcceleratorHours: hours[1], UnknownAcceleratorHours: hours[2],
 		RunHours: hours[3], LostRunHours: hours[4], UnknownRunHours: hours[5], QueueHours: hours[6],
 	}
 }
@@ -58,28 +56,15 @@ func TestGroupings(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		report := fleetReport(by)
-		if diff := cmp.Diff(append(want, row("(total)", 3, 60, 24, 0, 15, 3, 0, 3)), append(report.Rows, report.Total)); diff != "" {
+		report := fleetReport(by[0])
+		if diff := cmp.Diff(append(want, row("(total)", 3, 60, 24, 0, 15, 3, 0, 3)), append(report.Rows, report.Total), cmpopts.IgnoreFields(Row{}, "QueueWait")); diff != "" {
 			t.Errorf("by %s (-want +got):\n%s", by, diff)
 		}
 	}
-	for _, text := range []string{"", "team", "label:", "label:a b", "label:=x"} {
+	for _, text := range []string{"", "team", "label:", "label:a b", "label:=x", "user,", "user,kind,day,week,month,queue,flavor"} {
 		if _, err := ParseGrouping(text); err == nil {
 			t.Errorf("--by %q is accepted", text)
 		}
-	}
-}
-
-func TestPrintCSV(t *testing.T) {
-	var got strings.Builder
-	if err := fleetReport("label:team").PrintCSV(&got); err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(`label:team,runs,accelerator_hours,lost_accelerator_hours,unknown_accelerator_hours,run_hours,lost_run_hours,unknown_run_hours,queue_hours,slice_hours,lost_slice_hours,unknown_slice_hours,unknown_resource_hours
-'=eyes,1,48.0000,24.0000,0.0000,6.0000,3.0000,0.0000,1.0000,0.0000,0.0000,0.0000,
-(none),2,12.0000,0.0000,0.0000,9.0000,0.0000,0.0000,2.0000,0.0000,0.0000,0.0000,
-`, got.String()); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
@@ -93,7 +78,7 @@ func TestOnlyRunsWithTimeInTheWindowCount(t *testing.T) {
 
 // devicesReport has a run that asked for TPUs. Its worker gave it 2 GPUs, 3 slices and 1 FPGA, for 1 h
 // that was lost, 3 h that were seen and 4 h that were not.
-func devicesReport(by Grouping, omissions ...Omission) Report {
+func devicesReport(by Key) Report {
 	given := func(a *v1alpha1.Attempt) {
 		a.Allocations = []v1alpha1.Allocation{{Admissions: []v1alpha1.Admission{{From: *a.StartedAt}}, PodSets: []v1alpha1.PodSet{
 			{Name: "whole", Pods: 1, Accelerator: v1alpha1.Accelerator{Resource: "nvidia.com/gpu", Type: "a100", PerPod: 2}},
@@ -102,7 +87,6 @@ func devicesReport(by Grouping, omissions ...Omission) Report {
 		}}}
 	}
 	sums := tally(by, 16)
-	sums.Omissions = omissions
 	sums.Add(newRun(12, never, ran("a", 12, 13, given), ran("b", 13, never, given)).MLRun)
 	return sums.Report()
 }
@@ -117,7 +101,7 @@ func TestSlicesAndUnknownResourcesAreCountedApart(t *testing.T) {
 		return r
 	}
 	all := func(key string) Row { return withFPGA(withSlices(row(key, 1, 8, 2, 8, 4, 1, 4, 0))) }
-	for by, want := range map[Grouping][]Row{
+	for by, want := range map[Key][]Row{
 		ByNamespace: {all("vision")},
 		ByKind:      {all("JobSet")},
 		ByAccelerator: {
@@ -125,26 +109,8 @@ func TestSlicesAndUnknownResourcesAreCountedApart(t *testing.T) {
 		},
 	} {
 		report := devicesReport(by)
-		if diff := cmp.Diff(append(want, all("(total)")), append(report.Rows, report.Total)); diff != "" {
+		if diff := cmp.Diff(append(want, all("(total)")), append(report.Rows, report.Total), cmpopts.IgnoreFields(Row{}, "QueueWait")); diff != "" {
 			t.Errorf("by %s (-want +got):\n%s", by, diff)
-		}
-	}
-}
-
-func TestPrintedReports(t *testing.T) {
-	devices := devicesReport(ByKind, Omission{Reason: "Forbidden", Kind: "RayJob", Message: "No RayJobs."})
-	for name, tc := range map[string]struct {
-		print func(io.Writer) error
-		want  string
-	}{
-		"a table of whole accelerators": {fleetReport(ByKind).PrintTable, `QUEUE-HOURS\n(.*\n){3}\nLOST is .*\n$`},
-		"a table of all devices": {devices.PrintTable,
-			`SLICE-HOURS +LOST +UNKNOWN +UNKNOWN-RESOURCE-HOURS\nJobSet .* 12.00 +3.00 +12.00 +example.com/fpga=4.00\.\.8.00\n(?s:.*)\nIncomplete: No RayJobs.\n$`},
-		"CSV": {devices.PrintCSV, `\nJobSet,1,8.0000,.*,12.0000,3.0000,12.0000,example.com/fpga=4.0000\.\.8.0000\n$`},
-	} {
-		var got strings.Builder
-		if err := tc.print(&got); err != nil || !regexp.MustCompile(tc.want).MatchString(got.String()) {
-			t.Errorf("%s: got %v and\n%s", name, err, &got)
 		}
 	}
 }

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"runhub.dev/runhub/cmd/runhub/internal/present"
+	"runhub.dev/runhub/cmd/runhub/internal/query"
+	"runhub.dev/runhub/hub/api/v1alpha1"
+)
+
+// awaitSweep waits until a fresh look finds jobs with the labels, and all of them are over. So a job that
+// is submitted meanwhile is waited for too.
+func (w *waiter) awaitSweep(ctx context.Context, filter query.Filter, format present.Format) error {
+	// ended has the runs that were seen to end, since their MLRuns may be gone by the next look.
+	ended, noted := w.filedRuns(ctx, filter), false
+	for {
+		members, err := w.client.Sweep(ctx, filter, ended)
+		for i, m := range members {
+			if j := slices.IndexFunc(ended, func(run *v1alpha1.MLRun) bool { return run.Name == m.Name && run.Status.Phase.Final() }); j >= 0 && (m.Run == nil || !m.Run.Status.Phase.Final()) {
+				members[i].Run = ended[j]
+			}
+		}
+		waiting := slices.DeleteFunc(slices.Clone(members), func(m query.Member) bool { return m.Run != nil && m.Run.Status.Phase.Final() })
+		switch {
+		case err != nil && (!query.IsPassing(err) || ctx.Err() != nil):
+			return w.explain(ctx, err, "no job with those labels was seen")
+		case len(members) == 0:
+			if !noted {
+				say(w.cmd, fmt.Sprintf("Waiting, although no job in namespace %s has been seen with the labels %s.", filter.Namespace, filter.Labels))
+			}
+			noted = true
+			w.client.Pause(ctx)
+		case len(waiting) == 0:
+			return w.concludeSweep(members, format)
+		}
+		for i, m := range waiting {
+			awaited, err := w.awaitEnd(ctx, m.Name)
+			if err != nil {
+				return w.explain(ctx, err, fmt.Sprintf("%d of %d runs were not seen to end; %s", len(waiting)-i, len(members), lastSeen(m.Name, awaited)))
+			}
+			ended = append(slices.DeleteFunc(ended, func(run *v1alpha1.MLRun) bool { return run.Name == awaited.Run.Name }), awaited.Run)
+		}
+	}
+}
+
+// filedRuns returns the history's runs of the sweep that are over. Without the history, the MLRuns have to do.
+func (w *waiter) filedRuns(ctx context.Context, filter query.Filter) (runs []*v1alpha1.MLRun) {
+	filter.Phases = []v1alpha1.Phase{v1alpha1.PhaseSucceeded, v1alpha1.PhaseFailed, v1alpha1.PhaseCancelled}
+	history, err := w.client.History(ctx, w.server)
+	if err == nil {
+		for page, failure := range history.Lists(ctx, filter) {
+			runs, err = append(runs, page.Items...), failure
+		}
+	}
+	if cause, unreachable := errors.AsType[*query.NoHistoryError](err); unreachable {
+		say(w.cmd, "Warning: runs whose MLRun is gone are left out, since "+cause.Error()+".")
+	}
+	return runs
+}
+
+func (w *waiter) concludeSweep(members []query.Member, format present.Format) error {
+	out := w.cmd.OutOrStdout()
+	items, counts := &present.List[*v1alpha1.MLRun]{To: out, Format: format}, map[v1alpha1.Phase]int{}
+	var errs []error
+	for _, m := range members {
+		if counts[m.Run.Status.Phase]++; m.Run.Status.Phase != v1alpha1.PhaseSucceeded {
+			say(w.cmd, outcome(m.Run).Error())
+		}
+		errs = append(errs, printEnded(out, format, m.Run, items.Add))
+	}
+	if format.Encoded() {
+		errs = append(errs, items.Close())
+	}
+	failed, cancelled := counts[v1alpha1.PhaseFailed], counts[v1alpha1.PhaseCancelled]
+	summary := fmt.Errorf("of %d runs, %d failed and %d were cancelled", len(members), failed, cancelled)
+	if failed > 0 {
+		errs = append(errs, &ExitError{exitFailed, summary})
+	} else if cancelled > 0 {
+		errs = append(errs, &ExitError{exitCancelled, summary})
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,238 @@
+package query
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/api"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/usage"
+)
+
+const (
+	// stragglerWait is how long the other hubs get to answer, once one can be used.
+	stragglerWait = 200 * time.Millisecond
+	// historyTimeout is longer than a hub gives a query.
+	historyTimeout = time.Minute
+	// maxThrottled is how often a request is repeated after the hub has asked for a pause.
+	maxThrottled = 10
+)
+
+// NoHistoryError means that no hub could answer. The MLRuns may still have a part of the answer.
+type NoHistoryError struct{ cause string }
+
+func (e *NoHistoryError) Error() string { return "the hub's history cannot be read: " + e.cause }
+
+// Omission is for an answer that was made from the MLRuns.
+func (e *NoHistoryError) Omission() usage.Omission {
+	return usage.Omission{Reason: usage.OmissionNoHistory, Message: fmt.Sprintf(
+		"This is from the MLRuns alone, so runs that are past their retention or whose namespace is gone are missing, and so are prices. The hub's history cannot be read: %s.", e.cause)}
+}
+
+func noHistory(format string, args ...any) error {
+	return &NoHistoryError{fmt.Sprintf(format, args...)}
+}
+
+// History is one hub's API.
+type History struct {
+	*Client
+	url  string
+	http *http.Client
+}
+
+// History finds a hub by what they publish on the manager, unless server names one. No other server is
+// sent the user's credentials.
+func (c *Client) History(ctx context.Context, server string) (*History, error) {
+	var published corev1.ConfigMap
+	err := c.get(ctx, client.ObjectKey{Namespace: c.hubNamespace, Name: api.HubsConfigMap}, &published)
+	hubs := api.HubsIn(&published)
+	switch {
+	case server != "": // It may be a forwarded port of any of them, or have a certificate that the machine trusts.
+		for i := range hubs {
+			hubs[i].URL = server
+		}
+		hubs = append(api.Sharing(hubs), api.Hub{URL: server})
+	case err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err):
+		return nil, c.explainServer(err)
+	case len(hubs) == 0:
+		return nil, noHistory("no hub has published its address in namespace %s; ask its operator to run `runhub doctor`, or pass --hub-namespace or --server", c.hubNamespace)
+	default:
+		hubs = api.Sharing(hubs)
+	}
+	hub, err := c.choose(ctx, hubs)
+	if err != nil {
+		return nil, err
+	}
+	h := &History{Client: c, url: strings.TrimSuffix(hub.URL, "/")}
+	h.http, err = hub.Client(c.config)
+	return h, err
+}
+
+type probed struct {
+	api.Hub
+	api.Status
+	err error
+}
+
+// choose asks all at once, and prefers the history that goes back furthest.
+func (c *Client) choose(ctx context.Context, hubs []api.Hub) (api.Hub, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answers := make(chan probed, len(hubs))
+	for _, hub := range hubs {
+		go func() {
+			status, err := hub.Probe(ctx)
+			answers <- probed{hub, status, err}
+		}()
+	}
+	var (
+		best, latest probed
+		enough       <-chan time.Time
+	)
+	for range hubs {
+		select {
+		case <-enough:
+			return best.Hub, nil
+		case answer := <-answers:
+			if answer.err == nil && answer.Since.IsZero() {
+				answer.err = fmt.Errorf("its history is %s", answer.History)
+			}
+			if answer.err != nil && (latest.err == nil || answer.StartedAt.After(latest.StartedAt)) {
+				latest = answer
+			} else if answer.err == nil && (best.URL == "" || answer.betterThan(best)) {
+				best, enough = answer, c.Clock.After(stragglerWait)
+			}
+		}
+	}
+	if best.URL == "" {
+		return best.Hub, noHistory("the hub at %s cannot be used (%v); pass --server if it has another address from here", latest.URL, latest.err)
+	}
+	return best.Hub, nil
+}
+
+func (p probed) betterThan(other probed) bool {
+	if ready := p.History == api.HistoryReady; ready != (other.History == api.HistoryReady) {
+		return ready
+	}
+	return p.Since.Before(other.Since)
+}
+
+// fetch fails with a NoHistoryError, unless it is the request itself that the hub refuses.
+func fetch[T any](ctx context.Context, h *History, path string, values url.Values) (result T, err error) {
+	for throttled := 0; ; throttled++ {
+		var refusal metav1.Status
+		code, err := exchangeWith(ctx, h, path+"?"+values.Encode(), &result, &refusal)
+		switch {
+		case ctx.Err() != nil:
+			return result, ctx.Err()
+		case err != nil:
+			return result, noHistory("the hub at %s did not answer (%v)", h.url, err)
+		case code == http.StatusOK:
+			return result, nil
+		case code == http.StatusTooManyRequests && throttled < maxThrottled:
+			h.Pause(ctx)
+		case code == http.StatusNotFound:
+			return result, ErrNoRun
+		case slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusGatewayTimeout}, code):
+			return result, &Error{message: "the hub refuses: " + refusal.Message}
+		default:
+			return result, noHistory("the hub at %s answers HTTP %d: %s", h.url, code, refusal.Message)
+		}
+	}
+}
+
+func exchangeWith[T any](ctx context.Context, h *History, target string, result *T, refusal *metav1.Status) (code int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, historyTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, h.url+target, nil)
+	if err != nil {
+		return 0, err
+	}
+	response, err := h.http.Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return 0, failure.Err
+	} else if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		_ = json.NewDecoder(response.Body).Decode(refusal) // The code says enough.
+		return response.StatusCode, nil
+	}
+	return response.StatusCode, json.NewDecoder(response.Body).Decode(result)
+}
+
+// Lists yields the matching runs a page at a time, newest first.
+func (h *History) Lists(ctx context.Context, filter Filter) iter.Seq2[*api.RunList, error] {
+	return func(yield func(*api.RunList, error) bool) {
+		values := filter.Values()
+		values.Set("limit", strconv.Itoa(api.MaxPageSize))
+		for {
+			page, err := fetch[api.RunList](ctx, h, api.RunsPath, values)
+			if !yield(&page, err) || err != nil || page.Next == "" {
+				return
+			}
+			values.Set("cursor", page.Next)
+		}
+	}
+}
+
+// Usage has the hub add up the filter's window.
+func (h *History) Usage(ctx context.Context, filter Filter, by usage.Grouping, zone *time.Location) (usage.Report, error) {
+	values := filter.Values()
+	values.Set("by", by.String())
+	values.Set("timeZone", zone.String())
+	return fetch[usage.Report](ctx, h, api.UsagePath, values)
+}
+
+// Run returns one run whole.
+func (h *History) Run(ctx context.Context, namespace, name string) (*v1alpha1.MLRun, error) {
+	return fetch[*v1alpha1.MLRun](ctx, h, api.RunsPath+"/"+url.PathEscape(namespace)+"/"+url.PathEscape(name), nil)
+}
+
+// Find is like the Client's, for a name that has no MLRun.
+func (h *History) Find(ctx context.Context, namespace, name string) (*v1alpha1.MLRun, error) {
+	t, err := parseTarget(name)
+	if err != nil {
+		return nil, err
+	}
+	if t.kind == "" {
+		if run, err := h.Run(ctx, namespace, t.name); !errors.Is(err, ErrNoRun) {
+			return run, err
+		}
+	}
+	var runs []*v1alpha1.MLRun
+	for page, err := range h.Lists(ctx, Filter{Namespace: namespace, Job: t.name}) {
+		if err != nil {
+			return nil, err
+		}
+		// They come newest first, so the rest cannot be meant.
+		if runs = append(runs, page.Items...); slices.ContainsFunc(runs, func(run *v1alpha1.MLRun) bool { return t.prefers(kinds.Of(run).GroupKind()) }) {
+			break
+		}
+	}
+	existing, err := h.existing(ctx, namespace, t, runs)
+	if err != nil {
+		return nil, err
+	}
+	run, _, err := t.choose(runs, existing)
+	if run == nil && err == nil {
+		err = ErrNoRun
+	}
+	return run, err
+}

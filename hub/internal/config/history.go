@@ -1,0 +1,57 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"runhub.dev/runhub/internal/api"
+	"runhub.dev/runhub/internal/usage"
+)
+
+// History says where runs are kept beyond their MLRuns, and for how long.
+type History struct {
+	Postgres Postgres `json:"postgres,omitzero"`
+	// Retention is zero for ever.
+	Retention Duration `json:"retention"`
+}
+
+// Postgres takes the place of SQLite.
+type Postgres struct {
+	// URLFile keeps the password out of the configuration.
+	URLFile string `json:"urlFile"`
+}
+
+// Server describes the HTTPS API.
+type Server struct {
+	// URL is the hub's address as users reach it.
+	URL      string `json:"url,omitempty"`
+	CertFile string `json:"certFile,omitempty"`
+	KeyFile  string `json:"keyFile,omitempty"`
+}
+
+var currencyPattern = regexp.MustCompile(`^[A-Za-z]{1,16}$`)
+
+func validateHistory(c *Config, r *report) {
+	if retention := c.History.Retention.Duration; retention != 0 && retention < c.Retention.Duration {
+		r.add("history.retention", "is shorter than retention, which is for MLRuns; make it as long, or 0 for ever")
+	}
+	if strings.Contains(c.History.Postgres.URLFile, "://") {
+		r.add("history.postgres.urlFile", "is a URL; put that into a file, and name the file here")
+	}
+}
+
+func validateServer(server Server, r *report) {
+	if err := api.CheckURL(server.URL); server.URL != "" && err != nil {
+		r.add("server.url", err.Error())
+	}
+	if (server.CertFile == "") != (server.KeyFile == "") {
+		r.add("server", "has only one of certFile and keyFile; give both, or neither for a certificate of the hub's own")
+	}
+}
+
+func validatePrices(prices usage.Prices, r *report) {
+	if prices.Currency != "" && !currencyPattern.MatchString(prices.Currency) {
+		r.add("prices.currency", fmt.Sprintf("is %q; set it to a word such as USD or credits", prices.Currency))
+	}
+}

@@ -1,0 +1,132 @@
+package correlate
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/ledger"
+	"runhub.dev/runhub/internal/model"
+)
+
+// A job can come and go while no hub watches the manager. Its run is then made from a spoke's report
+// on a copy, and has no UID of a job. This file has all that differs.
+
+// unknownUID stands in for that UID, so that the stages can treat the job as one that is missing.
+const unknownUID = "(unknown)"
+
+// Claims reports whether a report is about one of a run's copies. It reads no cluster of the input.
+func Claims(input Input, report ledger.ReportSighting) bool {
+	return attemptOf(&input.Run.Status, report.Copy.UID) != nil || !input.Run.Spec.Local && match(input).isCopy(report.AsCopy())
+}
+
+// RunOfReport returns the run for a copy that no run claims, or nil if the copy needs none. submitted are
+// the kinds that run as the copy's own.
+func RunOfReport(report ledger.ReportSighting, submitted []schema.GroupKind, origin string) *v1alpha1.MLRun {
+	copied := report.Copy
+	if copied.Origin != origin || !report.Started() || copied.PrebuiltWorkload == "" && copied.OriginUID == "" {
+		return nil
+	}
+	job := &model.Job{
+		ObjectMeta: metav1.ObjectMeta{Namespace: copied.Namespace, Name: copied.Name, CreationTimestamp: copied.CreationTimestamp},
+		Kind:       copied.Kind, ManagedBy: model.ManagedByMultiKueue,
+	}
+	// The run's name must not depend on which hub makes it, nor on which of its copies that hub hears of first.
+	identity := strings.Join([]string{origin, copied.Namespace, copied.PrebuiltWorkload}, "/")
+	i := slices.IndexFunc(submitted, func(kind schema.GroupKind) bool {
+		return looksGenerated(copied.PrebuiltWorkload, kind.Kind, copied.Name)
+	})
+	switch {
+	case i >= 0:
+		job.Kind = submitted[i]
+	case !report.Delivered:
+		return nil
+	case copied.OriginUID == "":
+		identity += "/" + string(copied.UID) // A name that the user chose can serve one job after another.
+	}
+	job.UID = cmp.Or(copied.OriginUID, types.UID(identity))
+	run := NewRun(job, model.Traits{})
+	if run.Spec.Source.UID, run.Labels[v1alpha1.SourceUIDLabel] = "", string(copied.OriginUID); copied.OriginUID == "" {
+		delete(run.Labels, v1alpha1.SourceUIDLabel)
+	}
+	run.Status = v1alpha1.MLRunStatus{WorkloadName: copied.PrebuiltWorkload, Queue: copied.Queue, Labels: maps.Clone(copied.Labels), Diagnostics: copied.Diagnostics}
+	return run
+}
+
+// looksGenerated reports whether Kueue would give that name to the Workload of such a job, for some UID.
+func looksGenerated(workload, kind, name string) bool {
+	const suffixLength = len("-12345")
+	prefix := strings.ToLower(kind) + "-" + name
+	if len(workload) == validation.LabelValueMaxLength || len(workload) == validation.DNS1123SubdomainMaxLength {
+		prefix = prefix[:min(len(prefix), len(workload)-suffixLength)]
+	}
+	return strings.HasPrefix(workload, prefix+"-") && len(workload) == len(prefix)+suffixLength
+}
+
+// IsRunOf reports whether a run is that of a job on the manager. One that was made from a report can be
+// too, since another hub may have seen the job, or this one may hear of it late.
+func IsRunOf(run *v1alpha1.MLRun, job *model.Job) bool {
+	if !run.FromReport() {
+		return run.Spec.Source.UID == job.JobUID()
+	}
+	if original := run.Labels[v1alpha1.SourceUIDLabel]; original != "" {
+		return types.UID(original) == job.JobUID()
+	}
+	source, workload := run.Spec.Source, run.Status.WorkloadName
+	if job.Kind != (schema.GroupKind{Group: source.APIGroup, Kind: source.Kind}) {
+		return false
+	}
+	if source.UID = job.JobUID(); isGeneratedWorkloadName(workload, source) {
+		return true
+	}
+	return workload != "" && workload == job.PrebuiltWorkload && !job.CreationTimestamp.After(source.CreatedAt.Time)
+}
+
+// withSourceUID returns the run as the stages are to see it.
+func withSourceUID(run *v1alpha1.MLRun, seen ledger.Entry) *v1alpha1.MLRun {
+	if !run.FromReport() {
+		return run
+	}
+	assumed := *run
+	assumed.Spec.Source.UID = types.UID(cmp.Or(run.Labels[v1alpha1.SourceUIDLabel], unknownUID+run.Name))
+	for _, s := range seen.Jobs {
+		if s.Cluster == ledger.Manager && !s.OnlyAbsent() && IsRunOf(run, s.Job) && existedFor(s, run) {
+			assumed.Spec.Source.UID = s.JobUID()
+		}
+	}
+	return &assumed
+}
+
+// existedFor reports whether a job can still have existed when the run's first copy was made.
+func existedFor(s ledger.Sighting, run *v1alpha1.MLRun) bool {
+	return s.DeletedAt.IsZero() || !s.DeletedAt.Add(model.ClockSkew).Before(run.Spec.Source.CreatedAt.Time)
+}
+
+// jobUnseen reports whether nothing at all was seen of the run's job.
+func (v *view) jobUnseen() bool { return v.fromReport && (v.source == nil || v.source.OnlyAbsent()) }
+
+// describeUnseenJob fills in what such a job asked for, from what its first copy was given.
+func describeUnseenJob(v *view, status *v1alpha1.MLRunStatus) {
+	if !v.jobUnseen() || len(status.Attempts) == 0 {
+		return
+	}
+	if status.PodSets == nil {
+		status.PodSets = model.Given(status, &status.Attempts[0])
+	}
+	// Nothing tells for how long the job outlived its copies, so the run ends with the last of them.
+	if status.Reason == v1alpha1.ReasonOutcomeUnknown && status.Settled() {
+		var last time.Time
+		for _, a := range status.Attempts {
+			last = model.Later(last, a.EndedAt.Time)
+		}
+		status.EndedAt, status.EndUnseen, status.LastSeenAt = model.Stamp(last), false, nil
+	}
+}

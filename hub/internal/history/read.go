@@ -1,0 +1,205 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
+)
+
+// Query selects runs. A field that is zero selects all.
+type Query struct {
+	Namespace string
+	// NamespaceUID leaves out the runs of any other namespace that has had the name.
+	NamespaceUID types.UID
+	// Name is a run's, and Job that of its job.
+	Name, Job string
+	// Users has the empty name for runs whose submitter is unknown.
+	Users   []string
+	Phases  []v1alpha1.Phase
+	Cluster string
+	// Window selects the runs that it overlaps. Either end may be zero.
+	Window model.Span
+	// With a Limit, runs come newest first, from the one after After. Without, they come in no order.
+	Limit int
+	After Position
+}
+
+// Position is a run's place in the order of a list.
+type Position struct {
+	CreatedAt       int64
+	Namespace, Name string
+}
+
+// PositionOf returns a run's position.
+func PositionOf(run *v1alpha1.MLRun) Position {
+	return Position{run.Spec.Source.CreatedAt.Unix(), run.Namespace, run.Name}
+}
+
+// statement builds a query whose values are all parameters.
+type statement struct {
+	text strings.Builder
+	args []any
+}
+
+// add takes SQL with a %s for each value.
+func (s *statement) add(format string, values ...any) {
+	var placeholders []any
+	for _, value := range values {
+		s.args = append(s.args, value)
+		placeholders = append(placeholders, fmt.Sprint("$", len(s.args)))
+	}
+	fmt.Fprintf(&s.text, " "+format, placeholders...)
+}
+
+// oneOf adds a condition on a column, unless there are no values.
+func oneOf[T ~string](s *statement, column string, values ...T) {
+	for i, value := range values {
+		if i == 0 {
+			s.add("AND "+column+" IN (%s", string(value))
+		} else {
+			s.add(", %s", string(value))
+		}
+	}
+	if len(values) > 0 {
+		s.add(")")
+	}
+}
+
+// Runs yields the runs that a query selects.
+func (db *DB) Runs(ctx context.Context, q Query) iter.Seq2[*v1alpha1.MLRun, error] {
+	s := &statement{}
+	s.add("SELECT run FROM runs WHERE manager = %s", db.manager)
+	for _, term := range [][2]string{{"namespace", q.Namespace}, {"namespace_uid", string(q.NamespaceUID)}, {"name", q.Name}, {"job", q.Job}, {"cluster", q.Cluster}} {
+		if column, value := term[0], term[1]; value != "" {
+			s.add("AND "+column+" = %s", value)
+		}
+	}
+	oneOf(s, "submitter", q.Users...)
+	oneOf(s, "phase", q.Phases...)
+	if !q.Window.From.IsZero() {
+		s.add("AND ended_at >= %s", q.Window.From.Unix())
+	}
+	if !q.Window.To.IsZero() {
+		s.add("AND began_at < %s", q.Window.To.Add(time.Second-1).Unix())
+	}
+	if q.After != (Position{}) {
+		s.add("AND (created_at, namespace, name) < (%s, %s, %s)", q.After.CreatedAt, q.After.Namespace, q.After.Name)
+	}
+	if q.Limit > 0 {
+		s.add("ORDER BY created_at DESC, namespace DESC, name DESC LIMIT %s", q.Limit)
+	}
+	return func(yield func(*v1alpha1.MLRun, error) bool) {
+		for run, err := range scanRuns(ctx, db.sql, s.text.String(), s.args...) {
+			if !yield(run, db.explain(err)) {
+				return
+			}
+		}
+	}
+}
+
+// Unsettled returns the runs that go on, or of which a copy does. It reads only the names of those that it leaves out.
+func (db *DB) Unsettled(ctx context.Context, except func(types.NamespacedName) bool) (runs []*v1alpha1.MLRun, err error) {
+	names, err := collect(scan(ctx, db.sql, func(rows *sql.Rows) (name types.NamespacedName, err error) {
+		err = rows.Scan(&name.Namespace, &name.Name)
+		return name, err
+	}, "SELECT namespace, name FROM runs WHERE manager = $1 AND ended_at = $2", db.manager, model.Never().Unix()))
+	if err != nil {
+		return nil, db.explain(err)
+	}
+	for _, name := range slices.DeleteFunc(names, except) {
+		found, err := collect(db.Runs(ctx, Query{Namespace: name.Namespace, Name: name.Name}))
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, found...)
+	}
+	return runs, nil
+}
+
+func scanRuns(ctx context.Context, q querier, query string, args ...any) iter.Seq2[*v1alpha1.MLRun, error] {
+	return scan(ctx, q, func(rows *sql.Rows) (*v1alpha1.MLRun, error) {
+		var text string
+		if err := rows.Scan(&text); err != nil {
+			return nil, err
+		}
+		return decode(text)
+	}, query, args...)
+}
+
+// scan yields each row of a query's result. An error is the last thing that it yields.
+func scan[T any](ctx context.Context, q querier, read func(*sql.Rows) (T, error), query string, args ...any) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var none T
+		rows, err := q.QueryContext(ctx, query, args...)
+		if err != nil {
+			yield(none, err)
+			return
+		}
+		defer rows.Close()
+		for rows.Next() {
+			if item, err := read(rows); !yield(item, err) || err != nil {
+				return
+			}
+		}
+		if err := rows.Err(); err != nil {
+			yield(none, err)
+		}
+	}
+}
+
+func collect[T any](items iter.Seq2[T, error]) (all []T, err error) {
+	for item, err := range items {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, item)
+	}
+	return all, nil
+}
+
+// Coverage says for which time a history is complete.
+type Coverage struct {
+	// Spans may overlap. They are in the order of their starts.
+	Spans model.Spans `json:"spans"`
+	// ExpiredBefore is the time before which runs have been deleted, or zero.
+	ExpiredBefore time.Time `json:"expiredBefore,omitzero"`
+}
+
+// Coverage returns what has been filed of it.
+func (db *DB) Coverage(ctx context.Context) (Coverage, error) {
+	coverage, err := db.coverage(ctx, db.sql)
+	return coverage, db.explain(err)
+}
+
+func (db *DB) coverage(ctx context.Context, q querier) (coverage Coverage, err error) {
+	if coverage.Spans, err = collect(scan(ctx, q, func(rows *sql.Rows) (model.Span, error) {
+		var from, to int64
+		err := rows.Scan(&from, &to)
+		return model.Span{From: time.Unix(from, 0).UTC(), To: time.Unix(to, 0).UTC()}, err
+	}, "SELECT began_at, ended_at FROM coverage WHERE manager = $1 ORDER BY began_at", db.manager)); err != nil {
+		return coverage, err
+	}
+	var horizon sql.NullInt64
+	if err = q.QueryRowContext(ctx, "SELECT max(expired_before) FROM horizons WHERE manager = $1", db.manager).Scan(&horizon); horizon.Valid {
+		coverage.ExpiredBefore = time.Unix(horizon.Int64, 0).UTC()
+	}
+	return coverage, err
+}
+
+// Managers returns every manager that has a history in the database.
+func (db *DB) Managers(ctx context.Context) ([]types.UID, error) {
+	managers, err := collect(scan(ctx, db.sql, func(rows *sql.Rows) (manager types.UID, err error) {
+		err = rows.Scan(&manager)
+		return manager, err
+	}, "SELECT manager FROM coverage UNION SELECT manager FROM runs ORDER BY 1"))
+	return managers, db.explain(err)
+}

@@ -1,0 +1,155 @@
+package record
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/correlate"
+	"runhub.dev/runhub/hub/internal/history"
+	"runhub.dev/runhub/hub/internal/ledger"
+	"runhub.dev/runhub/hub/internal/store"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
+)
+
+// Every hub files each version of each MLRun, so a standby's history is the leader's. A run that has
+// no MLRun is worked out by every hub for itself.
+
+// reportsSettle is how long after a worker's lists the runs that its reports tell of have been made.
+const reportsSettle = 15 * time.Second
+
+// History keeps runs beyond their MLRuns. A history.Filer is one.
+type History interface {
+	// File does not wait.
+	File(history.Entry)
+	// Secure returns once the entry is safe, or fails.
+	Secure(context.Context, history.Entry) error
+	Recall(ctx context.Context, namespace, job string, since time.Time) ([]*v1alpha1.MLRun, error)
+}
+
+var _ history.Recorder = (*Controller)(nil)
+
+func (w *watches) runChanged(change watch.Change[*v1alpha1.MLRun]) {
+	if known := (remembered{run: change.Object}); known.run.Status.Phase != "" { // Until then it says nothing.
+		w.History.File(w.entryOf(known))
+		if change.Gone {
+			known.unlistedAt = w.Clock.Now()
+		}
+		w.memory.put(known, func(remembered) bool { return true })
+	}
+	w.enqueue(kinds.KeyOf(change.Object), change.Gone) // Mostly the echo of our own write.
+}
+
+// fileUnlisted takes a version of a run that goes into no MLRun.
+func (w *watches) fileUnlisted(run *v1alpha1.MLRun) {
+	known := remembered{run: run, unlistedAt: w.Clock.Now()}
+	w.memory.put(known, func(earlier remembered) bool { return !earlier.listed() })
+	w.History.File(w.entryOf(known))
+}
+
+func (w *watches) entryOf(known remembered) history.Entry {
+	entry := history.Entry{Run: w.withAllLabels(known.run), Unlisted: !known.listed()}
+	if namespace := w.namespaceOf(known.run); namespace != nil {
+		entry.NamespaceUID = namespace.UID
+	}
+	return entry
+}
+
+// withAllLabels adds those of the job's labels that an MLRun has no room for.
+func (w *watches) withAllLabels(run *v1alpha1.MLRun) *v1alpha1.MLRun {
+	if len(run.Status.Labels) != model.MaxLabels {
+		return run
+	}
+	for _, s := range w.seen.Get(kinds.KeyOf(run)).Jobs {
+		if s.Cluster == ledger.Manager && len(s.Labels) > model.MaxLabels && correlate.IsRunOf(run, s.Job) {
+			whole := *run
+			whole.Status.Labels = maps.Clone(s.Labels)
+			maps.Copy(whole.Status.Labels, run.Status.Labels)
+			return &whole
+		}
+	}
+	return run
+}
+
+// queueUnlisted queues the runs that have no MLRun to be found by.
+func (w *watches) queueUnlisted() {
+	for _, known := range w.memory.where(func(known remembered) bool { return !known.listed() }) {
+		if status := &known.run.Status; !status.Settled() || !status.OutcomeKnown() {
+			w.enqueue(kinds.KeyOf(known.run), !status.Settled())
+		}
+	}
+}
+
+// Refile implements history.Recorder. A key may have gone on without the history, so each is queued again.
+func (c *Controller) Refile() {
+	for _, known := range c.watches.memory.where(func(remembered) bool { return true }) {
+		c.History.File(c.watches.entryOf(known))
+	}
+	c.watches.queueAll()
+}
+
+// Knows implements history.Recorder.
+func (c *Controller) Knows(name types.NamespacedName) bool { return c.watches.memory.has(name) }
+
+// Adopt implements history.Recorder.
+func (c *Controller) Adopt(unsettled []*v1alpha1.MLRun) {
+	for _, run := range unsettled {
+		c.watches.memory.put(remembered{run: run, unlistedAt: c.Clock.Now()}, func(remembered) bool { return false })
+		c.Queue.Add(kinds.KeyOf(run))
+	}
+}
+
+// Watching implements history.Recorder. A watch that has to list again begins a new span.
+func (c *Controller) Watching() model.Span {
+	runs, workloads := c.Manager.State(store.Kind().Resource.GroupResource()), c.Manager.State(kinds.WorkloadResource())
+	if runs.Since.IsZero() {
+		return model.Span{}
+	}
+	span := model.Span{From: model.Later(runs.Since, workloads.Since), To: runs.ConfirmedAt}
+	if runs.Current() && c.Lag(ledger.Manager, runs.Resource.Resource) == 0 {
+		span.To = c.Clock.Now()
+	}
+	return span
+}
+
+// ReportsCover implements history.Recorder.
+func (c *Controller) ReportsCover(since time.Time) bool {
+	now, workers := c.Clock.Now(), c.Fleet.Names()
+	return len(workers) > 0 && c.backfill.Pending(now) == 0 && now.Sub(c.Watching().From) > reportsSettle && !slices.ContainsFunc(workers, func(name string) bool {
+		worker := c.watches.cluster(name)
+		return worker == nil || slices.ContainsFunc(kinds.Except(c.Excluded), func(kind kinds.Kind) bool {
+			if worker.State(kind.Resource().GroupResource()).Availability == watch.Absent {
+				return false
+			}
+			view := c.viewOf(name, kind, nil, now)
+			return view.Link != correlate.Up || now.Sub(view.WatchingSince) < reportsSettle ||
+				view.ReportedSince.IsZero() || view.ReportedSince.After(since) || since.Add(view.ReportRetention).Before(now)
+		})
+	})
+}
+
+// SeenUntil returns up to when this hub has seen each cluster's part in a run.
+func (c *Controller) SeenUntil(run *v1alpha1.MLRun) model.SeenUntil {
+	now := c.Clock.Now()
+	if run.Status.Settled() {
+		return func(string) time.Time { return now }
+	}
+	kind, manager := kinds.Of(run), c.Watching().To
+	if state := c.Manager.State(kind.Resource().GroupResource()); state.Unwatched() {
+		manager = model.Later(state.ConfirmedAt, model.TimeOf(run.Status.ExplainedAt))
+	}
+	return func(cluster string) time.Time {
+		if cluster != ledger.Manager {
+			if view := c.viewOf(cluster, kind, nil, now); view.Link != correlate.Up && view.ConfirmedAt.Before(manager) {
+				return view.ConfirmedAt
+			}
+		}
+		return manager
+	}
+}

@@ -1,0 +1,95 @@
+package record
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+)
+
+// memory has the latest version of each run that has an MLRun, or that goes on without one. So a run
+// survives the deletion of its MLRun even while the history is down. It is safe for concurrent use.
+type memory struct {
+	mu     sync.Mutex
+	byName map[types.NamespacedName]*remembered
+	byKey  map[model.Key][]*remembered
+}
+
+type remembered struct {
+	run *v1alpha1.MLRun
+	// unlistedAt is when it last changed without an MLRun. It is zero while it has one.
+	unlistedAt time.Time
+}
+
+func (r remembered) listed() bool { return r.unlistedAt.IsZero() }
+
+func newMemory() *memory {
+	return &memory{byName: map[types.NamespacedName]*remembered{}, byKey: map[model.Key][]*remembered{}}
+}
+
+func nameOf(run *v1alpha1.MLRun) types.NamespacedName {
+	return types.NamespacedName{Namespace: run.Namespace, Name: run.Name}
+}
+
+// put stores a version of a run, if there is none or replaces agrees.
+func (m *memory) put(next remembered, replaces func(remembered) bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if known := m.byName[nameOf(next.run)]; known == nil {
+		key := kinds.KeyOf(next.run)
+		m.byName[nameOf(next.run)], m.byKey[key] = &next, append(m.byKey[key], &next)
+	} else if replaces(*known) {
+		*known = next
+	}
+}
+
+func (m *memory) has(name types.NamespacedName) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.byName[name] != nil
+}
+
+func (m *memory) of(key model.Key) (runs []remembered) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, known := range m.byKey[key] {
+		runs = append(runs, *known)
+	}
+	return runs
+}
+
+// where returns the runs that fit, in the order of their names.
+func (m *memory) where(fits func(remembered) bool) (runs []remembered) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for known := range maps.Values(m.byName) {
+		if fits(*known) {
+			runs = append(runs, *known)
+		}
+	}
+	slices.SortFunc(runs, func(a, b remembered) int { return cmp.Compare(a.run.Name, b.run.Name) })
+	return runs
+}
+
+// expire forgets the settled runs that have had no MLRun, and no change, since cutoff.
+func (m *memory) expire(cutoff time.Time) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for name, known := range m.byName {
+		if known.listed() || !known.unlistedAt.Before(cutoff) || !known.run.Status.Settled() {
+			continue
+		}
+		delete(m.byName, name)
+		key := kinds.KeyOf(known.run)
+		if m.byKey[key] = slices.DeleteFunc(m.byKey[key], func(other *remembered) bool { return other == known }); len(m.byKey[key]) == 0 {
+			delete(m.byKey, key)
+		}
+	}
+}

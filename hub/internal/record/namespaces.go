@@ -1,0 +1,137 @@
+package record
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
+)
+
+// This file says whose a run is: which namespace of its name it belongs to, and whether the name of
+// its submitter can be trusted.
+
+// policyLag is how long an API server takes to enforce a policy. It looks for new ones each second.
+const policyLag = 3 * time.Second
+
+type metadata = metav1.PartialObjectMetadata
+
+// Namespaces is the watch of the manager's namespaces.
+func Namespaces() watch.Kind {
+	kind := watch.Reducing("Namespace", corev1.SchemeGroupVersion.WithResource("namespaces"), func(full *metadata) *metadata {
+		reduced := &metadata{ObjectMeta: model.Identity(&full.ObjectMeta)}
+		reduced.Labels, reduced.DeletionTimestamp = full.Labels, full.DeletionTimestamp
+		return reduced
+	})
+	kind.Required = true
+	return kind
+}
+
+func namespaceResource() schema.GroupResource { return corev1.Resource("namespaces") }
+
+// isIn reports whether a run belongs to a namespace of its namespace's name, which may be nil. One that
+// is newer than the run is another tenant's.
+func isIn(run *v1alpha1.MLRun, namespace *metadata) bool {
+	return namespace != nil && !namespace.CreationTimestamp.After(model.Later(run.CreationTimestamp.Time, run.Spec.Source.CreatedAt.Add(model.ClockSkew)))
+}
+
+func (w *watches) cachedNamespace(name string) *metadata {
+	namespace, _ := watch.NewFeed[*metadata](w.Manager.Informer(namespaceResource())).Get("", name)
+	return namespace
+}
+
+// namespaceOf returns nil if the run's namespace is gone, or is not in the cache yet.
+func (w *watches) namespaceOf(run *v1alpha1.MLRun) *metadata {
+	if namespace := w.cachedNamespace(run.Namespace); isIn(run, namespace) {
+		return namespace
+	}
+	return nil
+}
+
+// hasRoomFor reports whether a run's namespace can take its MLRun. Unless the job is there to vouch for
+// the cache, the manager is asked: a stale one would show the run to the next tenant.
+func (w *watches) hasRoomFor(ctx context.Context, run *v1alpha1.MLRun, jobExists bool) (bool, error) {
+	namespace := w.cachedNamespace(run.Namespace)
+	if namespace == nil || !jobExists && isIn(run, namespace) && namespace.DeletionTimestamp == nil || jobExists && !isIn(run, namespace) {
+		found, err := w.Manager.Read(ctx, namespaceResource(), "", run.Namespace)
+		if err != nil {
+			return false, err
+		}
+		namespace, _ = found.(*metadata)
+	}
+	return (isIn(run, namespace) || jobExists && namespace != nil) && namespace.DeletionTimestamp == nil, nil
+}
+
+// ManagerCreatedAt returns the age of the manager's first namespace, or zero while that is unknown.
+func (c *Controller) ManagerCreatedAt() time.Time {
+	if system := c.watches.cachedNamespace(metav1.NamespaceSystem); system != nil {
+		return system.CreationTimestamp.Time
+	}
+	return time.Time{}
+}
+
+func (w *watches) namespaceChanged(change watch.Change[*metadata]) {
+	is, was := change.Object, change.Previous
+	if was != nil && maps.Equal(is.Labels, was.Labels) && is.DeletionTimestamp.Equal(was.DeletionTimestamp) {
+		return
+	} else if was == nil && !change.Witnessed && !w.listed.Load() {
+		return // All keys are queued after the first lists.
+	}
+	for _, known := range w.memory.where(func(known remembered) bool { return known.run.Namespace == is.Name }) {
+		if was == nil && !change.Gone {
+			w.History.File(w.entryOf(known)) // It may have been filed before the cache had its namespace.
+		}
+		if !known.run.Status.Settled() {
+			w.queue.Add(kinds.KeyOf(known.run))
+		}
+	}
+	if change.Gone || is.DeletionTimestamp != nil { // A standby may have left a job of it to the leader.
+		for _, key := range w.seen.Keys() {
+			if key.Namespace == is.Name {
+				w.queue.AddLast(key)
+			}
+		}
+	}
+}
+
+func policyResources() []schema.GroupResource {
+	return []schema.GroupResource{
+		admissionregistrationv1.Resource("mutatingadmissionpolicies"), admissionregistrationv1.Resource("mutatingadmissionpolicybindings"),
+	}
+}
+
+// PolicyKinds are the watches of runhub's admission policy and its binding. Each counts as new when it is changed.
+func PolicyKinds() (watched []watch.Kind) {
+	for _, resource := range policyResources() {
+		for _, version := range []string{"v1", "v1beta1"} {
+			kind := watch.Reducing(resource.Resource, resource.WithVersion(version), func(full *metadata) *metadata {
+				reduced := &metadata{ObjectMeta: model.Identity(&full.ObjectMeta)}
+				reduced.CreationTimestamp.Time = model.WrittenAt(&full.ObjectMeta)
+				return reduced
+			})
+			kind.Selector = "app.kubernetes.io/part-of=runhub"
+			watched = append(watched, kind)
+		}
+	}
+	return watched
+}
+
+// stampedSince returns since when the policy has been in force, or zero if it is not known to be.
+func (w *watches) stampedSince() (since time.Time) {
+	for _, resource := range policyResources() {
+		object, found := watch.NewFeed[*metadata](w.Manager.Informer(resource)).Get("", v1alpha1.SubmitterPolicy)
+		if !found || w.Manager.State(resource).Availability != watch.Watching {
+			return time.Time{}
+		}
+		since = model.Later(since, object.CreationTimestamp.Add(policyLag))
+	}
+	return since
+}

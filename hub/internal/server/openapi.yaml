@@ -1,0 +1,164 @@
+openapi: 3.0.3
+info:
+  title: runhub
+  version: v1
+  description: >-
+    The history of one MultiKueue manager, read-only. Send a bearer token or a client certificate that the
+    manager accepts. The verb get on mlruns gives one run, and list gives the rest.
+security:
+- token: []
+paths:
+  /api/v1/runs:
+    get:
+      operationId: listRuns
+      summary: One page of runs, newest first
+      parameters:
+      - &namespace {name: namespace, in: query, schema: {type: string}, description: "Without it, all. That needs the right in all."}
+      - &name {name: name, in: query, schema: {type: string}, description: The run's name}
+      - &job {name: job, in: query, schema: {type: string}, description: The name of its job}
+      - &kind {name: kind, in: query, schema: &texts {type: array, items: {type: string}}, description: "Such as jobset or job.batch"}
+      - &user {name: user, in: query, schema: *texts, description: "Who submitted it, or (unknown)"}
+      - &labelSelector {name: labelSelector, in: query, schema: {type: string}, description: As for kubectl}
+      - &phase {name: phase, in: query, schema: *texts}
+      - &cluster {name: cluster, in: query, schema: {type: string}, description: The worker of its canonical attempt}
+      - &from {name: from, in: query, schema: &time {type: string, format: date-time}, description: Only runs that lasted until then}
+      - &to {name: to, in: query, schema: *time, description: Only runs that began before then}
+      - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 100}}
+      - {name: cursor, in: query, schema: {type: string}, description: The next of the page before}
+      responses:
+        "200": {description: The page, content: {application/json: {schema: {$ref: "#/components/schemas/RunList"}}}}
+        default: &refusal {$ref: "#/components/responses/Refusal"}
+  /api/v1/runs/{namespace}/{name}:
+    get:
+      operationId: getRun
+      summary: One run, whole
+      parameters:
+      - {name: namespace, in: path, required: true, schema: {type: string}}
+      - {name: name, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The run, content: {application/json: {schema: &run {$ref: "#/components/schemas/Run"}}}}
+        default: *refusal
+  /api/v1/usage:
+    get:
+      operationId: getUsage
+      summary: What runs held within a window. A label selector picks the time in which a run had those labels.
+      parameters:
+      - *namespace
+      - *name
+      - *job
+      - *kind
+      - *user
+      - *labelSelector
+      - *phase
+      - *cluster
+      - {name: from, in: query, required: true, schema: *time}
+      - {name: to, in: query, required: true, schema: *time, description: It is not part of the window.}
+      - name: by
+        in: query
+        schema: {type: array, items: {type: string}, default: [namespace]}
+        description: Up to six of namespace, user, queue, cluster, accelerator, flavor, kind, outcome, day, week, month and label:KEY
+      - {name: timeZone, in: query, schema: {type: string, default: UTC}, description: "Where days begin, such as Europe/Berlin"}
+      responses:
+        "200": {description: The report, content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}
+        default: *refusal
+  /api/v1/watch:
+    get:
+      operationId: watchRuns
+      summary: A line for each change to a run from now on. To miss nothing, list after the first line.
+      parameters: [*namespace, *name, *job, *kind, *user, *labelSelector, *phase, *cluster, *from, *to]
+      responses:
+        "200": {description: One event in each line, content: {application/jsonl: {schema: {$ref: "#/components/schemas/Event"}}}}
+        default: *refusal
+  /api/v1/status:
+    get:
+      operationId: getStatus
+      summary: Whether the history can be used
+      security: []
+      responses:
+        "200": {description: The status, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+  /api/v1/openapi.json:
+    get:
+      operationId: getOpenAPI
+      summary: This document
+      security: []
+      responses:
+        "200": {description: The document}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  responses:
+    Refusal:
+      description: A Kubernetes Status, whose message names the cause and the fix
+      content:
+        application/json:
+          schema: {type: object, properties: {code: {type: integer}, reason: &text {type: string}, message: *text}}
+  schemas:
+    Run: THE_SCHEMA_OF_THE_CRD
+    RunList:
+      type: object
+      properties:
+        items: {type: array, items: *run}
+        next: {type: string, description: "Empty on the last page. An earlier page can be short, or empty."}
+        complete: &complete {type: boolean, description: False if there are omissions}
+        omissions: &omissions {type: array, items: {$ref: "#/components/schemas/Omission"}}
+    Omission:
+      type: object
+      properties:
+        reason: *text
+        kind: *text
+        onWorker: {type: boolean}
+        span: {type: object, properties: {from: *time, to: *time}}
+        message: *text
+    Report:
+      type: object
+      properties:
+        from: *time
+        to: *time
+        by: {type: string, description: The keys between commas}
+        timeZone: *text
+        currency: *text
+        rows: {type: array, items: &row {$ref: "#/components/schemas/Row"}}
+        total: *row
+        complete: *complete
+        omissions: *omissions
+    Row:
+      type: object
+      description: Lost hours are a part of the others. Unknown ones are the most that may have to be added.
+      properties:
+        key: {type: string, description: The keys' values between commas}
+        keys: *texts
+        runs: {type: integer}
+        acceleratorHours: &number {type: number}
+        lostAcceleratorHours: *number
+        unknownAcceleratorHours: *number
+        runHours: *number
+        lostRunHours: *number
+        unknownRunHours: *number
+        queueHours: *number
+        sliceHours: *number
+        lostSliceHours: *number
+        unknownSliceHours: *number
+        unknownResources:
+          type: object
+          additionalProperties: {type: object, properties: {hours: *number, lostHours: *number, unknownHours: *number}}
+        cpuHours: *number
+        unknownCPUHours: *number
+        queueWait: {type: object, properties: {runs: {type: integer}, medianSeconds: *number, p95Seconds: *number}}
+        cost:
+          type: object
+          description: Absent without a price list
+          properties:
+            amount: *number
+            unknown: *number
+            unpriced: {type: object, additionalProperties: *number, description: The hours of each model that has no price}
+    Event:
+      type: object
+      properties:
+        type: {type: string, enum: [WATCHING, CHANGED, ERROR]}
+        run: *run
+        message: *text
+    Status:
+      type: object
+      properties:
+        history: {type: string, enum: [Ready, Opening, Unreachable, Locked, Full, Unwritable, Corrupt, NewerSchema]}
+        since: *time

@@ -1,0 +1,97 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
+)
+
+const (
+	// maxUsers is how many users' rates are remembered. One that is forgotten has been idle for long.
+	maxUsers = 4096
+	// writeTimeout drops a client that has stopped reading.
+	writeTimeout = time.Minute
+)
+
+// Limits keep one reader from slowing the others, or the record.
+type Limits struct {
+	// These are for each user.
+	RequestsPerSecond, Burst, Queries, Watches int
+	// AllQueries run at once. Any more wait, within their QueryTime.
+	AllQueries int
+	QueryTime  time.Duration
+	// Rows is the most that a usage report has.
+	Rows int
+}
+
+// DefaultLimits are those of every hub.
+func DefaultLimits() Limits {
+	return Limits{RequestsPerSecond: 20, Burst: 100, Queries: 3, Watches: 8, AllQueries: 4, QueryTime: 30 * time.Second, Rows: 50_000}
+}
+
+type quotas struct {
+	limits Limits
+	clock  clock.PassiveClock
+	turns  *semaphore.Weighted
+
+	mu    sync.Mutex
+	users *lru.Cache
+}
+
+type quota struct {
+	requests         *rate.Limiter
+	queries, watches *semaphore.Weighted
+}
+
+func newQuotas(limits Limits, clock clock.PassiveClock) *quotas {
+	return &quotas{limits: limits, clock: clock, turns: semaphore.NewWeighted(int64(limits.AllQueries)), users: lru.New(maxUsers)}
+}
+
+func (q *quotas) of(user string) quota {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	cached, _ := q.users.Get(user)
+	own, found := cached.(quota)
+	if !found {
+		own = quota{
+			requests: rate.NewLimiter(rate.Limit(q.limits.RequestsPerSecond), q.limits.Burst),
+			queries:  semaphore.NewWeighted(int64(q.limits.Queries)), watches: semaphore.NewWeighted(int64(q.limits.Watches)),
+		}
+		q.users.Add(user, own)
+	}
+	return own
+}
+
+func (q *quotas) admit(user string) error {
+	if !q.of(user).requests.AllowN(q.clock.Now(), 1) {
+		return refusal(http.StatusTooManyRequests, "%s has sent more than %d requests a second; wait a second, and go on more slowly", user, q.limits.RequestsPerSecond)
+	}
+	return nil
+}
+
+// startQuery waits for a turn. A user has fewer than there are, so another's query finds one free.
+func (q *quotas) startQuery(ctx context.Context, user string) (done func(), err error) {
+	own := q.of(user).queries
+	if err := own.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	if err := q.turns.Acquire(ctx, 1); err != nil {
+		own.Release(1)
+		return nil, err
+	}
+	return func() { q.turns.Release(1); own.Release(1) }, nil
+}
+
+func (q *quotas) startWatch(user string) (done func(), err error) {
+	own := q.of(user).watches
+	if !own.TryAcquire(1) {
+		return nil, refusal(http.StatusTooManyRequests, "%s has %d watches open, which is the most; close one", user, q.limits.Watches)
+	}
+	return func() { own.Release(1) }, nil
+}

@@ -1,0 +1,189 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/history"
+	"runhub.dev/runhub/internal/api"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/usage"
+)
+
+const (
+	defaultPageSize = 100
+	// maxScan ends a page early if few runs match its labels or kinds, which the database does not index.
+	maxScan = 5000
+	// flushTimeout is how long an answer waits for the latest changes to be filed.
+	flushTimeout = 3 * time.Second
+)
+
+// selection is the runs that a reader has asked for, and may see.
+type selection struct {
+	values url.Values
+	filter api.Filter
+	query  history.Query
+}
+
+// selectionOf takes the names of the parameters that the request can have beside a filter's.
+func (s *Server) selectionOf(ctx context.Context, r request, others ...string) (selected selection, err error) {
+	if selected.values, err = url.ParseQuery(r.URL.RawQuery); err != nil {
+		return selected, refusal(http.StatusBadRequest, "the query string is malformed; percent-encode each value")
+	}
+	filter, err := api.ParseFilter(selected.values, others...)
+	if err != nil {
+		return selected, refusal(http.StatusBadRequest, "%v", err)
+	}
+	q, err := s.access.scope(ctx, r.user, filter.Namespace, "")
+	q.Name, q.Job, q.Phases, q.Cluster, q.Window = filter.Name, filter.Job, filter.Phases, filter.Cluster, filter.Window
+	for _, user := range filter.Users {
+		if user == usage.Unknown {
+			user = ""
+		}
+		q.Users = append(q.Users, user)
+	}
+	selected.filter, selected.query = filter, q
+	return selected, err
+}
+
+// open returns the history with the latest changes in it, and what an answer about a window may lack.
+func (s *Server) open(ctx context.Context, window model.Span) (history.Store, []usage.Omission, error) {
+	flushing, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
+	current := s.options.History.Flush(flushing) == nil
+	store, err := s.options.History.Store()
+	if err != nil {
+		return nil, nil, err
+	}
+	if now := s.options.Clock.Now(); window.To.IsZero() || window.To.After(now) {
+		window.To = now
+	}
+	coverage, err := s.options.History.Coverage(ctx, store, current)
+	omissions := append(s.options.Omissions(), coverage.Omissions(window, s.options.ManagerCreatedAt())...)
+	if !current {
+		omissions = append(omissions, usage.Omission{Reason: usage.OmissionBehind, Message: fmt.Sprintf(
+			"The history (%s) lacks the latest changes to runs. The hub's operator can find out why with `runhub doctor`.", s.options.History.State())})
+	}
+	return store, omissions, err
+}
+
+func (s *Server) listRuns(ctx context.Context, r request) (*api.RunList, error) {
+	selected, err := s.selectionOf(ctx, r, "limit", "cursor")
+	if err != nil {
+		return nil, err
+	}
+	limit, err := strconv.Atoi(cmp.Or(selected.values.Get("limit"), strconv.Itoa(defaultPageSize)))
+	if err != nil || limit < 1 || limit > api.MaxPageSize {
+		return nil, refusal(http.StatusBadRequest, "limit must be from 1 to %d; follow next for more", api.MaxPageSize)
+	}
+	q := selected.query
+	if q.After, err = parseCursor(selected.values.Get("cursor")); err != nil {
+		return nil, err
+	}
+	store, omissions, err := s.open(ctx, q.Window)
+	if err != nil {
+		return nil, err
+	}
+
+	if q.Limit = limit + 1; selected.filter.Kinds != nil || !selected.filter.Labels.Empty() {
+		q.Limit = maxScan + 1
+	}
+	page, scanned, last := &api.RunList{Items: []*v1alpha1.MLRun{}, Completeness: usage.Lacking(omissions...)}, 0, q.After
+	for run, err := range store.Runs(ctx, q) {
+		if err != nil {
+			return nil, err
+		}
+		if len(page.Items) == limit || scanned == maxScan {
+			page.Next = cursorOf(last)
+			break
+		}
+		if scanned, last = scanned+1, history.PositionOf(run); selected.filter.Matches(run) {
+			page.Items = append(page.Items, run)
+		}
+	}
+	return page, nil
+}
+
+func cursorOf(p history.Position) string {
+	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d/%s/%s", p.CreatedAt, p.Namespace, p.Name))
+}
+
+func parseCursor(cursor string) (p history.Position, err error) {
+	if cursor == "" {
+		return p, nil
+	}
+	text, err := base64.RawURLEncoding.DecodeString(cursor)
+	if parts := strings.Split(string(text), "/"); err == nil && len(parts) == 3 && areNames(parts[1], parts[2]) {
+		if p.CreatedAt, err = strconv.ParseInt(parts[0], 10, 64); err == nil {
+			p.Namespace, p.Name = parts[1], parts[2]
+			return p, nil
+		}
+	}
+	return p, refusal(http.StatusBadRequest, "cursor is not the next of a page; pass that as it is, or start again without one")
+}
+
+func areNames(namespace, name string) bool {
+	return len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) == 0
+}
+
+func (s *Server) getRun(ctx context.Context, r request) (*v1alpha1.MLRun, error) {
+	namespace, name := r.PathValue("namespace"), r.PathValue("name")
+	if !areNames(namespace, name) {
+		return nil, refusal(http.StatusBadRequest, "the path has to end with a namespace and the name of a run")
+	}
+	scope, err := s.access.scope(ctx, r.user, namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	store, _, err := s.open(ctx, model.Span{})
+	if err != nil {
+		return nil, err
+	}
+	for run, err := range store.Runs(ctx, scope) {
+		return run, err
+	}
+	return nil, refusal(http.StatusNotFound, "namespace %s has no run %s; to find one by its job's name, list them with the parameter job", namespace, name)
+}
+
+func (s *Server) usage(ctx context.Context, r request) (report usage.Report, err error) {
+	selected, err := s.selectionOf(ctx, r, "by", "timeZone")
+	if err != nil {
+		return report, err
+	}
+	filter := selected.filter
+	tally := &usage.Tally{Window: filter.Window, Labels: filter.Labels, Prices: s.options.Prices, Now: s.options.Clock.Now().Truncate(time.Second), SeenUntil: s.options.SeenUntil}
+	if filter.Window.From.IsZero() || filter.Window.To.IsZero() {
+		return report, refusal(http.StatusBadRequest, "usage needs a window; give from and to, such as 2026-03-01T00:00:00Z")
+	}
+	if tally.By, err = usage.ParseGrouping(cmp.Or(strings.Join(selected.values["by"], ","), string(usage.ByNamespace))); err != nil {
+		return report, refusal(http.StatusBadRequest, "by: %v", err)
+	}
+	if tally.Zone, err = usage.ParseZone(selected.values.Get("timeZone")); err != nil {
+		return report, refusal(http.StatusBadRequest, "timeZone: %v", err)
+	}
+	store, omissions, err := s.open(ctx, filter.Window)
+	if err != nil {
+		return report, err
+	}
+
+	filter.Labels = nil // The tally matches them against each span of a run's time.
+	for run, err := range store.Runs(ctx, selected.query) {
+		if err != nil {
+			return report, err
+		}
+		if filter.Matches(run) && tally.Add(run) && tally.Rows() > s.options.Limits.Rows {
+			return report, refusal(http.StatusUnprocessableEntity, "the report would have more than %d rows; group by fewer keys, or shorten the window", s.options.Limits.Rows)
+		}
+	}
+	return tally.Report(omissions...), nil
+}

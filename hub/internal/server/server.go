@@ -1,0 +1,180 @@
+// Package server serves the history over HTTPS, read-only. The manager says who a reader is, and what
+// that reader may see.
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/clock"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/history"
+	"runhub.dev/runhub/internal/api"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/usage"
+)
+
+// Options configure a Server.
+type Options struct {
+	History *history.Filer
+	Manager kubernetes.Interface
+	// ManagerCreatedAt is zero while it is unknown.
+	ManagerCreatedAt func() time.Time
+	SeenUntil        func(*v1alpha1.MLRun) model.SeenUntil
+	// Omissions are what the hub is missing just now.
+	Omissions func() []usage.Omission
+	Prices    usage.Prices
+	Limits    Limits
+
+	Clock   clock.WithTicker
+	Log     logr.Logger
+	Metrics prometheus.Registerer
+}
+
+// Server is an http.Handler.
+type Server struct {
+	http.Handler
+	options Options
+	access  *access
+	quotas  *quotas
+}
+
+// request is one whose user is known.
+type request struct {
+	*http.Request
+	user user.Info
+}
+
+// New returns a server.
+func New(options Options) (*Server, error) {
+	document, err := openAPI()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{options: options, access: newAccess(options.Manager, options.Clock), quotas: newQuotas(options.Limits, options.Clock)}
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET "+api.StatusPath, s.status)
+	routes.HandleFunc("GET "+api.OpenAPIPath, func(w http.ResponseWriter, _ *http.Request) { send(w, http.StatusOK, document) })
+	routes.Handle("GET "+api.RunsPath, s.authenticated(query(s, s.listRuns)))
+	routes.Handle("GET "+api.RunsPath+"/{namespace}/{name}", s.authenticated(query(s, s.getRun)))
+	routes.Handle("GET "+api.UsagePath, s.authenticated(query(s, s.usage)))
+	routes.Handle("GET "+api.WatchPath, s.authenticated(s.watch))
+	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet && r.Method != http.MethodHead {
+			w.Header().Set("Allow", "GET, HEAD")
+			s.refuse(w, refusal(http.StatusMethodNotAllowed, "the API is read-only; use GET"))
+		} else {
+			s.refuse(w, refusal(http.StatusNotFound, "there is nothing here; %s lists the paths", api.OpenAPIPath))
+		}
+	})
+
+	requests := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "runhub_api_requests_total", Help: "Requests to the HTTPS API, by their status."}, []string{"code"})
+	s.Handler = promhttp.InstrumentHandlerCounter(requests, routes)
+	return s, options.Metrics.Register(requests)
+}
+
+func (s *Server) status(w http.ResponseWriter, _ *http.Request) {
+	send(w, http.StatusOK, api.Status{History: s.options.History.State(), Since: s.options.History.Since()})
+}
+
+// authenticated lets a known user through, at the rate that each is allowed.
+func (s *Server) authenticated(handle func(http.ResponseWriter, request) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		who, err := s.access.authenticate(r)
+		if err == nil {
+			err = s.quotas.admit(who.GetName())
+		}
+		if err == nil {
+			who, err = s.access.impersonate(r, who)
+		}
+		if err == nil {
+			err = handle(w, request{r, who})
+		}
+		if err != nil {
+			s.refuse(w, err)
+		}
+	})
+}
+
+// query gives a request its turn at the database, and a time limit.
+func query[T any](s *Server, answer func(context.Context, request) (T, error)) func(http.ResponseWriter, request) error {
+	return func(w http.ResponseWriter, r request) error {
+		limit := s.options.Limits.QueryTime
+		ctx, cancel := context.WithTimeout(r.Context(), limit)
+		defer cancel()
+		done, err := s.quotas.startQuery(ctx, r.user.GetName())
+		var result T
+		if err == nil {
+			result, err = answer(ctx, r)
+			done()
+		}
+		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return refusal(http.StatusGatewayTimeout, "the query took more than %s; narrow it to a namespace or a shorter window, or try again later", limit)
+		} else if err != nil {
+			return err
+		}
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // Only a test's writer has none.
+		send(w, http.StatusOK, result)
+		return nil
+	}
+}
+
+func send[T any](w http.ResponseWriter, code int, body T) {
+	setHeaders(w, "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(body) // The client may have left.
+}
+
+func setHeaders(w http.ResponseWriter, contentType string) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+}
+
+// refusal returns an error that the reader is shown as it is.
+func refusal(code int32, format string, args ...any) *refusalError {
+	return &refusalError{metav1.Status{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusFailure, Code: code, Message: fmt.Sprintf(format, args...),
+		Reason: apierrors.NewGenericServerResponse(int(code), http.MethodGet, runsResource(), "", "", 0, false).ErrStatus.Reason,
+	}}
+}
+
+type refusalError struct{ status metav1.Status }
+
+func (e *refusalError) Error() string { return e.status.Message }
+
+// statusOf keeps any other error's text from the reader, since it can name files and hosts.
+func (s *Server) statusOf(err error) metav1.Status {
+	known, ok := errors.AsType[*refusalError](err)
+	if !ok {
+		if !errors.Is(err, context.Canceled) && s.options.History.Problem() == nil {
+			s.options.Log.Error(err, "Could not answer a request")
+		}
+		known = refusal(http.StatusServiceUnavailable,
+			"the hub cannot read its history (%s); try again, or ask its operator to run `runhub doctor`", s.options.History.State())
+	}
+	return known.status
+}
+
+func (s *Server) refuse(w http.ResponseWriter, err error) {
+	status := s.statusOf(err)
+	switch status.Code {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	}
+	send(w, int(status.Code), status)
+}
