@@ -2,7 +2,6 @@ package integration
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -158,7 +157,6 @@ func (p *packaging) uninstallWorker(t *testing.T) {
 	must(t, equal("what is left", p.accessObjects(t, p.a), ""))
 }
 
-// backupAndRestore runs the commands of docs/install.md, around the loss of the whole history.
 // backupAndRestore takes the history of the chart's hub to a rebuilt manager, which a worker's API server plays.
 func (p *packaging) backupAndRestore(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "backup")

@@ -172,3 +172,17 @@ tests:
     - exp_labels: {severity: warning, cluster: w1, reason: RepairWithheld}
       exp_annotations: {summary: The spoke may not repair the placement of 3 Job(s)., runbook: 'docs/alerts.md#runhubrepairwithheld'}
   - {eval_time: 20m, alertname: RunhubRepairWithheld}
+
+- name: the leader's database restarts, and the standby's disk stays full
+  interval: 1m
+  input_series:
+  - {series: 'runhub_history_fault{job="hub", instance="a", fault="Unreachable"}', values: 1x3 0x10}
+  - {series: 'runhub_history_fault{job="hub", instance="b", fault="Full"}', values: 1x9 0x4}
+  alert_rule_test:
+  - {eval_time: 4m, alertname: RunhubHistoryFault}
+  - eval_time: 5m
+    alertname: RunhubHistoryFault
+    exp_alerts:
+    - exp_labels: {severity: critical, job: hub, instance: b, fault: Full}
+      exp_annotations: {summary: 'The history of the hub at b is Full, so runs wait in its memory.', runbook: 'docs/alerts.md#runhubhistoryfault'}
+  - {eval_time: 10m, alertname: RunhubHistoryFault}
