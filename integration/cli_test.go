@@ -63,9 +63,9 @@ func cliListsAndDescribes(t *testing.T, r *rig) {
 	other := r.submit(t, elsewhere, "other", ofTeam(namespace)).await(phase(v1alpha1.PhaseQueued))
 
 	admin, viewer := r.newAdmin(t, elsewhere), r.newViewer(t, namespace)
-	viewer.run("runhub runs").prints(`\ANAME +PHASE +REASON +CLUSTER +ATTEMPTS +AGE +KIND\n` + running.Name + ` +Running +JobsReady +worker-b +2 +\S+ +JobSet\n` + queued.Name + ` +Queued +WaitingForQuota +- +0 +\S+ +JobSet\n\z`).
-		says("Cannot tell whether the hub sees the workers")
-	viewer.run("runhub runs -o wide").prints(`JobSet/moved +queue +- +` + second.sdkRunID() + ` +Running on worker-b`)
+	listed := viewer.run("runhub runs").prints(`\ANAME +PHASE +REASON +CLUSTER +ATTEMPTS +AGE +DURATION +KIND\n` + running.Name + ` +Running +JobsReady +worker-b +2 +\S+ +\S+ +JobSet\n` + queued.Name + ` +Queued +WaitingForQuota +- +0 +\S+ +- +JobSet\n\z`)
+	must(t, equal("a tenant's warnings", listed.stderr(), ""))
+	viewer.run("runhub runs -o wide").prints(`JobSet/moved +queue +- +` + second.sdkRunID() + ` +\S+ +\S+ +Running on worker-b`)
 	for _, format := range []string{"json", "yaml"} {
 		list := parsed[v1alpha1.MLRunList](viewer.run("runhub runs --phase running -o " + format))
 		must(t, equal("items", len(list.Items), 1))
@@ -135,7 +135,7 @@ func cliErrors(t *testing.T, r *rig) {
 		"runs --phase Done":       "use Queued, ",
 		"runs x":                  "runhub describe NAME",
 		"run":                     `^\truns$`,
-		"runs -o csv":             "use one of wide, json, yaml, name",
+		"runs -o xml":             "use one of wide, csv, json, yaml, name",
 		"usage --from 03/04/2026": "ambiguous; write 2026-04-03 or 2026-03-04",
 	} {
 		viewer.fails("runhub "+line, why)

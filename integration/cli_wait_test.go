@@ -28,10 +28,10 @@ func (r *rig) newDoomed(t *testing.T) *doomed {
 	return &doomed{script: s, copy: s.dispatch(r.a), record: s.await(phase(v1alpha1.PhaseRunning)), viewer: r.newViewer(t, s.js.Namespace)}
 }
 
-// wait returns once the command has found the run, which its warning about the workers shows.
+// wait returns once the command has found the run.
 func (d *doomed) wait(flags string) *invocation {
 	d.t.Helper()
-	return d.viewer.start("runhub wait train " + flags).says("Cannot tell whether the hub sees the workers")
+	return d.viewer.start("runhub wait train " + flags).says("Waiting for " + d.record.Name)
 }
 
 func (d *doomed) delete(objects ...client.Object) {

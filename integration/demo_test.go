@@ -54,9 +54,9 @@ func TestDemo(t *testing.T) {
 	for _, pattern := range []string{
 		`(?m)^worker-a +ml-americas +us-east4 +gke-a +Config +Connected `,
 		`(?m)^finetune-\S+ +Succeeded +\S+ +worker-[ab] +1 `,
-		`(?m)^evaluate-\S+ +Succeeded +\S+ +worker-[ab] +1 +\S+ +Job$`,
+		`(?m)^evaluate-\S+ +Succeeded +\S+ +worker-[ab] +1 +\S+ +\d+s +Job$`,
 		`(?m)^sweep-\S+ +Failed +\S+ +worker-[ab] +1 `,
-		`(?m)^pretrain-\S+ +Running +JobsReady +worker-[ab] +2 +\S+ +JobSet$`,
+		`(?m)^pretrain-\S+ +Running +JobsReady +worker-[ab] +2 +\S+ +\S+ +JobSet$`,
 		`(?s)\$ runhub runs\n.*\$ runhub describe pretrain-.*team=language.*Attempt 1 on worker-[ab]: Deleted.*Attempt 2 on worker-[ab]: Running`,
 		`(?m)^finetune-\S+ +1 +ml-\S+ +\S+ +COMPLETED +diagon_sdk +yes +[0-9a-f]{64}$`,
 		`(?m)^\S+ +slices-\S+ +[1-9] `,

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -22,7 +23,7 @@ type diagnosis map[string]hub.Check
 
 func (r *rig) diagnose(t *testing.T, options sandbox.HubOptions, args ...string) (found diagnosis, passed bool) {
 	t.Helper()
-	cmd := r.box.Command(runhub, append([]string{"doctor", "-o", "json"}, args...)...)
+	cmd := r.box.Command(runhub, append([]string{"doctor", "-o", "json", "--state-dir", r.StateDir(cmp.Or(options.Name, sandbox.HubClient))}, args...)...)
 	cmd.Env = append(cmd.Env, options.Env...)
 	out, err := cmd.Output()
 	var printed struct{ Items []hub.Check }
@@ -69,7 +70,7 @@ func doctorFindsEachFault(t *testing.T, r *rig) {
 	found.want(t, map[string]string{"worker worker-a: spoke": noSpoke, "worker worker-b: spoke": noSpoke})
 	must(t, equal("doctor passes", passed, true))
 	wantText(t, found["worker worker-b: identity"].Message+found["export ml-europe/europe-west4: connection"].Message, "ml-europe/europe-west4-b/gke-b", "answers")
-	wantText(t, output(t, r.box.Command(runhub, "doctor", "--config", running.ConfigFile)), "worker worker-a\n  OK       connection", "No check failed. Warnings: 2.")
+	wantText(t, output(t, r.box.Command(runhub, "doctor", "--config", running.ConfigFile, "--state-dir", running.StateDir)), "worker worker-a\n  OK       connection", "No check failed. Warnings: 2.")
 	must(t, running.Terminate(t.Context()))
 
 	t.Log("Now everything is wrong at once")
@@ -90,8 +91,9 @@ func doctorFindsEachFault(t *testing.T, r *rig) {
 
 	found, passed = r.diagnose(t, options, "--config", running.ConfigFile)
 	found.want(t, map[string]string{
-		"manager: permissions":                      "Failed…create events.events.k8s.io…run: runhub install manager",
+		"manager: permissions":                      "Failed…watch mutatingadmissionpolicybindings.admissionregistration.k8s.io…run: runhub install manager",
 		"manager: lease":                            "Failed…Start `runhub hub`",
+		"history: API":                              "Warning…commands see only the MLRuns",
 		"manager: TTL":                              "Warning…kubectl --context MANAGER patch jobset train -n " + s.js.Namespace,
 		"worker worker-a: permissions":              "Warning…watch jobsetreports.runhub.dev…run: runhub install worker",
 		"worker worker-a: origin":                   `Failed…Set kueue.origin to "east"`,

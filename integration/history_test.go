@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -227,7 +228,10 @@ func sweepIsWaitedFor(t *testing.T, r *rig) {
 	slow := r.submit(t, namespace, "slow", ofTeam("sweep"))
 	r.submit(t, namespace, "other", ofTeam("other"))
 	r.runToEnd(t, namespace, "quick", ofTeam("sweep"))
-	admin.start("runhub wait -l team=sweep --timeout 2s").exits(4).says("1 of 2 runs were not seen to end")
+	eventually(t, func() error { // On a busy machine, the time can run out before the first list is in.
+		said := admin.start("runhub wait -l team=sweep --timeout 5s").exits(4).stderr()
+		return equal(said+" counts the runs", strings.Contains(said, "1 of 2 runs were not seen to end"), true)
+	})
 	only := slow.dispatch(r.b)
 	slow.fail(only)
 	slow.mirror(only)

@@ -55,6 +55,8 @@ func doctorBeforeTheFirstHub(t *testing.T, r *rig) {
 	found, passed := r.diagnose(t, sandbox.HubOptions{}, "--config", config)
 	found.want(t, map[string]string{
 		"manager: lease":               "Warning…No hub has started yet",
+		"history: database":            "Warning…The hub makes it at its first start",
+		"history: API":                 "Warning…No hub has published its address",
 		"worker worker-a: spoke":       "Warning",
 		"worker worker-b: spoke":       "Warning",
 		"worker worker-b: credentials": "Warning…within a week…" + expiring,

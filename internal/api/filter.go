@@ -36,7 +36,8 @@ func ParsePhases(names []string) (phases []v1alpha1.Phase, err error) {
 	for _, name := range names {
 		i := slices.IndexFunc(Phases(), func(known v1alpha1.Phase) bool { return strings.EqualFold(string(known), strings.TrimSpace(name)) })
 		if i < 0 {
-			return nil, fmt.Errorf("there is no phase %.80q; use one of %v", name, Phases())
+			known := strings.ReplaceAll(strings.Trim(fmt.Sprint(Phases()), "[]"), " ", ", ")
+			return nil, fmt.Errorf("there is no phase %.80q; use %s", name, known)
 		}
 		phases = append(phases, Phases()[i])
 	}

@@ -85,7 +85,6 @@ func TestSourceKeepsEveryLabel(t *testing.T) {
 		js.Labels[fmt.Sprintf("key-%03d", i)] = fmt.Sprint(i)
 	}
 	if diff := cmp.Diff(js.Labels, sourceOf(t, js).Labels); diff != "" {
-		t.Errorf("(-want +got):
-%s", diff)
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	hub "runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
@@ -98,6 +99,10 @@ func (v *Inventory) addFromWorkloads(account *Account) {
 	// Until Kueue resumes a copy, its template lacks the node labels of its new flavor.
 	if kind := kinds.For(account.Kind); account.Started() && (!account.Suspended || !account.DeletedAt.IsZero() || kind.Gated) {
 		account.Allocations = model.AllocationsOf(account.Job, account.Life, kind.Traits, lives, flavors)
+		// If no hub sees the copy, nothing else tells its size.
+		if account.Allocations == nil && account.Origin != "" && account.PodSets != nil {
+			account.Allocations = []hub.Allocation{{PodSets: account.PodSets}}
+		}
 	}
 }
 

@@ -25,8 +25,10 @@ func (w *waiter) awaitSweep(ctx context.Context, filter query.Filter, format pre
 		}
 		waiting := slices.DeleteFunc(slices.Clone(members), func(m query.Member) bool { return m.Run != nil && m.Run.Status.Phase.Final() })
 		switch {
+		case ctx.Err() != nil && noted && len(members) == 0:
+			return w.explain(ctx, ctx.Err(), "no job with those labels was seen")
 		case err != nil && (!query.IsPassing(err) || ctx.Err() != nil):
-			return w.explain(ctx, err, "no job with those labels was seen")
+			return w.explain(ctx, err, "the jobs with those labels could not be listed in that time")
 		case len(members) == 0:
 			if !noted {
 				say(w.cmd, fmt.Sprintf("Waiting, although no job in namespace %s has been seen with the labels %s.", filter.Namespace, filter.Labels))
@@ -37,6 +39,7 @@ func (w *waiter) awaitSweep(ctx context.Context, filter query.Filter, format pre
 			return w.concludeSweep(members, format)
 		}
 		for i, m := range waiting {
+			noted = false
 			awaited, err := w.awaitEnd(ctx, m.Name)
 			if err != nil {
 				return w.explain(ctx, err, fmt.Sprintf("%d of %d runs were not seen to end; %s", len(waiting)-i, len(members), lastSeen(m.Name, awaited)))

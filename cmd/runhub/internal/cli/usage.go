@@ -57,6 +57,9 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 			return err
 		}
 
+		if report.Total.UnknownRunHours > 0 { // A worker that is out of reach may be why.
+			warnOfWorkers(cmd, client.Health(cmd.Context()))
+		}
 		if len(report.Rows) == 0 {
 			say(cmd, "No run has time in this window. Widen it with --from and --to, or look elsewhere with -n or -A.")
 		}
@@ -71,6 +74,16 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 		return present.UsageTable(cmd.OutOrStdout(), report, tally.Zone)
 	}
 	return cmd
+}
+
+func warnOfWorkers(cmd *cobra.Command, health *query.Health) {
+	var workers []string
+	for _, worker := range health.Workers {
+		workers = append(workers, worker.Name)
+	}
+	for _, warning := range health.WorkerWarnings(workers) {
+		say(cmd, "Warning: "+warning)
+	}
 }
 
 func usageOfMLRuns(ctx context.Context, client *query.Client, filter query.Filter, tally *usage.Tally, cause *query.NoHistoryError) (usage.Report, error) {

@@ -141,6 +141,9 @@ func (w *waiter) awaitEnd(ctx context.Context, name string) (query.Awaited, erro
 			say(cmd, fmt.Sprintf("Warning: %s means the %s. For the later job of that name, write %s.", name, run.Spec.Source.Kind, strings.Join(later, " or ")))
 		}
 	}
+	if run != nil && !run.Status.Phase.Final() {
+		say(cmd, "Waiting for "+run.Name+" to end.")
+	}
 	awaited, err := client.Await(ctx, query.Wait{
 		Namespace: namespace, Name: name, Run: run, Note: func(text string) { say(cmd, text) },
 		Until: func(run *v1alpha1.MLRun) bool {
