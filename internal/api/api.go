@@ -25,7 +25,7 @@ const (
 // MaxPageSize is the most runs that a page has.
 const MaxPageSize = 500
 
-// HubsConfigMap, in the namespace of the hubs' Lease, has a key for each hub, and a Hub in JSON as its value.
+// HubsConfigMap is in the namespace of the hubs' Lease. It has a key for each hub, and a Hub in JSON as its value.
 const HubsConfigMap = "runhub-hubs"
 
 // Hub says how to reach one hub.

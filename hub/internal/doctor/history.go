@@ -42,7 +42,7 @@ func (d *Doctor) checkHistory(ctx context.Context, c *chart) {
 }
 
 func judgeDatabase(location history.Location, err error) finding {
-	fault, isFault := errors.AsType[*history.Fault](err)
+	fault, isFault := errors.AsType[*history.FaultError](err)
 	switch {
 	case err == nil:
 		return ok("%s is sound, and can be written.", capitalized(location.String()))

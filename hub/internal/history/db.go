@@ -121,7 +121,7 @@ func open(ctx context.Context, location Location, manager types.UID, prepare fun
 // createFile keeps the history from other users of the machine. SQLite gives its journal the same mode.
 func createFile(location Location) error {
 	if location.StateDir == "" {
-		return &Fault{Kind: Unwritable, Err: errors.New("there is no state folder, since neither $STATE_DIRECTORY, $XDG_STATE_HOME nor $HOME is set")}
+		return &FaultError{Kind: Unwritable, Err: errors.New("there is no state folder, since neither $STATE_DIRECTORY, $XDG_STATE_HOME nor $HOME is set")}
 	}
 	if err := os.MkdirAll(location.StateDir, 0o700); err != nil {
 		return err
@@ -154,7 +154,7 @@ func (db *DB) connectSQLite(ctx context.Context) (err error) {
 	if err := db.sql.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict); err != nil {
 		return err
 	} else if verdict != "ok" {
-		return &Fault{Kind: Corrupt, Err: errors.New(strings.Join(strings.Fields(verdict), " "))}
+		return &FaultError{Kind: Corrupt, Err: errors.New(strings.Join(strings.Fields(verdict), " "))}
 	}
 	return nil
 }
@@ -162,12 +162,12 @@ func (db *DB) connectSQLite(ctx context.Context) (err error) {
 func (db *DB) connectPostgres(ctx context.Context) error {
 	content, err := os.ReadFile(db.location.PostgresURLFile)
 	if err != nil {
-		return &Fault{Kind: Unreachable, Err: err}
+		return &FaultError{Kind: Unreachable, Err: err}
 	}
 	address := strings.Trim(string(content), "\ufeff \t\r\n")
 	config, err := pgx.ParseConfig(address)
 	if err != nil || address == "" { // The library's error can quote the password.
-		return &Fault{Kind: Unreachable, Err: errors.New("the file must hold one line of UTF-8, such as postgres://USER:PASSWORD@HOST/DATABASE, " +
+		return &FaultError{Kind: Unreachable, Err: errors.New("the file must hold one line of UTF-8, such as postgres://USER:PASSWORD@HOST/DATABASE, " +
 			"with signs in the password percent-encoded, and any certificates that it names must be readable")}
 	}
 	db.sql = stdlib.OpenDB(*config)
@@ -241,7 +241,7 @@ func schemaOf(ctx context.Context, q querier) (version int, err error) {
 		return 0, err
 	}
 	if version > SchemaVersion {
-		return version, &Fault{Kind: NewerSchema, Err: fmt.Errorf("its schema is version %d, and this release knows none after %d", version, SchemaVersion)}
+		return version, &FaultError{Kind: NewerSchema, Err: fmt.Errorf("its schema is version %d, and this release knows none after %d", version, SchemaVersion)}
 	}
 	return version, nil
 }
@@ -261,7 +261,7 @@ func (db *DB) checkFile() error {
 		return nil
 	}
 	if current, err := os.Stat(db.location.path()); err != nil || !os.SameFile(current, db.file) {
-		return &Fault{Kind: Unreachable, Err: errors.New("the file has been moved or replaced")}
+		return &FaultError{Kind: Unreachable, Err: errors.New("the file has been moved or replaced")}
 	}
 	return nil
 }

@@ -48,25 +48,25 @@ func (k FaultKind) Fix() string {
 	}
 }
 
-// Fault is any error of a database.
-type Fault struct {
+// FaultError is any error of a database.
+type FaultError struct {
 	Kind     FaultKind
 	Location Location
 	Err      error
 }
 
 // Cause is the error without its fix.
-func (f *Fault) Cause() string {
+func (f *FaultError) Cause() string {
 	return fmt.Sprintf("cannot use %s (%s: %v)", f.Location, f.Kind, f.Err)
 }
 
-func (f *Fault) Error() string { return f.Cause() + "; " + f.Kind.Fix() }
+func (f *FaultError) Error() string { return f.Cause() + "; " + f.Kind.Fix() }
 
-func (f *Fault) Unwrap() error { return f.Err }
+func (f *FaultError) Unwrap() error { return f.Err }
 
 // KindOf returns the kind of a database's error.
 func KindOf(err error) FaultKind {
-	if fault, ok := errors.AsType[*Fault](err); ok {
+	if fault, ok := errors.AsType[*FaultError](err); ok {
 		return fault.Kind
 	}
 	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
@@ -117,8 +117,8 @@ func diagnose(location Location, err error) error {
 		return err
 	}
 	kind := KindOf(err)
-	if fault, ok := errors.AsType[*Fault](err); ok {
+	if fault, ok := errors.AsType[*FaultError](err); ok {
 		err = fault.Err
 	}
-	return &Fault{Kind: kind, Location: location, Err: err}
+	return &FaultError{Kind: kind, Location: location, Err: err}
 }

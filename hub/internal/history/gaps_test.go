@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"runhub.dev/runhub/internal/model"
@@ -22,14 +23,14 @@ func TestOmissions(t *testing.T) {
 		"restored from an earlier one":   {Coverage{Spans: model.Spans{span(0, 1), span(2, 20)}}, "Gap 1-2;"},
 		"expired, with its gaps in that": {Coverage{Spans: model.Spans{span(3, 20)}, ExpiredBefore: at(4)}, "Retention;"},
 	} {
-		got := ""
+		var text strings.Builder
 		for _, omission := range tc.coverage.Omissions(span(0, 10), at(2)) {
-			if got += omission.Reason; omission.Span != nil {
-				got += fmt.Sprintf(" %d-%d", omission.Span.From.Hour(), omission.Span.To.Hour())
+			if text.WriteString(omission.Reason); omission.Span != nil {
+				fmt.Fprintf(&text, " %d-%d", omission.Span.From.Hour(), omission.Span.To.Hour())
 			}
-			got += ";"
+			text.WriteString(";")
 		}
-		if got != tc.want {
+		if got := text.String(); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
 	}

@@ -105,7 +105,7 @@ func (db *DB) resolveTwins(ctx context.Context, tx *sql.Tx, run *v1alpha1.MLRun)
 func decode(text string) (*v1alpha1.MLRun, error) {
 	run := &v1alpha1.MLRun{}
 	if err := json.Unmarshal([]byte(text), run); err != nil {
-		return nil, &Fault{Kind: Corrupt, Err: fmt.Errorf("a run cannot be read: %w", err)}
+		return nil, &FaultError{Kind: Corrupt, Err: fmt.Errorf("a run cannot be read: %w", err)}
 	}
 	return run, nil
 }
