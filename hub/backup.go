@@ -74,6 +74,8 @@ func Backup(ctx context.Context, options HistoryOptions, manager types.UID, to i
 // Restored says what Restore did.
 type Restored struct {
 	Runs int
+	// Into names the database.
+	Into string
 	// Rebuilt is true if the backup is of another manager than the one that has it now.
 	Rebuilt bool
 	// Bound are the namespaces that were given the runs of their predecessors.
@@ -91,7 +93,9 @@ func Restore(ctx context.Context, options HistoryOptions, from io.Reader, bindNa
 	if err != nil {
 		return result, err
 	}
-	db, err := history.Open(ctx, locationOf(cfg, options.StateDir), target.uid)
+	location := locationOf(cfg, options.StateDir)
+	result.Into = location.String()
+	db, err := history.Open(ctx, location, target.uid)
 	if err != nil {
 		return result, err
 	}

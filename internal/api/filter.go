@@ -70,8 +70,23 @@ func (f Filter) Matches(run *v1alpha1.MLRun) bool {
 		(f.Users == nil || slices.Contains(f.Users, cmp.Or(status.User, usage.Unknown))) &&
 		(f.Phases == nil || slices.Contains(f.Phases, status.Phase)) &&
 		(f.Cluster == "" || status.Cluster == f.Cluster) &&
-		(f.Labels == nil || f.Labels.Matches(labels.Merge(model.Labels(status), run.Labels))) &&
+		(f.Labels == nil || slices.ContainsFunc(f.labelsOf(run), func(set labels.Set) bool { return f.Labels.Matches(labels.Merge(set, run.Labels)) })) &&
 		!extent.To.Before(f.Window.From) && (f.Window.To.IsZero() || extent.From.Before(f.Window.To))
+}
+
+// labelsOf returns those that the run had in the window, so that a list of it has the runs behind its usage.
+// Without a window, it returns the present ones.
+func (f Filter) labelsOf(run *v1alpha1.MLRun) []labels.Set {
+	if f.Window.From.IsZero() && f.Window.To.IsZero() {
+		return []labels.Set{model.Labels(&run.Status)}
+	}
+	return model.LabelsDuring(run, f.Window)
+}
+
+// LastLabels returns the labels to show for a run that the filter selects.
+func (f Filter) LastLabels(run *v1alpha1.MLRun) labels.Set {
+	sets := f.labelsOf(run)
+	return sets[len(sets)-1]
 }
 
 // Narrows reports whether the filter leaves out any run of its namespace.

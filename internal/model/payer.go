@@ -65,3 +65,18 @@ func joinLabelChanges(earlier, later *v1alpha1.MLRunStatus, now time.Time) []v1a
 	}
 	return slices.Concat(earlier.LabelChanges, Relabelled(Labels(earlier), undo(Labels(later), fresh), now), fresh)
 }
+
+// LabelsDuring returns each set of labels that a run had within a window, oldest first. Either end may be zero.
+func LabelsDuring(run *v1alpha1.MLRun, window Span) []labels.Set {
+	span := Extent(run)
+	if span.From = Later(span.From, window.From); !window.To.IsZero() {
+		span.To = earlier(span.To, window.To)
+	}
+	sets := []labels.Set{LabelsAt(&run.Status, span.From)}
+	for _, change := range run.Status.LabelChanges {
+		if at := change.At.Time; at.After(span.From) && at.Before(span.To) {
+			sets = append(sets, LabelsAt(&run.Status, at))
+		}
+	}
+	return sets
+}

@@ -29,21 +29,25 @@ const (
 	ByDay         Key = "day"
 	ByWeek        Key = "week"
 	ByMonth       Key = "month"
+	ByQuarter     Key = "quarter"
 )
 
 // Keys returns those.
 func Keys() []Key {
-	return []Key{ByNamespace, ByUser, ByQueue, ByCluster, ByAccelerator, ByFlavor, ByKind, ByOutcome, ByDay, ByWeek, ByMonth}
+	return []Key{ByNamespace, ByUser, ByQueue, ByCluster, ByAccelerator, ByFlavor, ByKind, ByOutcome, ByDay, ByWeek, ByMonth, ByQuarter}
 }
 
 func (k Key) label() (name string, found bool) { return strings.CutPrefix(string(k), "label:") }
 
-func (k Key) isPeriod() bool { return k == ByDay || k == ByWeek || k == ByMonth }
+func (k Key) isPeriod() bool { return k == ByDay || k == ByWeek || k == ByMonth || k == ByQuarter }
 
-// period names the day, the ISO week or the month of a time, in that time's zone, and says when the next begins.
+// period names the day, the ISO week, the month or the quarter of a time, in that time's zone, and says when the next begins.
 func (k Key) period(t time.Time) (name string, next time.Time) {
 	year, month, day := t.Date()
 	switch k {
+	case ByQuarter:
+		quarter := (month + 2) / 3
+		return fmt.Sprintf("%d-Q%d", year, quarter), Midnight(year, 3*quarter+1, 1, t.Location())
 	case ByMonth:
 		return t.Format("2006-01"), Midnight(year, month+1, 1, t.Location())
 	case ByWeek:

@@ -10,9 +10,9 @@ import (
 type Prices struct {
 	// Currency is only a label, such as USD.
 	Currency string `json:"currency,omitempty"`
-	// Accelerators are by the names that the key accelerator shows.
-	Accelerators map[string]Price `json:"accelerators,omitempty"`
-	CPU          Price            `json:"cpu,omitempty"`
+	// Accelerators are by the names that the key accelerator shows. A nil one was left blank, which a configuration may not do.
+	Accelerators map[string]*Price `json:"accelerators,omitempty"`
+	CPU          Price             `json:"cpu,omitempty"`
 }
 
 // Empty reports whether there is no price list.

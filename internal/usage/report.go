@@ -154,8 +154,8 @@ func (r *Row) add(a model.AttemptUsage, devices []model.Device, prices Prices) {
 			sum := r.UnknownResources[device.Name]
 			r.UnknownResources[device.Name] = ResourceHours{sum.Hours + held, sum.LostHours + lost, sum.UnknownHours + unknown}
 		}
-		if price, priced := prices.Accelerators[device.Name]; priced {
-			r.charge(price, held, unknown)
+		if price := prices.Accelerators[device.Name]; price != nil {
+			r.charge(*price, held, unknown)
 		} else if r.Cost != nil {
 			if r.Cost.Unpriced == nil {
 				r.Cost.Unpriced = map[string]float64{}

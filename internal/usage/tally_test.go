@@ -58,6 +58,7 @@ func TestKeys(t *testing.T) {
 		"flavors and models":     {by: "flavor,accelerator", want: []string{"spot,h100 12 24 6", "reserved,v6e 6 6 6", total}},
 		"days in UTC":            {by: "day", want: []string{"2026-03-01 18 30 6", total}},
 		"days in Tokyo":          {by: "day", zone: "Asia/Tokyo", want: []string{"2026-03-01 9 15 3", "2026-03-02 9 15 3", total}},
+		"quarters":               {by: "quarter", want: []string{"2026-Q1 18 30 6", total}},
 		"weeks begin on Monday":  {by: "week,month", zone: "Australia/Brisbane", want: []string{"2026-W09,2026-03 6 10 2", "2026-W10,2026-03 12 20 4", total}},
 		"each span has its payer": {
 			by: "label:team", change: relabelled, want: []string{"old 9 15 3", "new 6 10 2", "house 3 5 1", total},
@@ -138,7 +139,7 @@ func TestQueueWaits(t *testing.T) {
 
 func TestCost(t *testing.T) {
 	sums := tally(ByAccelerator, 30)
-	sums.Prices = Prices{Accelerators: map[string]Price{"h100": 10}, CPU: 0.5}
+	sums.Prices = Prices{Accelerators: map[string]*Price{"h100": new(Price(10))}, CPU: 0.5}
 	sums.Add(twoFlavors().MLRun)
 	report, unpriced := sums.Report(), map[string]float64{"v6e": 6}
 	if diff := cmp.Diff([]*Cost{{Amount: 135}, {Unpriced: unpriced}, {Amount: 135, Unpriced: unpriced}}, []*Cost{report.Rows[0].Cost, report.Rows[1].Cost, report.Total.Cost}); diff != "" {

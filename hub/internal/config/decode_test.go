@@ -82,6 +82,7 @@ func TestDecodeNamesTheLineTheKeyAndTheFix(t *testing.T) {
 		"a mapping for a list":         {"workers:\n  name: a", "3: workers: must be a list; start each item with a dash"},
 		"a value for a mapping":        {"kueue: a", "3: kueue" + notMapping},
 		"a bare name for a worker":     {"workers:\n- a", "4: workers[0]" + notMapping},
+		"a price with a comma":         {"prices: {accelerators: {h100: 11,06}}", `3: prices.accelerators: has no price for "06"; write one such as 3.25, with a point and not a comma`},
 		"a list for a duration":        {"retention: [1d]", "3: retention" + notSingle},
 		"a mapping for a name":         {"kueue: {origin: {a: b}}", "3: kueue.origin" + notSingle},
 		"a list for a number":          {"backfill: {runsPerSecond: [1]}", "3: backfill.runsPerSecond" + notNumber},

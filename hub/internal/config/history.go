@@ -2,7 +2,9 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"runhub.dev/runhub/internal/api"
@@ -53,5 +55,10 @@ func validateServer(server Server, r *report) {
 func validatePrices(prices usage.Prices, r *report) {
 	if prices.Currency != "" && !currencyPattern.MatchString(prices.Currency) {
 		r.add("prices.currency", fmt.Sprintf("is %q; set it to a word such as USD or credits", prices.Currency))
+	}
+	for _, name := range slices.Sorted(maps.Keys(prices.Accelerators)) {
+		if prices.Accelerators[name] == nil { // Within braces, 11,06 is the price 11 and then a model 06.
+			r.add("prices.accelerators", fmt.Sprintf("has no price for %.80q; write one such as 3.25, with a point and not a comma", name))
+		}
 	}
 }

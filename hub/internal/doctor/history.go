@@ -45,7 +45,7 @@ func judgeDatabase(location history.Location, err error) finding {
 	fault, isFault := errors.AsType[*history.FaultError](err)
 	switch {
 	case err == nil:
-		return ok("%s is sound, and can be written.", capitalized(location.String()))
+		return ok("The hub can read and write %s.", location)
 	case errors.Is(err, history.ErrAbsent):
 		return finding{Warning, capitalized(sentence(err.Error())), "The hub makes it at its first start. If one has run, give its own --state-dir and --config."}
 	case isFault:

@@ -25,6 +25,7 @@ type backupHeader struct {
 	Kind     string    `json:"kind"`
 	Version  int       `json:"version"`
 	Manager  types.UID `json:"manager"`
+	Runs     int       `json:"runs"`
 	Coverage Coverage  `json:"coverage"`
 }
 
@@ -41,6 +42,9 @@ func (db *DB) Backup(ctx context.Context, to io.Writer) (runs int, err error) {
 	defer tx.Rollback() //nolint:errcheck // It has changed nothing.
 	header := backupHeader{Kind: backupKind, Version: backupVersion, Manager: db.manager}
 	if header.Coverage, err = db.coverage(ctx, tx); err != nil {
+		return 0, db.explain(err)
+	}
+	if err := tx.QueryRowContext(ctx, "SELECT count(*) FROM runs WHERE manager = $1", db.manager).Scan(&header.Runs); err != nil {
 		return 0, db.explain(err)
 	}
 	compressed := gzip.NewWriter(to)
@@ -101,13 +105,13 @@ func (db *DB) Restore(ctx context.Context, from io.Reader, now time.Time) (resto
 	for {
 		var entry Entry
 		err := lines.Decode(&entry)
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) && restored.Runs == header.Runs {
 			break
 		} else if err == nil && entry.Run == nil {
 			err = errors.New("a line has no run")
 		}
 		if err != nil {
-			return restored, fmt.Errorf("the backup is damaged or cut short after %d runs (%w); restore another, which is safe on top of this one", restored.Runs, err)
+			return restored, fmt.Errorf("the backup has %d runs, but is damaged or cut short after %d (%w); restore another, which is safe whatever this one has added", header.Runs, restored.Runs, err)
 		}
 		if restored.Runs++; entry.NamespaceUID != "" {
 			restored.Namespaces[entry.Run.Namespace] = entry.NamespaceUID

@@ -206,7 +206,8 @@ func (r *reconciler) write(ctx context.Context, s subject, decision *correlate.D
 	} else if err != nil {
 		return 0, err
 	}
-	r.announce(&s.run.Status, written, old)
+	namespace := r.watches.namespaceOf(written) // One that is being deleted refuses Events.
+	r.announce(&s.run.Status, written, old || namespace != nil && namespace.DeletionTimestamp != nil)
 	return 0, nil
 }
 

@@ -56,7 +56,7 @@ paths:
       - name: by
         in: query
         schema: {type: array, items: {type: string}, default: [namespace]}
-        description: Up to six of namespace, user, queue, cluster, accelerator, flavor, kind, outcome, day, week, month and label:KEY
+        description: Up to six of namespace, user, queue, cluster, accelerator, flavor, kind, outcome, day, week, month, quarter and label:KEY
       - {name: timeZone, in: query, schema: {type: string, default: UTC}, description: "Where days begin, such as Europe/Berlin"}
       responses:
         "200": {description: The report, content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}

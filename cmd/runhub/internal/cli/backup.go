@@ -100,7 +100,7 @@ func newRestoreCommand(cluster *clusterFlags) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Runs restored: %d.\n", restored.Runs)
+		fmt.Fprintf(cmd.OutOrStdout(), "Runs restored: %d, into %s.\n", restored.Runs, restored.Into)
 		if restored.Bound != nil {
 			fmt.Fprintf(cmd.OutOrStdout(), "Namespaces bound: %s.\n", strings.Join(restored.Bound, ", "))
 		} else if restored.Rebuilt && !*bind {

@@ -109,7 +109,7 @@ func (r *reader) lookUp(ctx context.Context, client *query.Client, namespace, na
 	case run != nil || isNoRun(err): // An MLRun says itself that attempts are left out.
 		return run, notFound
 	case unreachable || query.IsPassing(err):
-		return nil, fmt.Errorf("%w. It may be an older run, but %v", notFound, err) //nolint:errorlint // Only the first is for the caller to act on.
+		return nil, fmt.Errorf("%w. It may be an older run, but %w", notFound, err)
 	}
 	return nil, err
 }

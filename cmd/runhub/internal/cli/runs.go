@@ -146,6 +146,11 @@ func (l *runLister) list(pages iter.Seq2[*api.RunList, error], windowed bool) er
 			return err
 		}
 	}
+	if windowed {
+		for _, omission := range l.completeness.Omissions {
+			l.warner.skip(omission.Message) // It is told below.
+		}
+	}
 	l.summarize()
 	if windowed && (l.format == present.Default || l.format == present.Wide) {
 		_, err := io.WriteString(l.out, present.Incomplete(*l.completeness))
@@ -172,10 +177,10 @@ func (l *runLister) show(run *v1alpha1.MLRun, encode func(*v1alpha1.MLRun) error
 	case l.format == present.Name:
 		return printName(l.out, "mlrun", run.Name)
 	case l.csv != nil:
-		l.csv.Row(present.RunRecord(run, l.table.Labels, l.client.Clock.Now()))
+		l.csv.Row(present.RunRecord(run, l.table.Labels, l.filter.LastLabels(run), l.client.Clock.Now()))
 		return nil
 	}
-	l.table.Add(run, l.client.Clock.Now())
+	l.table.Add(run, l.filter.LastLabels(run), l.client.Clock.Now())
 	return nil
 }
 

@@ -5,17 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
+// catchUpTime lets a hub that has just taken its Lease record what the spokes saw without it.
+const catchUpTime = 15 * time.Second
+
 // awaitSweep waits until a fresh look finds jobs with the labels, and all of them are over. So a job that
 // is submitted meanwhile is waited for too.
 func (w *waiter) awaitSweep(ctx context.Context, filter query.Filter, format present.Format) error {
 	// ended has the runs that were seen to end, since their MLRuns may be gone by the next look.
-	ended, noted := w.filedRuns(ctx, filter), false
+	ended := w.filedRuns(ctx, filter)
+	var noted, awaitsHub bool
 	for {
 		members, err := w.client.Sweep(ctx, filter, ended)
 		for i, m := range members {
@@ -25,6 +30,8 @@ func (w *waiter) awaitSweep(ctx context.Context, filter query.Filter, format pre
 		}
 		waiting := slices.DeleteFunc(slices.Clone(members), func(m query.Member) bool { return m.Run != nil && m.Run.Status.Phase.Final() })
 		switch {
+		case ctx.Err() != nil && awaitsHub:
+			return w.explain(ctx, ctx.Err(), "no hub is at work, so the sweep may have more runs than those that are over")
 		case ctx.Err() != nil && noted && len(members) == 0:
 			return w.explain(ctx, ctx.Err(), "no job with those labels was seen")
 		case err != nil && (!query.IsPassing(err) || ctx.Err() != nil):
@@ -35,7 +42,21 @@ func (w *waiter) awaitSweep(ctx context.Context, filter query.Filter, format pre
 			}
 			noted = true
 			w.client.Pause(ctx)
-		case len(waiting) == 0:
+		case len(waiting) > 0:
+		// With no hub at work, a job may have failed and gone without a trace on the manager.
+		case !slices.ContainsFunc(members, hasFailed) && !w.client.Health(ctx).HubStoppedAt.IsZero():
+			if !awaitsHub {
+				say(w.cmd, "Waiting for a hub, since only that can tell whether these are all the runs.")
+			}
+			awaitsHub = true
+			w.client.Pause(ctx)
+		case awaitsHub:
+			select {
+			case <-ctx.Done():
+			case <-w.client.Clock.After(catchUpTime):
+				ended, awaitsHub = append(w.filedRuns(ctx, filter), ended...), false
+			}
+		default:
 			return w.concludeSweep(members, format)
 		}
 		for i, m := range waiting {
@@ -48,6 +69,8 @@ func (w *waiter) awaitSweep(ctx context.Context, filter query.Filter, format pre
 		}
 	}
 }
+
+func hasFailed(m query.Member) bool { return m.Run.Status.Phase == v1alpha1.PhaseFailed }
 
 // filedRuns returns the history's runs of the sweep that are over. Without the history, the MLRuns have to do.
 func (w *waiter) filedRuns(ctx context.Context, filter query.Filter) (runs []*v1alpha1.MLRun) {

@@ -11,6 +11,7 @@ import (
 
 	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
+	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/usage"
 )
 
@@ -61,7 +62,7 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 			warnOfWorkers(cmd, client.Health(cmd.Context()))
 		}
 		if len(report.Rows) == 0 {
-			say(cmd, "No run has time in this window. Widen it with --from and --to, or look elsewhere with -n or -A.")
+			say(cmd, noTime(filter))
 		}
 		switch {
 		case format.Encoded():
@@ -74,6 +75,17 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 		return present.UsageTable(cmd.OutOrStdout(), report, tally.Zone)
 	}
 	return cmd
+}
+
+func noTime(filter query.Filter) string {
+	advice := "No run has time in this window. Widen it with --from and --to."
+	if filter.Window = (model.Span{}); filter.Narrows() {
+		advice += " Check the spelling of -l, --kind or --user."
+	}
+	if filter.Namespace != "" {
+		advice += " This is only namespace " + filter.Namespace + "; look elsewhere with -n or -A."
+	}
+	return advice
 }
 
 func warnOfWorkers(cmd *cobra.Command, health *query.Health) {

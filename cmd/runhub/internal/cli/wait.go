@@ -133,6 +133,9 @@ func (w *waiter) awaitEnd(ctx context.Context, name string) (query.Awaited, erro
 	if notFound != nil && !isNoRun(notFound) && !query.IsPassing(notFound) {
 		return query.Awaited{Doubt: notFound}, notFound
 	}
+	if cause, unreachable := errors.AsType[*query.NoHistoryError](notFound); unreachable {
+		say(cmd, "Warning: a run whose MLRun is gone cannot be found, since "+cause.Error()+".")
+	}
 	warner := newWarner(ctx, cmd, client)
 	defer warner.keepWarning(ctx)()
 	warner.about(run)

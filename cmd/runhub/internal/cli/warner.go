@@ -57,6 +57,13 @@ func (w *warner) note(run *v1alpha1.MLRun) {
 	}
 }
 
+// skip leaves a warning out of the next call of about.
+func (w *warner) skip(warning string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.said[warning] = true
+}
+
 // about warns of the hub, and of the workers of the noted runs and this one, which may be nil.
 func (w *warner) about(run *v1alpha1.MLRun) {
 	if run != nil {

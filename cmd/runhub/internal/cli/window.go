@@ -54,11 +54,14 @@ func (f *selectionFlags) window(now time.Time, zone *time.Location) (window mode
 	if window.To, err = dates.ParseTime(f.to, now, zone); err != nil {
 		return window, fmt.Errorf("--to: %w", err)
 	}
-	if !window.From.Before(window.To) {
-		return window, fmt.Errorf("the window from %s to %s is empty; --to is not part of it, so for one day name the next",
-			window.From.In(zone).Format(time.RFC3339), window.To.In(zone).Format(time.RFC3339))
+	if window.From.Before(window.To) {
+		return window, nil
 	}
-	return window, nil
+	advice := "give a --from that is before --to"
+	if window.From.Equal(window.To) {
+		advice = "--to is not part of it, so for one day, month or quarter name the next"
+	}
+	return window, fmt.Errorf("the window from %s to %s is empty; %s", window.From.In(zone).Format(time.RFC3339), window.To.In(zone).Format(time.RFC3339), advice)
 }
 
 // omissionsOfMLRuns returns what an answer from the MLRuns lacks.

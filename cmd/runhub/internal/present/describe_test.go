@@ -59,7 +59,7 @@ func TestViewsKeepTextPlain(t *testing.T) {
 	var out strings.Builder
 	must(t, (&Description{Run: run, Warnings: []string{hostile}}).Print(&out))
 	table := NewRunTable(&out, RunColumns{Wide: true, Namespace: true})
-	table.Add(run, minute(30).Time)
+	table.Add(run, nil, minute(30).Time)
 	must(t, table.Flush())
 	must(t, Clusters(&out, []v1alpha1.WorkerCluster{{Status: v1alpha1.WorkerClusterStatus{
 		Identity: a.Identity, Conditions: []metav1.Condition{{Type: v1alpha1.ConditionConnected, Message: hostile}},

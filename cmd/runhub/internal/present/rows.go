@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/usage"
 )
 
 // RunTable lists runs.
@@ -53,8 +55,8 @@ func (t *RunTable) columns(namespace string, always, narrow, wide []string, labe
 	return cells
 }
 
-// Add adds a run's row.
-func (t *RunTable) Add(run *v1alpha1.MLRun, now time.Time) {
+// Add adds a run's row, with these of its labels.
+func (t *RunTable) Add(run *v1alpha1.MLRun, shown labels.Set, now time.Time) {
 	status, source := &run.Status, run.Spec.Source
 	reason, lasted := string(status.Reason), ""
 	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStrayCopy) {
@@ -67,7 +69,7 @@ func (t *RunTable) Add(run *v1alpha1.MLRun, now time.Time) {
 		[]string{run.Name, string(status.Phase), reason, Where(run), strconv.Itoa(int(status.Totals.Attempts)), Age(source.CreatedAt.Time, now)},
 		[]string{lasted, source.Kind},
 		[]string{source.Kind + "/" + source.Name, status.Queue, AcceleratorText(run, status.Canonical()), status.RunID, lasted, status.User},
-		model.Labels(status).Get, status.Message)...)
+		shown.Get, status.Message)...)
 }
 
 // activeSpan is from a run's first start to its end, or to now. It has no start if none is known.
@@ -79,19 +81,19 @@ func activeSpan(run *v1alpha1.MLRun, now time.Time) (span model.Span) {
 }
 
 // RunHeader returns the header of a list in CSV.
-func RunHeader(labels []string) []string {
+func RunHeader(keys []string) []string {
 	header := []string{
 		"namespace", "name", "kind", "job", "user", "queue", "phase", "reason", "cluster", "attempts", "accelerators",
 		"submitted_at", "started_at", "ended_at", "duration_seconds", "run_id", "message",
 	}
-	for _, key := range labels {
+	for _, key := range keys {
 		header = append(header, "label:"+key)
 	}
 	return header
 }
 
 // RunRecord returns a run's cells under that header.
-func RunRecord(run *v1alpha1.MLRun, labels []string, now time.Time) []string {
+func RunRecord(run *v1alpha1.MLRun, keys []string, shown labels.Set, now time.Time) []string {
 	status, source := &run.Status, run.Spec.Source
 	var started, ended, seconds string
 	if span := activeSpan(run, now); !span.From.IsZero() {
@@ -101,11 +103,11 @@ func RunRecord(run *v1alpha1.MLRun, labels []string, now time.Time) []string {
 		ended = timestamp(status.EndedAt.Time)
 	}
 	record := []string{
-		run.Namespace, run.Name, source.Kind, source.Name, status.User, status.Queue, string(status.Phase), string(status.Reason), Where(run),
+		run.Namespace, run.Name, source.Kind, source.Name, cmp.Or(status.User, usage.Unknown), status.Queue, string(status.Phase), string(status.Reason), Where(run),
 		strconv.Itoa(int(status.Totals.Attempts)), AcceleratorText(run, status.Canonical()), timestamp(source.CreatedAt.Time), started, ended, seconds, status.RunID, status.Message,
 	}
-	for _, key := range labels {
-		record = append(record, model.Labels(status)[key])
+	for _, key := range keys {
+		record = append(record, shown[key])
 	}
 	return record
 }

@@ -281,7 +281,13 @@ func backup(t *testing.T, from, to backend) {
 	must(t, err)
 	want(t, "the runs in the backup", runs, len(entries))
 
-	for damage, content := range map[string][]byte{"cut short": taken.Bytes()[:taken.Len()-4], "not a file that": []byte("kind: List\n")} {
+	var edited bytes.Buffer // It is sound gzip, but has only the header.
+	packer := gzip.NewWriter(&edited)
+	_, err = fmt.Fprintln(packer, `{"kind": "HistoryBackup", "version": 1, "runs": 3}`)
+	must(t, errors.Join(err, packer.Close()))
+	for damage, content := range map[string][]byte{
+		"cut short": taken.Bytes()[:taken.Len()-4], "not a file that": []byte("kind: List\n"), "has 3 runs, but is damaged or cut short after 0": edited.Bytes(),
+	} {
 		if _, err := target.Restore(t.Context(), bytes.NewReader(content), at(50)); err == nil || !strings.Contains(err.Error(), damage) {
 			t.Errorf("got %v, want %q", err, damage)
 		}
