@@ -166,6 +166,7 @@ func pageFiltersByKeyboard(_ *testing.T, p *servedPage, b *tab) {
 	b.value("history.back()")
 	b.await(listedRuns, "pretrain")
 	b.await(`document.getElementById("q").value`, "V6E job")
+	b.await("document.readyState", "complete") // The list shows before the script that takes the key has run.
 	b.press("/ nothing")
 	b.awaitText("main", "No run matches", "Clear the filters")
 }
