@@ -119,7 +119,10 @@ func describeUnseenJob(v *view, status *v1alpha1.MLRunStatus) {
 		return
 	}
 	if status.PodSets == nil {
-		status.PodSets = model.Given(status, &status.Attempts[0])
+		for _, set := range model.Given(status, &status.Attempts[0]) {
+			set.Flavors, set.NodeLabels, set.Accelerator.Type = nil, nil, "" // Those are that worker's, and say nothing of another copy.
+			status.PodSets = append(status.PodSets, set)
+		}
 	}
 	// Nothing tells for how long the job outlived its copies, so the run ends with the last of them.
 	if status.Reason == v1alpha1.ReasonOutcomeUnknown && status.Settled() {

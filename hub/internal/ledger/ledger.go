@@ -6,6 +6,7 @@
 package ledger
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -181,7 +182,9 @@ func (l *Ledger) Get(key model.Key) Entry {
 func (l *Ledger) Keys() []model.Key {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Collect(maps.Keys(l.entries))
+	return slices.SortedFunc(maps.Keys(l.entries), func(a, b model.Key) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind.Kind, b.Kind.Kind))
+	})
 }
 
 // Forget drops the remnants among recorded, unless they have changed since they were read.
