@@ -242,7 +242,7 @@ func AsJob(wl *model.Workload, owner model.Owner) *model.Job {
 	}
 	// A job's result is its copy's, time included. The manager's Workload finishes later than a worker's.
 	ranHere := !job.Suspended && wl.ClusterName == ""
-	if finish := wl.Finish; ranHere && finish != nil && (finish.Reason == kueue.WorkloadFinishedReasonSucceeded || finish.Reason == kueue.WorkloadFinishedReasonFailed) {
+	if finish := wl.Finish; ranHere && wl.HasResult() {
 		job.Result, job.FinishedAt = v1alpha1.Result{Phase: v1alpha1.Phase(finish.Reason), Reason: finish.Reason, Message: finish.Message}, finish.At
 	}
 	if finish := wl.Finish; finish != nil && (finish.Reason == kueue.WorkloadSliceReplaced || finish.Reason == kueue.WorkloadFinishedReasonOutOfSync) {

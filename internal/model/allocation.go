@@ -25,7 +25,7 @@ type FlavorLabels map[string]map[string]string
 // Kueue adds them.
 func AllocationsOf(copied *Job, life Life, traits Traits, workloads []WorkloadLife, flavors FlavorLabels) (allocations []v1alpha1.Allocation) {
 	for _, wl := range workloads {
-		if !wl.Serves(copied, life) {
+		if !wl.Serves(copied, life, workloads) {
 			continue
 		}
 		for i, grant := range wl.Grants {

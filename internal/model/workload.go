@@ -67,6 +67,11 @@ func (w *Workload) Clusters() []string {
 	return w.Nominated
 }
 
+// HasResult reports whether Kueue has finished it because its job succeeded or failed.
+func (w *Workload) HasResult() bool {
+	return w.Finish != nil && (w.Finish.Reason == v1alpha1.Reason(v1alpha1.PhaseSucceeded) || w.Finish.Reason == v1alpha1.Reason(v1alpha1.PhaseFailed))
+}
+
 // GetObjectKind implements runtime.Object.
 func (*Workload) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 
@@ -127,14 +132,30 @@ func (l WorkloadLife) After(wl *Workload, heard Heard) WorkloadLife {
 	return l
 }
 
-// Serves reports whether the Workload is the one that a copy on its cluster runs under. Its name cannot
+// Serves reports whether the Workload is one that a copy runs under. all are those of its job and cluster. Its name cannot
 // tell, since that is the same for each copy. Kueue makes a job the owner before it lets it start, but a
 // replica's Workload may be owned by its pods. That one is made before the copy asks for the replica.
-func (l WorkloadLife) Serves(copied *Job, life Life) bool {
+func (l WorkloadLife) Serves(copied *Job, life Life, all []WorkloadLife) bool {
 	if l.Owner.UID != "" || l.UID == copied.UID {
 		return l.UID == copied.UID || l.Owner.UID == copied.UID || l.Owner.UID == copied.ParentUID
 	}
 	cameBefore := l.WrittenAt.Before(copied.CreationTimestamp.Time)
 	cameAfter := l.CreationTimestamp.After(copied.WrittenAt) || !life.DeletedAt.IsZero() && !l.CreationTimestamp.Time.Before(life.DeletedAt.Truncate(time.Second))
-	return l.Group != "" && l.Origin != "" && l.Adopted && copied.OriginUID != "" && !cameBefore && !cameAfter
+	return l.Group != "" && l.Origin != "" && l.Adopted && copied.OriginUID != "" && !cameBefore && !cameAfter && !l.mayServeNext(copied, life, all)
+}
+
+// mayServeNext reports whether a replica's second Workload was made in the second of a copy's last write,
+// although the copy did not ask for more replicas then. The copy's deletion may be on its way.
+func (l WorkloadLife) mayServeNext(copied *Job, life Life, all []WorkloadLife) bool {
+	if !l.CreationTimestamp.Time.Equal(copied.WrittenAt) || !copied.CreationTimestamp.Before(&l.CreationTimestamp) {
+		return false
+	}
+	for i := 1; i < len(life.Intervals); i++ {
+		if interval := life.Intervals[i]; !interval.From.Before(&l.CreationTimestamp) && (interval.StartUnseen || grew(life.Intervals[i-1], interval)) {
+			return false
+		}
+	}
+	return slices.ContainsFunc(all, func(other WorkloadLife) bool {
+		return other.Group == l.Group && !other.Stale && other.CreationTimestamp.Before(&l.CreationTimestamp) && !other.WrittenAt.Before(copied.CreationTimestamp.Time)
+	})
 }

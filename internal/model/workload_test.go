@@ -44,7 +44,7 @@ func TestWorkloadServes(t *testing.T) {
 		"an earlier copy's replica's":    {replica(1, 5, true), false},
 		"a later copy's replica's":       {replica(21, 22, true), false},
 	} {
-		if got := (WorkloadLife{Workload: &tc.workload}).Serves(copied, Life{}); got != tc.want {
+		if got := (WorkloadLife{Workload: &tc.workload}).Serves(copied, Life{}, nil); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}

@@ -172,10 +172,12 @@ func (v *view) mergeCopy(a *v1alpha1.Attempt, s ledger.Sighting) {
 		reopen(a)
 	}
 	switch finished := v.finishedObject(s); {
-	case a.Result.Phase != "":
+	case a.Result.Phase != "" && (!a.EndUnseen || !s.Finished()):
 	case finished != nil:
 		a.Result = finished.Result
-		end(a, finished.FinishedAt, false)
+		if end(a, finished.FinishedAt, !s.Finished() && v.trailsParent(s, finished)); a.EndUnseen {
+			a.LastSeenAt = model.Stamp(s.WrittenAt)
+		}
 	case !s.DeletedAt.IsZero():
 		mergeDeletion(a, s.Life)
 	case a.Open():

@@ -67,6 +67,8 @@ type Cluster struct {
 	UID types.UID
 	// WatchingSince and ConfirmedAt bound the span in which no event was missed.
 	WatchingSince, ConfirmedAt time.Time
+	// Lag is how far the slowest of its watches is known to trail. It is zero unless one was interrupted.
+	Lag time.Duration
 	// ReportedSince is since when a spoke has reported every copy, and ReportRetention how long it
 	// keeps a report. They are zero unless one is at work, and the hub has its reports.
 	ReportedSince   time.Time

@@ -163,9 +163,7 @@ func workloadNamesLast(v *view, status *v1alpha1.MLRunStatus, latest *v1alpha1.A
 
 // reviseDeleted replaces an unknown outcome, once the evidence is there.
 func reviseDeleted(v *view, status *v1alpha1.MLRunStatus) {
-	finish := v.workloadState().Finish // It is the only result of a job that is known by its Workloads.
-	hasResult := v.Kind.FromWorkloads && finish != nil && (finish.Reason == kueue.WorkloadFinishedReasonSucceeded || finish.Reason == kueue.WorkloadFinishedReasonFailed)
-	if v.source != nil && (v.source.Finished() || hasResult) { // Another hub missed this.
+	if v.source != nil && (v.source.Finished() || v.Kind.FromWorkloads && v.workloadState().HasResult()) { // Another hub missed this.
 		end, _ := endOf(v, status)
 		conclude(v, status, end)
 		return

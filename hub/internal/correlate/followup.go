@@ -2,6 +2,7 @@ package correlate
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
@@ -28,6 +29,9 @@ func unverified(v *view, status *v1alpha1.MLRunStatus) (references []Reference) 
 // outcome, so they are needed until there is one.
 func absorbed(v *view, status *v1alpha1.MLRunStatus) (recorded ledger.Entry) {
 	for _, s := range v.copies {
+		if awaitsWorkload(v, status, s) {
+			continue
+		}
 		// An attempt cannot say that its copy's last state was seen, although late. An outcome may rest on that.
 		if lateDeletion := s.Presence == ledger.Deleted && s.DeletionUnseen; status.OutcomeKnown() || !lateDeletion && !v.isSource(s) {
 			recorded.Jobs = append(recorded.Jobs, s)
@@ -50,6 +54,14 @@ func absorbed(v *view, status *v1alpha1.MLRunStatus) (recorded ledger.Entry) {
 		}
 	}
 	return recorded
+}
+
+// awaitsWorkload reports whether the event that ties a Workload to a short-lived copy may be on its way.
+func awaitsWorkload(v *view, status *v1alpha1.MLRunStatus, s ledger.Sighting) bool {
+	a := attemptOf(status, s.UID)
+	return a != nil && !model.Admitted(a.Allocations) && slices.ContainsFunc(v.workloadsOn(s.Cluster), func(wl model.WorkloadLife) bool {
+		return !wl.Gone && !wl.Adopted && len(wl.Grants) > 0
+	})
 }
 
 // deadlines returns the times at which a stage may decide otherwise, although no event has come.

@@ -36,7 +36,7 @@ func (v *view) markMissedAdmissions(a *v1alpha1.Attempt, s ledger.Sighting, repo
 	var missed model.Spans
 	for _, pause := range a.Pauses {
 		// A spoke that saw the end of the span saw the rest too. The first admissions to be known settle it anew.
-		if pause.To != nil && admitted == model.Admitted(stored) && !changesAt(reported, pause.To.Time) {
+		if pause.To != nil && admitted == model.Admitted(stored) && !changesAt(reported, pause.To.Time) && (reported == nil || a.Open() || pause.To.Before(a.EndedAt)) {
 			missed = missed.With(model.Between(pause.From.Time, pause.To.Time))
 		}
 	}
@@ -50,7 +50,7 @@ func (v *view) markMissedAdmissions(a *v1alpha1.Attempt, s ledger.Sighting, repo
 		endReleased(a, wl)
 	}
 	if reported == nil {
-		missed = missed.With(endDroppedReplicas(a, workloads))
+		missed = missed.With(endDroppedReplicas(a, workloads)).With(v.unexplainedAtEnd(a))
 	}
 	var open []v1alpha1.Pause
 	if !admitted {
@@ -91,8 +91,9 @@ func (v *view) earlierAllocations(a *v1alpha1.Attempt, report *observe.Report) (
 
 // serving returns the Workloads that a copy runs under.
 func (v *view) serving(s ledger.Sighting) []ledger.WorkloadSighting {
+	all := v.workloadsOn(s.Cluster)
 	return slices.DeleteFunc(slices.Concat(v.Seen.Workloads, v.Seen.RemoteWorkloads), func(wl ledger.WorkloadSighting) bool {
-		return wl.Cluster != s.Cluster || !wl.Serves(s.Job, s.Life)
+		return wl.Cluster != s.Cluster || !wl.Serves(s.Job, s.Life, all)
 	})
 }
 
@@ -191,6 +192,21 @@ func endDroppedReplicas(a *v1alpha1.Attempt, workloads []ledger.WorkloadSighting
 		}
 	}
 	return unseen
+}
+
+// unexplainedAtEnd returns the time since a copy that is gone lost pods, if a watch trails that far behind.
+// It may have been evicted and given another flavor then, and its Workloads go with it.
+func (v *view) unexplainedAtEnd(a *v1alpha1.Attempt) model.Spans {
+	lag := v.Clusters[a.Cluster].Lag
+	if stored := attemptOf(v.stored, a.UID); lag == 0 || a.Open() || stored != nil && !stored.Open() {
+		return nil
+	}
+	for _, recovery := range recoveries(a) {
+		if recovery.From.After(v.Now.Add(-lag - model.ClockSkew)) {
+			return model.Between(recovery.From, a.EndedAt.Time)
+		}
+	}
+	return nil
 }
 
 // recoveries returns the times, now over, in which a copy had lost pods. With no admission on record,

@@ -245,6 +245,39 @@ func TestPodGroup(t *testing.T) {
 			w.wait(time.Minute)
 			w.wantRun("Succeeded/Succeeded", "*1 worker-a Succeeded unseen")
 		},
+		"is not decided by a stray that finished after it": func(w *world) {
+			enqueue(w)
+			start(w, workerA, metav1.ConditionTrue)
+			w.hub.disconnect(workerB)
+			w.evict("AdmissionCheck")
+			start(w, workerB, metav1.ConditionTrue)
+			succeed := func(wl *model.Workload) { wl.Finish = &model.Condition{Reason: "Succeeded", At: w.clock()} }
+			w.updateTwin(workerB, succeed)
+			w.unnoticed(func() {
+				w.finishWorkload("Succeeded")
+				w.updateTwin(workerA, succeed)
+			})
+			w.wait(time.Minute)
+			w.hub.connect(workerB)
+			w.wantRun("Succeeded/Succeeded", "1 worker-a Superseded", "*2 worker-b Succeeded")
+		},
+		"takes the result that the hub which ended it had missed": func(w *world) {
+			enqueue(w)
+			start(w, workerA, metav1.ConditionTrue)
+			standby := w.addHub()
+			standby.start()
+			standby.busy = true
+			w.hub.stop()
+			finish(w, workerA, "Succeeded")
+			w.removeWorkload()
+			w.inFlux = true
+			w.hub.start(workerA, workerB)
+			w.wait(time.Minute)
+			w.wantRun("Cancelled/OutcomeUnknown", "*1 worker-a Deleted unseen")
+			standby.busy = false
+			standby.disconnect(workerA)
+			w.wantRun("Succeeded/Succeeded", "*1 worker-a Succeeded unseen")
+		},
 		"turns out to run on the manager": func(w *world) {
 			enqueue(w)
 			w.reserve()
@@ -351,6 +384,28 @@ func TestLeaderWorkerSet(t *testing.T) {
 			w.hub.start(workerA, workerB)
 			w.wait(time.Hour)
 			w.wantHours(map[string]float64{"h100": 8})
+		},
+		"is not given the next copy's Workload": func(w *world) {
+			launch(w)
+			w.update(workerA, replicas(2, 2))
+			next := *w.twins[twinKey{workerA, "leaderworkerset-llm-0"}]
+			w.putTwin(workerA, next, true)
+			next.ObjectMeta, next.AdmittedAt, next.Assigned = w.meta(next.Name, "next"), w.clock(), []v1alpha1.PodSet{gpus("main", 1, "a100")}
+			w.putTwin(workerA, next, false)
+			w.inFlux = true // The copy's deletion is on its way.
+			w.react()
+			w.want("allocations", 1, len(w.status().Attempts[0].Allocations))
+		},
+		"is not billed from a loss of pods that a lagging watch may yet explain": func(w *world) {
+			launch(w)
+			w.update(workerA, replicas(2, 2))
+			w.wait(time.Hour)
+			w.hub.set(workerA, func(c *correlate.Cluster) { c.Lag = 2 * time.Hour })
+			w.update(workerA, replicas(2, 0))
+			w.update(workerA, replicas(2, 2))
+			w.wait(time.Hour)
+			w.remove(workerA)
+			w.wantHours(map[string]float64{"h100": 16})
 		},
 		"does not take a predecessor's copy": func(w *world) {
 			w.createCopy(workerA, copyOf("earlier"), replicas(2, 2))

@@ -46,7 +46,7 @@ func endOf(v *view, status *v1alpha1.MLRunStatus) (ending, bool) {
 			end.phase = v1alpha1.PhaseSucceeded
 		}
 		// Any other reason may only follow from the deletion, which is no failure.
-		if deleted := v.source.Gone() || v.source.Terminating; !deleted || end.phase == v1alpha1.PhaseSucceeded || finish.Reason == kueue.WorkloadFinishedReasonFailed {
+		if deleted := v.source.Gone() || v.source.Terminating; !deleted || v.workloadState().HasResult() {
 			return end, true
 		}
 	}
@@ -150,12 +150,7 @@ func reviseOutcome(v *view, status *v1alpha1.MLRunStatus) {
 	}
 	deciding := cmp.Or(attemptFinishedAs(status, status.Phase, endedAt(v, status)), status.Canonical(), latestAttempt(status))
 	if v.Kind.FromWorkloads { // The run has its Workload's time, which is no copy's.
-		if deciding = cmp.Or(status.Canonical(), latestAttempt(status)); deciding.Result.Phase != status.Phase {
-			// A result from before that attempt began is one that Kueue never took.
-			deciding = cmp.Or(lastAttempt(status, func(a *v1alpha1.Attempt) bool {
-				return a.Result.Phase == status.Phase && a.EndedAt.After(model.Began(deciding))
-			}), deciding)
-		}
+		deciding = deciderByTime(status, endedAt(v, status))
 	}
 	if status.Phase != v1alpha1.PhaseCancelled && !deciding.Open() && !deciding.EndUnseen && deciding.Result.Phase == "" {
 		deciding = cmp.Or(lastAttempt(status, func(a *v1alpha1.Attempt) bool { return a.EndUnseen }), deciding) // This one is known to have had no result.
@@ -164,6 +159,25 @@ func reviseOutcome(v *view, status *v1alpha1.MLRunStatus) {
 	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionFinishedWithoutRunning) {
 		setCondition(v, status, v1alpha1.ConditionFinishedWithoutRunning, false, "CopyFound", "A copy that started has come to light.")
 	}
+}
+
+// deciderByTime returns the attempt whose result a Workload has, which finished at that time.
+func deciderByTime(status *v1alpha1.MLRunStatus, finishedAt time.Time) *v1alpha1.Attempt {
+	assumed := cmp.Or(status.Canonical(), latestAttempt(status))
+	// A result from before that attempt began is one that Kueue never took.
+	possible := func(a *v1alpha1.Attempt) bool {
+		return a.Result.Phase == status.Phase && (a == assumed || a.EndedAt.After(model.Began(assumed)))
+	}
+	inTime := func(a *v1alpha1.Attempt) bool { return possible(a) && !a.EndedAt.After(finishedAt) }
+	admittedLater := func(a *v1alpha1.Attempt) bool {
+		return a.Number >= assumed.Number && !model.Began(a).Before(model.TimeOf(assumed.AdmittedAt))
+	}
+	if other := lastAttempt(status, func(a *v1alpha1.Attempt) bool { return inTime(a) && (!inTime(assumed) || admittedLater(a)) }); other != nil {
+		return other
+	} else if possible(assumed) { // Its worker's clock may be ahead.
+		return assumed
+	}
+	return cmp.Or(lastAttempt(status, possible), assumed)
 }
 
 func endedAt(v *view, status *v1alpha1.MLRunStatus) time.Time {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
+
 	"runhub.dev/runhub/hub/internal/ledger"
 	"runhub.dev/runhub/internal/model"
 )
@@ -61,4 +63,10 @@ func (v *view) finishedObject(s ledger.Sighting) *model.Job {
 		return parent
 	}
 	return nil
+}
+
+// trailsParent reports whether a child may have changed unseen before its parent got a result.
+func (v *view) trailsParent(child ledger.Sighting, parent *model.Job) bool {
+	resumed := child.Suspended && string(parent.Result.Reason) != batchv1.JobReasonDeadlineExceeded
+	return resumed || child.Presence == ledger.Missing && !child.OnlyAbsent() || child.Presence == ledger.Present && v.Clusters[child.Cluster].Lag > 0
 }

@@ -2,6 +2,7 @@ package correlate
 
 import (
 	"cmp"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/ledger"
 	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/internal/model"
@@ -59,5 +61,15 @@ func TestRunOfReport(t *testing.T) {
 				t.Errorf("two copies get the runs %q", names)
 			}
 		})
+	}
+}
+
+func TestAnUnseenJobTakesNoModelFromAWorker(t *testing.T) {
+	given := v1alpha1.PodSet{Name: "main", Pods: 2, Flavors: []string{"spot"}, Accelerator: v1alpha1.Accelerator{Resource: "nvidia.com/gpu", Type: "h100", PerPod: 8}}
+	status := &v1alpha1.MLRunStatus{Attempts: []v1alpha1.Attempt{{Allocations: []v1alpha1.Allocation{{PodSets: []v1alpha1.PodSet{given}}}}}}
+	describeUnseenJob(&view{fromReport: true}, status)
+	want := []v1alpha1.PodSet{{Name: "main", Pods: 2, Accelerator: v1alpha1.Accelerator{Resource: "nvidia.com/gpu", PerPod: 8}}}
+	if !reflect.DeepEqual(status.PodSets, want) {
+		t.Errorf("got %+v, want %+v", status.PodSets, want)
 	}
 }

@@ -19,12 +19,12 @@ import (
 // gather collects all that a decision about a run rests on.
 func (r *reconciler) gather(run *v1alpha1.MLRun, replacedAt time.Time) correlate.Input {
 	kind, now := kinds.Of(run), r.Clock.Now()
-	key := kind.Key(run.Namespace, run.Spec.Source.Name)
+	key, lag := kind.Key(run.Namespace, run.Spec.Source.Name), r.lagOf(ledger.Manager, r.Manager, kind)
 	input := correlate.Input{
 		Run: run, Kind: kind.Traits, ReplacedAt: replacedAt, Accelerators: r.Accelerators, Origin: r.Origin, Retention: r.Retention, Now: now,
 		TeamLabels: r.TeamLabels, Namespace: r.watches.namespaceOf(run),
 		Clusters: map[string]correlate.Cluster{ledger.Manager: {
-			Link: correlate.Up, Identity: r.ManagerIdentity, WatchingSince: r.startedAt, ConfirmedAt: now.Add(-r.lagOf(ledger.Manager, r.Manager, kind)),
+			Link: correlate.Up, Identity: r.ManagerIdentity, WatchingSince: r.startedAt, ConfirmedAt: now.Add(-lag), Lag: lag,
 		}},
 	}
 	if manager := input.Clusters[ledger.Manager]; r.Manager.State(kind.Resource().GroupResource()).Unwatched() {
@@ -77,7 +77,8 @@ func (r *reconciler) viewOf(name string, kind kinds.Kind, originals []ledger.Wor
 		view.Link = correlate.Up
 	}
 	// A probe can succeed while a watch is still replaying an outage.
-	confirmations := []time.Time{status.ConfirmedAt, now.Add(-r.lagOf(name, worker.Source, kind))}
+	view.Lag = r.lagOf(name, worker.Source, kind)
+	confirmations := []time.Time{status.ConfirmedAt, now.Add(-view.Lag)}
 	for _, watched := range []kinds.Kind{kind, kind.Child()} {
 		state := worker.State(watched.Resource().GroupResource())
 		view.WatchingSince, confirmations = model.Later(view.WatchingSince, state.Since), append(confirmations, state.ConfirmedAt)

@@ -86,10 +86,13 @@ func (v *Inventory) addFromWorkloads(account *Account) {
 		flavors model.FlavorLabels
 	)
 	for _, entry := range v.byJob[account.Key()] {
-		if !entry.Serves(account.Job, account.Life) {
+		lives = append(lives, entry.WorkloadLife)
+	}
+	for _, entry := range v.byJob[account.Key()] {
+		if !entry.Serves(account.Job, account.Life, lives) {
 			continue
 		}
-		if lives = append(lives, entry.WorkloadLife); v.cluster != nil {
+		if v.cluster != nil {
 			flavors = kinds.AddFlavorLabels(flavors, v.cluster, entry.Grants)
 		}
 		if precedes(entry.firstFailure, account.FirstFailure) && !entry.firstFailure.At.Before(&account.CreationTimestamp) {
