@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -50,12 +51,20 @@ func (h *hub) newFiler(target *managerCluster) *history.Filer {
 
 // addServer has the API answered, and its address published, while the manager runs.
 func (h *hub) addServer(local manager.Manager, target *managerCluster, filer *history.Filer, recorder *record.Controller,
-	missingKinds func() []v1alpha1.UnwatchedKind, metrics prometheus.Registerer,
+	relay server.Relay, missingKinds func() []v1alpha1.UnwatchedKind, metrics prometheus.Registerer,
 ) error {
 	if h.endpoint == nil {
 		return nil
 	}
+	var tailRetention time.Duration
+	if h.config.Logs.Tails {
+		tailRetention = h.config.Logs.Retention.Duration
+	}
+	if !h.config.Logs.Relay {
+		relay = nil
+	}
 	api, err := server.New(server.Options{
+		Relay: relay, TailRetention: tailRetention,
 		History: filer, Manager: target.checks, ManagerCreatedAt: recorder.ManagerCreatedAt, SeenUntil: recorder.SeenUntil,
 		Omissions: func() []usage.Omission {
 			omissions := usage.OmissionsOf(missingKinds())

@@ -24,6 +24,7 @@ import (
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/evidence"
 	"runhub.dev/runhub/hub/internal/export"
 	"runhub.dev/runhub/hub/internal/lease"
 	"runhub.dev/runhub/hub/internal/ledger"
@@ -33,6 +34,7 @@ import (
 	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/lag"
+	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/watch"
 )
 
@@ -113,7 +115,7 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 	}
 	filer := h.newFiler(target)
 	recorder, err := record.Add(ctx, mgr, record.Options{
-		History: filer, TeamLabels: h.config.TeamLabels,
+		History: filer, TeamLabels: h.config.TeamLabels, Rules: model.NewCauseRules(h.config.CauseRules),
 		Runs: runs, Fleet: workers, Lease: leader, Manager: watches, ManagerIdentity: target.identity, Origin: h.config.Kueue.Origin,
 		Excluded: h.config.ExcludeKinds, Accelerators: h.config.Accelerators, Destinations: []record.Destination{export.Claims{}}, Events: local.GetEventRecorder("runhub-hub"),
 		Retention: h.config.Retention.Duration, BackfillRate: h.config.Backfill.RunsPerSecond,
@@ -128,6 +130,7 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 	if err != nil {
 		return err
 	}
+	evidenceOnWorkers := evidence.New(evidence.Options{Store: filer.Store, TailRetention: h.config.Logs.Retention.Duration, Clock: h.clock, Log: h.options.Log})
 	synced := make(chan struct{})
 	if err := errors.Join(
 		export.Add(ctx, local, export.Options{
@@ -137,7 +140,8 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 		local.Add(leader),
 		local.Add(manager.RunnableFunc(func(ctx context.Context) error { filer.Run(ctx, recorder); return nil })),
 		metrics.Register(filer),
-		h.addServer(local, target, filer, recorder, missingKinds, metrics),
+		mgr.Add(evidenceOnWorkers),
+		h.addServer(local, target, filer, recorder, evidenceOnWorkers, missingKinds, metrics),
 		local.Add(manager.RunnableFunc(func(ctx context.Context) error { return h.followConfig(ctx, workers) })),
 		metrics.Register(gauge("runhub_leader", "1 if this hub writes, 0 on a standby.", leader.Held)),
 	); err != nil {

@@ -5,8 +5,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/hub/internal/record"
 	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers"
 )
 
@@ -18,7 +21,11 @@ func newProvider(cfg *Config, unwatched kinds.Names, credentials CredentialSourc
 		ProbeTimeout:  cfg.Connections.ProbeTimeout.Duration,
 		SyncTimeout:   cfg.Connections.SyncTimeout.Duration,
 	}
-	options.Kinds, options.Auxiliary = record.WorkerKinds(unwatched, cfg.Kueue.Origin)
+	var tails []watch.Kind
+	if cfg.Logs.Tails {
+		tails = append(tails, observe.Tails(model.NewCauseRules(cfg.CauseRules)))
+	}
+	options.Kinds, options.Auxiliary = record.WorkerKinds(unwatched, cfg.Kueue.Origin, tails...)
 	if cfg.Google.Lists() {
 		options.Google = new(googleOptions(cfg, credentials))
 	}

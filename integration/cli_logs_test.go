@@ -34,13 +34,13 @@ func cliLogs(t *testing.T, r *rig) {
 	first := s.dispatch(r.a)
 	s.await(phase(v1alpha1.PhaseRunning))
 	const logsLink = `\Ahttps://console.cloud.google.com/logs/query;query=\S+gke-a\S+;startTime=[^;]+`
-	viewer.run("runhub logs train").says("no context named after worker-a").prints(logsLink + `\?project=ml-americas\n\z`)
-	admin.run("runhub logs train --worker-context worker-b").says("the copy is not there").prints(logsLink)
+	viewer.start("runhub logs train").exits(1).says("no context named after worker-a").prints(logsLink + `\?project=ml-americas\n\z`)
+	admin.start("runhub logs train --worker-context worker-b").exits(1).says("the copy is not there").prints(logsLink)
 	s.remove(first)
 	s.evict()
 	second := s.dispatch(r.b)
 	s.await(phase(v1alpha1.PhaseRunning), canonical(second), ends(v1alpha1.EndDeleted, open))
-	admin.run("runhub logs train --attempt 1").prints(logsLink + ";endTime=")
+	admin.start("runhub logs train --attempt 1").exits(1).prints(logsLink + ";endTime=")
 	admin.fails("runhub logs train --attempt 3", "choose one from 1 to 2")
 
 	following := admin.start("runhub logs train -f").says("Waiting for a container")

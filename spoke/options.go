@@ -37,6 +37,7 @@ type Options struct {
 	// MaxRepairsPerJob counts over an hour.
 	MaxRepairsPerJob, MaxRepairsPerMinute int
 	ReportRetention                       time.Duration
+	LogTails                              bool
 
 	// Version is told to hubs.
 	Version string
@@ -49,7 +50,7 @@ func DefaultOptions() Options {
 	return Options{
 		Namespace: "runhub-system", LeaderElect: true, MetricsAddress: "127.0.0.1:8082", HealthAddress: "127.0.0.1:8083",
 		Repair: RepairSafe, UncountedDelete: true, SettleTime: 30 * time.Second, MaxRepairsPerJob: 5, MaxRepairsPerMinute: 30,
-		ReportRetention: 7 * 24 * time.Hour,
+		ReportRetention: 7 * 24 * time.Hour, LogTails: true,
 	}
 }
 

@@ -30,6 +30,7 @@ import (
 	"runhub.dev/runhub/spoke/internal/placement"
 	"runhub.dev/runhub/spoke/internal/repair"
 	"runhub.dev/runhub/spoke/internal/report"
+	"runhub.dev/runhub/spoke/internal/tails"
 )
 
 const (
@@ -92,6 +93,11 @@ func run(ctx context.Context, options Options) error {
 		}),
 	); err != nil {
 		return err
+	}
+	if options.LogTails {
+		if err := tails.Add(mgr, tails.Options{Inventory: seen, Retention: options.ReportRetention, Clock: wall, Log: options.Log, Metrics: ctrlmetrics.Registry}); err != nil {
+			return err
+		}
 	}
 	options.Log.Info("Starting", "version", options.Version, "repair", options.Repair)
 	return mgr.Start(ctx)

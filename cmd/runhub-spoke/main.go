@@ -54,7 +54,8 @@ func newCommand() *cobra.Command {
 	flags.StringSliceVar(&o.SharedDomainKeys, "shared-domain-keys", nil, "topology keys for which a Job is moved out of another Job's domain (default none)")
 	flags.IntVar(&o.MaxRepairsPerJob, "max-repairs-per-job", o.MaxRepairsPerJob, "repairs of one Job in an hour")
 	flags.IntVar(&o.MaxRepairsPerMinute, "max-repairs-per-minute", o.MaxRepairsPerMinute, "repairs in the whole cluster in a minute")
-	flags.DurationVar(&o.ReportRetention, "report-retention", o.ReportRetention, "how long a JobSetReport outlives its job")
+	flags.DurationVar(&o.ReportRetention, "report-retention", o.ReportRetention, "how long a JobSetReport outlives its job, and a LogTail is kept")
+	flags.BoolVar(&o.LogTails, "log-tails", o.LogTails, "keep the last lines of failed containers, and of leaders, for the hub")
 	flags.Uint8VarP(&verbosity, "verbosity", "v", 0, "log detail: 1 adds each pod, and the libraries' messages")
 	return cmd
 }

@@ -65,6 +65,12 @@ accelerators:
 - {resource: example.com/npu, modelLabel: example.com/npu-model}
 - {resource: example.com/npu-part-*, slice: true}
 
+# Advice for a container that failed. The first rule that matches counts, and runhub's own come after these.
+causeRules:
+- {exitCodes: [42], hint: The loss became NaN. Resume from an earlier checkpoint.}
+# A regular expression, for the termination message and the last lines. A cause replaces ApplicationError.
+- {message: "link flap on (mlx|ib)", hint: Report the node to the fabric team., cause: HardwareFault}
+
 # For one hour, by the names that `runhub usage --by accelerator` shows.
 prices:
   currency: USD
@@ -90,6 +96,12 @@ connections:
   probeInterval: 10s
   probeTimeout: 5s
   syncTimeout: 2m
+
+# What `runhub logs` can get through the hub: live logs, and the last lines, for that long.
+logs:
+  relay: true
+  tails: true
+  retention: 30d
 
 # Of MLRuns.
 retention: 35d

@@ -19,6 +19,7 @@ const (
 	OpenAPIPath = "/api/v1/openapi.json"
 	RunsPath    = "/api/v1/runs"
 	UsagePath   = "/api/v1/usage"
+	NodesPath   = "/api/v1/nodes"
 	WatchPath   = "/api/v1/watch"
 )
 

@@ -3,6 +3,7 @@ package kinds
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
@@ -61,6 +62,7 @@ func (k Kind) Sources() watch.Kind {
 		found := k.read(raw)
 		job := k.reduce(found)
 		job.Queue, job.Diagnostics = found.metadata.Labels[kueueconstants.QueueLabel], diagnostics(found.metadata.Annotations, found.Containers)
+		job.CheckpointInterval = model.Clip(strings.TrimSpace(found.metadata.Annotations[v1alpha1.CheckpointIntervalAnnotation]), model.MaxLabelValue)
 		job.Labels, job.Submitter = found.metadata.Labels, model.Clip(found.metadata.Annotations[v1alpha1.SubmitterAnnotation], model.MaxName)
 		return job
 	})
@@ -97,6 +99,7 @@ func (k Kind) reduce(found reading) *model.Job {
 		job.ManagedBy = model.ManagedByOther
 	}
 	job.WrittenAt, job.Suspension = model.WrittenAt(m), k.suspension(found)
+	job.PodSetCount = len(job.FirstPods)
 	job.Pods, job.FirstPods = firstCounts(job.Pods), firstCounts(job.FirstPods)
 	if slices.Equal(job.Pods, job.FirstPods) {
 		job.Pods = job.FirstPods // Most are, and the cache then holds one.

@@ -15,6 +15,7 @@ func TestOnlySourcesKeepTheQueueAndLabels(t *testing.T) {
 	const manifest = "metadata: {" + keptYAML + ", labels: {kueue.x-k8s.io/queue-name: fleet}}\nspec: {replicatedJobs: [{name: w, replicas: 2}]}"
 	want, pods := untouched(JobSet()), []v1alpha1.PodCount{{Name: "w", Count: 2}}
 	want.PodSets, want.Pods, want.FirstPods, want.Unready = []v1alpha1.PodSet{{Name: "w", Pods: 2}}, pods, pods, 2
+	want.PodSetCount = 1
 	if diff := cmp.Diff(want, reduce[*model.Job](t, JobSet().Copies(), manifest)); diff != "" {
 		t.Errorf("a copy (-want +got):\n%s", diff)
 	}

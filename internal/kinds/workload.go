@@ -131,9 +131,11 @@ func reduceWorkload(full *object[workloadSpec, workloadStatus]) *model.Workload 
 	}
 	if reserved := meta.FindStatusCondition(status.Conditions, kueue.WorkloadQuotaReserved); reserved != nil && reserved.Status == metav1.ConditionTrue {
 		wl.ReservedAt = reserved.LastTransitionTime.Time
-	} else if reserved != nil {
-		wl.Obstacle = model.Clip(reserved.Message, model.MaxQuote)
+	} else if reserved != nil && reserved.Reason != "PendingEvaluation" {
+		// With its gate UnadmittedWorkloadsObservability, Kueue has the finer reasons.
+		wl.Obstacle, wl.Inadmissible = model.Clip(reserved.Message, model.MaxQuote), slices.Contains([]string{kueue.WorkloadInadmissible, "Misconfigured", "Suspended"}, reserved.Reason)
 	}
+	wl.DeactivatedFor = deactivatedFor(wl, status.Conditions)
 	if admitted := meta.FindStatusCondition(status.Conditions, kueue.WorkloadAdmitted); admitted != nil && admitted.Status == metav1.ConditionTrue {
 		wl.AdmittedAt = admitted.LastTransitionTime.Time
 	} else if admitted != nil {
@@ -143,6 +145,9 @@ func reduceWorkload(full *object[workloadSpec, workloadStatus]) *model.Workload 
 		wl.PodsReady = ready.Status
 	}
 	for _, check := range status.AdmissionChecks {
+		if check.State == kueue.CheckStateRejected || check.State == kueue.CheckStateRetry {
+			wl.Objection = model.Clip(check.Message, model.MaxQuote)
+		}
 		if check.State == kueue.CheckStateReady {
 			wl.CheckedAt = model.Later(wl.CheckedAt, check.LastTransitionTime.Time)
 		} else if wl.Obstacle == "" && !wl.ReservedAt.IsZero() && check.Message != "" {
@@ -154,6 +159,22 @@ func reduceWorkload(full *object[workloadSpec, workloadStatus]) *model.Workload 
 	}
 	readPodSets(wl, &full.Spec, status)
 	return wl
+}
+
+// deactivatedFor reads the eviction, or the condition DeactivationTarget of a Workload that was evicted already.
+func deactivatedFor(wl *model.Workload, conditions []metav1.Condition) v1alpha1.Reason {
+	if !wl.Deactivated {
+		return ""
+	}
+	if target := trueCondition(conditions, kueue.WorkloadDeactivationTarget); target != nil {
+		return target.Reason
+	}
+	if wl.Eviction != nil {
+		if cause, found := strings.CutPrefix(string(wl.Eviction.Reason), kueue.WorkloadDeactivated+"DueTo"); found {
+			return v1alpha1.Reason(cause)
+		}
+	}
+	return ""
 }
 
 func readPodSets(wl *model.Workload, spec *workloadSpec, status *workloadStatus) {

@@ -35,12 +35,12 @@ func TestWorkloadIsAlikeInEveryVersion(t *testing.T) {
 		"deactivated":                   {spec: "active: false", want: model.Workload{Deactivated: true}},
 		"waiting for quota": {
 			status: `conditions: [{type: QuotaReserved, status: "False", message: no quota}], ` + checks,
-			want:   model.Workload{Obstacle: "no quota", HasChecks: true},
+			want:   model.Workload{Obstacle: "no quota", Objection: "no capacity", HasChecks: true},
 		},
-		"checks count only with quota": {status: checks, want: model.Workload{HasChecks: true}},
+		"checks count only with quota": {status: checks, want: model.Workload{Objection: "no capacity", HasChecks: true}},
 		"waiting for a check": {
 			status: "nominatedClusterNames: [a, b], conditions: [" + reserved + "], " + checks,
-			want:   model.Workload{Nominated: []string{"a", "b"}, ReservedAt: at(1), HasChecks: true, Obstacle: "admission check c is Retry: no capacity"},
+			want:   model.Workload{Nominated: []string{"a", "b"}, ReservedAt: at(1), HasChecks: true, Objection: "no capacity", Obstacle: "admission check c is Retry: no capacity"},
 		},
 		"past two checks": {
 			status: `admissionChecks: [{name: a, state: Ready, lastTransitionTime: "2026-03-01T12:00:02Z"},

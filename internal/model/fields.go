@@ -1,6 +1,8 @@
 package model
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -14,6 +16,7 @@ const (
 	MaxLabelValue = 63
 	MaxReason     = 128
 	MaxName       = 253
+	MaxRemark     = 256
 	MaxQuote      = 512
 	MaxMessage    = 1024
 )
@@ -41,6 +44,20 @@ func Clip(text string, limit int) string {
 		end--
 	}
 	return strings.TrimSpace(text[:end]) + mark
+}
+
+// ClipStart is like Clip, and keeps the end.
+func ClipStart(text string, limit int) string {
+	const mark = "..."
+	if len(text) <= limit {
+		return text
+	}
+	return mark + strings.ToValidUTF8(text[len(text)-limit+len(mark):], "")
+}
+
+// Digest returns a short ID that depends only on these parts.
+func Digest(parts ...string) string {
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
 }
 
 // ShortName cuts a DNS name so that it still is one.

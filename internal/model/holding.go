@@ -159,6 +159,9 @@ func changesOf(a *v1alpha1.Attempt) []time.Time {
 	for _, interval := range a.Intervals {
 		times = append(times, interval.From.Time, TimeOf(interval.LastSeenAt))
 	}
+	for i := range a.Interruptions {
+		times = append(times, a.Interruptions[i].At.Time)
+	}
 	for _, allocation := range a.Allocations {
 		for _, admission := range allocation.Admissions {
 			times = append(times, admission.From.Time, TimeOf(admission.Until))

@@ -25,6 +25,8 @@ func Activities() []v1alpha1.Activity {
 type Interval struct {
 	Span
 	Activity v1alpha1.Activity
+	// Cause is that of the interruption which kept it from running, if one did.
+	Cause v1alpha1.Cause
 	// Attempt is nil for the run as a whole.
 	Attempt *v1alpha1.Attempt
 	// Held is what was certainly held, and AtMost what may have been. Both have the same pod sets.
@@ -69,6 +71,7 @@ func attemptIntervals(status *v1alpha1.MLRunStatus, account AttemptAccount, now 
 		if next.Held, next.AtMost = heldAt(status, a, span.From); next.Held == nil && Admitted(a.Allocations) {
 			next.Activity = Paused // Its pods are gated again.
 		}
+		next.Cause = causeAt(status, a, next.Activity, span.From)
 		intervals = extended(intervals, next)
 	}
 	for _, span := range account.Unknown.SplitAt(changes) {
@@ -82,7 +85,7 @@ func attemptIntervals(status *v1alpha1.MLRunStatus, account AttemptAccount, now 
 // extended adds an interval, or lengthens the last one if nothing has changed.
 func extended(intervals []Interval, next Interval) []Interval {
 	if n := len(intervals); n > 0 {
-		if last := &intervals[n-1]; last.To.Equal(next.From) && last.Activity == next.Activity && samePodSets(last.Held, next.Held) && samePodSets(last.AtMost, next.AtMost) {
+		if last := &intervals[n-1]; last.To.Equal(next.From) && last.Activity == next.Activity && last.Cause == next.Cause && samePodSets(last.Held, next.Held) && samePodSets(last.AtMost, next.AtMost) {
 			last.To = next.To
 			return intervals
 		}

@@ -88,6 +88,10 @@ type Job struct {
 	// PodSets are what its own templates ask for, if its adapter reads them.
 	PodSets     []v1alpha1.PodSet
 	Diagnostics v1alpha1.Diagnostics
+	// PodSetCount is how many pod sets it has, as far as its adapter can tell.
+	PodSetCount int
+	// CheckpointInterval is the value of its annotation, unchecked.
+	CheckpointInterval string
 	// RepairPolicy is the value of the spoke's RepairAnnotation.
 	RepairPolicy string
 

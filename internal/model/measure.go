@@ -2,16 +2,11 @@ package model
 
 import (
 	"cmp"
-	"maps"
-	"math"
 	"slices"
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
-
-// maxTrimmedDevices is the schema's limit.
-const maxTrimmedDevices = 64
 
 // Hours is a length of time, and that time multiplied by the devices which were held in it.
 type Hours struct {
@@ -33,11 +28,16 @@ func (h *Hours) add(hours float64, devices Devices, cpus float64) {
 type AttemptUsage struct {
 	// Attempt is nil for all the trimmed ones, and for any that the hub missed.
 	Attempt *v1alpha1.Attempt
-	// Flavor is set only by MeasureByFlavor, and only where it is known.
-	Flavor string
+	Part
 	// Lost is the part of Held that does not count towards the run's result. Unknown is the most that
 	// may have to be added to Held.
 	Held, Lost, Unknown Hours
+	// Running is the part of Held in which all its pods were ready, and Interrupted the part in which an
+	// interruption kept them from that.
+	Running, Interrupted Hours
+	Interruptions        int
+	// Redone estimates the work that those undid. It is zero unless the job states its checkpoint interval.
+	Redone Hours
 }
 
 // Usage is what one run did within a window.
@@ -47,25 +47,84 @@ type Usage struct {
 	QueueHours float64
 }
 
-// Measure returns a run's usage within a window, up to now.
-func Measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUntil) Usage {
-	return measure(run, window, now, seenUntil, func(i Interval) map[string]Interval { return map[string]Interval{"": i} })
+// Division says by what to divide each attempt's usage.
+type Division struct{ Flavor, Cause bool }
+
+// Part names one share of an attempt's usage. A field is empty unless it is divided by, and known.
+type Part struct {
+	Flavor string
+	Cause  v1alpha1.Cause
 }
 
-// MeasureByFlavor is like Measure, with an AttemptUsage for each flavor of an attempt.
-func MeasureByFlavor(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUntil) Usage {
-	return measure(run, window, now, seenUntil, func(whole Interval) map[string]Interval {
-		if len(whole.AtMost) == 0 {
-			return map[string]Interval{"": whole}
+// Measure returns a run's usage within a window, up to now.
+func Measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUntil) Usage {
+	return MeasureBy(Division{}, run, window, now, seenUntil)
+}
+
+func (d Division) part(flavor string, cause v1alpha1.Cause) (part Part) {
+	if d.Flavor {
+		part.Flavor = flavor
+	}
+	if d.Cause {
+		part.Cause = cause
+	}
+	return part
+}
+
+func (d Division) divide(whole Interval) map[Part]Interval {
+	if !d.Flavor || len(whole.AtMost) == 0 {
+		return map[Part]Interval{d.part("", whole.Cause): whole}
+	}
+	parts := map[Part]Interval{}
+	for _, set := range whole.AtMost {
+		share, other := whole, func(s v1alpha1.PodSet) bool { return FlavorOf(s) != FlavorOf(set) }
+		share.Held, share.AtMost = slices.DeleteFunc(slices.Clone(whole.Held), other), slices.DeleteFunc(slices.Clone(whole.AtMost), other)
+		parts[d.part(FlavorOf(set), whole.Cause)] = share
+	}
+	return parts
+}
+
+// measureAttempt returns at least one part.
+func (d Division) measureAttempt(run *v1alpha1.MLRun, account AttemptAccount, inWindow, lost Spans, now time.Time) (parts []AttemptUsage) {
+	intervals, byPart := attemptIntervals(&run.Status, account, now), map[Part]*AttemptUsage{}
+	usageOf := func(part Part) *AttemptUsage {
+		if byPart[part] == nil {
+			byPart[part] = &AttemptUsage{Attempt: account.Attempt, Part: part}
 		}
-		parts := map[string]Interval{}
-		for _, set := range whole.AtMost {
-			part, other := whole, func(s v1alpha1.PodSet) bool { return FlavorOf(s) != FlavorOf(set) }
-			part.Held, part.AtMost = slices.DeleteFunc(slices.Clone(whole.Held), other), slices.DeleteFunc(slices.Clone(whole.AtMost), other)
-			parts[FlavorOf(set)] = part
+		return byPart[part]
+	}
+	for _, interval := range intervals {
+		for part, share := range d.divide(interval) {
+			usageOf(part).add(share, inWindow, lost)
 		}
-		return parts
+	}
+	for _, s := range setbacksOf(run, account.Attempt, intervals) {
+		if len(Between(s.at, s.at.Add(time.Nanosecond)).Within(inWindow)) > 0 {
+			usage := usageOf(d.part(mainFlavor(Given(&run.Status, account.Attempt)), s.cause))
+			usage.Interruptions += s.count
+			usage.Redone.add(0, nil, 0)
+			usage.Redone.Run += s.redone.Run
+			usage.Redone.Devices.Add(s.redone.Devices, 1)
+		}
+	}
+	if len(byPart) == 0 {
+		usageOf(Part{})
+	}
+	for _, usage := range byPart {
+		parts = append(parts, *usage)
+	}
+	slices.SortFunc(parts, func(a, b AttemptUsage) int {
+		return cmp.Or(cmp.Compare(a.Flavor, b.Flavor), cmp.Compare(a.Cause, b.Cause))
 	})
+	return parts
+}
+
+// mainFlavor is that of the first pod set with accelerators, or else of the first.
+func mainFlavor(sets []v1alpha1.PodSet) string {
+	if len(sets) == 0 {
+		return ""
+	}
+	return FlavorOf(sets[max(0, slices.IndexFunc(sets, func(set v1alpha1.PodSet) bool { return set.Accelerator.PerPod > 0 }))])
 }
 
 // FlavorOf returns the flavor under which a pod set is counted, which is that of its accelerator if it has one.
@@ -83,7 +142,8 @@ func cpusOf(sets []v1alpha1.PodSet) (cpus float64) {
 	return cpus
 }
 
-func measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUntil, divide func(Interval) map[string]Interval) (usage Usage) {
+// MeasureBy is like Measure, with an AttemptUsage for each part of an attempt.
+func MeasureBy(by Division, run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUntil) (usage Usage) {
 	inWindow, status := Between(window.From, earlier(window.To, now)), &run.Status
 	account := AccountOf(run, now, seenUntil)
 	waiting, unseen := account.Waiting.Within(inWindow), account.Unseen.Within(inWindow)
@@ -92,20 +152,7 @@ func measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUnti
 		if !isLost(status, attempt.Attempt) {
 			lost = inWindow.Without(Between(time.Time{}, account.Life.To)) // It ran on after a cancellation.
 		}
-		byFlavor := map[string][]Interval{}
-		for _, interval := range attemptIntervals(status, attempt, now) {
-			for flavor, part := range divide(interval) {
-				byFlavor[flavor] = append(byFlavor[flavor], part)
-			}
-		}
-		if len(byFlavor) == 0 {
-			byFlavor[""] = nil
-		}
-		for _, flavor := range slices.Sorted(maps.Keys(byFlavor)) {
-			sum := measureIntervals(byFlavor[flavor], inWindow, lost)
-			sum.Attempt, sum.Flavor = attempt.Attempt, flavor
-			usage.Attempts = append(usage.Attempts, sum)
-		}
+		usage.Attempts = append(usage.Attempts, by.measureAttempt(run, attempt, inWindow, lost, now)...)
 	}
 
 	if trimmed := status.Totals.Trimmed; trimmed.Attempts > 0 {
@@ -126,112 +173,35 @@ func measure(run *v1alpha1.MLRun, window Span, now time.Time, seenUntil SeenUnti
 	return usage
 }
 
-func measureIntervals(intervals []Interval, inWindow, lost Spans) (usage AttemptUsage) {
-	for _, interval := range intervals {
-		during := Spans{interval.Span}.Within(inWindow)
-		hours := during.Hours()
-		if hours == 0 {
-			continue
-		}
-		switch held, atMost := DevicesOf(interval.Held), DevicesOf(interval.AtMost); {
-		case interval.Holds():
-			usage.Held.add(hours, held, cpusOf(interval.Held))
-			usage.Lost.add(during.Within(lost).Hours(), held, cpusOf(interval.Held))
-			for device := range atMost {
-				atMost[device] -= held[device]
-			}
-			usage.Unknown.add(0, nil, 0)
-			usage.Unknown.CPU += hours * (cpusOf(interval.AtMost) - cpusOf(interval.Held))
-			usage.Unknown.Devices.Add(atMost, hours)
-		case interval.Activity == Unknown:
-			usage.Unknown.add(hours, atMost, cpusOf(interval.AtMost))
-		}
+func (u *AttemptUsage) add(interval Interval, inWindow, lost Spans) {
+	during := Spans{interval.Span}.Within(inWindow)
+	hours := during.Hours()
+	if hours == 0 {
+		return
 	}
-	return usage
+	switch held, atMost := DevicesOf(interval.Held), DevicesOf(interval.AtMost); {
+	case interval.Holds():
+		u.Held.add(hours, held, cpusOf(interval.Held))
+		u.Lost.add(during.Within(lost).Hours(), held, cpusOf(interval.Held))
+		if interval.Activity == v1alpha1.ActivityRunning {
+			u.Running.add(hours, held, cpusOf(interval.Held))
+		} else if interval.Cause != "" {
+			u.Interrupted.add(hours, held, cpusOf(interval.Held))
+		}
+		for device := range atMost {
+			atMost[device] -= held[device]
+		}
+		u.Unknown.add(0, nil, 0)
+		u.Unknown.CPU += hours * (cpusOf(interval.AtMost) - cpusOf(interval.Held))
+		u.Unknown.Devices.Add(atMost, hours)
+	case interval.Activity == Unknown:
+		u.Unknown.add(hours, atMost, cpusOf(interval.AtMost))
+	}
 }
 
 // isLost reports whether an attempt's work does not count towards the run's result.
 func isLost(status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt) bool {
 	return a.Number != status.CanonicalAttempt || !status.Phase.Final() && !a.Open() && a.Result.Phase == ""
-}
-
-func trimmedBounds(trimmed v1alpha1.TrimmedAttempts, life Span) Spans {
-	if trimmed.From != nil && trimmed.Until != nil {
-		return Between(trimmed.From.Time, trimmed.Until.Time)
-	}
-	return Between(life.From, life.To)
-}
-
-// measureTrimmed has only a sum and its bounds, so it cannot split the sum at the window's edge.
-func measureTrimmed(status *v1alpha1.MLRunStatus, bounds, inWindow Spans) (usage AttemptUsage, exact bool) {
-	trimmed := status.Totals.Trimmed
-	inside, sum, mean := bounds.Within(inWindow).Hours(), (time.Duration(trimmed.Seconds) * time.Second).Hours(), meanOfTrimmed(status)
-	cpus := cpusOf(status.PodSets) // The totals have no CPUs of their own.
-	switch {
-	case inside == 0:
-	case len(bounds.Without(inWindow)) == 0:
-		usage.Held.add(sum, mean, cpus)
-		usage.Lost.add(sum, mean, cpus)
-		if trimmed.Untimed > 0 {
-			usage.Unknown.add(max(0, inside-sum), DevicesOf(status.PodSets), cpus)
-		}
-		return usage, trimmed.Untimed == 0
-	case trimmed.Untimed > 0:
-		usage.Unknown.add(inside, DevicesOf(status.PodSets), cpus)
-	default:
-		usage.Unknown.add(min(inside, sum), mean, cpus)
-	}
-	return usage, false
-}
-
-// meanOfTrimmed returns how many devices the trimmed attempts held on average.
-func meanOfTrimmed(status *v1alpha1.MLRunStatus) Devices {
-	trimmed := status.Totals.Trimmed
-	if len(trimmed.Devices) == 0 {
-		return DevicesOf(status.PodSets)
-	}
-	mean := Devices{}
-	for _, held := range trimmed.Devices {
-		mean[Device{held.Name, held.Class}] = float64(held.Seconds) / float64(max(trimmed.Seconds, 1))
-	}
-	return mean
-}
-
-// Trim returns a run's totals of trimmed attempts, with one more attempt in them.
-func Trim(run *v1alpha1.MLRun, status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt, now time.Time) v1alpha1.TrimmedAttempts {
-	trimmed, submitted := status.Totals.Trimmed, run.Spec.Source.CreatedAt.Time
-	from, until := Later(Started(a), submitted), cmp.Or(a.EndedAt, Stamp(now))
-	// Totals that were begun without bounds stay without.
-	if first := trimmed.Attempts == 0; first || trimmed.From != nil && trimmed.Until != nil {
-		if first || from.Before(trimmed.From.Time) {
-			trimmed.From = Stamp(from)
-		}
-		if first || until.After(trimmed.Until.Time) {
-			trimmed.Until = until
-		}
-	}
-	trimmed.Attempts++
-	trimmed.Through.Time = Later(Began(a), Later(trimmed.Through.Time, submitted))
-
-	account := attemptAccount(a, submitted, now, now)
-	usage := measureIntervals(attemptIntervals(status, account, now), account.Held, nil)
-	if a.Open() || a.EndUnseen || a.StartedAt == nil || len(account.Unknown)+len(usage.Unknown.Devices) > 0 {
-		trimmed.Untimed++
-		return trimmed
-	}
-	seconds := Devices{}
-	seconds.Add(meanOfTrimmed(status), float64(trimmed.Seconds))
-	seconds.Add(usage.Held.Devices, time.Hour.Seconds())
-	if len(seconds) == 0 {
-		for device := range DevicesOf(status.PodSets) {
-			seconds[device] = 0 // An empty list would mean that it held all of these.
-		}
-	}
-	trimmed.Seconds, trimmed.Devices = trimmed.Seconds+int64(math.Round(usage.Held.Run*time.Hour.Seconds())), nil
-	for _, device := range seconds.Sorted()[:min(len(seconds), maxTrimmedDevices)] {
-		trimmed.Devices = append(trimmed.Devices, v1alpha1.DeviceTime{Name: device.Name, Class: device.Class, Seconds: int64(math.Round(seconds[device]))})
-	}
-	return trimmed
 }
 
 // Began places an attempt in time, by the best that is known of it.

@@ -10,7 +10,7 @@ import (
 )
 
 // Whole returns the later version of a run, with what the earlier one has and an MLRun has no room
-// for: attempts, labels and their changes. It modifies neither.
+// for: attempts, interruptions, labels and their changes. It modifies neither.
 func Whole(earlier, later *v1alpha1.MLRun, now time.Time) *v1alpha1.MLRun {
 	whole := later.DeepCopy()
 	was, status := &earlier.Status, &whole.Status
@@ -22,6 +22,11 @@ func Whole(earlier, later *v1alpha1.MLRun, now time.Time) *v1alpha1.MLRun {
 	status.LabelChanges = joinLabelChanges(was, status, now)
 	if status.User == "" {
 		status.User = was.User
+	}
+	for i := range status.Attempts {
+		if j := slices.IndexFunc(was.Attempts, func(a v1alpha1.Attempt) bool { return a.Key() == status.Attempts[i].Key() }); j >= 0 {
+			restoreInterruptions(&was.Attempts[j], &status.Attempts[i])
+		}
 	}
 	restoreAttempts(earlier, status, now)
 	return whole

@@ -45,6 +45,12 @@ type Workload struct {
 	CheckedAt time.Time
 	// Obstacle is Kueue's account of why it has no quota, or of the admission check that it waits for.
 	Obstacle string
+	// Inadmissible is true if that is no lack of quota, but something like a queue that does not exist.
+	Inadmissible bool
+	// Objection is the message of an admission check that has rejected it, or asks to try again.
+	Objection string
+	// DeactivatedFor is Kueue's reason, if Kueue itself has deactivated it.
+	DeactivatedFor v1alpha1.Reason
 	// PodsReady is empty unless Kueue's waitForPodsReady is on.
 	PodsReady metav1.ConditionStatus
 	// Eviction and Finish are set while those conditions are true.
@@ -93,6 +99,8 @@ type WorkloadLife struct {
 	// Grants are oldest first. Kueue clears an admission when it evicts, so they are latched. The slice
 	// is shared, and never modified.
 	Grants []Grant
+	// Evicted are its latest evictions, oldest first. The slice is shared, and never modified.
+	Evicted []Eviction
 	// Gone is true once it is deleted, or has lost its owner.
 	Gone bool
 	// Stale is true if its watcher only found it gone, and so missed its last states.
@@ -103,6 +111,7 @@ type WorkloadLife struct {
 
 // After returns the life after an event about a version of the Workload.
 func (l WorkloadLife) After(wl *Workload, heard Heard) WorkloadLife {
+	l.Evicted = evictionsAfter(l, wl)
 	l.Workload, l.Gone, l.Stale = wl, heard.Gone, heard.Gone && heard.Listed
 	if wl.Finish == nil && !l.Gone {
 		l.EndSeenAt = time.Time{}

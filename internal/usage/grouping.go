@@ -26,6 +26,7 @@ const (
 	ByFlavor      Key = "flavor"
 	ByKind        Key = "kind"
 	ByOutcome     Key = "outcome"
+	ByCause       Key = "cause"
 	ByDay         Key = "day"
 	ByWeek        Key = "week"
 	ByMonth       Key = "month"
@@ -34,7 +35,7 @@ const (
 
 // Keys returns those.
 func Keys() []Key {
-	return []Key{ByNamespace, ByUser, ByQueue, ByCluster, ByAccelerator, ByFlavor, ByKind, ByOutcome, ByDay, ByWeek, ByMonth, ByQuarter}
+	return []Key{ByNamespace, ByUser, ByQueue, ByCluster, ByAccelerator, ByFlavor, ByKind, ByOutcome, ByCause, ByDay, ByWeek, ByMonth, ByQuarter}
 }
 
 func (k Key) label() (name string, found bool) { return strings.CutPrefix(string(k), "label:") }

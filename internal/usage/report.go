@@ -58,6 +58,8 @@ const (
 	OmissionBehind = "HistoryBehind"
 	// OmissionRetention means that the window begins before the oldest runs that the history keeps.
 	OmissionRetention = "Retention"
+	// OmissionNodes means that it is not known on which nodes some attempts ran.
+	OmissionNodes = "UnknownNodes"
 	// OmissionUnknownSize means that nothing tells what some runs held.
 	OmissionUnknownSize = "UnknownSize"
 )
@@ -95,6 +97,18 @@ type Row struct {
 
 	CPUHours        float64 `json:"cpuHours"`
 	UnknownCPUHours float64 `json:"unknownCPUHours"`
+
+	// Goodput is the share of the accelerator-hours in which all pods were ready. Without accelerators it goes
+	// by slices, or else by run-hours. It is nil if nothing was held.
+	Goodput                 *float64 `json:"goodput,omitempty"`
+	RunningAcceleratorHours float64  `json:"runningAcceleratorHours"`
+	Interruptions           int      `json:"interruptions"`
+	// Interrupted hours are the part that was spent on getting back to running after those.
+	InterruptedAcceleratorHours float64 `json:"interruptedAcceleratorHours"`
+	InterruptedRunHours         float64 `json:"interruptedRunHours"`
+	// The work that had to be done again is estimated only for jobs that state their checkpoint interval.
+	EstimatedRedoneAcceleratorHours float64 `json:"estimatedRedoneAcceleratorHours"`
+	EstimatedRedoneRunHours         float64 `json:"estimatedRedoneRunHours"`
 
 	// QueueWait is nil if no run first started in the window.
 	QueueWait *QueueWait `json:"queueWait,omitempty"`
@@ -139,12 +153,16 @@ type Cost struct {
 func (r *Row) add(a model.AttemptUsage, devices []model.Device, prices Prices) {
 	r.RunHours, r.LostRunHours, r.UnknownRunHours = r.RunHours+a.Held.Run, r.LostRunHours+a.Lost.Run, r.UnknownRunHours+a.Unknown.Run
 	r.CPUHours, r.UnknownCPUHours = r.CPUHours+a.Held.CPU, r.UnknownCPUHours+a.Unknown.CPU
+	r.Interruptions, r.InterruptedRunHours, r.EstimatedRedoneRunHours = r.Interruptions+a.Interruptions, r.InterruptedRunHours+a.Interrupted.Run, r.EstimatedRedoneRunHours+a.Redone.Run
 	r.charge(prices.CPU, a.Held.CPU, a.Unknown.CPU)
 	for _, device := range devices {
 		held, lost, unknown := a.Held.Devices[device], a.Lost.Devices[device], a.Unknown.Devices[device]
 		switch device.Class {
 		case v1alpha1.DeviceAccelerator:
 			r.AcceleratorHours, r.LostAcceleratorHours, r.UnknownAcceleratorHours = r.AcceleratorHours+held, r.LostAcceleratorHours+lost, r.UnknownAcceleratorHours+unknown
+			r.RunningAcceleratorHours += a.Running.Devices[device]
+			r.InterruptedAcceleratorHours += a.Interrupted.Devices[device]
+			r.EstimatedRedoneAcceleratorHours += a.Redone.Devices[device]
 		case v1alpha1.DeviceSlice:
 			r.SliceHours, r.LostSliceHours, r.UnknownSliceHours = r.SliceHours+held, r.LostSliceHours+lost, r.UnknownSliceHours+unknown
 		default:

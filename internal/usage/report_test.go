@@ -57,7 +57,7 @@ func TestGroupings(t *testing.T) {
 			t.Fatal(err)
 		}
 		report := fleetReport(by[0])
-		if diff := cmp.Diff(append(want, row("(total)", 3, 60, 24, 0, 15, 3, 0, 3)), append(report.Rows, report.Total), cmpopts.IgnoreFields(Row{}, "QueueWait")); diff != "" {
+		if diff := cmp.Diff(append(want, row("(total)", 3, 60, 24, 0, 15, 3, 0, 3)), append(report.Rows, report.Total), onlyHours()); diff != "" {
 			t.Errorf("by %s (-want +got):\n%s", by, diff)
 		}
 	}
@@ -109,8 +109,13 @@ func TestSlicesAndUnknownResourcesAreCountedApart(t *testing.T) {
 		},
 	} {
 		report := devicesReport(by)
-		if diff := cmp.Diff(append(want, all("(total)")), append(report.Rows, report.Total), cmpopts.IgnoreFields(Row{}, "QueueWait")); diff != "" {
+		if diff := cmp.Diff(append(want, all("(total)")), append(report.Rows, report.Total), onlyHours()); diff != "" {
 			t.Errorf("by %s (-want +got):\n%s", by, diff)
 		}
 	}
+}
+
+// onlyHours leaves out the figures that have tests of their own.
+func onlyHours() cmp.Option {
+	return cmpopts.IgnoreFields(Row{}, "QueueWait", "Goodput", "InterruptedAcceleratorHours", "InterruptedRunHours")
 }

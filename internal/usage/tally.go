@@ -42,7 +42,8 @@ type Tally struct {
 
 type group struct {
 	Row
-	waits []float64
+	waits   []float64
+	goodput model.Goodput
 	// lastRun is the number of the last run that was counted in it.
 	lastRun int
 }
@@ -93,33 +94,34 @@ func (t *Tally) cuts(run *v1alpha1.MLRun, within model.Spans) (cuts []time.Time)
 func (t *Tally) addPiece(p piece, seenUntil model.SeenUntil) {
 	measured := model.Measure(p.run, p.Span, t.Now, seenUntil)
 	parts := measured.Attempts
-	if slices.Contains(t.By, ByFlavor) {
-		parts = model.MeasureByFlavor(p.run, p.Span, t.Now, seenUntil).Attempts
+	if by := (model.Division{Flavor: slices.Contains(t.By, ByFlavor), Cause: slices.Contains(t.By, ByCause)}); by != (model.Division{}) {
+		parts = model.MeasureBy(by, p.run, p.Span, t.Now, seenUntil).Attempts
 	}
 	wait, first := firstWait(p)
 	var waited []*group
 	count := func(g *group, a model.AttemptUsage, devices []model.Device) {
-		if g.add(a, devices, t.Prices); first != nil && a.Attempt == first && !slices.Contains(waited, g) {
+		g.goodput.Add(a, devices)
+		if g.add(a, devices, t.Prices); first != nil && a.Attempt == first && a.Cause == "" && !slices.Contains(waited, g) {
 			g.waits, waited = append(g.waits, wait.Seconds()), append(waited, g)
 		}
 	}
 	for _, a := range measured.Attempts {
-		if a.Held.Run+a.Unknown.Run > 0 {
-			count(t.touch(t.total), a, devicesOf(a))
+		if a.Held.Run+a.Unknown.Run > 0 || a.Interruptions > 0 {
+			count(t.touch(t.total), a, devicesOf(p.run, a))
 		}
 	}
 	for _, a := range parts {
-		if a.Held.Run+a.Unknown.Run == 0 {
+		if a.Held.Run+a.Unknown.Run == 0 && a.Interruptions == 0 {
 			continue
 		}
-		for _, devices := range t.divide(devicesOf(a)) {
-			count(t.groupOf(p, clusterOf(p.run, a.Attempt), cmp.Or(a.Flavor, Unknown), devices), a, devices)
-			a.Held.CPU, a.Unknown.CPU = 0, 0 // They go with the first model, so that the rows add up.
+		for _, devices := range t.divide(devicesOf(p.run, a)) {
+			count(t.groupOf(p, clusterOf(p.run, a.Attempt), model.Part{Flavor: cmp.Or(a.Flavor, Unknown), Cause: a.Cause}, devices), a, devices)
+			a.Held.CPU, a.Unknown.CPU, a.Interruptions = 0, 0, 0 // They go with the first model, so that the rows add up.
 		}
 	}
 	if measured.QueueHours > 0 {
 		for _, devices := range t.divide(model.DevicesOf(model.Given(&p.run.Status, p.run.Status.Canonical())).Sorted()) {
-			t.groupOf(p, None, None, devices).QueueHours += measured.QueueHours
+			t.groupOf(p, None, model.Part{Flavor: None}, devices).QueueHours += measured.QueueHours
 		}
 		t.touch(t.total).QueueHours += measured.QueueHours
 	}
@@ -137,8 +139,12 @@ func firstWait(p piece) (time.Duration, *v1alpha1.Attempt) {
 	return max(0, first.StartedAt.Sub(p.run.Spec.Source.CreatedAt.Time)), first
 }
 
-func devicesOf(a model.AttemptUsage) []model.Device {
+func devicesOf(run *v1alpha1.MLRun, a model.AttemptUsage) []model.Device {
 	all := model.Devices{}
+	if a.Held.Run+a.Unknown.Run == 0 { // It has only interruptions.
+		all = model.DevicesOf(model.Given(&run.Status, a.Attempt))
+	}
+	all.Add(a.Redone.Devices, 1)
 	all.Add(a.Held.Devices, 1)
 	all.Add(a.Unknown.Devices, 1)
 	return all.Sorted()
@@ -159,14 +165,16 @@ func (t *Tally) divide(devices []model.Device) (groups [][]model.Device) {
 	return groups
 }
 
-func (t *Tally) groupOf(p piece, cluster, flavor string, devices []model.Device) *group {
+func (t *Tally) groupOf(p piece, cluster string, part model.Part, devices []model.Device) *group {
 	values := make([]string, len(t.By))
 	for i, key := range t.By {
 		switch {
 		case key == ByCluster:
 			values[i] = cluster
 		case key == ByFlavor:
-			values[i] = flavor
+			values[i] = part.Flavor
+		case key == ByCause:
+			values[i] = cmp.Or(string(part.Cause), None)
 		case key == ByAccelerator && len(devices) > 0:
 			values[i] = devices[0].Name
 		case key.isPeriod():
@@ -250,7 +258,7 @@ func (t *Tally) Report(omissions ...Omission) Report {
 			"The accelerators and CPUs of %d of the runs are missing: only a spoke of the first release saw them. Upgrade the spokes.", t.sizeless)})
 	}
 	row := func(g *group) Row {
-		g.QueueWait = summarize(g.waits)
+		g.QueueWait, g.Goodput = summarize(g.waits), g.goodput.Ratio()
 		return g.Row
 	}
 	report := Report{

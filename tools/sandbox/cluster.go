@@ -37,19 +37,22 @@ type Cluster struct {
 	address    string
 	adminToken string
 	server     apiServer
+	// kubeletPort is where the API server asks for logs, unless a node names another.
+	kubeletPort int
+	kueue       controller
 }
 
 // StartCluster starts an API server with no CRDs and no controllers, for tests that script the objects.
 func (s *Sandbox) StartCluster(ctx context.Context, name string, identity v1alpha1.ClusterIdentity) (*Cluster, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	ports, err := s.ports.Reserve(1)
+	ports, err := s.ports.Reserve(2)
 	if err != nil {
 		return nil, err
 	}
 	c := &Cluster{
 		Name: name, Identity: identity, Kubeconfig: s.path(name + ".kubeconfig"),
-		sandbox: s, address: process.Loopback(ports[0]), adminToken: rand.Text(),
+		sandbox: s, address: process.Loopback(ports[0]), adminToken: rand.Text(), kubeletPort: ports[1],
 	}
 	kubeconfig, err := c.kubeconfig(c.address, c.adminToken)
 	if err != nil {
@@ -74,6 +77,7 @@ func (s *Sandbox) StartCluster(ctx context.Context, name string, identity v1alph
 		// No controller here makes default ServiceAccounts, or lifts a new node's taint.
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 		"--client-ca-file=" + s.path("pki", "ca.crt"),
+		"--kubelet-port=" + strconv.Itoa(c.kubeletPort), "--kubelet-preferred-address-types=InternalIP,Hostname",
 	}
 	if name == managerName { // The policy that stamps a job's submitter is beta in this release.
 		c.server.args = append(c.server.args, "--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true")

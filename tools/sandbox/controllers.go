@@ -46,6 +46,14 @@ type controllerSettings struct {
 	HealthAddress     string
 	CertDir           string
 	Trainer, AllKinds bool
+	// Impatient has Kueue evict a job whose pods stop being ready.
+	Impatient bool
+}
+
+// controller is what it takes to start one again.
+type controller struct {
+	*Process
+	settings controllerSettings
 }
 
 func (s controllerSettings) webhookURL() string { return "https://" + process.Loopback(s.WebhookPort) }
@@ -123,7 +131,16 @@ func (c *Cluster) startKueue(ctx context.Context, extras addOns) error {
 	if err := c.installWebhooks(ctx, "kueue", from, settings.webhookURL(), groups...); err != nil {
 		return err
 	}
-	_, err = c.startController(ctx, "kueue", from, settings)
+	c.kueue.settings = settings
+	c.kueue.Process, err = c.startController(ctx, "kueue", from, settings)
+	return err
+}
+
+// restartKueue is not safe for concurrent use.
+func (c *Cluster) restartKueue(ctx context.Context, impatient bool) (err error) {
+	c.kueue.Kill()
+	c.kueue.settings.Impatient = impatient
+	c.kueue.Process, err = c.startController(ctx, "kueue", c.sandbox.tools.kueue, c.kueue.settings)
 	return err
 }
 

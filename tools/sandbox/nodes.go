@@ -16,6 +16,12 @@ const (
 	DurationAnnotation = "sandbox.runhub.dev/duration"
 	// ExitCodeAnnotation is how it ends after that. The default is "0".
 	ExitCodeAnnotation = "sandbox.runhub.dev/exit-code"
+	// ReasonAnnotation is the reason for that end, such as OOMKilled. The default is Completed or Error.
+	ReasonAnnotation = "sandbox.runhub.dev/reason"
+	// MessageAnnotation is its containers' termination message.
+	MessageAnnotation = "sandbox.runhub.dev/message"
+	// LogAnnotation has the lines that they print last.
+	LogAnnotation = "sandbox.runhub.dev/log"
 )
 
 const (
@@ -36,6 +42,25 @@ func NewNode(name, pool string) *corev1.Node {
 	}
 }
 
+// ownerKey is the label and the taint that keep a node for certain pods.
+const ownerKey = "sandbox.runhub.dev/owner"
+
+// NewPrivateNode returns a node that takes only the pods which KeepTo that owner's nodes.
+func NewPrivateNode(name, pool, owner string) *corev1.Node {
+	node := NewNode(name, pool)
+	node.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Node"))
+	node.Labels[ownerKey], node.Spec.Taints = owner, []corev1.Taint{{Key: ownerKey, Value: owner, Effect: corev1.TaintEffectNoSchedule}}
+	return node
+}
+
+// KeepTo has a pod run on an owner's private nodes.
+func KeepTo(owner string, pod *corev1.PodSpec) {
+	pod.NodeSelector, pod.Tolerations = map[string]string{ownerKey: owner}, []corev1.Toleration{{Key: ownerKey, Value: owner}}
+}
+
+// NodesOf returns the label selector of an owner's private nodes.
+func NodesOf(owner string) string { return ownerKey + "=" + owner }
+
 // startNodes gives the cluster three node pools, a scheduler, and kwok in place of kubelets.
 func (c *Cluster) startNodes(ctx context.Context) error {
 	for _, pool := range []string{"a", "b", "c"} {
@@ -45,11 +70,14 @@ func (c *Cluster) startNodes(ctx context.Context) error {
 			}
 		}
 	}
+	if err := c.serveLogs(); err != nil {
+		return err
+	}
 	if _, err := c.runKubernetes("kube-scheduler", "--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false"); err != nil {
 		return err
 	}
 
-	stages, err := render(c, "stages.yaml", struct{ Duration, ExitCode string }{DurationAnnotation, ExitCodeAnnotation})
+	stages, err := render(c, "stages.yaml", struct{ Duration, ExitCode, Reason, Message string }{DurationAnnotation, ExitCodeAnnotation, ReasonAnnotation, MessageAnnotation})
 	if err != nil {
 		return err
 	}

@@ -56,8 +56,9 @@ type Sandbox struct {
 	roomy     bool
 	etcdURL   string
 
-	mu    sync.Mutex
-	links map[linkEnds]*Link
+	mu       sync.Mutex
+	links    map[linkEnds]*Link
+	kubelets []*http.Server
 }
 
 type linkEnds struct{ client, cluster string }
@@ -114,6 +115,9 @@ func (s *Sandbox) Stop() {
 	defer s.mu.Unlock()
 	for _, l := range s.links {
 		l.Close()
+	}
+	for _, kubelet := range s.kubelets {
+		_ = kubelet.Close()
 	}
 }
 

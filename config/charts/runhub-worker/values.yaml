@@ -1,8 +1,15 @@
 # Users that get the hub's read-only role, such as its Google service account's e-mail.
 subjects: []
 
+# Turning one off takes its rights from the roles.
+logs:
+  # The hub may read pods and their logs, to pass them on to `runhub logs`.
+  relay: true
+  # The spoke may read logs, and keeps the last lines of a failed container for the hub.
+  tails: true
+
 spoke:
-  # If false, only the hub's role is installed, and no other value but subjects counts.
+  # If false, only the hub's role is installed, and no other value but subjects and logs counts.
   enabled: true
   # With report, the spoke has no right to patch or delete pods. Move on to safe as docs/spoke.md describes.
   repair: report

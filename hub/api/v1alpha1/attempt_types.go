@@ -210,6 +210,17 @@ type Attempt struct {
 	// +optional
 	FirstFailure PodFailure `json:"firstFailure,omitzero"`
 
+	// interruptions are what stopped or restarted it, oldest first. An MLRun keeps the latest 5, and the
+	// history has all.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	Interruptions []Interruption `json:"interruptions,omitempty"`
+
+	// trimmedInterruptions sums up the earlier ones.
+	// +optional
+	TrimmedInterruptions TrimmedInterruptions `json:"trimmedInterruptions,omitzero"`
+
 	// export is the attempt's run in ML Diagnostics.
 	// +optional
 	Export CloudRun `json:"export,omitzero"`
@@ -229,6 +240,14 @@ func (a *Attempt) Key() string {
 
 // Open reports whether the attempt has not ended.
 func (a *Attempt) Open() bool { return a.EndedAt == nil }
+
+// LastInterruption returns nil if there was none.
+func (a *Attempt) LastInterruption() *Interruption {
+	if len(a.Interruptions) == 0 {
+		return nil
+	}
+	return &a.Interruptions[len(a.Interruptions)-1]
+}
 
 // Place names the attempt's cluster for a person.
 func (a *Attempt) Place() string {

@@ -28,9 +28,12 @@ const (
 	ConditionFinished = "Finished"
 	// ConditionStrayCopy is true while a copy that nobody waits for holds resources on a worker.
 	ConditionStrayCopy = "StrayCopy"
-	// ConditionPodProblem is true while the canonical attempt is open, and its worker's spoke reports
-	// pods that are stuck or misplaced. Its reason is the spoke's.
+	// ConditionPodProblem is true while a spoke reports that the pods of the run's present copy are
+	// missing, stuck or misplaced. Its reason is the spoke's.
 	ConditionPodProblem = "PodProblem"
+	// ConditionDeactivatedByKueue is true while Kueue itself has deactivated the Workload, so that the run
+	// will not resume unaided. Its reason is Kueue's.
+	ConditionDeactivatedByKueue = "DeactivatedByKueue"
 	// ConditionRanAgainAfterFinish is true if a copy finished and Kueue then ran the job again.
 	ConditionRanAgainAfterFinish = "RanAgainAfterFinish"
 	// ConditionFinishedWithoutRunning is true if the manager reports a result, but no copy started.
@@ -69,10 +72,15 @@ type Reason string
 // in RayJobDeleted.
 const (
 	ReasonWaitingForWorkload  Reason = "WaitingForWorkload"
+	ReasonTooManyPodSets      Reason = "TooManyPodSets"
+	ReasonInadmissible        Reason = "Inadmissible"
 	ReasonWaitingForQuota     Reason = "WaitingForQuota"
 	ReasonWaitingForAdmission Reason = "WaitingForAdmission"
 	ReasonWaitingForWorker    Reason = "WaitingForWorker"
 	ReasonNotAdmittedByWorker Reason = "NotAdmittedByWorker"
+	ReasonWorkloadNotCopied   Reason = "WorkloadNotCopied"
+	ReasonCopyNotCreated      Reason = "CopyNotCreated"
+	ReasonOutOfSync           Reason = "OutOfSync"
 	ReasonNameTakenOnWorker   Reason = "NameTakenOnWorker"
 	ReasonNoMultiKueueCheck   Reason = "NoMultiKueueCheck"
 	ReasonWaitingForPods      Reason = "WaitingForPods"
@@ -209,8 +217,8 @@ type MLRunStatus struct {
 	// +optional
 	CanonicalAttempt int32 `json:"canonicalAttempt,omitempty"`
 
-	// cluster is the MultiKueueCluster of the canonical attempt. It is empty before the first
-	// attempt, and for a local run.
+	// cluster is the MultiKueueCluster of the canonical attempt. Before the first attempt it is the worker
+	// that Kueue has chosen, if any. It is empty for a local run.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
@@ -261,6 +269,11 @@ type MLRunStatus struct {
 	// +optional
 	Diagnostics Diagnostics `json:"diagnostics,omitzero"`
 
+	// checkpointInterval is the value of the job's annotation runhub.dev/checkpoint-interval.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	CheckpointInterval string `json:"checkpointInterval,omitempty"`
+
 	// podSets are what the job asks for. Each attempt has what it was given. Of more than 18, those
 	// after the ninth are summed up by their requests, under the name "(others)".
 	// +kubebuilder:validation:MaxItems=18
@@ -280,8 +293,8 @@ type MLRunStatus struct {
 	// +optional
 	Totals Totals `json:"totals"`
 
-	// conditions are Finished, StrayCopy, PodProblem, RanAgainAfterFinish, FinishedWithoutRunning
-	// and Exported. One that is absent is false.
+	// conditions are Finished, StrayCopy, PodProblem, DeactivatedByKueue, RanAgainAfterFinish,
+	// FinishedWithoutRunning and Exported. One that is absent is false.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=map
 	// +listMapKey=type
@@ -322,7 +335,8 @@ type WorkerWait struct {
 	// +kubebuilder:validation:MaxLength=256
 	Cluster string `json:"cluster"`
 
-	// reason is NotAdmittedByWorker, NameTakenOnWorker or WaitingForPods.
+	// reason is WorkloadNotCopied, NotAdmittedByWorker, NameTakenOnWorker, CopyNotCreated, CopySuspended or
+	// WaitingForPods.
 	// +kubebuilder:validation:MaxLength=128
 	Reason Reason `json:"reason"`
 }

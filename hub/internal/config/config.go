@@ -27,6 +27,8 @@ type Config struct {
 	TeamLabels      []string                `json:"teamLabels,omitempty"`
 	ExcludeKinds    kinds.Names             `json:"excludeKinds,omitempty"`
 	Accelerators    []model.AcceleratorRule `json:"accelerators,omitempty"`
+	CauseRules      []model.CauseRule       `json:"causeRules,omitempty"`
+	Logs            Logs                    `json:"logs"`
 	Retention       Duration                `json:"retention"`
 	History         History                 `json:"history"`
 	Server          Server                  `json:"server,omitzero"`
@@ -91,6 +93,7 @@ func Default() *Config {
 		},
 		// A month and a few days, so that kubectl and the page still show last month.
 		Retention:      Duration{35 * day},
+		Logs:           Logs{Relay: true, Tails: true, Retention: Duration{30 * day}},
 		Backfill:       Backfill{RunsPerSecond: 20},
 		LeaderElection: LeaderElection{Namespace: "runhub-system"},
 		Export: Export{

@@ -39,6 +39,8 @@ func validate(c *Config, r *report) {
 	}
 	validateExcludedKinds(c.ExcludeKinds, r)
 	validateAccelerators(c.Accelerators, r)
+	validateCauseRules(c.CauseRules, r)
+	validateLogs(c.Logs, r)
 	atLeast(c.Retention, time.Second, "retention", r)
 	if c.Backfill.RunsPerSecond < 1 {
 		r.add("backfill.runsPerSecond", "must be at least 1")

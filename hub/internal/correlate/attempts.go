@@ -172,7 +172,7 @@ func (v *view) mergeCopy(a *v1alpha1.Attempt, s ledger.Sighting) {
 		reopen(a)
 	}
 	switch finished := v.finishedObject(s); {
-	case a.Result.Phase != "" && (!a.EndUnseen || !s.Finished()):
+	case a.Result.Phase != "" && (!a.EndUnseen || finished == nil || !s.Finished() && s.Presence != ledger.Deleted):
 	case finished != nil:
 		a.Result = finished.Result
 		if end(a, finished.FinishedAt, !s.Finished() && v.trailsParent(s, finished)); a.EndUnseen {

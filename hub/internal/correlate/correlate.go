@@ -8,6 +8,7 @@
 package correlate
 
 import (
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,7 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/ledger"
+	"runhub.dev/runhub/hub/internal/observe"
 	"runhub.dev/runhub/internal/model"
 )
 
@@ -35,6 +37,10 @@ type Input struct {
 	ReplacedAt time.Time
 	// Accelerators are the operator's own rules.
 	Accelerators []model.AcceleratorRule
+	// Rules give hints on failures.
+	Rules model.CauseRules
+	// Preemptors has those that could be found, of the evictions in Seen.
+	Preemptors map[Preemption]Preemptor
 	// TeamLabels are the labels that a run keeps first, and takes from its Namespace if the job lacks them.
 	TeamLabels []string
 	// Namespace is nil unless the one that the run belongs to is known.
@@ -73,10 +79,12 @@ type Cluster struct {
 	// keeps a report. They are zero unless one is at work, and the hub has its reports.
 	ReportedSince   time.Time
 	ReportRetention time.Duration
-	// SeesWorkloads is true if Obstacles is complete.
+	// SeesWorkloads is true if Twins is complete.
 	SeesWorkloads bool
-	// Obstacles says, by name, why the cluster has not admitted the source's Workloads.
-	Obstacles map[string]string
+	// Twins are the cluster's copies of the source's Workloads, by name.
+	Twins map[string]*model.Workload
+	// Tails are those that its spoke keeps under the source's key.
+	Tails []*observe.Tail
 	// Flavors has those that the source's Workloads were given there.
 	Flavors model.FlavorLabels
 }
@@ -87,6 +95,8 @@ type Decision struct {
 	Status v1alpha1.MLRunStatus
 	// HoldFor, if positive, is how long to put off writing Status, since it will probably not last.
 	HoldFor time.Duration
+	// Routine is true if Status only tells of the ups and downs of an attempt that goes on.
+	Routine bool
 	// Expired is true if the MLRun should not exist any more.
 	Expired bool
 	// Verify lists the jobs that are in no cache, and whose absence a live read has to confirm.
@@ -115,15 +125,18 @@ func Evaluate(input Input) (decision Decision) {
 	describeSource(v, status)
 	recordPayer(v, status)
 	updateAttempts(v, status)
+	mergeInterruptions(v, status)
 	decidePhase(v, status)
+	causesDue := addUnexplained(v, status)
 	summarize(v, status)
 	messageDue := dampMessage(v, status)
 
 	expiry := expiryOf(v, status)
 	decision.Expired = !expiry.IsZero() && v.passed(expiry)
 	decision.Verify, decision.Recorded = unverified(v, status), absorbed(v, status)
+	decision.Routine = isRoutine(v.stored, status)
 	decision.HoldFor = holdFor(v.stored, status, v.workloadState().CheckedAt, v.Now)
-	decision.RecheckAfter = v.timeUntil(append(deadlines(v, status), messageDue, expiry)...)
+	decision.RecheckAfter = v.timeUntil(slices.Concat(deadlines(v, status), causesDue, []time.Time{messageDue, expiry})...)
 	return decision
 }
 
@@ -169,6 +182,9 @@ func summarize(v *view, status *v1alpha1.MLRunStatus) {
 	assumeRequested(v, status)
 	markStrays(v, status)
 	markPodProblem(v, status)
+	markDeactivation(v, status)
+	leadWithCause(status)
+	trimInterruptions(v, status)
 	labelEnds(v, status)
 	markReruns(v, status)
 	trimAttempts(v, status)

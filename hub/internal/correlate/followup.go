@@ -69,6 +69,9 @@ func deadlines(v *view, status *v1alpha1.MLRunStatus) (times []time.Time) {
 	if awaitsProbe(v, status) {
 		times = append(times, v.Now.Add(evidencePoll))
 	}
+	if !status.Phase.Final() && status.Phase != v1alpha1.PhaseRunning {
+		times = append(times, v.stepDeadlines()...)
+	}
 	for i := range status.Attempts {
 		a := &status.Attempts[i]
 		if a.DisplacedAt != nil && !a.Stray {

@@ -1,6 +1,7 @@
 package correlate
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -15,12 +16,12 @@ const dispatchPace = 4 * time.Second
 // holdFor returns how long to put off a write that only tells of the next step on a run's way to
 // its first attempt. Nothing is lost meanwhile: all of it is worked out again from the manager.
 func holdFor(stored, wanted *v1alpha1.MLRunStatus, placedAt, now time.Time) (hold time.Duration) {
-	if stored.ExplainedAt == nil || len(wanted.Attempts) > 0 || wanted.Phase.Final() {
+	if stored.ExplainedAt == nil || len(wanted.Attempts) > 0 || wanted.Phase.Final() || addsDetail(stored, wanted) {
 		return 0
 	}
 	rest := *wanted
 	rest.Phase, rest.Reason, rest.Message, rest.ExplainedAt, rest.WorkloadName = stored.Phase, stored.Reason, stored.Message, stored.ExplainedAt, stored.WorkloadName
-	rest.WaitingFor = stored.WaitingFor
+	rest.WaitingFor, rest.Cluster = stored.WaitingFor, stored.Cluster
 	if !equality.Semantic.DeepEqual(&rest, stored) {
 		return 0
 	}
@@ -30,4 +31,16 @@ func holdFor(stored, wanted *v1alpha1.MLRunStatus, placedAt, now time.Time) (hol
 		}
 	}
 	return hold
+}
+
+// isRoutine reports whether a write would tell of no more than a restart or a change of readiness, of which
+// a pod that keeps crashing has any number.
+func isRoutine(stored, wanted *v1alpha1.MLRunStatus) bool {
+	live := func(s *v1alpha1.MLRunStatus) bool {
+		return s.Phase == v1alpha1.PhaseStarting || s.Phase == v1alpha1.PhaseRunning
+	}
+	return live(stored) && live(wanted) && len(stored.Attempts) > 0 && stored.CanonicalAttempt == wanted.CanonicalAttempt &&
+		slices.EqualFunc(stored.Attempts, wanted.Attempts, func(was, is v1alpha1.Attempt) bool {
+			return was.Open() == is.Open() && len(was.Pauses) == len(is.Pauses)
+		})
 }

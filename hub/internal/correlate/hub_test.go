@@ -152,15 +152,19 @@ func (h *hub) gather(run *v1alpha1.MLRun) correlate.Input {
 			c.ConfirmedAt = h.w.now
 		}
 		if wl := h.w.workloads[h.w.workload]; wl != nil && c.SeesWorkloads {
-			c.Obstacles = map[string]string{wl.Name: h.w.refusals[name]}
+			c.Twins = map[string]*model.Workload{wl.Name: {Obstacle: h.w.refusals[name]}}
+			if twin := h.w.twins[twinKey{name, wl.Name}]; twin != nil || h.w.lacksNamespace == name {
+				c.Twins[wl.Name] = twin
+			}
 		}
 		if h.w.spokes[name] != nil {
 			c.ReportedSince, c.ReportRetention = h.w.spokesSince, 7*day
 		}
-		c.Flavors = h.w.flavors[name]
+		c.Flavors, c.Tails = h.w.flavors[name], h.w.tails
 		clusters[name] = c
 	}
 	input := correlate.Input{Run: run, Kind: h.w.kind.Traits, Seen: seen, Clusters: clusters, Origin: origin, Retention: retention, Now: h.w.now}
+	input.Rules, input.Preemptors = h.w.rules, h.w.preemptors
 	for _, a := range run.Status.Attempts {
 		if (export.Claims{}).Needs(&a) {
 			input.Pinned = append(input.Pinned, a.Key())
@@ -332,7 +336,7 @@ func (w *world) checkOutage(workers []string) {
 		input.Now = input.Now.Add(5 * time.Minute)
 		for _, name := range workers {
 			if c := input.Clusters[name]; c.Link == correlate.Up {
-				c.Link, c.SeesWorkloads, c.Obstacles = correlate.Down, false, nil
+				c.Link, c.SeesWorkloads, c.Twins = correlate.Down, false, nil
 				input.Clusters[name] = c
 				w.checkUnchanged("an outage of "+name, input)
 			}

@@ -34,7 +34,7 @@ func TestPhases(t *testing.T) {
 			w.wantRun("Dispatching/WaitingForWorker")
 			w.admit(workerB)
 			w.wantRun("Starting/WaitingForPods")
-			w.want("cluster before the first attempt", "", w.status().Cluster)
+			w.want("cluster before the first attempt", workerB, w.status().Cluster)
 			w.progress(workerB, resumed, active)
 			w.wantRun("Starting/WaitingForPods", "*1 worker-b Starting")
 			w.progress(workerB, ready)
@@ -62,7 +62,7 @@ func TestPhases(t *testing.T) {
 			w.wantRun("Failed/FailedJobs", "*1 the manager Failed")
 		},
 		"local, without Kueue": func(w *world) {
-			w.submit(local)
+			w.submit(local, unqueued)
 			w.wantRun("Suspended/JobSetSuspended")
 			w.update(manager, resumed)
 			w.wantRun("Starting/WaitingForPods")

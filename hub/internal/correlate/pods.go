@@ -2,6 +2,7 @@ package correlate
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,13 +11,33 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-// markPodProblem lifts what the spoke finds wrong with the canonical attempt into a condition.
+// markPodProblem lifts what the spoke finds wrong with the present copy into a condition.
 func markPodProblem(v *view, status *v1alpha1.MLRunStatus) {
-	if a := status.Canonical(); a != nil && a.Open() && a.Placement.Problem != "" {
-		setCondition(v, status, v1alpha1.ConditionPodProblem, true, conditionReason(a.Placement.Problem), a.Placement.Message)
+	var found v1alpha1.Placement
+	if status.Reason == v1alpha1.ReasonWaitingForPods && len(status.WaitingFor) > 0 {
+		worker := status.WaitingFor[0].Cluster
+		if v.Clusters[worker].Link != Up && slices.Equal(status.WaitingFor, v.stored.WaitingFor) {
+			return // Losing sight of it mends nothing.
+		}
+		found = v.problemBeforeStart(status, worker)
+	} else if a := status.Canonical(); a != nil && a.Open() {
+		found = a.Placement
+	}
+	if found.Problem != "" {
+		setCondition(v, status, v1alpha1.ConditionPodProblem, true, conditionReason(found.Problem), found.Message)
 	} else if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionPodProblem) {
 		setCondition(v, status, v1alpha1.ConditionPodProblem, false, "NoPodProblem", "The problem is gone, or its attempt is no longer the current one.")
 	}
+}
+
+// problemBeforeStart returns what the spoke says of a copy that has had no pod, and so is no attempt.
+func (v *view) problemBeforeStart(status *v1alpha1.MLRunStatus, worker string) v1alpha1.Placement {
+	if holder := v.nameHolder(worker); v.owns(holder) && attemptOf(status, holder.UID) == nil {
+		if report := v.reportOf(worker, holder.UID); report != nil {
+			return report.Placement
+		}
+	}
+	return v1alpha1.Placement{}
 }
 
 // conditionReason keeps a reason that no condition may have from failing every write of the run.

@@ -86,7 +86,7 @@ func TestRunsOfAnEarlierRelease(t *testing.T) {
 			w.hub.start(workerB)
 			w.hub.disconnect(workerA)
 			w.wait(time.Minute)
-			w.wantRun("Starting/WaitingForPods", "*1 worker-a Running")
+			w.wantRun("Starting/CopySuspended", "*1 worker-a Running")
 		},
 	}.play(t)
 }

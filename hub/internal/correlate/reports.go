@@ -105,6 +105,9 @@ func (v *view) reportOf(cluster string, uid types.UID) *observe.Report {
 func (v *view) mergeReport(a *v1alpha1.Attempt, report *observe.Report) {
 	a.Restarts = max(a.Restarts, report.Copy.Restarts)
 	a.FirstFailure = cmp.Or(a.FirstFailure, report.FirstFailure)
+	if v.Clusters[a.Cluster].Link == Up && report.Interruptions != nil { // A pod can turn out to have been disrupted.
+		a.FirstFailure = report.FirstFailure
+	}
 	// The cache of a worker that is down may be old, and would undo what another hub wrote.
 	if v.Clusters[a.Cluster].Link != Down || report.Copy.Finished() || !report.DeletedAt.IsZero() {
 		a.Placement = report.Placement

@@ -68,6 +68,9 @@ func markReruns(v *view, status *v1alpha1.MLRunStatus) {
 func liftCanonical(v *view, status *v1alpha1.MLRunStatus) {
 	a := status.Canonical()
 	if a == nil {
+		if status.Cluster = ""; status.Phase == v1alpha1.PhaseStarting && len(status.WaitingFor) > 0 {
+			status.Cluster = status.WaitingFor[0].Cluster
+		}
 		return
 	}
 	status.Cluster, status.RunID, status.Links.JobSet = a.Cluster, a.RunID, ""

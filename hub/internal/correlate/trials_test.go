@@ -296,7 +296,7 @@ func TestJobSetTrials(t *testing.T) {
 			w.want("restarts", int32(2), w.status().Attempts[0].Restarts)
 		},
 		"a local JobSet is suspended and resumed": func(w *world) {
-			w.submit(local, resumed)
+			w.submit(local, unqueued, resumed)
 			w.update(manager, ready)
 			w.update(manager, suspended) // The counts trail spec.suspend.
 			w.wantRun("Suspended/JobSetSuspended", "*1 the manager Suspended")

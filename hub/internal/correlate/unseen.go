@@ -58,6 +58,7 @@ func RunOfReport(report ledger.ReportSighting, submitted []schema.GroupKind, ori
 		delete(run.Labels, v1alpha1.SourceUIDLabel)
 	}
 	run.Status = v1alpha1.MLRunStatus{WorkloadName: copied.PrebuiltWorkload, Queue: copied.Queue, Labels: maps.Clone(copied.Labels), Diagnostics: copied.Diagnostics}
+	run.Status.CheckpointInterval = copied.CheckpointInterval
 	return run
 }
 

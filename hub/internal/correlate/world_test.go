@@ -63,6 +63,11 @@ type world struct {
 	spokesSince time.Time
 	runs        map[types.UID]*v1alpha1.MLRun
 	writes      int
+	// lacksNamespace is a worker to which Kueue can copy no Workload.
+	lacksNamespace string
+	rules          model.CauseRules
+	tails          []*observe.Tail
+	preemptors     map[correlate.Preemption]correlate.Preemptor
 
 	// source and workload are the latest incarnation's.
 	source, workload         types.UID
@@ -494,3 +499,5 @@ func (w *world) deleteSource() {
 	w.remove(manager)
 	w.removeWorkload()
 }
+
+func unqueued(job *model.Job) { job.Queue = "" }

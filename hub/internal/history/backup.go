@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"compress/gzip"
 	"context"
 	"database/sql"
@@ -11,14 +12,16 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"runhub.dev/runhub/internal/model"
 )
 
-// A backup is JSON lines in gzip: a header, and then each Entry, oldest first. It depends on neither
+// A backup is JSON lines in gzip: a header, each Entry, oldest first, and then the Evidence. It depends on neither
 // database nor on the schema, and gzip's checksum shows if it is damaged or cut short.
 
 const (
 	backupKind    = "HistoryBackup"
-	backupVersion = 1
+	backupVersion = 2
 )
 
 type backupHeader struct {
@@ -27,6 +30,13 @@ type backupHeader struct {
 	Manager  types.UID `json:"manager"`
 	Runs     int       `json:"runs"`
 	Coverage Coverage  `json:"coverage"`
+}
+
+// backupLine has one of these. Version 1 has only entries.
+type backupLine struct {
+	Entry
+	Tail  *Tail      `json:"tail,omitempty"`
+	Nodes *CopyNodes `json:"nodes,omitempty"`
 }
 
 // Backup writes the history as it is at one moment, while hubs go on filing. It returns how many runs that has.
@@ -60,6 +70,16 @@ func (db *DB) Backup(ctx context.Context, to io.Writer) (runs int, err error) {
 			return 0, err
 		}
 		runs++
+	}
+	for tail, err := range db.tails(ctx, tx, "ORDER BY name") {
+		if err := cmp.Or(db.explain(err), lines.Encode(backupLine{Tail: &tail})); err != nil {
+			return 0, err
+		}
+	}
+	for copied, err := range db.copyNodes(ctx, tx, "ORDER BY copy_uid") {
+		if err := cmp.Or(db.explain(err), lines.Encode(backupLine{Nodes: &copied})); err != nil {
+			return 0, err
+		}
 	}
 	return runs, compressed.Close()
 }
@@ -101,26 +121,27 @@ func (db *DB) Restore(ctx context.Context, from io.Reader, now time.Time) (resto
 	}
 	restored.Manager, restored.Namespaces = header.Manager, map[string]types.UID{}
 
-	var batch []Entry
+	var batch restoreBatch
 	for {
-		var entry Entry
-		err := lines.Decode(&entry)
+		var line backupLine
+		err := lines.Decode(&line)
 		if errors.Is(err, io.EOF) && restored.Runs == header.Runs {
 			break
-		} else if err == nil && entry.Run == nil {
+		} else if err == nil && !batch.add(line) {
 			err = errors.New("a line has no run")
 		}
 		if err != nil {
 			return restored, fmt.Errorf("the backup has %d runs, but is damaged or cut short after %d (%w); restore another, which is safe whatever this one has added", header.Runs, restored.Runs, err)
 		}
-		if restored.Runs++; entry.NamespaceUID != "" {
-			restored.Namespaces[entry.Run.Namespace] = entry.NamespaceUID
+		if line.Run != nil {
+			if restored.Runs++; line.NamespaceUID != "" {
+				restored.Namespaces[line.Run.Namespace] = line.NamespaceUID
+			}
 		}
-		if batch = append(batch, entry); len(batch) == batchSize {
-			if err := db.File(ctx, batch, nil, now); err != nil {
+		if len(batch.entries)+len(batch.tails)+len(batch.nodes) == batchSize {
+			if err := batch.file(ctx, db, nil, now); err != nil {
 				return restored, err
 			}
-			batch = nil
 		}
 	}
 	if horizon := header.Coverage.ExpiredBefore; !horizon.IsZero() {
@@ -128,5 +149,35 @@ func (db *DB) Restore(ctx context.Context, from io.Reader, now time.Time) (resto
 			return restored, err
 		}
 	}
-	return restored, db.File(ctx, batch, header.Coverage.Spans, now)
+	return restored, batch.file(ctx, db, header.Coverage.Spans, now)
+}
+
+type restoreBatch struct {
+	entries []Entry
+	tails   []Tail
+	nodes   []CopyNodes
+}
+
+// add reports whether the line has anything.
+func (b *restoreBatch) add(line backupLine) bool {
+	switch {
+	case line.Run != nil:
+		b.entries = append(b.entries, line.Entry)
+	case line.Tail != nil:
+		b.tails = append(b.tails, *line.Tail)
+	case line.Nodes != nil:
+		b.nodes = append(b.nodes, *line.Nodes)
+	default:
+		return false
+	}
+	return true
+}
+
+// file empties the batch.
+func (b *restoreBatch) file(ctx context.Context, db *DB, covered model.Spans, now time.Time) error {
+	defer func() { *b = restoreBatch{} }()
+	if err := db.FileEvidence(ctx, b.tails, b.nodes); err != nil {
+		return err
+	}
+	return db.File(ctx, b.entries, covered, now)
 }

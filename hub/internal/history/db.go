@@ -29,7 +29,7 @@ const (
 	// FileName is that of the SQLite database in the state folder.
 	FileName = "history.db"
 	// SchemaVersion is that of the last migration.
-	SchemaVersion = 1
+	SchemaVersion = 2
 	// versionTable is where goose notes the migrations that it has applied.
 	versionTable = "runhub_schema"
 	// requestTimeout is how long a database gets for a small request, before it counts as hung.

@@ -13,7 +13,7 @@ import (
 
 // Entry is one version of a run. Its run is shared, and never modified.
 type Entry struct {
-	Run *v1alpha1.MLRun `json:"run"`
+	Run *v1alpha1.MLRun `json:"run,omitempty"`
 	// NamespaceUID tells its namespace from others of that name. It is empty if unknown.
 	NamespaceUID types.UID `json:"namespaceUID,omitempty"`
 	// Unlisted is true if this version is in no MLRun. It keeps the metadata of the last one that was.

@@ -22,6 +22,7 @@ type Query struct {
 	NamespaceUID types.UID
 	// Name is a run's, and Job that of its job.
 	Name, Job string
+	JobUID    types.UID
 	// Users has the empty name for runs whose submitter is unknown.
 	Users   []string
 	Phases  []v1alpha1.Phase
@@ -78,7 +79,7 @@ func oneOf[T ~string](s *statement, column string, values ...T) {
 func (db *DB) Runs(ctx context.Context, q Query) iter.Seq2[*v1alpha1.MLRun, error] {
 	s := &statement{}
 	s.add("SELECT run FROM runs WHERE manager = %s", db.manager)
-	for _, term := range [][2]string{{"namespace", q.Namespace}, {"namespace_uid", string(q.NamespaceUID)}, {"name", q.Name}, {"job", q.Job}, {"cluster", q.Cluster}} {
+	for _, term := range [][2]string{{"namespace", q.Namespace}, {"namespace_uid", string(q.NamespaceUID)}, {"name", q.Name}, {"job", q.Job}, {"job_uid", string(q.JobUID)}, {"cluster", q.Cluster}} {
 		if column, value := term[0], term[1]; value != "" {
 			s.add("AND "+column+" = %s", value)
 		}

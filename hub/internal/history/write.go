@@ -66,12 +66,12 @@ func (db *DB) fileOne(ctx context.Context, tx *sql.Tx, entry Entry, now time.Tim
 	}
 	extent := model.Extent(&run)
 	_, err = tx.ExecContext(ctx, `
-		INSERT INTO runs (manager, namespace, name, namespace_uid, unlisted, run, job, from_report, submitter, phase, cluster, created_at, began_at, ended_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+		INSERT INTO runs (manager, namespace, name, namespace_uid, unlisted, run, job, from_report, submitter, phase, cluster, created_at, began_at, ended_at, job_uid)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
 		ON CONFLICT (manager, namespace, name) DO UPDATE SET
-			namespace_uid = $4, unlisted = $5, run = $6, from_report = $8, submitter = $9, phase = $10, cluster = $11, began_at = $13, ended_at = $14`,
+			namespace_uid = $4, unlisted = $5, run = $6, from_report = $8, submitter = $9, phase = $10, cluster = $11, began_at = $13, ended_at = $14, job_uid = $15`,
 		db.manager, run.Namespace, run.Name, entry.NamespaceUID, entry.Unlisted, string(text), run.Spec.Source.Name, run.FromReport(),
-		run.Status.User, run.Status.Phase, run.Status.Cluster, run.Spec.Source.CreatedAt.Unix(), extent.From.Unix(), extent.To.Unix())
+		run.Status.User, run.Status.Phase, run.Status.Cluster, run.Spec.Source.CreatedAt.Unix(), extent.From.Unix(), extent.To.Unix(), run.Spec.Source.UID)
 	return err
 }
 
@@ -122,6 +122,9 @@ func (db *DB) Expire(ctx context.Context, before time.Time) (more bool, err erro
 		}
 		deleted, err := result.RowsAffected()
 		if more = deleted == batchSize; err != nil || deleted == 0 {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, "DELETE FROM copy_nodes WHERE manager = $1 AND ended_at < $2", db.manager, before.Unix()); err != nil {
 			return err
 		}
 		return db.raiseHorizon(ctx, tx, before)

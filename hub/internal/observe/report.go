@@ -2,7 +2,6 @@ package observe
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	clone "github.com/huandu/go-clone/generic"
@@ -34,6 +33,10 @@ type Report struct {
 
 	Placement    v1alpha1.Placement
 	FirstFailure v1alpha1.PodFailure
+	// Interruptions are those that its pods showed, and Evictions those on its worker.
+	Interruptions []v1alpha1.Interruption
+	Evictions     []model.Eviction
+	Nodes         []spoke.NodeUse
 }
 
 // Reports is the watch of a worker's JobSetReports.
@@ -58,14 +61,18 @@ func ReduceReport(full *spoke.JobSetReport) *Report {
 		},
 		// The first release's spoke names no kind, and does not say who made a job.
 		Delivered:   spec.Kind != "" && !spec.Controlled,
-		Allocations: status.Allocations,
-		Placement:   placement(status),
+		Allocations: status.Allocations, Interruptions: interruptions(status), Nodes: status.Nodes,
+		Placement: placement(status),
 		FirstFailure: v1alpha1.PodFailure{
 			Pod: model.Clip(status.FirstFailure.Pod, model.MaxName), Container: model.Clip(status.FirstFailure.Container, model.MaxLabelValue),
 			ExitCode: status.FirstFailure.ExitCode, Reason: model.Clip(status.FirstFailure.Reason, model.MaxReason),
 		},
 	}
 	reduced.Copy.Labels, reduced.Copy.Queue, reduced.Copy.Diagnostics = spec.Labels, spec.Queue, spec.Diagnostics
+	reduced.Copy.CheckpointInterval = spec.CheckpointInterval
+	for _, eviction := range status.Evictions {
+		reduced.Evictions = append(reduced.Evictions, model.Eviction{Condition: model.Condition{Reason: eviction.Reason, Message: eviction.Message, At: eviction.At.Time}})
+	}
 	// A result of another kind, from a later spoke, must not become a run's phase.
 	if result := status.Result; (result.Phase == spoke.Succeeded || result.Phase == spoke.Failed) && !result.At.IsZero() {
 		reduced.Copy.FinishedAt = result.At.Time
@@ -76,12 +83,42 @@ func ReduceReport(full *spoke.JobSetReport) *Report {
 	return reduced
 }
 
+// interruptions keeps a cause that this release does not know out of the metrics' labels.
+func interruptions(status *spoke.JobSetReportStatus) []v1alpha1.Interruption {
+	if failure := status.FirstFailure; status.Interruptions == nil && failure.Pod != "" && !failure.At.IsZero() {
+		return []v1alpha1.Interruption{fromFirstFailure(failure)}
+	}
+	for i := range status.Interruptions {
+		reported := &status.Interruptions[i]
+		if reported.Witness = v1alpha1.WitnessPod; !slices.Contains(v1alpha1.Causes(), reported.Cause) {
+			reported.Cause = v1alpha1.CauseUnknown
+		}
+	}
+	return status.Interruptions
+}
+
+// fromFirstFailure serves a spoke of the first release, which tells no more. It does not say whether a pod
+// that was killed by a signal had been disrupted.
+func fromFirstFailure(failure spoke.PodFailure) v1alpha1.Interruption {
+	const firstSignal = 128
+	cause := v1alpha1.CauseUnknown
+	if failure.Reason == "OOMKilled" {
+		cause = v1alpha1.CauseOutOfMemory
+	} else if failure.Container != "" && failure.ExitCode <= firstSignal {
+		cause = v1alpha1.CauseApplicationError
+	}
+	return v1alpha1.Interruption{
+		ID: model.Digest(failure.Pod), At: failure.At, Cause: cause, Witness: v1alpha1.WitnessPod,
+		Reason: v1alpha1.Reason(failure.Reason), Pod: failure.Pod, Container: failure.Container, ExitCode: failure.ExitCode,
+	}
+}
+
 func placement(status *spoke.JobSetReportStatus) v1alpha1.Placement {
 	reduced := v1alpha1.Placement{Problems: max(status.Totals.Problems, int32(len(status.Problems))), Repairs: status.Totals.Repairs}
 	if len(status.Problems) > 0 {
 		first := status.Problems[0]
 		reduced.Problem = v1alpha1.Reason(model.Clip(string(first.Reason), model.MaxReason))
-		reduced.Message = model.Clip(fmt.Sprintf("Job %s: %s", first.Job, first.Message), model.MaxMessage)
+		reduced.Message = model.Clip(first.String(), model.MaxMessage)
 	}
 	for _, job := range status.Domains {
 		if domain := model.Clip(job.Domain, model.MaxLabelValue); len(reduced.Domains) < maxDomains && !slices.Contains(reduced.Domains, domain) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
@@ -24,6 +25,7 @@ import (
 	"runhub.dev/runhub/hub/internal/trigger"
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/throttle"
 	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers"
 )
@@ -38,6 +40,10 @@ const (
 	maxRetryDelay = 30 * time.Second
 	// maxRemnants bounds the ledger at some 50 MB.
 	maxRemnants = 50_000
+	// After routineBurst, which an ordinary attempt never reaches, its restarts and changes of readiness are
+	// written once in each routineInterval. The ledger has them meanwhile.
+	routineBurst    = 30
+	routineInterval = 15 * time.Second
 )
 
 // Fleet is the workers, as package roster knows them.
@@ -71,6 +77,7 @@ type Options struct {
 	// Excluded kinds get no runs.
 	Excluded        kinds.Names
 	Accelerators    []model.AcceleratorRule
+	Rules           model.CauseRules
 	TeamLabels      []string
 	Destinations    []Destination
 	ManagerIdentity v1alpha1.ClusterIdentity
@@ -108,7 +115,7 @@ func New(ctx context.Context, options Options, background func(read func())) (*C
 	options.Lease.OnAcquire(watches.queueAll)
 	r := &reconciler{
 		Options: options, seen: seen, watches: watches, startedAt: options.Clock.Now(),
-		backfill: pace.New(options.BackfillRate), counters: newCounters(),
+		backfill: pace.New(options.BackfillRate), counters: newCounters(), routine: throttle.New[types.UID](routineBurst, routineInterval),
 	}
 	return &Controller{reconciler: r, Queue: queue, Workers: watches},
 		options.Metrics.Register(&collector{runs: options.Runs, seen: seen, backfill: r.backfill, counters: r.counters, clock: options.Clock})
@@ -151,6 +158,7 @@ type reconciler struct {
 	seen      *ledger.Ledger
 	watches   *watches
 	backfill  *pace.Pacer
+	routine   *throttle.Throttle[types.UID]
 	counters  *counters
 	refusals  refusals
 	startedAt time.Time

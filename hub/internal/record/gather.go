@@ -22,7 +22,7 @@ func (r *reconciler) gather(run *v1alpha1.MLRun, replacedAt time.Time) correlate
 	key, lag := kind.Key(run.Namespace, run.Spec.Source.Name), r.lagOf(ledger.Manager, r.Manager, kind)
 	input := correlate.Input{
 		Run: run, Kind: kind.Traits, ReplacedAt: replacedAt, Accelerators: r.Accelerators, Origin: r.Origin, Retention: r.Retention, Now: now,
-		TeamLabels: r.TeamLabels, Namespace: r.watches.namespaceOf(run),
+		TeamLabels: r.TeamLabels, Rules: r.Rules, Namespace: r.watches.namespaceOf(run),
 		Clusters: map[string]correlate.Cluster{ledger.Manager: {
 			Link: correlate.Up, Identity: r.ManagerIdentity, WatchingSince: r.startedAt, ConfirmedAt: now.Add(-lag), Lag: lag,
 		}},
@@ -46,6 +46,15 @@ func (r *reconciler) gather(run *v1alpha1.MLRun, replacedAt time.Time) correlate
 	}
 	// Read again, after the clusters: a worker counts as up only once its copies are in the ledger.
 	input.Seen = r.seen.Get(key)
+	input.Preemptors = r.watches.preemptorsOf(input.Seen)
+	for _, report := range input.Seen.Reports {
+		if view, consulted := input.Clusters[report.Cluster]; consulted && report.Interruptions != nil {
+			if worker := r.watches.cluster(report.Cluster); worker != nil {
+				view.Tails = observe.TailsOf(worker.Source, key)
+				input.Clusters[report.Cluster] = view
+			}
+		}
+	}
 	for _, wl := range slices.Concat(input.Seen.Workloads, input.Seen.RemoteWorkloads) {
 		if view, consulted := input.Clusters[wl.Cluster]; consulted && len(wl.Grants) > 0 && (wl.Cluster == ledger.Manager) == run.Spec.Local {
 			if cluster := r.watches.cluster(wl.Cluster); cluster != nil {
@@ -90,7 +99,7 @@ func (r *reconciler) viewOf(name string, kind kinds.Kind, originals []ledger.Wor
 	}
 	view.ConfirmedAt = slices.MinFunc(confirmations, time.Time.Compare)
 	view.ReportedSince, view.ReportRetention = reportedSince(worker.Source, kind, now)
-	view.Obstacles, view.SeesWorkloads = obstacles(worker.Source, originals)
+	view.Twins, view.SeesWorkloads = twinsOf(worker.Source, originals)
 	return view
 }
 
@@ -104,15 +113,15 @@ func (r *reconciler) lagOf(name string, cluster watch.Source, kind kinds.Kind) (
 	return lag
 }
 
-// obstacles returns why a worker has not admitted its twins of these Workloads, and whether the hub can tell.
-func obstacles(worker watch.Source, originals []ledger.WorkloadSighting) (byName map[string]string, known bool) {
+// twinsOf returns a worker's copies of these Workloads, and whether the hub can tell.
+func twinsOf(worker watch.Source, originals []ledger.WorkloadSighting) (byName map[string]*model.Workload, known bool) {
 	twins := workloadsOn(worker)
 	for _, original := range originals {
-		if twin, found := twins.Get(original.Namespace, original.Name); found && twin.Obstacle != "" {
+		if twin, found := twins.Get(original.Namespace, original.Name); found {
 			if byName == nil {
-				byName = map[string]string{}
+				byName = map[string]*model.Workload{}
 			}
-			byName[original.Name] = twin.Obstacle
+			byName[original.Name] = twin
 		}
 	}
 	return byName, twins.Synced()

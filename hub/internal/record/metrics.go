@@ -11,8 +11,8 @@ import (
 )
 
 type counters struct {
-	attempts, finished *prometheus.CounterVec
-	unknown            prometheus.Counter
+	attempts, finished, interruptions *prometheus.CounterVec
+	unknown                           prometheus.Counter
 }
 
 func newCounters() *counters {
@@ -23,6 +23,9 @@ func newCounters() *counters {
 		finished: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "runhub_runs_finished_total", Help: "Runs that ended, each counted when its outcome was known.",
 		}, []string{"phase"}),
+		interruptions: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "runhub_interruptions_total", Help: "Interruptions recorded, by their cause at the time and by cluster.",
+		}, []string{"cause", "cluster"}),
 		unknown: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "runhub_runs_outcome_unknown_total", Help: "Runs that ended as OutcomeUnknown. Later evidence may also count one as finished.",
 		}),
@@ -50,15 +53,20 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 	c.counters.attempts.Collect(metrics)
 	c.counters.finished.Collect(metrics)
 	c.counters.unknown.Collect(metrics)
+	c.counters.interruptions.Collect(metrics)
 
 	phases := map[v1alpha1.Phase]int{
 		v1alpha1.PhaseQueued: 0, v1alpha1.PhaseDispatching: 0, v1alpha1.PhaseStarting: 0, v1alpha1.PhaseRunning: 0, v1alpha1.PhaseRequeued: 0,
 		v1alpha1.PhaseSuspended: 0, v1alpha1.PhaseSucceeded: 0, v1alpha1.PhaseFailed: 0, v1alpha1.PhaseCancelled: 0,
 	}
-	strays := map[string]int{}
+	type origin struct{ cause, cluster string }
+	strays, recovering := map[string]int{}, map[origin]int{}
 	for _, run := range c.runs.List() {
 		if run.Status.Phase != "" {
 			phases[run.Status.Phase]++
+		}
+		if a := run.Status.Canonical(); a != nil && !run.Status.Phase.Final() && run.Status.Phase != v1alpha1.PhaseRunning && a.Interruptions != nil {
+			recovering[origin{string(a.LastInterruption().Cause), a.Cluster}]++
 		}
 		for i := range run.Status.Attempts {
 			if attempt := &run.Status.Attempts[i]; attempt.Stray {
@@ -75,6 +83,10 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 		metrics <- prometheus.MustNewConstMetric(straysDesc, prometheus.GaugeValue, float64(count), cluster)
 	}
 
+	recoveringDesc := prometheus.NewDesc("runhub_interrupted_runs", "Runs that are not Running again yet, by the cause and the cluster of their last interruption.", []string{"cause", "cluster"}, nil)
+	for of, count := range recovering {
+		metrics <- prometheus.MustNewConstMetric(recoveringDesc, prometheus.GaugeValue, float64(count), of.cause, of.cluster)
+	}
 	plain := func(name, help string, kind prometheus.ValueType, value int) {
 		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), kind, float64(value))
 	}

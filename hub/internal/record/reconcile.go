@@ -179,6 +179,10 @@ func (r *reconciler) write(ctx context.Context, s subject, decision *correlate.D
 	switch {
 	case decision.HoldFor > 0 && s.stored != nil && s.stored.Status.Phase != "":
 		return decision.HoldFor, nil
+	case decision.Routine && s.stored != nil:
+		if wait := r.routine.Take(turnOf(s.run), now); wait > 0 {
+			return wait, nil
+		}
 	case old && s.stored == nil:
 		if wait := r.backfill.Wait(turnOf(s.run), now); wait > 0 {
 			r.seen.Keep(kinds.KeyOf(s.run), now.Add(wait))

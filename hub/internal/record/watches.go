@@ -9,7 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
 	toolscache "k8s.io/client-go/tools/cache"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/correlate"
@@ -60,8 +62,9 @@ func WithoutLiveRuns(excluded kinds.Names, runs []runtime.Object) kinds.Names {
 // only a worker needs.
 type watches struct {
 	Options
-	seen   *ledger.Ledger
-	memory *memory
+	seen       *ledger.Ledger
+	memory     *memory
+	preemptors *cache.LRUExpireCache
 	// listed is true once the manager's first lists are in.
 	listed atomic.Bool
 	queue  *trigger.Source[model.Key]
@@ -88,6 +91,7 @@ type clusterWatch struct {
 
 func newWatches(ctx context.Context, options Options, seen *ledger.Ledger, queue *trigger.Source[model.Key], background func(func())) (*watches, error) {
 	w := &watches{Options: options, seen: seen, memory: newMemory(), queue: queue, background: background}
+	w.preemptors = cache.NewLRUExpireCacheWithClock(maxPreemptions, options.Clock)
 	manager := w.newClusterWatch(ctx, ledger.Manager, options.Manager)
 	w.clusters = map[string]*clusterWatch{ledger.Manager: manager}
 	runsListed, err := options.Runs.Follow(w.runChanged)
@@ -178,7 +182,10 @@ func (c *clusterWatch) workloadChanged(change watch.Change[*model.Workload]) {
 	}
 	// Most writes to a worker's Workload change nothing that the record reads.
 	matters := c.name == ledger.Manager || previous == nil || change.Gone || previous.Obstacle != wl.Obstacle ||
-		!previous.AdmittedAt.Equal(wl.AdmittedAt) || previous.Owner != wl.Owner
+		!previous.AdmittedAt.Equal(wl.AdmittedAt) || previous.Owner != wl.Owner || (previous.Eviction == nil) != (wl.Eviction == nil) || (previous.Finish == nil) != (wl.Finish == nil)
+	if wl.Eviction != nil && wl.Eviction.Reason == kueue.WorkloadEvictedByPreemption && previous != nil && previous.Eviction == nil {
+		c.preemptor(c, correlate.PreemptionOf(*wl.Eviction))
+	}
 	c.noteWorkload(wl, owner, heard, matters)
 }
 

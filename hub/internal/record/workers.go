@@ -22,8 +22,8 @@ import (
 var _ mcmanager.Runnable = (*watches)(nil)
 
 // WorkerKinds returns what has to be watched on each worker: the kinds that show copies, and those that
-// only help to explain them.
-func WorkerKinds(excluded kinds.Names, origin string) (copies, auxiliary []watch.Kind) {
+// only help to explain them. Of more, only what has the origin is watched.
+func WorkerKinds(excluded kinds.Names, origin string, more ...watch.Kind) (copies, auxiliary []watch.Kind) {
 	ours := func(kind watch.Kind) watch.Kind {
 		kind.Selector = kueue.MultiKueueOriginLabel + "=" + origin
 		return kind
@@ -34,7 +34,11 @@ func WorkerKinds(excluded kinds.Names, origin string) (copies, auxiliary []watch
 			copies[len(copies)-1] = ours(kind.Copies())
 		}
 	}
-	return append(copies, kinds.InKueueVersions(ours(kinds.Workloads()))...), append(kinds.InKueueVersions(kinds.Flavors()), ours(observe.Reports()), observe.Spokes())
+	for _, kind := range more {
+		auxiliary = append(auxiliary, ours(kind))
+	}
+	return append(copies, kinds.InKueueVersions(ours(kinds.Workloads()))...),
+		slices.Concat(kinds.InKueueVersions(kinds.Flavors()), []watch.Kind{ours(observe.Reports()), observe.Spokes()}, auxiliary)
 }
 
 // Start implements manager.Runnable. The work is done by the informers' handlers.
@@ -79,6 +83,11 @@ func (w *watches) Engage(ctx context.Context, clusterName multicluster.ClusterNa
 func (c *clusterWatch) followSpoke() []<-chan struct{} {
 	return []<-chan struct{}{
 		c.follow(reportResource(), watch.Typed(c.reportChanged), func() { c.seen.UnwatchReports(c.name) }),
+		c.follow(observe.TailResource().GroupResource(), watch.Typed(func(change watch.Change[*observe.Tail]) {
+			if !change.Gone { // It may match a rule.
+				c.enqueue(change.Object.Job, change.Witnessed)
+			}
+		}), func() {}),
 		// A spoke vouches that there was no later copy, which may settle an unknown outcome.
 		c.follow(spokeResource(), watch.Typed(func(change watch.Change[*observe.SpokeStatus]) {
 			if change.Previous == nil || change.Previous.ValidUntil.Before(c.Clock.Now()) {

@@ -28,7 +28,6 @@ import (
 	"k8s.io/utils/clock"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/hub/internal/history"
 )
 
 const (
@@ -214,35 +213,4 @@ func (a *access) impersonate(r *http.Request, who user.Info) (user.Info, error) 
 		groups = append(groups, user.AllUnauthenticated)
 	}
 	return &user.DefaultInfo{Name: name, Groups: authenticatedGroups(groups)}, nil
-}
-
-// scope returns the query for all the runs of a namespace, or of any, that a reader may list or, with a name, get.
-func (a *access) scope(ctx context.Context, who user.Info, namespace, name string) (scope history.Query, err error) {
-	scope = history.Query{Namespace: namespace, Name: name}
-	action := authorizationv1.ResourceAttributes{Verb: "list", Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: runsResource().Resource, Name: name}
-	if name != "" {
-		action.Verb = "get"
-	}
-	if everywhere, err := a.allows(ctx, who, action); everywhere || err != nil {
-		return scope, err
-	} else if namespace == "" {
-		return scope, refusal(http.StatusForbidden, "%s may not list MLRuns in all namespaces; name a namespace, or ask for the ClusterRole runhub-viewer", who.GetName())
-	}
-	forbidden := refusal(http.StatusForbidden, "%s may not %s MLRuns in namespace %s; choose another, or ask for the role runhub-viewer in it", who.GetName(), action.Verb, namespace)
-
-	// A right in a namespace is for that very one, and not for an earlier or a later one of its name. So its
-	// UID is read afresh, and is a part of the question whose answer is kept.
-	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
-	defer cancel()
-	current, err := a.manager.CoreV1().Namespaces().Get(ctx, namespace, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return scope, forbidden
-	} else if err != nil {
-		return scope, managerFailure(err)
-	}
-	scope.NamespaceUID, action.Namespace = current.UID, namespace
-	if allowed, err := a.allowsIn(ctx, who, action, current.UID); err != nil || allowed {
-		return scope, err
-	}
-	return scope, forbidden
 }

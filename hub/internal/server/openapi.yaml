@@ -4,7 +4,8 @@ info:
   version: v1
   description: >-
     The history of one MultiKueue manager, read-only. Send a bearer token or a client certificate that the
-    manager accepts. The verb get on mlruns gives one run, and list gives the rest.
+    manager accepts. The verb get on mlruns gives one run, get on pods/log gives logs, and list on mlruns
+    gives the rest.
 security:
 - token: []
 paths:
@@ -31,12 +32,73 @@ paths:
   /api/v1/runs/{namespace}/{name}:
     get:
       operationId: getRun
-      summary: One run, whole
+      summary: One run, whole, with the names of those preemptors whose runs the reader may read
       parameters:
-      - {name: namespace, in: path, required: true, schema: {type: string}}
-      - {name: name, in: path, required: true, schema: {type: string}}
+      - &inNamespace {name: namespace, in: path, required: true, schema: {type: string}}
+      - &ofRun {name: name, in: path, required: true, schema: {type: string}}
       responses:
         "200": {description: The run, content: {application/json: {schema: &run {$ref: "#/components/schemas/Run"}}}}
+        default: *refusal
+  /api/v1/runs/{namespace}/{name}/attempts/{attempt}/tails:
+    get:
+      operationId: listTails
+      summary: The last lines that were kept of an attempt's containers. The latest 100, oldest first.
+      parameters:
+      - *inNamespace
+      - *ofRun
+      - &attempt {name: attempt, in: path, required: true, schema: {type: string}, description: The attempt's id}
+      responses:
+        "200": {description: The tails, content: {application/json: {schema: {$ref: "#/components/schemas/TailList"}}}}
+        default: *refusal
+  /api/v1/runs/{namespace}/{name}/attempts/{attempt}/pods:
+    get:
+      operationId: listPods
+      summary: The pods of a live attempt. The status is 410 once its copy is gone.
+      parameters: [*inNamespace, *ofRun, *attempt]
+      responses:
+        "200":
+          description: The pods
+          content:
+            application/json:
+              schema: {type: object, properties: {items: {type: array, items: &pod {$ref: "#/components/schemas/Pod"}}, finished: {type: boolean}}}
+        default: *refusal
+  /api/v1/runs/{namespace}/{name}/attempts/{attempt}/pods/{pod}:
+    get:
+      operationId: getPod
+      summary: One of them
+      parameters: [*inNamespace, *ofRun, *attempt, &podName {name: pod, in: path, required: true, schema: {type: string}}]
+      responses:
+        "200": {description: The pod, content: {application/json: {schema: *pod}}}
+        default: *refusal
+  /api/v1/runs/{namespace}/{name}/attempts/{attempt}/pods/{pod}/log:
+    get:
+      operationId: getLog
+      summary: Its log, relayed from the worker. The parameters are those of Kubernetes.
+      parameters:
+      - *inNamespace
+      - *ofRun
+      - *attempt
+      - *podName
+      - {name: container, in: query, schema: {type: string}}
+      - {name: follow, in: query, schema: {type: boolean}}
+      - {name: previous, in: query, schema: {type: boolean}}
+      - {name: timestamps, in: query, schema: {type: boolean}}
+      - {name: sinceTime, in: query, schema: *time}
+      - {name: sinceSeconds, in: query, schema: {type: integer}}
+      - {name: tailLines, in: query, schema: {type: integer}}
+      - {name: limitBytes, in: query, schema: {type: integer}}
+      responses:
+        "200": {description: The log, content: {text/plain: {schema: {type: string}}}}
+        default: *refusal
+  /api/v1/nodes:
+    get:
+      operationId: getNodes
+      summary: The nodes on which interruptions began, suspects first. It needs the right to list runs in all namespaces.
+      parameters:
+      - {name: from, in: query, required: true, schema: *time}
+      - {name: to, in: query, required: true, schema: *time}
+      responses:
+        "200": {description: The report, content: {application/json: {schema: {$ref: "#/components/schemas/NodeReport"}}}}
         default: *refusal
   /api/v1/usage:
     get:
@@ -56,7 +118,7 @@ paths:
       - name: by
         in: query
         schema: {type: array, items: {type: string}, default: [namespace]}
-        description: Up to six of namespace, user, queue, cluster, accelerator, flavor, kind, outcome, day, week, month, quarter and label:KEY
+        description: Up to six of namespace, user, queue, cluster, accelerator, flavor, kind, outcome, cause, day, week, month, quarter and label:KEY
       - {name: timeZone, in: query, schema: {type: string, default: UTC}, description: "Where days begin, such as Europe/Berlin"}
       responses:
         "200": {description: The report, content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}
@@ -143,6 +205,13 @@ components:
           additionalProperties: {type: object, properties: {hours: *number, lostHours: *number, unknownHours: *number}}
         cpuHours: *number
         unknownCPUHours: *number
+        goodput: {type: number, description: "The share of the accelerator-hours, or else of the run-hours, in which all pods were ready"}
+        runningAcceleratorHours: *number
+        interruptions: {type: integer}
+        interruptedAcceleratorHours: *number
+        interruptedRunHours: *number
+        estimatedRedoneAcceleratorHours: *number
+        estimatedRedoneRunHours: *number
         queueWait: {type: object, properties: {runs: {type: integer}, medianSeconds: *number, p95Seconds: *number}}
         cost:
           type: object
@@ -151,6 +220,47 @@ components:
             amount: *number
             unknown: *number
             unpriced: {type: object, additionalProperties: *number, description: The hours of each model that has no price}
+    NodeReport:
+      type: object
+      properties:
+        from: *time
+        to: *time
+        nodes: {type: integer, description: How many nodes ran anything}
+        items:
+          type: array
+          items:
+            type: object
+            properties:
+              cluster: *text
+              name: *text
+              suspect: {type: boolean}
+              interruptions: {type: integer}
+              expected: *number
+              causes: {type: object, additionalProperties: {type: integer}}
+              runs: {type: integer}
+              users: {type: integer}
+              runHours: *number
+              lastAt: *time
+              problem: *text
+        complete: *complete
+        omissions: *omissions
+    TailList:
+      type: object
+      properties:
+        retentionSeconds: {type: integer}
+        items:
+          type: array
+          items:
+            type: object
+            properties:
+              pod: *text
+              container: *text
+              occasion: {type: string, enum: [Failed, Succeeded, Stopped]}
+              interruption: {type: string, description: The id of the interruption that the failure was a part of}
+              at: *time
+              text: *text
+              missed: {type: string, description: Why the log could not be read}
+    Pod: {type: object, description: "A Kubernetes Pod with only its name, its UID and status.containerStatuses"}
     Event:
       type: object
       properties:

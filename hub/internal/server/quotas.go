@@ -22,7 +22,7 @@ const (
 // Limits keep one reader from slowing the others, or the record.
 type Limits struct {
 	// These are for each user.
-	RequestsPerSecond, Burst, Queries, Watches int
+	RequestsPerSecond, Burst, Queries, Watches, Streams int
 	// AllQueries run at once. Any more wait, within their QueryTime.
 	AllQueries int
 	QueryTime  time.Duration
@@ -32,7 +32,7 @@ type Limits struct {
 
 // DefaultLimits are those of every hub.
 func DefaultLimits() Limits {
-	return Limits{RequestsPerSecond: 20, Burst: 100, Queries: 3, Watches: 8, AllQueries: 4, QueryTime: 30 * time.Second, Rows: 50_000}
+	return Limits{RequestsPerSecond: 20, Burst: 100, Queries: 3, Watches: 8, Streams: 64, AllQueries: 4, QueryTime: 30 * time.Second, Rows: 50_000}
 }
 
 type quotas struct {
@@ -45,8 +45,8 @@ type quotas struct {
 }
 
 type quota struct {
-	requests         *rate.Limiter
-	queries, watches *semaphore.Weighted
+	requests                  *rate.Limiter
+	queries, watches, streams *semaphore.Weighted
 }
 
 func newQuotas(limits Limits, clock clock.PassiveClock) *quotas {
@@ -62,6 +62,7 @@ func (q *quotas) of(user string) quota {
 		own = quota{
 			requests: rate.NewLimiter(rate.Limit(q.limits.RequestsPerSecond), q.limits.Burst),
 			queries:  semaphore.NewWeighted(int64(q.limits.Queries)), watches: semaphore.NewWeighted(int64(q.limits.Watches)),
+			streams: semaphore.NewWeighted(int64(q.limits.Streams)),
 		}
 		q.users.Add(user, own)
 	}
@@ -92,6 +93,14 @@ func (q *quotas) startWatch(user string) (done func(), err error) {
 	own := q.of(user).watches
 	if !own.TryAcquire(1) {
 		return nil, refusal(http.StatusTooManyRequests, "%s has %d watches open, which is the most; close one", user, q.limits.Watches)
+	}
+	return func() { own.Release(1) }, nil
+}
+
+func (q *quotas) startStream(user string) (done func(), err error) {
+	own := q.of(user).streams
+	if !own.TryAcquire(1) {
+		return nil, refusal(http.StatusTooManyRequests, "%s has %d requests open that the hub relays, which is the most; read fewer containers at once", user, q.limits.Streams)
 	}
 	return func() { own.Release(1) }, nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/history"
@@ -46,21 +47,26 @@ func (s *Server) selectionOf(ctx context.Context, r request, others ...string) (
 	}
 	q, err := s.access.scope(ctx, r.user, filter.Namespace, "")
 	q.Name, q.Job, q.Phases, q.Cluster, q.Window = filter.Name, filter.Job, filter.Phases, filter.Cluster, filter.Window
-	for _, user := range filter.Users {
-		if user == usage.Unknown {
-			user = ""
+	for _, name := range filter.Users {
+		if name == usage.Unknown {
+			name = ""
 		}
-		q.Users = append(q.Users, user)
+		q.Users = append(q.Users, name)
 	}
 	selected.filter, selected.query = filter, q
 	return selected, err
 }
 
+// flush reports whether the history has the latest changes.
+func (s *Server) flush(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
+	return s.options.History.Flush(ctx) == nil
+}
+
 // open returns the history with the latest changes in it, and what an answer about a window may lack.
 func (s *Server) open(ctx context.Context, window model.Span) (history.Store, []usage.Omission, error) {
-	flushing, cancel := context.WithTimeout(ctx, flushTimeout)
-	defer cancel()
-	current := s.options.History.Flush(flushing) == nil
+	current := s.flush(ctx)
 	store, err := s.options.History.Store()
 	if err != nil {
 		return nil, nil, err
@@ -137,22 +143,39 @@ func areNames(namespace, name string) bool {
 }
 
 func (s *Server) getRun(ctx context.Context, r request) (*v1alpha1.MLRun, error) {
+	_, run, err := s.findRun(ctx, r, s.access.scope)
+	if err != nil {
+		return nil, err
+	}
+	return run, s.namePreemptors(ctx, r, run)
+}
+
+// findRun returns the run that a path names, within the scope of one of the reader's rights.
+func (s *Server) findRun(ctx context.Context, r request, scopeOf func(context.Context, user.Info, string, string) (history.Query, error)) (scope history.Query, run *v1alpha1.MLRun, err error) {
 	namespace, name := r.PathValue("namespace"), r.PathValue("name")
 	if !areNames(namespace, name) {
-		return nil, refusal(http.StatusBadRequest, "the path has to end with a namespace and the name of a run")
+		return scope, nil, refusal(http.StatusBadRequest, "the path has to name a namespace and a run")
 	}
-	scope, err := s.access.scope(ctx, r.user, namespace, name)
+	if scope, err = scopeOf(ctx, r.user, namespace, name); err != nil {
+		return scope, nil, err
+	}
+	s.flush(ctx)
+	if run, err = s.first(ctx, scope); run == nil && err == nil {
+		err = refusal(http.StatusNotFound, "namespace %s has no run %s; to find one by its job's name, list them with the parameter job", namespace, name)
+	}
+	return scope, run, err
+}
+
+// first returns a run that a query selects, or nil.
+func (s *Server) first(ctx context.Context, q history.Query) (run *v1alpha1.MLRun, err error) {
+	store, err := s.options.History.Store()
 	if err != nil {
 		return nil, err
 	}
-	store, _, err := s.open(ctx, model.Span{})
-	if err != nil {
-		return nil, err
+	for run, err = range store.Runs(ctx, q) {
+		break
 	}
-	for run, err := range store.Runs(ctx, scope) {
-		return run, err
-	}
-	return nil, refusal(http.StatusNotFound, "namespace %s has no run %s; to find one by its job's name, list them with the parameter job", namespace, name)
+	return run, err
 }
 
 func (s *Server) usage(ctx context.Context, r request) (report usage.Report, err error) {

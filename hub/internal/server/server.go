@@ -35,8 +35,11 @@ type Options struct {
 	SeenUntil        func(*v1alpha1.MLRun) model.SeenUntil
 	// Omissions are what the hub is missing just now.
 	Omissions func() []usage.Omission
-	Prices    usage.Prices
-	Limits    Limits
+	// Relay is nil, and TailRetention zero, if that is turned off.
+	Relay         Relay
+	TailRetention time.Duration
+	Prices        usage.Prices
+	Limits        Limits
 
 	Clock   clock.WithTicker
 	Log     logr.Logger
@@ -70,6 +73,12 @@ func New(options Options) (*Server, error) {
 	routes.Handle("GET "+api.RunsPath, s.authenticated(query(s, s.listRuns)))
 	routes.Handle("GET "+api.RunsPath+"/{namespace}/{name}", s.authenticated(query(s, s.getRun)))
 	routes.Handle("GET "+api.UsagePath, s.authenticated(query(s, s.usage)))
+	routes.Handle("GET "+api.NodesPath, s.authenticated(query(s, s.nodes)))
+	const attempt = "GET " + api.RunsPath + "/{namespace}/{name}/attempts/{attempt}"
+	routes.Handle(attempt+"/tails", s.authenticated(query(s, s.tails)))
+	routes.Handle(attempt+"/pods", s.authenticated(s.relayed(s.pods)))
+	routes.Handle(attempt+"/pods/{pod}", s.authenticated(s.relayed(s.pod)))
+	routes.Handle(attempt+"/pods/{pod}/log", s.authenticated(s.relayed(s.log)))
 	routes.Handle("GET "+api.WatchPath, s.authenticated(s.watch))
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet && r.Method != http.MethodHead {
@@ -108,27 +117,32 @@ func (s *Server) authenticated(handle func(http.ResponseWriter, request) error) 
 	})
 }
 
-// query gives a request its turn at the database, and a time limit.
+// query sends the answer that a request gets in its turn.
 func query[T any](s *Server, answer func(context.Context, request) (T, error)) func(http.ResponseWriter, request) error {
 	return func(w http.ResponseWriter, r request) error {
-		limit := s.options.Limits.QueryTime
-		ctx, cancel := context.WithTimeout(r.Context(), limit)
-		defer cancel()
-		done, err := s.quotas.startQuery(ctx, r.user.GetName())
-		var result T
+		result, err := inTurn(s, r, answer)
 		if err == nil {
-			result, err = answer(ctx, r)
-			done()
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // Only a test's writer has none.
+			send(w, http.StatusOK, result)
 		}
-		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return refusal(http.StatusGatewayTimeout, "the query took more than %s; narrow it to a namespace or a shorter window, or try again later", limit)
-		} else if err != nil {
-			return err
-		}
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // Only a test's writer has none.
-		send(w, http.StatusOK, result)
-		return nil
+		return err
 	}
+}
+
+// inTurn gives a request its turn at the database, and a time limit.
+func inTurn[T any](s *Server, r request, answer func(context.Context, request) (T, error)) (result T, err error) {
+	limit := s.options.Limits.QueryTime
+	ctx, cancel := context.WithTimeout(r.Context(), limit)
+	defer cancel()
+	done, err := s.quotas.startQuery(ctx, r.user.GetName())
+	if err == nil {
+		result, err = answer(ctx, r)
+		done()
+	}
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = refusal(http.StatusGatewayTimeout, "the query took more than %s; narrow it to a namespace or a shorter window, or try again later", limit)
+	}
+	return result, err
 }
 
 func send[T any](w http.ResponseWriter, code int, body T) {

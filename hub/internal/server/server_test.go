@@ -210,7 +210,7 @@ func TestAnswers(t *testing.T) {
 		"admin runs?limit=501":                  {400, "from 1 to 500"},
 		"admin runs?cursor=MS8vAA":              {400, "cursor"},
 		"admin runs?from=yesterday":             {400, "RFC 3339"},
-		"admin runs/team/a%00":                  {400, "name of a run"},
+		"admin runs/team/a%00":                  {400, "a namespace and a run"},
 		"admin usage":                           {400, "needs a window"},
 		"admin usage?timeZone=../x&" + window:   {400, "not a time zone"},
 		"admin usage?by=label:odd&" + window:    {422, "more than 1 rows"},

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/api"
@@ -67,10 +68,7 @@ func (s *Server) watch(w http.ResponseWriter, r request) error {
 
 // reviewWatch fails unless the same request would be given the same runs now.
 func (s *Server) reviewWatch(ctx context.Context, r request, selected selection) (err error) {
-	if r.user, err = s.access.authenticate(r.Request); err != nil {
-		return err
-	}
-	if r.user, err = s.access.impersonate(r.Request, r.user); err != nil {
+	if r.user, err = s.reauthenticate(r); err != nil {
 		return err
 	}
 	scope, err := s.access.scope(ctx, r.user, selected.filter.Namespace, "")
@@ -78,6 +76,15 @@ func (s *Server) reviewWatch(ctx context.Context, r request, selected selection)
 		return refusal(http.StatusGone, "your rights, or the namespace, have changed; watch again")
 	}
 	return err
+}
+
+// reauthenticate returns who a request that is still open is from now.
+func (s *Server) reauthenticate(r request) (user.Info, error) {
+	who, err := s.access.authenticate(r.Request)
+	if err != nil {
+		return nil, err
+	}
+	return s.access.impersonate(r.Request, who)
 }
 
 // changedRun reads a run within the reader's scope. It is nil if the reader is not to hear of it.

@@ -23,9 +23,10 @@ import (
 var errDatabaseDown = errors.New("the database is down")
 
 type database struct {
-	entries map[string]filing.Entry
-	spans   model.Spans
-	outages int
+	filing.Evidence // The simulation has no pods, so nothing calls these.
+	entries         map[string]filing.Entry
+	spans           model.Spans
+	outages         int
 }
 
 func (d *database) Ping(context.Context) error {

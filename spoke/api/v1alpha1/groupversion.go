@@ -22,7 +22,7 @@ const (
 // AddToScheme registers this package's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
 	groupVersion := schema.GroupVersion{Group: Group, Version: Version}
-	scheme.AddKnownTypes(groupVersion, &JobSetReport{}, &JobSetReportList{}, &SpokeStatus{}, &SpokeStatusList{})
+	scheme.AddKnownTypes(groupVersion, &JobSetReport{}, &JobSetReportList{}, &SpokeStatus{}, &SpokeStatusList{}, &LogTail{}, &LogTailList{})
 	metav1.AddToGroupVersion(scheme, groupVersion)
 	return nil
 }

@@ -92,7 +92,7 @@ type JobSetReportSpec struct {
 	// +optional
 	Controlled bool `json:"controlled,omitempty"`
 
-	// queue is the LocalQueue of a job that MultiKueue sent. With the next two fields, it lets a hub
+	// queue is the LocalQueue of a job that MultiKueue sent. With the fields below, it lets a hub
 	// record a run whose original it never saw.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
@@ -102,6 +102,11 @@ type JobSetReportSpec struct {
 	// +kubebuilder:validation:MaxProperties=64
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
+
+	// checkpointInterval is the value of its annotation runhub.dev/checkpoint-interval.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	CheckpointInterval string `json:"checkpointInterval,omitempty"`
 
 	// diagnostics is what it asks for in ML Diagnostics.
 	// +optional
@@ -167,6 +172,24 @@ type JobSetReportStatus struct {
 	// +optional
 	FirstFailure PodFailure `json:"firstFailure,omitzero"`
 
+	// interruptions are the latest 32 that its pods and their nodes showed, oldest first.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	Interruptions []hub.Interruption `json:"interruptions,omitempty"`
+
+	// evictions are the latest 8 of its Workloads on this cluster, oldest first.
+	// +kubebuilder:validation:MaxItems=8
+	// +listType=atomic
+	// +optional
+	Evictions []Eviction `json:"evictions,omitempty"`
+
+	// nodes are the first 1,024 on which a job that MultiKueue sent had pods.
+	// +kubebuilder:validation:MaxItems=1024
+	// +listType=atomic
+	// +optional
+	Nodes []NodeUse `json:"nodes,omitempty"`
+
 	// domains say where the Jobs with exclusive placement run, or last ran: the first 100 by name.
 	// +kubebuilder:validation:MaxItems=100
 	// +listType=atomic
@@ -202,6 +225,39 @@ type SuspendChange struct {
 	// generation is that of the spec which it followed. If it is more than one above the last,
 	// changes in between may have been missed.
 	Generation int64 `json:"generation"`
+}
+
+// Eviction is one value of a Workload's Evicted condition.
+type Eviction struct {
+	// at is the condition's time.
+	At metav1.Time `json:"at"`
+
+	// reason is the condition's reason.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=128
+	Reason hub.Reason `json:"reason"`
+
+	// message is the start of the condition's message.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// MaxNodes is how many a report lists.
+const MaxNodes = 1024
+
+// NodeUse is the time in which a job had pods on one node.
+type NodeUse struct {
+	// name is the node's.
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// from is when the first of them was bound.
+	From metav1.Time `json:"from"`
+
+	// until is when the last was found gone. Without it, the job kept the node to its end.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty"`
 }
 
 // ResultPhase is how a job finished.
@@ -283,18 +339,22 @@ const (
 
 // Why a Job's pods are stuck, or cannot be judged.
 const (
-	NonIndexedJob       ProblemReason = "NonIndexedJob"
-	UnknownTopologyKey  ProblemReason = "UnknownTopologyKey"
-	UnknownDomain       ProblemReason = "UnknownDomain"
-	SeveralLeaders      ProblemReason = "SeveralLeaders"
-	LeaderUnschedulable ProblemReason = "LeaderUnschedulable"
-	DomainTooSmall      ProblemReason = "DomainTooSmall"
-	RetainedLeader      ProblemReason = "RetainedLeader"
-	LeftoverPods        ProblemReason = "LeftoverPods"
-	JobNameTooLong      ProblemReason = "JobNameTooLong"
-	PodsNotCreated      ProblemReason = "PodsNotCreated"
-	PodsUnschedulable   ProblemReason = "PodsUnschedulable"
-	ImagePullFailed     ProblemReason = "ImagePullFailed"
+	NonIndexedJob        ProblemReason = "NonIndexedJob"
+	UnknownTopologyKey   ProblemReason = "UnknownTopologyKey"
+	UnknownDomain        ProblemReason = "UnknownDomain"
+	SeveralLeaders       ProblemReason = "SeveralLeaders"
+	LeaderUnschedulable  ProblemReason = "LeaderUnschedulable"
+	DomainTooSmall       ProblemReason = "DomainTooSmall"
+	RetainedLeader       ProblemReason = "RetainedLeader"
+	LeftoverPods         ProblemReason = "LeftoverPods"
+	JobNameTooLong       ProblemReason = "JobNameTooLong"
+	JobsNotCreated       ProblemReason = "JobsNotCreated"
+	PodsNotCreated       ProblemReason = "PodsNotCreated"
+	PodsUnschedulable    ProblemReason = "PodsUnschedulable"
+	PodsGated            ProblemReason = "PodsGated"
+	ContainersNotStarted ProblemReason = "ContainersNotStarted"
+	PodsNotReady         ProblemReason = "PodsNotReady"
+	ImagePullFailed      ProblemReason = "ImagePullFailed"
 )
 
 // Violation reports whether pods run, or wait, where exclusive placement forbids.
@@ -302,9 +362,9 @@ func (r ProblemReason) Violation() bool {
 	return r == PodsMisplaced || r == RepairWithheld || r == DomainShared
 }
 
-// Problem is something that is wrong with one Job. It names no object of another namespace.
+// Problem is something that is wrong with a job's pods. It names no object of another namespace.
 type Problem struct {
-	// job is the Job's name.
+	// job is the name of one of a JobSet's Jobs. It is empty for a problem of the whole.
 	// +kubebuilder:validation:MaxLength=253
 	Job string `json:"job"`
 
@@ -315,6 +375,14 @@ type Problem struct {
 	// message gives the cause and the fix.
 	// +kubebuilder:validation:MaxLength=768
 	Message string `json:"message"`
+}
+
+// String leads with the Job, if there is one.
+func (p Problem) String() string {
+	if p.Job == "" {
+		return p.Message
+	}
+	return "Job " + p.Job + ": " + p.Message
 }
 
 // RepairKind is what a repair deleted.

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
+	"runhub.dev/runhub/spoke/internal/cause"
 	"runhub.dev/runhub/spoke/internal/placement"
 )
 
@@ -25,12 +27,13 @@ func Reference(kind schema.GroupVersionKind, namespace, name string, uid types.U
 type Sighting struct {
 	*model.Job
 	model.Life
-	FirstFailure v1alpha1.PodFailure
 }
 
 type reportEntry struct {
 	sighting Sighting
 	jobs     map[types.UID]*jobEntry
+	pods     map[types.UID]*placement.Pod
+	log      cause.Log
 	repairs  []v1alpha1.Repair // Those that are not on the report yet.
 }
 
@@ -39,6 +42,12 @@ type Account struct {
 	// Sighting has no Job if the spoke has not seen it.
 	Sighting
 	Allocations []hub.Allocation
+	// Evictions are those of its Workloads, oldest first.
+	Evictions     []model.Eviction
+	Interruptions cause.Log
+	// Pods are in no order. Jobs is how many a JobSet has.
+	Pods []*placement.Pod
+	Jobs int
 	// Assessed is false until each of its Jobs has been judged. Domains and Findings, which are in
 	// order of Job, are incomplete until then.
 	Assessed bool
@@ -101,22 +110,6 @@ func (v *Inventory) Unwatch(resource schema.GroupResource) {
 	}
 }
 
-// noteFailure latches the first failure, since the pod may be gone a moment later.
-func (v *Inventory) noteFailure(pod *placement.Pod) {
-	if pod.Trouble == nil || pod.Trouble.Failure.Pod == "" {
-		return
-	}
-	failure, key := pod.Trouble.Failure, ReportKey{pod.Namespace, pod.JobSetUID}
-	if entry := v.reports[key]; key.UID != "" && (entry == nil || precedes(failure, entry.sighting.FirstFailure)) {
-		v.editReport(key, true, func(entry *reportEntry) { entry.sighting.FirstFailure = failure })
-	}
-	v.noteFailureOnWorkload(pod)
-}
-
-func precedes(failure, known v1alpha1.PodFailure) bool {
-	return failure.Pod != "" && (known.Pod == "" || failure.At.Before(&known.At))
-}
-
 // Account returns a snapshot.
 func (v *Inventory) Account(key ReportKey) Account {
 	v.mu.Lock()
@@ -125,7 +118,7 @@ func (v *Inventory) Account(key ReportKey) Account {
 	if entry == nil {
 		return Account{}
 	}
-	account := Account{Sighting: entry.sighting, Assessed: true, Repairs: slices.Clone(entry.repairs)}
+	account := Account{Sighting: entry.sighting, Assessed: true, Repairs: slices.Clone(entry.repairs), Pods: slices.Collect(maps.Values(entry.pods)), Jobs: len(entry.jobs)}
 	for _, job := range entry.jobs {
 		account.Assessed = account.Assessed && job.assessed
 		account.Findings = append(account.Findings, job.findings...)
@@ -135,6 +128,7 @@ func (v *Inventory) Account(key ReportKey) Account {
 	}
 	if account.Job != nil {
 		v.addFromWorkloads(&account)
+		account.Interruptions = entry.log.Confirmed(account.Job, account.Life, account.Evictions)
 	}
 	slices.SortFunc(account.Domains, func(a, b v1alpha1.JobDomain) int { return cmp.Compare(a.Job, b.Job) })
 	slices.SortStableFunc(account.Findings, func(a, b placement.Finding) int { return cmp.Compare(a.Job, b.Job) })
@@ -159,7 +153,7 @@ func (v *Inventory) forget(key ReportKey, entry *reportEntry) {
 	if job := entry.sighting.Job; job != nil && v.reportOf[job.Key()] == key {
 		delete(v.reportOf, job.Key())
 	}
-	entry.sighting, entry.repairs = Sighting{}, nil
+	entry.sighting, entry.repairs, entry.log = Sighting{}, nil, nil
 	v.dropIfEmpty(key, entry)
 }
 
@@ -170,19 +164,23 @@ func (v *Inventory) Expire(cutoff time.Time) {
 	defer v.mu.Unlock()
 	for key, entry := range v.reports {
 		s := entry.sighting
-		if !s.DeletedAt.IsZero() && s.DeletedAt.Before(cutoff) || s.Job == nil && s.FirstFailure.At.Time.Before(cutoff) {
+		if !s.DeletedAt.IsZero() && s.DeletedAt.Before(cutoff) || s.Job == nil && !slices.ContainsFunc(entry.log, func(e cause.Entry) bool { return !e.At.Time.Before(cutoff) }) {
 			v.forget(key, entry)
 		}
 	}
 	v.expireWorkloads(cutoff)
+	v.expireHealth(cutoff)
+}
+
+func (v *Inventory) entryFor(key ReportKey) *reportEntry {
+	if v.reports[key] == nil {
+		v.reports[key] = &reportEntry{jobs: map[types.UID]*jobEntry{}, pods: map[types.UID]*placement.Pod{}}
+	}
+	return v.reports[key]
 }
 
 func (v *Inventory) editReport(key ReportKey, urgent bool, change func(*reportEntry)) {
-	entry := v.reports[key]
-	if entry == nil {
-		entry = &reportEntry{jobs: map[types.UID]*jobEntry{}}
-		v.reports[key] = entry
-	}
+	entry := v.entryFor(key)
 	change(entry)
 	v.dropIfEmpty(key, entry)
 	if entry.sighting.Job != nil {
@@ -191,7 +189,15 @@ func (v *Inventory) editReport(key ReportKey, urgent bool, change func(*reportEn
 }
 
 func (v *Inventory) dropIfEmpty(key ReportKey, entry *reportEntry) {
-	if entry.sighting.Job == nil && entry.sighting.FirstFailure.Pod == "" && len(entry.jobs) == 0 {
+	if entry.sighting.Job == nil && len(entry.log)+len(entry.jobs)+len(entry.pods) == 0 {
 		delete(v.reports, key)
 	}
+}
+
+// Over reports whether a job has finished, or is gone.
+func (v *Inventory) Over(key ReportKey) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	entry := v.reports[key]
+	return entry == nil || entry.sighting.Job == nil || entry.sighting.Finished() || !entry.sighting.DeletedAt.IsZero()
 }

@@ -7,14 +7,17 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
+	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/watch"
+	"runhub.dev/runhub/spoke/internal/cause"
 	"runhub.dev/runhub/spoke/internal/placement"
 )
 
@@ -27,12 +30,11 @@ type ReportKey struct {
 	UID       types.UID
 }
 
-// Node is what the spoke keeps of a node: its name and labels.
-type Node = metav1.PartialObjectMetadata
-
 // Inventory is safe for concurrent use. It shares its objects with the caches.
 type Inventory struct {
-	clock clock.PassiveClock
+	clock     clock.PassiveClock
+	startedAt time.Time
+	jobSet    schema.GroupKind
 	// Watch sets these.
 	cluster  watch.Source
 	caughtUp []<-chan struct{}
@@ -45,10 +47,15 @@ type Inventory struct {
 	claims     map[placement.Domain]map[types.UID]claim
 	reports    map[ReportKey]*reportEntry
 	reportOf   map[model.Key]ReportKey // That of the latest job of each name.
+	// health has only the nodes with which something is wrong, or was of late.
+	health map[string]cause.Health
+	// reportsOfPod has the jobs of those pods that were found through a Workload.
+	reportsOfPod map[types.UID][]ReportKey
 	workloads
 	// These are called with the lock held, and must not block.
 	groupChanged  func(GroupKey)
 	reportChanged func(key ReportKey, urgent bool)
+	tailWanted    func(TailRequest)
 }
 
 type group struct {
@@ -72,7 +79,8 @@ func New(clock clock.PassiveClock) *Inventory {
 		clock: clock, groups: map[GroupKey]*group{}, nodes: map[string]*Node{}, nodesByKey: map[string]int{},
 		podsByNode: map[string]map[GroupKey]int{}, claims: map[placement.Domain]map[types.UID]claim{}, reports: map[ReportKey]*reportEntry{},
 		reportOf: map[model.Key]ReportKey{}, workloads: newWorkloads(),
-		groupChanged: func(GroupKey) {}, reportChanged: func(ReportKey, bool) {},
+		groupChanged: func(GroupKey) {}, reportChanged: func(ReportKey, bool) {}, tailWanted: func(TailRequest) {},
+		startedAt: clock.Now().Truncate(time.Second), jobSet: kinds.JobSet().GroupKind(), health: map[string]cause.Health{}, reportsOfPod: map[types.UID][]ReportKey{},
 	}
 }
 
@@ -135,6 +143,7 @@ func (v *Inventory) AnyHas(key string) bool {
 func (v *Inventory) SetPod(before, after *placement.Pod) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	v.notePod(before, after)
 	if before != nil {
 		v.editGroup(groupOfPod(before), func(g *group) {
 			before = cmp.Or(g.pods[before.UID], before) // A deletion brings the final state, not the one that was counted.
@@ -148,7 +157,6 @@ func (v *Inventory) SetPod(before, after *placement.Pod) {
 	if after != nil {
 		v.editGroup(groupOfPod(after), func(g *group) { g.pods[after.UID] = after })
 		v.countOnNode(after, +1)
-		v.noteFailure(after)
 	}
 }
 
@@ -195,10 +203,13 @@ func (v *Inventory) SetJob(before, after *placement.Job) {
 			}
 			g.jobs[after.UID].job = after
 		})
+		if after.TimedOut != nil && (before == nil || before.TimedOut == nil) {
+			v.editReport(jobSetOf(after), true, func(js *reportEntry) { v.note(js, *after.TimedOut, false) })
+		}
 	}
 }
 
-// SetNode records a node's new state, as SetPod does a pod's. Only its labels matter.
+// SetNode records a node's new state, as SetPod does a pod's.
 func (v *Inventory) SetNode(before, after *Node) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -206,6 +217,9 @@ func (v *Inventory) SetNode(before, after *Node) {
 	before = v.nodes[name] // The one that was counted.
 	if v.nodes[name] = after; after == nil {
 		delete(v.nodes, name)
+		v.noteHealth(name, cause.Vanished(before != nil && cause.IsSpot(before.Labels)))
+	} else {
+		v.noteHealth(name, after.Signals)
 	}
 	if before != nil && after != nil && maps.Equal(before.Labels, after.Labels) {
 		return

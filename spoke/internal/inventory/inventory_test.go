@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
+	"runhub.dev/runhub/spoke/internal/cause"
 	"runhub.dev/runhub/spoke/internal/placement"
 )
 
@@ -61,7 +63,7 @@ func newInventory() (*Inventory, func() []string) {
 func (v *Inventory) sizes() []int {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return []int{len(v.groups), len(v.nodes), len(v.nodesByKey), len(v.podsByNode), len(v.claims), len(v.reports), len(v.reportOf), len(v.byName), len(v.byJob)}
+	return []int{len(v.groups), len(v.nodes), len(v.nodesByKey), len(v.podsByNode), len(v.claims), len(v.reports), len(v.reportOf), len(v.byName), len(v.byJob), len(v.byOwner), len(v.reportsOfPod)}
 }
 
 func expectEmpty(t *testing.T, v *Inventory) {
@@ -111,13 +113,15 @@ func TestEarliestFailureOutlivesItsPod(t *testing.T) {
 	v, _ := newInventory()
 	for _, second := range []int{5, 3, 7} {
 		pod := newPod("x", "a1")
-		pod.Trouble = &placement.Trouble{Failure: v1alpha1.PodFailure{Pod: pod.Name, ExitCode: int32(second), At: metav1.NewTime(at(second))}}
+		pod.Trouble = &placement.Trouble{Stops: []cause.Stop{{ID: fmt.Sprint(second), Pod: fmt.Sprint("pod-", second), ExitCode: int32(second), At: at(second)}}}
 		v.SetPod(nil, pod)
 		v.SetPod(pod, nil)
 	}
-	if got := v.Account(jobSetKey()).FirstFailure; got.ExitCode != 3 {
+	v.Observe(newJobSet(), heard())
+	if got := v.Account(jobSetKey()).Interruptions; len(got) != 1 || got[0].ExitCode != 3 {
 		t.Errorf("got %+v", got)
 	}
+	v.Observe(newJobSet(), gone())
 	v.Expire(at(11))
 	expectEmpty(t, v)
 }

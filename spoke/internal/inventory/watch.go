@@ -8,7 +8,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -27,9 +26,6 @@ import (
 // to become leader.
 const remnantLifetime = 15 * time.Minute
 
-// NewNode returns an empty node, of which a client reads only the metadata.
-func NewNode() *Node { return &Node{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}} }
-
 // CacheOptions make a cache hold what placement needs: JobSets' own pods and Jobs, and nodes, all
 // reduced. Those kinds are then read from the inventory, not through a client.
 func CacheOptions() (map[client.Object]cache.ByObject, error) {
@@ -37,11 +33,7 @@ func CacheOptions() (map[client.Object]cache.ByObject, error) {
 	return map[client.Object]cache.ByObject{
 		&corev1.Pod{}:  {Label: ofJobSets, Transform: watch.Transform(placement.ReducePod)},
 		&batchv1.Job{}: {Label: ofJobSets, Transform: watch.Transform(placement.ReduceJob)},
-		NewNode(): {Transform: watch.Transform(func(node *Node) *Node {
-			reduced := &Node{ObjectMeta: model.Identity(&node.ObjectMeta)}
-			reduced.Labels = node.Labels
-			return reduced
-		})},
+		&corev1.Node{}: {Transform: watch.Transform(reduceNode)},
 	}, err
 }
 
@@ -98,7 +90,7 @@ func (v *Inventory) Watch(ctx context.Context, informers cache.Informers, cluste
 	return errors.Join(
 		follow(ctx, v, informers, &corev1.Pod{}, v.SetPod),
 		follow(ctx, v, informers, &batchv1.Job{}, v.SetJob),
-		follow(ctx, v, informers, NewNode(), v.SetNode),
+		follow(ctx, v, informers, &corev1.Node{}, v.SetNode),
 	)
 }
 
@@ -107,15 +99,20 @@ func follow[T watch.Object](ctx context.Context, v *Inventory, informers cache.I
 	if err != nil {
 		return err
 	}
-	caughtUp, err := feed.Follow(func(change watch.Change[T]) {
+	caughtUp, err := feed.Follow(beforeAndAfter(set))
+	v.caughtUp = append(v.caughtUp, caughtUp)
+	return err
+}
+
+// beforeAndAfter passes on a deletion as a change from the object's final state to none.
+func beforeAndAfter[T watch.Object](set func(before, after T)) func(watch.Change[T]) {
+	return func(change watch.Change[T]) {
 		if change.Gone {
 			var none T
 			change.Previous, change.Object = change.Object, none
 		}
 		set(change.Previous, change.Object)
-	})
-	v.caughtUp = append(v.caughtUp, caughtUp)
-	return err
+	}
 }
 
 // WaitUntilFilled returns once the first list of every kind that can be had is in the inventory.
@@ -128,8 +125,8 @@ func (*Inventory) NeedLeaderElection() bool { return false }
 
 // Start implements manager.Runnable. It frees what no report has claimed.
 func (v *Inventory) Start(ctx context.Context) error {
-	if v.WaitUntilFilled(ctx) == nil { // A pod's failure is noted on its Workload, so those come first.
-		v.cluster.Follow(otherPods().Resource.GroupResource(), watch.Follower{Changed: watch.Typed(func(change watch.Change[*placement.Pod]) { v.ObservePod(change.Object) })})
+	if v.WaitUntilFilled(ctx) == nil { // A pod's job is found through its Workload, so those come first.
+		v.cluster.Follow(otherPods().Resource.GroupResource(), watch.Follower{Changed: watch.Typed(beforeAndAfter(v.ObservePod))})
 	}
 	wait.UntilWithContext(ctx, func(context.Context) { v.Expire(v.clock.Now().Add(-remnantLifetime)) }, time.Minute)
 	return nil

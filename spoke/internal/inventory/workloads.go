@@ -5,13 +5,13 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	hub "runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
-	"runhub.dev/runhub/spoke/internal/placement"
 )
 
 // workloads are those that MultiKueue has sent. They say what a copy was given, and stand in for
@@ -19,17 +19,18 @@ import (
 type workloads struct {
 	byName map[types.NamespacedName]*workloadEntry // Only those that exist.
 	byJob  map[model.Key][]*workloadEntry
+	// byOwner has the names of those that exist, by the UID of their job. A plain pod is its own job.
+	byOwner map[types.UID]string
 }
 
 type workloadEntry struct {
 	model.WorkloadLife
 	// owner is the first that it was seen with, since it loses that one when the copy is deleted.
-	owner        model.Owner
-	firstFailure v1alpha1.PodFailure
+	owner model.Owner
 }
 
 func newWorkloads() workloads {
-	return workloads{map[types.NamespacedName]*workloadEntry{}, map[model.Key][]*workloadEntry{}}
+	return workloads{map[types.NamespacedName]*workloadEntry{}, map[model.Key][]*workloadEntry{}, map[types.UID]string{}}
 }
 
 func (e *workloadEntry) jobKey() model.Key {
@@ -45,38 +46,34 @@ func (v *Inventory) ObserveWorkload(wl *model.Workload, heard model.Heard) {
 	if v.byName[name] = entry; heard.Gone {
 		delete(v.byName, name)
 	}
+	evicted := wl.Eviction != nil && entry.Workload != nil && entry.Eviction == nil
 	if entry.WorkloadLife = entry.After(wl, heard); entry.owner.Name == "" {
 		if entry.owner = wl.Owner; entry.owner.Name == "" {
 			return // It has no copy yet, and another worker may win.
 		}
 		v.byJob[entry.jobKey()] = append(v.byJob[entry.jobKey()], entry)
 	}
+	if v.byOwner[entry.owner.UID] = wl.Name; heard.Gone {
+		delete(v.byOwner, entry.owner.UID)
+	}
 	if kinds.For(entry.owner.Kind).FromWorkloads {
 		v.observe(kinds.AsJob(wl, entry.owner), heard)
-	} else {
-		v.workloadChanged(entry, false)
+	} else if key, found := v.reportOf[entry.jobKey()]; found {
+		v.reportChanged(key, evicted)
+	}
+	if evicted {
+		v.keepTailsOfEvicted(entry)
 	}
 }
 
-func (v *Inventory) workloadChanged(entry *workloadEntry, urgent bool) {
-	if key, found := v.reportOf[entry.jobKey()]; found {
-		v.reportChanged(key, urgent)
-	}
-}
-
-// ObservePod records an event about a pod that is no JobSet's.
-func (v *Inventory) ObservePod(pod *placement.Pod) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.noteFailure(pod)
-}
-
-func (v *Inventory) noteFailureOnWorkload(pod *placement.Pod) {
-	entry := v.byName[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Trouble.Workload}]
-	// A Workload has the same name each time that MultiKueue sends it.
-	if entry != nil && !pod.CreationTimestamp.Before(&entry.CreationTimestamp) && precedes(pod.Trouble.Failure, entry.firstFailure) {
-		entry.firstFailure = pod.Trouble.Failure
-		v.workloadChanged(entry, true)
+// keepTailsOfEvicted reads the leaders' logs before Kueue deletes their pods, which may have no grace period.
+func (v *Inventory) keepTailsOfEvicted(wl *workloadEntry) {
+	if entry := v.reports[v.reportOf[wl.jobKey()]]; entry != nil {
+		for _, pod := range entry.pods {
+			if pod.LeadsJob && pod.Phase == corev1.PodRunning {
+				v.wantLeadersTail(entry, pod, v1alpha1.OccasionStopped)
+			}
+		}
 	}
 }
 
@@ -95,10 +92,9 @@ func (v *Inventory) addFromWorkloads(account *Account) {
 		if v.cluster != nil {
 			flavors = kinds.AddFlavorLabels(flavors, v.cluster, entry.Grants)
 		}
-		if precedes(entry.firstFailure, account.FirstFailure) && !entry.firstFailure.At.Before(&account.CreationTimestamp) {
-			account.FirstFailure = entry.firstFailure
-		}
+		account.Evictions = append(account.Evictions, entry.Evicted...)
 	}
+	slices.SortStableFunc(account.Evictions, func(a, b model.Eviction) int { return a.At.Compare(b.At) })
 	// Until Kueue resumes a copy, its template lacks the node labels of its new flavor.
 	if kind := kinds.For(account.Kind); account.Started() && (!account.Suspended || !account.DeletedAt.IsZero() || kind.Gated) {
 		account.Allocations = model.AllocationsOf(account.Job, account.Life, kind.Traits, lives, flavors)

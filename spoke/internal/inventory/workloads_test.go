@@ -9,7 +9,7 @@ import (
 	hub "runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
-	"runhub.dev/runhub/spoke/api/v1alpha1"
+	"runhub.dev/runhub/spoke/internal/cause"
 	"runhub.dev/runhub/spoke/internal/placement"
 )
 
@@ -52,16 +52,17 @@ func TestWorkloadTellsWhatACopyHeldAndWhichPodFailed(t *testing.T) {
 	v.Observe(runningCopy(), heard())
 	v.ObserveWorkload(wl, heard())
 	for name, created := range map[string]int{"of-the-last-copy": -5, "own": 2} {
-		pod := &placement.Pod{ObjectMeta: named(name), Trouble: &placement.Trouble{Workload: "wl", Failure: v1alpha1.PodFailure{Pod: name, At: metav1.NewTime(at(created + 1))}}}
+		pod := &placement.Pod{ObjectMeta: named(name), Workload: "wl", Trouble: &placement.Trouble{Stops: []cause.Stop{{ID: name, Pod: name, At: at(created + 1)}}}}
 		pod.CreationTimestamp.Time = at(created)
-		v.ObservePod(pod)
+		v.ObservePod(nil, pod)
+		v.ObservePod(pod, nil)
 	}
 	v.ObserveWorkload(wl, gone())
 	v.Observe(runningCopy(), gone())
 
 	account := v.Account(key)
-	if len(account.Allocations) != 1 || account.Allocations[0].PodSets[0].Pods != 4 || account.FirstFailure.Pod != "own" {
-		t.Errorf("got %+v and %+v", account.Allocations, account.FirstFailure)
+	if len(account.Allocations) != 1 || account.Allocations[0].PodSets[0].Pods != 4 || len(account.Interruptions) != 1 || account.Interruptions[0].Pod != "own" {
+		t.Errorf("got %+v and %+v", account.Allocations, account.Interruptions)
 	}
 	v.Recorded(key, account)
 	v.Expire(at(11))

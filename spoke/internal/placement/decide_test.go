@@ -8,7 +8,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 )
@@ -138,47 +137,4 @@ func TestSharedDomainNamesNothingOfAnotherNamespace(t *testing.T) {
 			t.Errorf("with a neighbour in %s: %s", namespace, text)
 		}
 	}
-}
-
-func TestFirstFailure(t *testing.T) {
-	exit := func(code int32, after time.Duration) corev1.ContainerState {
-		return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, FinishedAt: metav1.NewTime(epoch().Add(after))}}
-	}
-	crashed := func(p *corev1.Pod) {
-		p.Status.ContainerStatuses = []corev1.ContainerStatus{
-			{Name: "clean", State: exit(0, 0)}, {Name: "late", State: exit(1, time.Hour)}, {Name: "main", LastTerminationState: exit(42, time.Minute)},
-		}
-	}
-	if got := ReducePod(pod("F", "a1", "", crashed)).Trouble.Failure; got.Container != "main" || got.ExitCode != 42 {
-		t.Errorf("got %+v, want the earliest failure", got)
-	}
-	for _, edit := range []podEdit{terminating, succeeded} {
-		if got := ReducePod(pod("F", "a1", "", crashed, edit)).Trouble; got != nil {
-			t.Errorf("a pod that was stopped, or succeeded, has %+v", got)
-		}
-	}
-}
-
-// After a restart the spoke has only the pods to tell which of two Jobs came first.
-func TestANewLeaderDoesNotMakeItsJobALatecomer(t *testing.T) {
-	boundAfter := func(age time.Duration) podEdit {
-		return func(p *corev1.Pod) { p.CreationTimestamp = metav1.NewTime(epoch().Add(age)) }
-	}
-	w := newWorld(pod("L", "a1", "", boundAfter(time.Hour)), pod("F", "a2", "a", boundAfter(time.Minute)), pod("G", "b1", "b", boundAfter(0)))
-	if got, want := w.decide().Verdict.Since, epoch().Add(time.Minute); !got.Equal(want) {
-		t.Errorf("the Job has been in its domain since %s, want %s", got, want)
-	}
-}
-
-func TestAnUnboundPodThatOthersMarkedIsNotDeletedIntoAFailJobRule(t *testing.T) {
-	w := newWorld(pod("L", "a1", ""), pod("F", "", "b", func(p *corev1.Pod) {
-		p.Status.Conditions = append(p.Status.Conditions, corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue})
-	}))
-	expect(t, w.settled(), "F", "")
-	w.job.Spec.PodFailurePolicy = &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
-		Action:          batchv1.PodFailurePolicyActionFailJob,
-		OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
-	}}}
-	w.Noticed = nil
-	expect(t, w.settled(), "", "RepairWithheld")
 }

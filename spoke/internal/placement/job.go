@@ -12,6 +12,7 @@ import (
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
 	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/spoke/internal/cause"
 )
 
 // defaultBackoffLimit is the API server's.
@@ -34,6 +35,8 @@ type Job struct {
 	// Running is false if it is suspended, finished, about to be, or being deleted.
 	Running   bool
 	StartedAt time.Time
+	// TimedOut is set once it has passed its activeDeadlineSeconds. Its pods do not say why they are deleted then.
+	TimedOut *cause.Stop
 	// WantedPods is how many pods it should have now.
 	WantedPods int32
 
@@ -65,6 +68,12 @@ func ReduceJob(job *batchv1.Job) *Job {
 		Failed:               job.Status.Failed,
 	}
 	reduced.TemplatePin = template.Spec.NodeSelector[reduced.TopologyKey]
+	if i := slices.IndexFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool { return endsJob(c) && c.Reason == batchv1.JobReasonDeadlineExceeded }); i >= 0 {
+		reduced.TimedOut = &cause.Stop{
+			ID: model.Digest(string(job.UID)), How: cause.Disrupted, Began: job.CreationTimestamp.Time, At: job.Status.Conditions[i].LastTransitionTime.Time,
+			Reason: cause.ReasonDeadlineExceeded, Message: "Job " + job.Name + " was active for longer than its activeDeadlineSeconds.",
+		}
+	}
 	if policy := job.Spec.PodFailurePolicy; policy != nil {
 		reduced.FailureRules = policy.Rules
 	}

@@ -18,27 +18,23 @@ import (
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
+	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
-	"runhub.dev/runhub/spoke/api/v1alpha1"
+	"runhub.dev/runhub/spoke/internal/cause"
 )
 
 const (
 	// UntrackedAnnotation is on a pod whose Job finalizer the spoke has taken off, and owes back
 	// unless it deletes the pod.
 	UntrackedAnnotation = "runhub.dev/job-tracking-removed"
-	// DisruptionReason is the reason of the DisruptionTarget condition. JobSet uses the same.
-	DisruptionReason = "ExclusivePlacementViolation"
 	// DisruptionMessage tells the spoke's condition from JobSet's.
 	DisruptionMessage = "runhub-spoke is deleting this pod to restore exclusive placement"
 )
 
-// The limits on text from elsewhere, so that it fits a report.
-const (
-	maxQuote  = 256
-	maxReason = 128
-)
+// maxQuote limits text from elsewhere, so that it fits a report.
+const maxQuote = 256
 
-// Pod is what the spoke keeps of a JobSet's pod. It is shared, and never modified.
+// Pod is what the spoke keeps of a pod. It is shared, and never modified.
 type Pod struct {
 	metav1.ObjectMeta
 
@@ -46,6 +42,11 @@ type Pod struct {
 	// JobKey is the same for every incarnation of a Job's name.
 	JobKey string
 	Leader bool
+	// Workload names the one that Kueue started it for, if it tells.
+	Workload string
+	// Container is the one whose log stands for it, and LeadsJob is true if that stands for its job.
+	Container string
+	LeadsJob  bool
 	// TopologyKey is empty unless the pod asks for exclusive placement.
 	TopologyKey string
 	// Exempt is true if something else places it: JobSet's node-selector strategy, or Kueue's
@@ -83,9 +84,18 @@ type Trouble struct {
 	UnschedulableAt time.Time
 	// BadImage is an image that cannot be pulled.
 	BadImage string
-	Failure  v1alpha1.PodFailure
-	// Workload names the one that Kueue started the pod for, if it has failed.
-	Workload string
+	// Gate is a scheduling gate that holds it back.
+	Gate string
+	// Waiting is the first container that has yet to start, or to become ready.
+	Waiting Waiting
+	Stops   []cause.Stop
+}
+
+// Waiting is a container that is not ready.
+type Waiting struct {
+	// Reason is empty if it runs.
+	Container, Reason, Message string
+	Since                      time.Time
 }
 
 // Finished reports whether the pod has succeeded or failed.
@@ -103,6 +113,9 @@ func ReducePod(pod *corev1.Pod) *Pod {
 		ObjectMeta:  model.Identity(&pod.ObjectMeta),
 		JobSetUID:   types.UID(pod.Labels[jobset.JobSetUIDKey]),
 		JobKey:      pod.Labels[jobset.JobKey],
+		Workload:    kinds.WorkloadOfPod(pod),
+		Container:   pod.Annotations["kubectl.kubernetes.io/default-container"],
+		LeadsJob:    kinds.LeadsJob(pod),
 		Leader:      pod.Annotations[batchv1.JobCompletionIndexAnnotation] == "0",
 		TopologyKey: pod.Annotations[jobset.ExclusiveKey],
 		Exempt:      placedByOthers(pod.Annotations, &pod.Spec),
@@ -115,6 +128,9 @@ func ReducePod(pod *corev1.Pod) *Pod {
 	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		reduced.JobUID = owner.UID
+	}
+	if containers := pod.Spec.Containers; len(containers) > 0 && !slices.ContainsFunc(containers, func(c corev1.Container) bool { return c.Name == reduced.Container }) {
+		reduced.Container = containers[0].Name
 	}
 	if pod.Spec.Priority != nil {
 		reduced.Priority = *pod.Spec.Priority
@@ -137,7 +153,7 @@ func ReducePod(pod *corev1.Pod) *Pod {
 			trouble.Unschedulable, trouble.UnschedulableAt = model.Clip(strings.TrimSuffix(account, "."), maxQuote), condition.LastTransitionTime.Time
 		}
 	}
-	if trouble != (Trouble{}) {
+	if trouble.Stops != nil || trouble.Unschedulable+trouble.BadImage+trouble.Gate+trouble.Waiting.Container != "" {
 		reduced.Trouble = &trouble
 	}
 	return reduced
@@ -156,31 +172,23 @@ func placedByOthers(annotations map[string]string, spec *corev1.PodSpec) bool {
 	return slices.Contains(spec.SchedulingGates, corev1.PodSchedulingGate{Name: kueue.TopologySchedulingGate})
 }
 
-func containerTrouble(pod *corev1.Pod) (trouble Trouble) {
+func containerTrouble(pod *corev1.Pod) Trouble {
+	trouble := Trouble{Stops: cause.StopsOf(pod)}
+	if gates := pod.Spec.SchedulingGates; len(gates) > 0 {
+		trouble.Gate = gates[0].Name
+	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if waiting := status.State.Waiting; waiting != nil && trouble.BadImage == "" &&
-			slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}, waiting.Reason) {
+		waiting, running := status.State.Waiting, status.State.Running
+		if waiting != nil && trouble.BadImage == "" && slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}, waiting.Reason) {
 			trouble.BadImage = model.Clip(status.Image, maxQuote)
 		}
-		// With restartPolicy OnFailure, JobSet's default, a failure shows only as the previous state.
-		for _, ended := range []*corev1.ContainerStateTerminated{status.LastTerminationState.Terminated, status.State.Terminated} {
-			if ended != nil && ended.ExitCode != 0 && (trouble.Failure.Pod == "" || ended.FinishedAt.Before(&trouble.Failure.At)) {
-				trouble.Failure = v1alpha1.PodFailure{Pod: pod.Name, Container: status.Name, ExitCode: ended.ExitCode, Reason: model.Clip(ended.Reason, maxReason), At: ended.FinishedAt}
-			}
+		switch {
+		case trouble.Waiting.Container != "":
+		case waiting != nil:
+			trouble.Waiting = Waiting{Container: status.Name, Reason: model.Clip(waiting.Reason, model.MaxReason), Message: model.Clip(waiting.Message, maxQuote)}
+		case running != nil && !status.Ready:
+			trouble.Waiting = Waiting{Container: status.Name, Since: running.StartedAt.Time}
 		}
-	}
-	if trouble.Failure.Pod == "" && pod.Status.Phase == corev1.PodFailed {
-		trouble.Failure = v1alpha1.PodFailure{Pod: pod.Name, Reason: model.Clip(pod.Status.Reason, maxReason)}
-	}
-	if trouble.Failure.Pod != "" && trouble.Failure.At.IsZero() {
-		trouble.Failure.At = metav1.NewTime(model.WrittenAt(&pod.ObjectMeta))
-	}
-	// A pod that was told to stop has not failed, and neither has one whose sidecar was.
-	if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded {
-		trouble.Failure = v1alpha1.PodFailure{}
-	}
-	if trouble.Failure.Pod != "" {
-		trouble.Workload = pod.Annotations[kueue.WorkloadAnnotation]
 	}
 	return trouble
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"runhub.dev/runhub/spoke/internal/cause"
 	"runhub.dev/runhub/spoke/internal/placement"
 )
 
@@ -135,7 +136,7 @@ type metadataPatch struct {
 
 func (r *reconciler) setDisruption(ctx context.Context, pod *placement.Pod, status corev1.ConditionStatus) (*placement.Pod, error) {
 	return r.patch(ctx, pod, podPatch{Status: &corev1.PodStatus{Conditions: []corev1.PodCondition{{
-		Type: corev1.DisruptionTarget, Status: status, Reason: placement.DisruptionReason, Message: placement.DisruptionMessage,
+		Type: corev1.DisruptionTarget, Status: status, Reason: cause.RepairReason, Message: placement.DisruptionMessage,
 		LastTransitionTime: metav1.NewTime(r.Clock.Now()),
 	}}}})
 }

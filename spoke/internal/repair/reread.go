@@ -12,14 +12,13 @@ import (
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
 	"runhub.dev/runhub/spoke/api/v1alpha1"
-	"runhub.dev/runhub/spoke/internal/inventory"
 	"runhub.dev/runhub/spoke/internal/placement"
 )
 
 // reread replaces all that a repair rests on with live objects. The watches are independent, so a
 // node's label in the cache can be older than the pod that was pinned to it.
 func (r *reconciler) reread(ctx context.Context, cached placement.Situation, decision placement.Decision) (placement.Situation, error) {
-	nodes := liveNodes{Nodes: cached.Nodes, read: map[string]*inventory.Node{}}
+	nodes := liveNodes{Nodes: cached.Nodes, read: map[string]*metav1.PartialObjectMetadata{}}
 	s, err := r.readJob(ctx, cached, nodes, decision.Repair.Pods())
 	if err != nil {
 		return s, err
@@ -67,7 +66,7 @@ func (r *reconciler) readJob(ctx context.Context, s placement.Situation, nodes l
 		if _, done := nodes.read[pod.Node]; done || !pod.Bound() || !pod.Live() || hasLeader && !pod.Leader && !suspect {
 			continue
 		}
-		node := inventory.NewNode()
+		node := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}}
 		if err := r.live.Get(ctx, client.ObjectKey{Name: pod.Node}, node); apierrors.IsNotFound(err) {
 			node = nil
 		} else if err != nil {
@@ -93,7 +92,7 @@ func (r *reconciler) readRepairPolicy(ctx context.Context, job *placement.Job) (
 // liveNodes knows only the nodes that were read, so a pod on any other is not judged.
 type liveNodes struct {
 	placement.Nodes
-	read map[string]*inventory.Node // Nil for one that is gone.
+	read map[string]*metav1.PartialObjectMetadata // Nil for one that is gone.
 }
 
 func (n liveNodes) Label(node, key string) (value string, known bool) {

@@ -17,6 +17,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
@@ -29,9 +30,11 @@ import (
 
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/throttle"
 	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 	"runhub.dev/runhub/spoke/internal/inventory"
+	"runhub.dev/runhub/spoke/internal/placement"
 )
 
 const (
@@ -41,6 +44,12 @@ const (
 	readAgain = 30 * time.Second
 	// cacheLag is the pause after a write that was based on an old report.
 	cacheLag = 100 * time.Millisecond
+	// After writeBurst, which an ordinary job never reaches, a report is written once in each writeInterval.
+	// So a pod that crashes every second costs two writes a minute.
+	writeBurst    = 20
+	writeInterval = 30 * time.Second
+	// maxRefusals is how many stuck jobs have their Events remembered.
+	maxRefusals = 1024
 )
 
 // Options configure the controller.
@@ -56,16 +65,19 @@ type Options struct {
 
 type reconciler struct {
 	Options
-	client client.Client
-	live   client.Reader
-	events events.EventRecorder
-	writes prometheus.Counter
+	client   client.Client
+	live     client.Reader
+	events   events.EventRecorder
+	writes   prometheus.Counter
+	pace     *throttle.Throttle[types.UID]
+	refusals *cache.LRUExpireCache
 }
 
 // Add registers the controller with a manager.
 func Add(mgr manager.Manager, options Options) error {
 	r := &reconciler{
 		Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("runhub-spoke"),
+		pace: throttle.New[types.UID](writeBurst, writeInterval), refusals: cache.NewLRUExpireCacheWithClock(maxRefusals, options.Clock),
 		writes: prometheus.NewCounter(prometheus.CounterOpts{Name: "runhub_spoke_report_writes_total", Help: "Requests that change a JobSetReport."}),
 	}
 	c, err := controller.NewTyped("report", mgr, controller.TypedOptions[inventory.ReportKey]{
@@ -101,7 +113,7 @@ func Add(mgr manager.Manager, options Options) error {
 func (r *reconciler) Reconcile(ctx context.Context, key inventory.ReportKey) (reconcile.Result, error) {
 	account, stored := r.Inventory.Account(key), &v1alpha1.JobSetReport{}
 	err := r.client.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: string(key.UID)}, stored)
-	var next time.Duration
+	next := r.addStall(ctx, &account)
 	switch {
 	case apierrors.IsNotFound(err) && account.Job != nil:
 		err = r.create(ctx, account)
@@ -109,7 +121,11 @@ func (r *reconciler) Reconcile(ctx context.Context, key inventory.ReportKey) (re
 		err = nil
 	case err != nil:
 	case account.Job != nil:
-		err = r.update(ctx, stored, merged(&stored.Status, account))
+		status := merged(&stored.Status, account, r.Clock.Now())
+		if wait := r.turnFor(stored, &status); wait > 0 {
+			return reconcile.Result{RequeueAfter: wait}, nil
+		}
+		err = r.update(ctx, stored, status)
 	default:
 		next, err = r.outlive(ctx, stored)
 	}
@@ -125,9 +141,18 @@ func (r *reconciler) Reconcile(ctx context.Context, key inventory.ReportKey) (re
 	return reconcile.Result{RequeueAfter: next}, nil
 }
 
+// turnFor returns how long a write has to wait. One about a job that has ended never does.
+func (r *reconciler) turnFor(stored *v1alpha1.JobSetReport, status *v1alpha1.JobSetReportStatus) time.Duration {
+	if status.Result.Phase != "" || status.DeletedAt != nil || equality.Semantic.DeepEqual(&stored.Status, status) {
+		return 0
+	}
+	return r.pace.Take(stored.UID, r.Clock.Now())
+}
+
 func (r *reconciler) create(ctx context.Context, account inventory.Account) error {
-	// Only a JobSet can have a problem before it starts. Kueue makes copies that never do while it evicts.
-	if !account.Started() && (!account.DeletedAt.IsZero() || account.Kind != kinds.JobSet().GroupKind()) {
+	// Kueue makes copies that never start while it evicts.
+	stuck := slices.ContainsFunc(account.Findings, func(f placement.Finding) bool { return !f.Tentative })
+	if !account.Started() && (!account.DeletedAt.IsZero() || account.Kind != kinds.JobSet().GroupKind() && !stuck) {
 		return nil
 	}
 	job, err := r.withParentsOrigin(ctx, account.Job)
@@ -135,7 +160,7 @@ func (r *reconciler) create(ctx context.Context, account inventory.Account) erro
 		return err
 	}
 	report := newReport(job)
-	report.Status = merged(&v1alpha1.JobSetReportStatus{}, account)
+	report.Status = merged(&v1alpha1.JobSetReportStatus{}, account, r.Clock.Now())
 	r.writes.Inc()
 	err = r.client.Create(ctx, report)
 	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || apierrors.IsNotFound(err) && !account.DeletedAt.IsZero() {
@@ -195,8 +220,11 @@ func (r *reconciler) announce(before *v1alpha1.JobSetReportStatus, report *v1alp
 	for _, problem := range report.Status.Problems {
 		if !slices.ContainsFunc(before.Problems, func(p v1alpha1.Problem) bool { return sameProblem(p, problem) }) {
 			// The recorder merges Events that differ only in their text, so the Job sets them apart.
-			job := &corev1.ObjectReference{APIVersion: "batch/v1", Kind: "Job", Namespace: report.Namespace, Name: problem.Job}
-			r.events.Eventf(regarding, job, corev1.EventTypeWarning, string(problem.Reason), "Report", "Job %s: %s", problem.Job, problem.Message)
+			job := regarding
+			if problem.Job != "" {
+				job = &corev1.ObjectReference{APIVersion: "batch/v1", Kind: "Job", Namespace: report.Namespace, Name: problem.Job}
+			}
+			r.events.Eventf(regarding, job, corev1.EventTypeWarning, string(problem.Reason), "Report", "%s", problem)
 		}
 	}
 	if failure := report.Status.FirstFailure; failure.Pod != "" && before.FirstFailure.Pod == "" {

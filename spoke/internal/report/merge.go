@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
@@ -14,7 +15,7 @@ import (
 	"runhub.dev/runhub/spoke/internal/inventory"
 )
 
-// The limits of the schema, which keep the report of the largest JobSet to some 30 KB.
+// The limits of the schema.
 const (
 	maxDomains  = 100
 	maxProblems = 10
@@ -38,6 +39,7 @@ func newReport(job *model.Job) *v1alpha1.JobSetReport {
 		delete(submitted, kueue.MultiKueueOriginLabel)
 		delete(submitted, constants.PrebuiltWorkloadLabel)
 		spec.Controlled, spec.Queue, spec.Diagnostics = job.Controller.UID != "", job.Queue, job.Diagnostics
+		spec.CheckpointInterval = job.CheckpointInterval
 		spec.Labels = model.FirstEntries(submitted, model.MaxLabels)
 	}
 	return report
@@ -45,7 +47,7 @@ func newReport(job *model.Job) *v1alpha1.JobSetReport {
 
 // merged returns a stored status with what the account adds to it. Stored facts stand, so a spoke that
 // restarts writes nothing.
-func merged(stored *v1alpha1.JobSetReportStatus, account inventory.Account) v1alpha1.JobSetReportStatus {
+func merged(stored *v1alpha1.JobSetReportStatus, account inventory.Account, now time.Time) v1alpha1.JobSetReportStatus {
 	status := *stored.DeepCopy()
 	status.StartedAt = cmp.Or(status.StartedAt, model.Stamp(account.StartedAt))
 	status.ReadyAt = cmp.Or(status.ReadyAt, model.Stamp(account.ReadyAt))
@@ -58,13 +60,13 @@ func merged(stored *v1alpha1.JobSetReportStatus, account inventory.Account) v1al
 	if (account.Origin != "" || account.ParentUID != "") && status.Result.Phase == "" && status.DeletedAt == nil {
 		status.Intervals = model.MergeIntervals(status.Intervals, account.Intervals)
 		status.ReadinessUnknown = account.ReadinessUnknown
+		mergeNodes(&status, account, now)
 	}
 	if result := account.Result; status.Result.Phase == "" && account.Finished() {
 		status.Result = v1alpha1.Result{Phase: v1alpha1.ResultPhase(result.Phase), Reason: string(result.Reason), Message: result.Message, At: *model.Stamp(account.FinishedAt)}
 	}
-	if failure := account.FirstFailure; status.FirstFailure.Pod == "" && failure.Pod != "" {
-		status.FirstFailure, status.FirstFailure.At = failure, *model.Stamp(failure.At.Time)
-	}
+	mergeInterruptions(&status, account)
+	mergeEvictions(&status, account.Evictions)
 	if !account.DeletedAt.IsZero() && (status.DeletedAt == nil || status.DeletionUnseen && !account.DeletionUnseen) {
 		status.DeletedAt, status.LastSeenAt, status.DeletionUnseen = model.Stamp(account.DeletedAt), model.Stamp(account.LastSeenAt), account.DeletionUnseen
 	}

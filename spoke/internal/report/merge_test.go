@@ -13,6 +13,7 @@ import (
 
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
+	"runhub.dev/runhub/spoke/internal/cause"
 	"runhub.dev/runhub/spoke/internal/inventory"
 	"runhub.dev/runhub/spoke/internal/placement"
 )
@@ -25,8 +26,9 @@ func troubled(jobs int) inventory.Account {
 	long := func(n int) string { return strings.Repeat("x", n) }
 	account := inventory.Account{Assessed: true, Sighting: inventory.Sighting{
 		Job:  &model.Job{ObjectMeta: metav1.ObjectMeta{Name: long(63), UID: "uid"}, PrebuiltWorkload: long(253)},
-		Life: model.Life{StartedAt: at(1), ReadyAt: at(2)}, FirstFailure: v1alpha1.PodFailure{Pod: long(63), Reason: long(128), At: metav1.NewTime(at(3))},
+		Life: model.Life{StartedAt: at(1), ReadyAt: at(2)},
 	}}
+	account.Interruptions.Note(cause.Stop{ID: "first", Pod: long(63), Reason: long(128), At: at(3)}, cause.Circumstances{})
 	for i := range jobs {
 		job := fmt.Sprintf("%s%04d", long(59), i)
 		account.Domains = append(account.Domains, v1alpha1.JobDomain{Job: job, Domain: long(63)})
@@ -39,7 +41,7 @@ func troubled(jobs int) inventory.Account {
 // stored returns an account's first status, as it comes back from the API server.
 func stored(t *testing.T, account inventory.Account) *v1alpha1.JobSetReportStatus {
 	t.Helper()
-	content, err := json.Marshal(merged(&v1alpha1.JobSetReportStatus{}, account))
+	content, err := json.Marshal(merged(&v1alpha1.JobSetReportStatus{}, account, at(60)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,12 +57,13 @@ func TestRestartChangesNothing(t *testing.T) {
 		before := stored(t, troubled(jobs))
 		// A new spoke sees everything later, and no problem has lasted yet.
 		fresh := troubled(jobs)
-		fresh.StartedAt, fresh.ReadyAt, fresh.FirstFailure.Pod, fresh.Repairs = at(50), at(50), "another", nil
+		fresh.StartedAt, fresh.ReadyAt, fresh.Interruptions, fresh.Repairs = at(50), at(50), nil, nil
+		fresh.Interruptions.Note(cause.Stop{ID: "second", Pod: "another", At: at(4)}, cause.Circumstances{Listed: true})
 		for i := range fresh.Findings {
 			fresh.Findings[i].Tentative, fresh.Findings[i].Message = true, "the scheduler's next account"
 		}
 		for _, account := range []inventory.Account{{Sighting: fresh.Sighting}, fresh} {
-			if diff := cmp.Diff(*before, merged(before, account)); diff != "" {
+			if diff := cmp.Diff(*before, merged(before, account, at(60))); diff != "" {
 				t.Errorf("%d Jobs, assessed = %v:\n%s", jobs, account.Assessed, diff)
 			}
 		}
@@ -87,7 +90,7 @@ func TestRepairsAreCountedOnceWhenAnAnswerIsLost(t *testing.T) {
 	for _, written := range []int{1, maxRepairs + 5} {
 		for _, more := range []int{0, 2} {
 			account := troubled(written + more)
-			status := merged(stored(t, troubled(written)), account)
+			status := merged(stored(t, troubled(written)), account, at(60))
 			if int(status.Totals.Repairs) != written+more || status.Repairs[len(status.Repairs)-1].Job != account.Repairs[written+more-1].Job {
 				t.Errorf("%d written and %d more make %d", written, more, status.Totals.Repairs)
 			}
@@ -103,11 +106,11 @@ func TestProblemsComeAndGo(t *testing.T) {
 		t.Fatalf("%d problems, want only the lasting one", len(before.Problems))
 	}
 	account.Findings, account.Domains = nil, nil
-	if status := merged(before, account); len(status.Problems) != 0 || status.Totals.Problems != 0 || len(status.Domains) != 2 {
+	if status := merged(before, account, at(60)); len(status.Problems) != 0 || status.Totals.Problems != 0 || len(status.Domains) != 2 {
 		t.Errorf("want no problems and the last domains, got %+v", status)
 	}
 	account.Result.Phase, account.FinishedAt = "Failed", at(9)
-	if status := merged(before, account); !slices.Equal(status.Problems, before.Problems) {
+	if status := merged(before, account, at(60)); !slices.Equal(status.Problems, before.Problems) {
 		t.Error("the JobSet's end erased its problems")
 	}
 }
@@ -116,7 +119,7 @@ func TestSeenDeletionReplacesOnlyAnUnseenOne(t *testing.T) {
 	for unseen, want := range map[bool]time.Time{true: at(5), false: at(9)} {
 		account := troubled(0)
 		account.DeletedAt = at(5)
-		status := merged(&v1alpha1.JobSetReportStatus{DeletedAt: model.Stamp(at(9)), DeletionUnseen: unseen}, account)
+		status := merged(&v1alpha1.JobSetReportStatus{DeletedAt: model.Stamp(at(9)), DeletionUnseen: unseen}, account, at(60))
 		if !status.DeletedAt.Equal(model.Stamp(want)) || status.DeletionUnseen {
 			t.Errorf("after unseen = %v: deleted at %v, unseen = %v", unseen, status.DeletedAt, status.DeletionUnseen)
 		}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/kueue/pkg/controller/constants"
 
+	hub "runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
 )
@@ -32,6 +33,7 @@ func (r *reconciler) withParentsOrigin(ctx context.Context, job *model.Job) (*mo
 	}
 	completed := *job
 	completed.Origin, completed.PrebuiltWorkload = kinds.OriginOf(&parent.ObjectMeta)
+	completed.CheckpointInterval = model.Clip(parent.Annotations[hub.CheckpointIntervalAnnotation], model.MaxLabelValue)
 	completed.Labels, completed.Queue = parent.Labels, parent.Labels[constants.QueueLabel]
 	return &completed, nil
 }

@@ -109,7 +109,14 @@ func (d *demo) play(ctx context.Context) error {
 	if err := errors.Join(d.showCloud(ctx, runs), d.showRepair(ctx, "slices"+suffix)); err != nil {
 		return err
 	}
-	if err := errors.Join(d.showRunhub(ctx, "clusters"), d.showRunhub(ctx, "runs"), d.showRunhub(ctx, "describe", long)); err != nil {
+	unlucky := "distill" + suffix
+	if err := d.stageCauses(ctx, unlucky); err != nil {
+		return err
+	}
+	if err := errors.Join(
+		d.showRunhub(ctx, "clusters"), d.showRunhub(ctx, "runs"), d.showRunhub(ctx, "describe", long),
+		d.showRunhub(ctx, "describe", unlucky), d.showRunhub(ctx, "logs", unlucky, "--tail", "4"),
+	); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(d.out, "\nThe fleet and the hub are still running. Open the page with:\n  %s ui --kubeconfig %s\nStop them with: make sandbox-down\n",

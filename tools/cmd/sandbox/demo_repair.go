@@ -19,8 +19,6 @@ import (
 const (
 	repairWorker = "worker-a"
 	poolLabel    = "cloud.google.com/gke-nodepool"
-	// sceneKey is the label and the taint that keep a scene's nodes for its own pods.
-	sceneKey = "sandbox.runhub.dev/scene"
 )
 
 // showRepair strands a Job's followers, by moving its leader's node to another pool while they wait.
@@ -40,7 +38,7 @@ func (d *demo) showRepair(ctx context.Context, name string) (err error) {
 	fmt.Fprintf(d.out, "\nOn %s, %s asks for a node pool of its own, with backoffLimit 0. Only its leader finds a node:\n", repairWorker, name)
 	defer func() {
 		ctx := context.WithoutCancel(ctx)
-		err = errors.Join(err, do(ctx, "delete", "jobset", name, "--ignore-not-found", "--cascade=foreground"), do(ctx, "delete", "nodes", "--selector="+sceneKey+"="+name))
+		err = errors.Join(err, do(ctx, "delete", "jobset", name, "--ignore-not-found", "--cascade=foreground"), do(ctx, "delete", "nodes", "--selector="+sandbox.NodesOf(name)))
 	}()
 	if err := errors.Join(d.addNodes(ctx, name, small, 1), d.create(ctx, repairWorker, exclusiveJobSet(name))); err != nil {
 		return err
@@ -67,16 +65,13 @@ func exclusiveJobSet(scene string) *jobset.JobSet {
 	job.Parallelism, job.Completions = new(int32(3)), new(int32(3))
 	pod := &job.Template.Spec
 	pod.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse("5")
-	pod.NodeSelector, pod.Tolerations = map[string]string{sceneKey: scene}, []corev1.Toleration{{Key: sceneKey, Value: scene}}
+	sandbox.KeepTo(scene, pod)
 	return js
 }
 
 func (d *demo) addNodes(ctx context.Context, scene, pool string, count int) error {
 	for i := range count {
-		node := sandbox.NewNode(fmt.Sprint(pool, "-", i), pool)
-		node.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Node"))
-		node.Labels[sceneKey], node.Spec.Taints = scene, []corev1.Taint{{Key: sceneKey, Value: scene, Effect: corev1.TaintEffectNoSchedule}}
-		if err := d.create(ctx, repairWorker, node); err != nil {
+		if err := d.create(ctx, repairWorker, sandbox.NewPrivateNode(fmt.Sprint(pool, "-", i), pool, scene)); err != nil {
 			return err
 		}
 	}

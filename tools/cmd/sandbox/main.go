@@ -2,10 +2,12 @@
 package main
 
 import (
+	"fmt"
 	"net/url"
 
 	"github.com/spf13/cobra"
 
+	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/tools/internal/program"
 	"runhub.dev/runhub/tools/sandbox"
 )
@@ -43,6 +45,12 @@ func newCommand() *cobra.Command {
 		Use: "link cut|hang|restore hub|kueue CLUSTER", Short: "Break or mend one client's link to one cluster", Args: cobra.ExactArgs(3),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return s.call(cmd.Context(), "link", url.Values{"action": args[:1], "client": args[1:2], "cluster": args[2:]})
+		},
+	}, &cobra.Command{
+		Use: "stage CAUSE [NAMESPACE/]JOB", Short: "Interrupt a job that runs on a worker, for that cause", Args: cobra.ExactArgs(2),
+		Long: fmt.Sprintf("Interrupt a job that runs on a worker, and undo the harm once it has struck. The causes are %v.", v1alpha1.Causes()),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return s.stage(cmd.Context(), v1alpha1.Cause(args[0]), args[1])
 		},
 	}, &cobra.Command{
 		Use: "demo RUNHUB", Short: "Start the fleet and that runhub binary's hub, and run some jobs", Args: cobra.ExactArgs(1),

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -17,6 +18,11 @@ import (
 	"syscall"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/tools/emulator"
 	"runhub.dev/runhub/tools/sandbox"
 )
@@ -117,6 +123,8 @@ func (c *controller) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		c.stop()
 	case "/link":
 		err = c.setLink(r.FormValue("action"), r.FormValue("client"), r.FormValue("cluster"))
+	case "/stage":
+		err = c.stage(r.Context(), v1alpha1.Cause(r.FormValue("cause")), r.FormValue("job"))
 	case "/cloud":
 		err = json.NewEncoder(w).Encode(c.cloud.Runs())
 	case "/hub":
@@ -150,6 +158,16 @@ func (c *controller) setLink(action, client, cluster string) error {
 	}
 	act()
 	return nil
+}
+
+func (c *controller) stage(ctx context.Context, cause v1alpha1.Cause, job string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	namespace, name, err := cache.SplitMetaNamespaceKey(job)
+	if err != nil {
+		return err
+	}
+	return c.fleet.Stage(ctx, cause, types.NamespacedName{Namespace: cmp.Or(namespace, metav1.NamespaceDefault), Name: name})
 }
 
 // restartDaemons runs the hub, and on each worker the spoke that lies beside its binary.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/kubectl"
 )
 
@@ -93,6 +94,10 @@ func (s session) down(ctx context.Context, out io.Writer) error {
 	}
 	fmt.Fprintf(out, "The sandbox has stopped. Its logs are in %s.\n", filepath.Join(s.dir, "logs"))
 	return lock.Close()
+}
+
+func (s session) stage(ctx context.Context, cause v1alpha1.Cause, job string) error {
+	return s.call(ctx, "stage", url.Values{"cause": {string(cause)}, "job": {job}})
 }
 
 func (s session) control() (c control, err error) {

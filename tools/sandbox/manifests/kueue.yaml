@@ -30,6 +30,9 @@ resources:
   deviceClassMappings:
   - {name: example.com/gpu, deviceClassNames: [gpu.example.com]}
 {{- end}}
+{{- if .Impatient}}
+waitForPodsReady: {timeout: 30m, recoveryTimeout: 5s, requeuingStrategy: {backoffBaseSeconds: 1}}
+{{- end}}
 controller:
   groupKindConcurrency:
     JobSet.jobset.x-k8s.io: 5

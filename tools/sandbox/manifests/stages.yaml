@@ -2,7 +2,7 @@
 {{- define "exit" }}
   next:
     statusTemplate: |
-      {{ printf "{{ $code := %s }}" . }}
+      {{ . }}
       {{`phase: {{ if eq $code "0" }}Succeeded{{ else }}Failed{{ end }}
       conditions:
       - {type: Ready, status: "False", reason: PodCompleted}
@@ -16,7 +16,8 @@
           running: null
           terminated:
             exitCode: {{ $code }}
-            reason: {{ if eq $code "0" }}Completed{{ else }}Error{{ end }}
+            reason: {{ if $reason }}{{ $reason | Quote }}{{ else if eq $code "0" }}Completed{{ else }}Error{{ end }}
+            message: {{ $message | Quote }}
             finishedAt: {{ Now | Quote }}
       {{ end }}`}}
 {{- end -}}
@@ -34,7 +35,7 @@ spec:
   delay:
     durationMilliseconds: 0
     durationFrom: {expressionFrom: '.metadata.annotations["{{.Duration}}"]'}
-  {{- template "exit" (printf "or (index .metadata.annotations %q) \"0\"" .ExitCode) }}
+  {{- template "exit" (printf `{{ $said := .metadata.annotations }}{{ $code := or (index $said %q) "0" }}{{ $reason := or (index $said %q) "" }}{{ $message := or (index $said %q) "" }}` .ExitCode .Reason .Message) }}
 ---
 # A deleted pod first fails as if by SIGTERM. kwok's own stage skips that, and a Job with a
 # podFailurePolicy would then never replace the pod.
@@ -47,7 +48,7 @@ spec:
     matchExpressions:
     - {key: .metadata.deletionTimestamp, operator: Exists}
     - {key: .status.phase, operator: In, values: [Pending, Running]}
-  {{- template "exit" "\"143\"" }}
+  {{- template "exit" `{{ $code := "143" }}{{ $reason := "" }}{{ $message := "" }}` }}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage

@@ -21,9 +21,9 @@ func TestUserFlagsReachOnlyTheManager(t *testing.T) {
 		worker := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 			t.Errorf("%s: the worker was asked for %s", flags, r.URL.Path)
 		})
-		_, stderr, _ := execute(t, map[string]http.Handler{"manager": manager, "worker-a": worker}, "logs train-1 "+flags)
-		if !strings.Contains(stderr, "--token and --as are for the manager only") {
-			t.Errorf("%s: it said %q", flags, stderr)
+		_, _, err := execute(t, map[string]http.Handler{"manager": manager, "worker-a": worker}, "logs train-1 "+flags)
+		if !strings.Contains(fmt.Sprint(err), "--token and --as are for the manager only") {
+			t.Errorf("%s: it said %q", flags, err)
 		}
 	}
 }

@@ -36,6 +36,7 @@ func newDescribeCommand(cluster *clusterFlags) *cobra.Command {
 			health := warner.currentHealth()
 			return (&present.Description{
 				Run: run, Warnings: health.Warnings(query.OpenOn(run)), Contexts: r.strayContexts(cmd.Context(), run), Now: client.Clock.Now(),
+				SeenUntil: health.RunSeenUntil(run),
 			}).Print(cmd.OutOrStdout())
 		}
 	}

@@ -12,10 +12,11 @@ import (
 
 // installer holds the flags that both of install's commands share.
 type installer struct {
-	cluster         *clusterFlags
-	request         install.Request
-	dryRun          bool
-	recordSubmitter bool
+	cluster            *clusterFlags
+	request            install.Request
+	dryRun             bool
+	recordSubmitter    bool
+	logRelay, logTails bool
 }
 
 // clusterKind is what differs between installing on a manager and on a worker.
@@ -43,6 +44,9 @@ func newInstallCommand(cluster *clusterFlags) *cobra.Command {
 	flags.Var(&i.request.Repair, "repair", "safe lets the spoke patch and delete pods, and report does not (default as before, or safe on a fresh cluster)")
 	flags.BoolVar(&i.request.WithoutSpoke, "without-spoke", false, "leave out the spoke's CRDs and its role, until --repair adds them")
 
+	flags.BoolVar(&i.logRelay, "log-relay", true, "let the hub read pods and their logs, for runhub logs; =false takes that right, and then stays so")
+	flags.BoolVar(&i.logTails, "log-tails", true, "let the spoke keep the last lines of failed containers; =false takes that right, and then stays so")
+
 	cmd := newGroup("install", "Install or upgrade runhub's CRDs and RBAC on a cluster", manager, worker)
 	flags = cmd.PersistentFlags()
 	flags.BoolVar(&i.dryRun, "dry-run", false, "print the manifests, and contact no cluster; with a flag that adds to a list, or --record-submitter, the cluster is read")
@@ -58,6 +62,8 @@ func newInstallCommand(cluster *clusterFlags) *cobra.Command {
 func (i *installer) run(cmd *cobra.Command, kind clusterKind) (err error) {
 	ctx, out, request := cmd.Context(), cmd.OutOrStdout(), i.request
 	request.NamespaceGiven, request.WithoutSpokeGiven = cmd.Flags().Changed("namespace"), cmd.Flags().Changed("without-spoke")
+	request.RelayGiven, request.TailsGiven = cmd.Flags().Changed("log-relay"), cmd.Flags().Changed("log-tails")
+	request.Logs = install.LogAccess{NoRelay: !i.logRelay, NoTails: !i.logTails}
 	if err := request.Check(); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,12 +17,13 @@ import (
 func newLogsCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs [KIND/]NAME",
-		Short: "Print a run's logs from its worker, or a link to them in Cloud Logging",
-		Long: "Print a run's logs from its worker, if one of your kubeconfig's contexts reaches it. Otherwise, and once\n" +
-			"the copy is gone, print a link to them in Cloud Logging.\n\n" + nameHelp,
+		Short: "Print a run's logs, or the last lines that were kept of it",
+		Long: "Print a live run's logs from its worker: through one of your contexts if that reaches it, or else through\n" +
+			"the hub. For an attempt that has ended, print the last lines that were kept. Through the hub, both need\n" +
+			"the right to get pods/log in the namespace on the manager. With nothing to print, the exit code is 1.\n\n" + nameHelp,
 		Args: oneName,
 	}
-	r := newReader(cmd, cluster)
+	r := newReader(cmd, cluster).withHistory(cmd)
 	cmd.ValidArgsFunction = r.completeRuns
 	var options logs.Options
 	flags := cmd.Flags()
@@ -30,6 +32,7 @@ func newLogsCommand(cluster *clusterFlags) *cobra.Command {
 	flags.StringVarP(&options.Container, "container", "c", "", "show only this container")
 	flags.Int64Var(&options.Tail, "tail", -1, "how many earlier lines of each container to show, or -1 for all")
 	flags.IntVar(&options.MaxStreams, "max-log-requests", 16, "the most containers to read")
+	kept := flags.Bool("kept", false, "print every tail that was kept of the attempt, such as those of its restarts, also while it runs")
 	number := flags.Int32("attempt", 0, "the attempt's number (default the one that stands for the run)")
 	workerContext := flags.String("worker-context", "", "the context that reaches the worker (default one that is named after it)")
 	_ = cmd.RegisterFlagCompletionFunc("worker-context", cluster.completeContexts)
@@ -37,6 +40,9 @@ func newLogsCommand(cluster *clusterFlags) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if options.MaxStreams < 1 {
 			return errors.New("--max-log-requests must be at least 1")
+		}
+		if *kept && options.Follow {
+			return errors.New("--kept prints lines that no longer grow; leave out -f")
 		}
 		client, run, err := r.find(cmd, args[0])
 		if err != nil {
@@ -68,27 +74,10 @@ func newLogsCommand(cluster *clusterFlags) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		contexts := r.contextsFor(attempt)
-		if *workerContext != "" {
-			contexts = []string{*workerContext}
-		}
-		if attempt.UID == "" {
-			return printLogsLink(cmd, run, attempt, fmt.Sprintf("The hub did not see the copy of attempt %d.", attempt.Number))
-		}
-		// A copy that Kueue dispatched is deleted when it ends. A local one stays.
-		if !attempt.Open() && !attempt.Local {
-			return printLogsLink(cmd, run, attempt, fmt.Sprintf("Attempt %d has ended.", attempt.Number))
-		}
-		found, err := logs.Locate(cmd.Context(), run, attempt, contexts, r.configOf)
-		if err != nil {
-			return printLogsLink(cmd, run, attempt, fmt.Sprintf("Cannot stream from %s: %v. Name a context that reaches it with --worker-context.", attempt.Place(), err))
-		}
 		options.Out, options.Clock, options.Note = cmd.OutOrStdout(), client.Clock, func(text string) { say(cmd, text) }
-		if err := unlessInterrupted(found.Stream(cmd.Context(), options)); err != nil {
-			if link := present.LogsLink(run, attempt); link != "" {
-				return fmt.Errorf("%w\nCloud Logging may have them: %s", err, link)
-			}
-			return err
+		request := logsRequest{reader: r, client: client, run: run, attempt: attempt, options: options, workerContext: *workerContext, kept: *kept}
+		if err := unlessInterrupted(request.show(cmd.Context())); err != nil {
+			return withLogsLink(cmd, run, attempt, err)
 		}
 		return nil
 	}
@@ -113,13 +102,77 @@ func chooseAttempt(run *v1alpha1.MLRun, number int32, chosen bool) (*v1alpha1.At
 	return nil, fmt.Errorf("there is no attempt %d; choose one from 1 to %d", number, status.Totals.Attempts)
 }
 
-func printLogsLink(cmd *cobra.Command, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, why string) error {
+// withLogsLink follows a failure to print anything. The link is on standard output, so that it can be piped.
+func withLogsLink(cmd *cobra.Command, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, failure error) error {
 	link := present.LogsLink(run, attempt)
 	if link == "" {
-		say(cmd, why)
-		return fmt.Errorf("there is no link to Cloud Logging either, since the hub does not know %s's name in Google Cloud; its operator can mend that with `runhub doctor`", attempt.Place())
+		return failure
 	}
-	say(cmd, why+" Its logs in Cloud Logging:")
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), link)
+	say(cmd, "Cloud Logging may have its logs:")
+	fmt.Fprintln(cmd.OutOrStdout(), link)
+	return failure
+}
+
+// logsRequest is one call of the command, once it has its attempt.
+type logsRequest struct {
+	*reader
+	client        *query.Client
+	run           *v1alpha1.MLRun
+	attempt       *v1alpha1.Attempt
+	options       logs.Options
+	workerContext string
+	kept          bool
+}
+
+func (l *logsRequest) show(ctx context.Context) error {
+	switch a := l.attempt; {
+	case a.UID == "":
+		return fmt.Errorf("neither the hub nor a spoke saw the copy of attempt %d, so its pods are unknown", a.Number)
+	case a.Local && l.kept:
+		return errors.New("no tails are kept of a run on the manager, whose pods stay there; leave out --kept")
+	// A copy that Kueue dispatched is deleted when it ends. A local one stays.
+	case l.kept, !a.Open() && !a.Local:
+		return l.showKept(ctx)
+	}
+	found, err := l.locate(ctx)
+	if err == nil {
+		err = found.Stream(ctx, l.options)
+	}
+	if !l.attempt.Local && l.attempt.Interruptions != nil && !l.options.Follow {
+		l.options.Note("This attempt has been interrupted. To see what failed containers printed last, add --kept.")
+	}
+	return err
+}
+
+// locate prefers the user's own route, which costs the hub nothing.
+func (l *logsRequest) locate(ctx context.Context) (*logs.Copy, error) {
+	contexts := l.contextsFor(l.attempt)
+	if l.workerContext != "" {
+		contexts = []string{l.workerContext}
+	}
+	found, directly := logs.Locate(ctx, l.run, l.attempt, contexts, l.configOf)
+	if directly == nil {
+		return found, nil
+	} else if l.workerContext != "" || l.attempt.Local {
+		return nil, fmt.Errorf("cannot stream from %s: %w", l.attempt.Place(), directly)
+	}
+	hub, err := l.client.History(ctx, l.server)
+	if err == nil {
+		found, err = logs.Relayed(ctx, hub, l.run, l.attempt)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot stream from %s. Through the hub: %w. Directly: %w; name a context that reaches it with --worker-context", l.attempt.Place(), err, directly)
+	}
+	return found, nil
+}
+
+func (l *logsRequest) showKept(ctx context.Context) error {
+	hub, err := l.client.History(ctx, l.server)
+	if err == nil {
+		err = logs.ShowKept(ctx, hub, l.run, l.attempt, l.kept, l.options)
+	}
+	if err != nil && !l.attempt.Open() {
+		return fmt.Errorf("attempt %d has ended, and %w", l.attempt.Number, err)
+	}
 	return err
 }

@@ -56,7 +56,7 @@ func TestLogsOfARequeuedRun(t *testing.T) {
 		TypeMeta: metav1.TypeMeta{APIVersion: jobset.GroupVersion.String(), Kind: "JobSet"}, ObjectMeta: metav1.ObjectMeta{UID: next.UID},
 		Status: jobset.JobSetStatus{Conditions: []metav1.Condition{{Type: string(jobset.JobSetCompleted), Status: metav1.ConditionTrue}}},
 	}))
-	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "train-0"}, Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{
+	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "train-0", Labels: map[string]string{jobset.JobSetNameKey: "train", jobset.JobSetUIDKey: "second"}}, Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{
 		{Name: "main", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}},
 	}}}
 	worker.Handle("/api/v1/namespaces/team/pods", send(corev1.PodList{Items: []corev1.Pod{pod}}))
@@ -78,7 +78,7 @@ func TestLogsOfARequeuedRun(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			clusters := map[string]http.Handler{"manager": managerOf(requeued, dispatching, tc.last), "worker-b": worker}
 			stdout, stderr, err := execute(t, clusters, "logs train-1 "+tc.flags)
-			if err != nil || !strings.Contains(stdout, tc.want) {
+			if (err != nil) != (tc.want == linkToFirst) || !strings.Contains(stdout, tc.want) {
 				t.Errorf("got %q, %v; want %q", stdout, err, tc.want)
 			}
 			if waited := strings.Contains(stderr, "Waiting for the run to start"); waited != tc.waits {

@@ -90,10 +90,10 @@ func (r *reader) find(cmd *cobra.Command, name string) (*query.Client, *v1alpha1
 	return client, run, err
 }
 
-// lookUp asks the history for a run that has no MLRun, or more attempts than fit into that.
+// lookUp asks the history for a run that has no MLRun, or of which that leaves something out.
 func (r *reader) lookUp(ctx context.Context, client *query.Client, namespace, name string) (*v1alpha1.MLRun, error) {
 	run, notFound := client.Find(ctx, namespace, name)
-	if notFound == nil && run.Status.Totals.Trimmed.Attempts == 0 || notFound != nil && !isNoRun(notFound) {
+	if notFound == nil && !isAbridged(run) || notFound != nil && !isNoRun(notFound) {
 		return run, notFound
 	}
 	history, err := client.History(ctx, r.server)
@@ -106,12 +106,19 @@ func (r *reader) lookUp(ctx context.Context, client *query.Client, namespace, na
 	switch _, unreachable := errors.AsType[*query.NoHistoryError](err); {
 	case err == nil:
 		return whole, nil
-	case run != nil || isNoRun(err): // An MLRun says itself that attempts are left out.
+	case run != nil || isNoRun(err): // An MLRun says itself what is left out.
 		return run, notFound
 	case unreachable || query.IsPassing(err):
 		return nil, fmt.Errorf("%w. It may be an older run, but %w", notFound, err)
 	}
 	return nil, err
+}
+
+func isAbridged(run *v1alpha1.MLRun) bool {
+	unnamed := func(i v1alpha1.Interruption) bool { return i.PreemptorUID != "" && i.Preemptor.Name == "" }
+	return run.Status.Totals.Trimmed.Attempts > 0 || slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool {
+		return a.TrimmedInterruptions.Count > 0 || slices.ContainsFunc(a.Interruptions, unnamed)
+	})
 }
 
 // nameHelp explains the argument of the commands that read one run.

@@ -41,7 +41,7 @@ func New(args []string) *cobra.Command {
 		}
 	}
 	section("For users:",
-		newRunsCommand(cluster), newDescribeCommand(cluster), newLogsCommand(cluster), newWaitCommand(cluster), newUsageCommand(cluster), newClustersCommand(cluster),
+		newRunsCommand(cluster), newDescribeCommand(cluster), newLogsCommand(cluster), newWaitCommand(cluster), newUsageCommand(cluster), newNodesCommand(cluster), newClustersCommand(cluster),
 		newUICommand(cluster))
 	section("For operators:",
 		newHubCommand(cluster), newInstallCommand(cluster), newUninstallCommand(cluster), newConfigCommand(), newPlanCommand(cluster), newDoctorCommand(cluster),

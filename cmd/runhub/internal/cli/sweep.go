@@ -28,7 +28,7 @@ func (w *waiter) awaitSweep(ctx context.Context, filter query.Filter, format pre
 				members[i].Run = ended[j]
 			}
 		}
-		waiting := slices.DeleteFunc(slices.Clone(members), func(m query.Member) bool { return m.Run != nil && m.Run.Status.Phase.Final() })
+		waiting := slices.DeleteFunc(slices.Clone(members), func(m query.Member) bool { return isOver(m.Run) })
 		switch {
 		case ctx.Err() != nil && awaitsHub:
 			return w.explain(ctx, ctx.Err(), "no hub is at work, so the sweep may have more runs than those that are over")
@@ -100,11 +100,17 @@ func (w *waiter) concludeSweep(members []query.Member, format present.Format) er
 	if format.Encoded() {
 		errs = append(errs, items.Close())
 	}
-	failed, cancelled := counts[v1alpha1.PhaseFailed], counts[v1alpha1.PhaseCancelled]
+	failed, cancelled, deactivated := counts[v1alpha1.PhaseFailed], counts[v1alpha1.PhaseCancelled], counts[v1alpha1.PhaseSuspended]
 	summary := fmt.Errorf("of %d runs, %d failed and %d were cancelled", len(members), failed, cancelled)
-	if failed > 0 {
+	if deactivated > 0 {
+		summary = fmt.Errorf("%w, and Kueue has deactivated %d", summary, deactivated)
+	}
+	switch {
+	case failed > 0:
 		errs = append(errs, &ExitError{exitFailed, summary})
-	} else if cancelled > 0 {
+	case deactivated > 0:
+		errs = append(errs, &ExitError{exitDeactivated, summary})
+	case cancelled > 0:
 		errs = append(errs, &ExitError{exitCancelled, summary})
 	}
 	return errors.Join(errs...)

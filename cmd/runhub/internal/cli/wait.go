@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
@@ -18,9 +19,10 @@ import (
 
 // The exit codes of wait. Any error of its own gives 1, as in every command.
 const (
-	exitFailed    = 2
-	exitCancelled = 3
-	exitTimedOut  = 4
+	exitFailed      = 2
+	exitCancelled   = 3
+	exitTimedOut    = 4
+	exitDeactivated = 5
 )
 
 // ExitError ends the program with a code other than 1.
@@ -35,7 +37,8 @@ func newWaitCommand(cluster *clusterFlags) *cobra.Command {
 		Short: "Wait until a run or a sweep ends, and exit with its result",
 		Long: "Wait until a run ends. " + nameHelp + "\nIt need not exist yet. With -l, wait for every job that has those labels.\n\n" +
 			"The exit code is 0 if it succeeded, 2 if it failed, 3 if it was cancelled or its outcome is unknown,\n" +
-			"4 after the time-out, and 1 for any other error. In a sweep, a failure counts before a cancellation.",
+			"4 after the time-out, 5 if Kueue has deactivated it, and 1 for any other error. In a sweep, a failure\n" +
+			"counts first, then a deactivation, then a cancellation.",
 	}
 	r, format := newReader(cmd, cluster).withHistory(cmd), newFormatFlag(cmd, present.JSON, present.YAML, present.Name)
 	cmd.Flags().StringVarP(&r.selector, "selector", "l", "", "wait for all the jobs with these labels, in place of one")
@@ -96,12 +99,19 @@ func outcome(run *v1alpha1.MLRun) error {
 	switch phase := run.Status.Phase; {
 	case phase == v1alpha1.PhaseSucceeded:
 		return nil
+	case !phase.Final():
+		return &ExitError{exitDeactivated, fmt.Errorf("%s will not resume unaided %s", run.Name, why)}
 	case !run.Status.OutcomeKnown():
 		return &ExitError{exitCancelled, fmt.Errorf("%s is over, and counts as cancelled unless later evidence shows how it ended %s", run.Name, why)}
 	case phase == v1alpha1.PhaseCancelled:
 		return &ExitError{exitCancelled, fmt.Errorf("%s was cancelled %s", run.Name, why)}
 	}
 	return &ExitError{exitFailed, fmt.Errorf("%s failed %s", run.Name, why)}
+}
+
+// isOver reports whether there is nothing left to wait for. The run may be nil.
+func isOver(run *v1alpha1.MLRun) bool {
+	return run != nil && (run.Status.Phase.Final() || meta.IsStatusConditionTrue(run.Status.Conditions, v1alpha1.ConditionDeactivatedByKueue))
 }
 
 func isNoRun(err error) bool { return errors.Is(err, query.ErrNoRun) }
@@ -144,14 +154,14 @@ func (w *waiter) awaitEnd(ctx context.Context, name string) (query.Awaited, erro
 			say(cmd, fmt.Sprintf("Warning: %s means the %s. For the later job of that name, write %s.", name, run.Spec.Source.Kind, strings.Join(later, " or ")))
 		}
 	}
-	if run != nil && !run.Status.Phase.Final() {
+	if run != nil && !isOver(run) {
 		say(cmd, "Waiting for "+run.Name+" to end.")
 	}
 	awaited, err := client.Await(ctx, query.Wait{
 		Namespace: namespace, Name: name, Run: run, Note: func(text string) { say(cmd, text) },
 		Until: func(run *v1alpha1.MLRun) bool {
 			warner.about(run)
-			return run.Status.Phase.Final() // The evidence that replaces OutcomeUnknown may never come.
+			return isOver(run) // The evidence that replaces OutcomeUnknown may never come.
 		},
 	})
 	if awaited.Run == nil {

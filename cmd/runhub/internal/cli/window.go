@@ -19,11 +19,16 @@ type selectionFlags struct {
 	users, kinds   []string
 }
 
-func newSelectionFlags(cmd *cobra.Command, from, to string) *selectionFlags {
+func newWindowFlags(cmd *cobra.Command, from, to string) *selectionFlags {
 	f, flags := &selectionFlags{}, cmd.Flags()
 	flags.StringVar(&f.from, "from", from, `start of the window: a date, a time, today, "last month", 2026-Q1, or a span ago such as 12h or 7d`)
 	flags.StringVar(&f.to, "to", to, "end of the window, which is not part of it")
 	flags.StringVar(&f.zone, "timezone", "UTC", "time zone of dates that have no offset, and of days, weeks and months, such as Europe/Berlin")
+	return f
+}
+
+func newSelectionFlags(cmd *cobra.Command, from, to string) *selectionFlags {
+	f, flags := newWindowFlags(cmd, from, to), cmd.Flags()
 	flags.StringArrayVar(&f.users, "user", nil, `only the runs that this user submitted, or "(unknown)"; repeat it for several`)
 	flags.StringSliceVar(&f.kinds, "kind", nil, "only the runs of these kinds, such as jobset or job")
 	return f

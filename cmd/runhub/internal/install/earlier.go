@@ -20,6 +20,7 @@ type Earlier struct {
 	Subjects, KueueSecrets []string
 	Repair                 RepairMode
 	WithoutSpoke           bool
+	Logs                   LogAccess
 }
 
 // EarlierManager reads the installation on a manager.
@@ -62,7 +63,11 @@ func earlierWorker(ctx context.Context, c client.Reader) (Earlier, error) {
 	if err != nil {
 		return earlier, err
 	}
-	var role rbacv1.ClusterRole
+	var role, reader rbacv1.ClusterRole
+	if err := c.Get(ctx, client.ObjectKey{Name: workerRole}, &reader); client.IgnoreNotFound(err) != nil {
+		return earlier, err
+	}
+	earlier.Logs = logAccessOf(reader.Annotations)
 	if err := c.Get(ctx, client.ObjectKey{Name: spokeRole}, &role); err == nil {
 		earlier.Repair, err = repairModeOf(role.Rules)
 		return earlier, err
@@ -70,9 +75,8 @@ func earlierWorker(ctx context.Context, c client.Reader) (Earlier, error) {
 		return earlier, err
 	}
 	// Any trace of an installation counts, since install is also how a deleted role is put back.
-	err = c.Get(ctx, client.ObjectKey{Name: workerRole}, &role)
-	earlier.WithoutSpoke = err == nil || earlier.Namespace != "" || len(earlier.Subjects) > 0
-	return earlier, client.IgnoreNotFound(err)
+	earlier.WithoutSpoke = reader.Name != "" || earlier.Namespace != "" || len(earlier.Subjects) > 0
+	return earlier, nil
 }
 
 // readBindings finds the accounts' namespace, and the users, in those of the ClusterRoleBindings that exist.

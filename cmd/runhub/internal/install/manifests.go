@@ -41,6 +41,7 @@ type Options struct {
 	WithoutSpoke bool
 	// Repair says whether that role may change pods. Empty means RepairSafe.
 	Repair RepairMode
+	Logs   LogAccess
 }
 
 // Manifests are objects in the order in which they are applied.
@@ -66,12 +67,15 @@ func Manager(options Options) (Manifests, error) {
 func Worker(options Options) (Manifests, error) {
 	files := []string{"rbac/account.yaml"}
 	if !options.WithoutSpoke {
-		files = append(files, "crd/runhub.dev_jobsetreports.yaml", "crd/runhub.dev_spokestatuses.yaml", "rbac/spoke.yaml")
+		files = append(files, "crd/runhub.dev_jobsetreports.yaml", "crd/runhub.dev_spokestatuses.yaml", "crd/runhub.dev_logtails.yaml", "rbac/spoke.yaml")
 	}
 	// The hub's role comes last, or an interrupted installation would pass for one without a spoke.
 	objects, err := load(options, append(files, "rbac/worker.yaml")...)
-	if err == nil && !options.WithoutSpoke && options.Repair != RepairReport {
-		err = objects.allowRepairs()
+	if err == nil && options.Repair != RepairReport {
+		err = objects.addRules(spokeRole, repairRulesFile)
+	}
+	if err == nil {
+		err = objects.allowLogs(options.Logs)
 	}
 	if err != nil {
 		return nil, err

@@ -94,6 +94,7 @@ func TestRolesGrantLittleBeyondReading(t *testing.T) {
 	reporter := []string{
 		"/runhub-spoke: [get list watch] /nodes []",
 		"/runhub-spoke: [get list watch] /pods []",
+		"/runhub-spoke: [list] /events []", // For why a controller makes no pods.
 		"/runhub-spoke: [create patch delete] runhub.dev/jobsetreports []",
 		"/runhub-spoke: [create patch] events.k8s.io/events []",
 		"ml/runhub-spoke: [create] coordination.k8s.io/leases []",
@@ -180,7 +181,7 @@ func TestEachClusterGetsItsOwnCRDs(t *testing.T) {
 		want         []string
 	}{
 		"a manager":                {Manager, false, []string{"mlruns.runhub.dev", "workerclusters.runhub.dev"}},
-		"a worker":                 {Worker, false, []string{"jobsetreports.runhub.dev", "spokestatuses.runhub.dev"}},
+		"a worker":                 {Worker, false, []string{"jobsetreports.runhub.dev", "spokestatuses.runhub.dev", "logtails.runhub.dev"}},
 		"a worker without a spoke": {Worker, true, nil},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
 	"runhub.dev/runhub/config"
@@ -42,35 +41,21 @@ func (m *RepairMode) String() string { return string(*m) }
 // Type implements pflag.Value.
 func (*RepairMode) Type() string { return "mode" }
 
-func repairRules[Rule any]() (rules []Rule, err error) {
-	content, err := config.FS.ReadFile(repairRulesFile)
+func readRules[Rule any](file string) (rules []Rule, err error) {
+	content, err := config.FS.ReadFile(file)
 	if err == nil {
 		err = yaml.Unmarshal(content, &rules)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", repairRulesFile, err)
+		return nil, fmt.Errorf("reading %s: %w", file, err)
 	}
 	return rules, nil
-}
-
-// allowRepairs adds the rights to change pods to the spoke's ClusterRole.
-func (m Manifests) allowRepairs() error {
-	added, err := repairRules[any]()
-	if err != nil {
-		return err
-	}
-	role := m[slices.IndexFunc(m, func(o *unstructured.Unstructured) bool {
-		return o.GetKind() == "ClusterRole" && o.GetName() == spokeRole
-	})]
-	rules, _ := role.Object["rules"].([]any)
-	role.Object["rules"] = append(rules, added...)
-	return nil
 }
 
 // repairModeOf reads the mode off the spoke's rules, so that it holds for a role from any release or
 // tool. A role that lacks any right of a repair counts as RepairReport, or repeating it would add that.
 func repairModeOf(granted []rbacv1.PolicyRule) (RepairMode, error) {
-	needed, err := repairRules[rbacv1.PolicyRule]()
+	needed, err := readRules[rbacv1.PolicyRule](repairRulesFile)
 	if err != nil {
 		return "", err
 	}

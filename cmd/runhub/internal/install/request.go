@@ -11,8 +11,8 @@ type Request struct {
 	Options
 	// AddSubjects and AddKueueSecrets join the lists on the cluster, which those of Options replace.
 	AddSubjects, AddKueueSecrets []string
-	// NamespaceGiven and WithoutSpokeGiven tell a choice from a flag's default.
-	NamespaceGiven, WithoutSpokeGiven bool
+	// These tell a choice from a flag's default.
+	NamespaceGiven, WithoutSpokeGiven, RelayGiven, TailsGiven bool
 }
 
 // Check finds the mistakes in the flags, before any cluster is contacted. What an earlier installation
@@ -56,6 +56,12 @@ func (r Request) Over(earlier Earlier) Options {
 		if len(r.KueueSecrets) == 0 {
 			options.KueueSecrets = slices.Concat(earlier.KueueSecrets, r.AddKueueSecrets)
 		}
+	}
+	if !r.RelayGiven {
+		options.Logs.NoRelay = earlier.Logs.NoRelay
+	}
+	if !r.TailsGiven {
+		options.Logs.NoTails = earlier.Logs.NoTails
 	}
 	if r.Repair == "" && !r.WithoutSpoke {
 		options.Repair, options.WithoutSpoke = earlier.Repair, earlier.WithoutSpoke && !r.WithoutSpokeGiven

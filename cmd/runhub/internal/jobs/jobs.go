@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
-	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/kinds"
@@ -85,7 +84,7 @@ func (r Reader) Reduce(object *unstructured.Unstructured) *model.Job {
 	wl, _ := kinds.Workloads().Decode(raw).(*model.Workload)
 	job := kinds.AsJob(wl, wl.Owner)
 	// AsJob gives a result only on the cluster where the job ran, but the manager's Workload repeats it.
-	if end := wl.Finish; end != nil && (end.Reason == kueue.WorkloadFinishedReasonSucceeded || end.Reason == kueue.WorkloadFinishedReasonFailed) {
+	if end := wl.Finish; wl.HasResult() {
 		job.Result = v1alpha1.Result{Phase: v1alpha1.Phase(end.Reason), Reason: end.Reason, Message: end.Message}
 	}
 	job.Terminating = object.GetDeletionTimestamp() != nil

@@ -39,7 +39,7 @@ func (c *Copy) follow(ctx context.Context, p *printer) error {
 	defer fail(nil)
 	refusals, failing := 0, false
 	for first, tail := true, p.Tail; ; first, tail = false, -1 { // What starts while we follow has no earlier lines.
-		over, gone := c.finished(ctx)
+		over, gone := c.route.finished(ctx)
 		containers, err := c.containers(ctx, p.Options)
 		switch {
 		case errors.Is(gone, errNotThere):

@@ -77,7 +77,7 @@ func (f *follower) run(ctx context.Context) error {
 func (f *follower) look(ctx context.Context) (state, error) {
 	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
 	defer cancel()
-	pod, err := f.pods().Get(ctx, f.pod, metav1.GetOptions{})
+	pod, err := f.route.pod(ctx, f.pod)
 	if apierrors.IsNotFound(err) || err == nil && pod.UID != f.uid {
 		return state{stage: removed}, nil
 	} else if err != nil {
@@ -153,7 +153,7 @@ func (f *follower) readFrom(ctx context.Context, c *cursor, options corev1.PodLo
 	if !c.since.IsZero() {
 		options.SinceTime = new(metav1.NewTime(c.since))
 	}
-	stream, err := f.pods().GetLogs(f.pod, &options).Stream(ctx)
+	stream, err := f.route.log(ctx, f.pod, &options)
 	if err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func TestPodsOfEachKind(t *testing.T) {
 		"StatefulSet.apps":              {"statefulset-train-1", []string{"replica"}},
 		"Pod":                           {"pod-train-1", []string{"train"}},
 	} {
-		c := &Copy{run: runOf(kind, tc.workload), attempt: &v1alpha1.Attempt{UID: "ours"}, core: fake.NewSimpleClientset(pods...)}
+		c := &direct{run: runOf(kind, tc.workload), attempt: &v1alpha1.Attempt{UID: "ours"}, core: fake.NewSimpleClientset(pods...)}
 		found, err := c.listPods(t.Context(), metav1.ListOptions{})
 		var got []string
 		for _, pod := range found {
@@ -104,7 +104,7 @@ func TestFinishedFitsTheKind(t *testing.T) {
 			})
 			server := httptest.NewServer(mux)
 			defer server.Close()
-			c := &Copy{run: runOf(tc.kind, "its-workload"), attempt: &v1alpha1.Attempt{UID: "ours"}}
+			c := &direct{run: runOf(tc.kind, "its-workload"), attempt: &v1alpha1.Attempt{UID: "ours"}}
 			err := c.connect(t.Context(), func(string) (*rest.Config, error) { return &rest.Config{Host: server.URL}, nil })
 			if finished, _ := c.finished(t.Context()); finished != tc.finished || !errors.Is(err, tc.err) {
 				t.Errorf("got %t, %v", finished, err)

@@ -21,8 +21,9 @@ var errPrint = errors.New("cannot print the log")
 // printer keeps the lines of several streams whole.
 type printer struct {
 	Options
-	mu     sync.Mutex
-	warned bool // Only the goroutine that starts streams touches it.
+	mu      sync.Mutex
+	printed bool
+	warned  bool // Only the goroutine that starts streams touches it.
 }
 
 // admit returns as many containers as there is room for, and says once that others are left out.
@@ -43,6 +44,7 @@ func (p *printer) note(text string) {
 func (p *printer) line(s source, text string) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.printed = true
 	if _, err := fmt.Fprintf(p.Out, "[%s] %s\n", present.Plain(s.String()), present.PlainLine(text)); err != nil {
 		return fmt.Errorf("%w: %w", errPrint, err)
 	}

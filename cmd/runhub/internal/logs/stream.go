@@ -10,14 +10,15 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
 )
 
 // listTimeout keeps a worker that hangs from silencing a follower. It is the API server's own limit.
 const listTimeout = time.Minute
+
+// ErrNoContainer means that there is no live log.
+var ErrNoContainer = errors.New("no container that matches has started; see why with `runhub describe`, or wait for one with -f")
 
 // Options configure Stream.
 type Options struct {
@@ -60,24 +61,25 @@ func (c *Copy) Stream(ctx context.Context, options Options) error {
 		return err
 	}
 	if len(containers) == 0 {
-		return errors.New("no container that matches has started; see why with `runhub describe`, or wait for one with -f")
+		return ErrNoContainer
 	}
 	var failures []error
 	for _, found := range p.admit(containers, options.MaxStreams) {
 		failures = append(failures, c.readOnce(ctx, found.source, p))
 	}
-	return errors.Join(failures...)
+	if err := errors.Join(failures...); err != nil || p.printed || options.Tail == 0 {
+		return err
+	}
+	return errors.New("its containers have printed nothing so far; wait for a line with -f")
 }
-
-func (c *Copy) pods() corev1client.PodInterface { return c.core.CoreV1().Pods(c.run.Namespace) }
 
 // containers returns those that have a log, by pod.
 func (c *Copy) containers(ctx context.Context, options Options) (containers []container, err error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	pods, err := c.listPods(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	pods, err := c.route.pods(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("listing pods through context %q: %w", c.Context, err)
+		return nil, err
 	}
 	for i := range pods {
 		pod := &pods[i]
@@ -98,7 +100,7 @@ func (c *Copy) readOnce(ctx context.Context, s source, p *printer) error {
 	if p.Tail >= 0 {
 		options.TailLines = &p.Tail
 	}
-	stream, err := c.pods().GetLogs(s.pod, options).Stream(ctx)
+	stream, err := c.route.log(ctx, s.pod, options)
 	if err == nil {
 		defer stream.Close()
 		err = p.copyLines(s, stream)

@@ -57,12 +57,12 @@ func pod(name, uid string, containers ...corev1.ContainerStatus) *corev1.Pod {
 
 func TestContainers(t *testing.T) {
 	running, waiting := corev1.ContainerStatus{Name: "main"}, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{}}
-	c := &Copy{
+	c := &Copy{route: &direct{
 		run: &v1alpha1.MLRun{Spec: v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: jobset.GroupVersion.Group, Kind: "JobSet", Name: "train"}}}, attempt: &v1alpha1.Attempt{UID: "ours"},
 		core: fake.NewSimpleClientset(
 			pod("earlier", "theirs", running), pod("runs", "ours", running, corev1.ContainerStatus{Name: "pulls", State: waiting}),
 			pod("crashes", "ours", corev1.ContainerStatus{Name: "side", State: waiting, LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}})),
-	}
+	}}
 	for _, tc := range []struct {
 		options Options
 		want    []string

@@ -3,6 +3,7 @@ package logs
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -42,7 +43,12 @@ func (f *follower) showTail(ctx context.Context, options corev1.PodLogOptions) e
 // tailStart returns a time before the log's last entries, or zero if it has none.
 func (f *follower) tailStart(ctx context.Context, options corev1.PodLogOptions, entries int64) (time.Time, error) {
 	options.TailLines, options.LimitBytes = &entries, new(int64(stampBytes))
-	head, err := f.pods().GetLogs(f.pod, &options).DoRaw(ctx)
+	stream, err := f.route.log(ctx, f.pod, &options)
+	if err != nil {
+		return time.Time{}, err
+	}
+	defer stream.Close()
+	head, err := io.ReadAll(stream)
 	stamp, _, _ := cutStamp(head)
 	return secondBefore(stamp), err
 }

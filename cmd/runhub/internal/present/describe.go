@@ -26,6 +26,8 @@ type Description struct {
 	// Contexts has, by attempt number, a context of the user's that reaches a stray copy.
 	Contexts map[int32]string
 	Now      time.Time
+	// SeenUntil says up to when the hub has seen each cluster.
+	SeenUntil model.SeenUntil
 
 	text strings.Builder
 }
@@ -85,6 +87,9 @@ func (d *Description) summary() {
 	if status.Totals.Evictions > 0 {
 		d.field("Evictions", strconv.Itoa(int(status.Totals.Evictions)))
 	}
+	for _, detail := range Efficiency(run, d.Now, d.SeenUntil) {
+		d.field(detail.Name, detail.Value)
+	}
 	d.field("Labels", labels.Set(status.Labels).String())
 	d.field("Namespace labels", labels.Set(status.NamespaceLabels).String())
 	d.field("Run ID", status.RunID)
@@ -115,7 +120,7 @@ func Problems(run *v1alpha1.MLRun, contexts map[int32]string) (problems []Proble
 	for _, condition := range run.Status.Conditions {
 		holds := condition.Status == metav1.ConditionTrue
 		switch condition.Type {
-		case v1alpha1.ConditionFinished, v1alpha1.ConditionStrayCopy:
+		case v1alpha1.ConditionFinished, v1alpha1.ConditionStrayCopy, v1alpha1.ConditionDeactivatedByKueue: // The last repeats the run's message.
 		case v1alpha1.ConditionExported:
 			if !holds {
 				problems = append(problems, Problem{Title: "Not exported", Text: condition.Reason + ": " + condition.Message})
@@ -137,71 +142,6 @@ func (d *Description) problems() {
 			fmt.Fprintf(&d.text, "    %s\n", Plain(problem.Command))
 		}
 	}
-}
-
-// Moment is one line of a run's history.
-type Moment struct {
-	At time.Time
-	// Attempt is zero for the run as a whole.
-	Attempt       int32
-	Cluster, What string
-}
-
-// Timeline returns a run's history, oldest first.
-func Timeline(run *v1alpha1.MLRun) []Moment {
-	moments := []Moment{{At: run.Spec.Source.CreatedAt.Time, What: "Submitted"}}
-	for i := range run.Status.Attempts {
-		a := &run.Status.Attempts[i]
-		note := func(at *metav1.Time, what string) {
-			if at != nil {
-				moments = append(moments, Moment{at.Time, a.Number, a.Place(), what})
-			}
-		}
-		if a.Evidence == v1alpha1.EvidenceInferred {
-			note(a.AdmittedAt, "Admitted; the hub did not see this copy")
-		} else if !a.Local {
-			note(a.CreatedAt, "Copy created")
-		}
-		note(a.StartedAt, "Started")
-		note(a.ReadyAt, "Ready")
-		for j := 1; j < len(a.Intervals); j++ {
-			switch was, next := a.Intervals[j-1].Activity, &a.Intervals[j]; {
-			case was != v1alpha1.ActivityRecovering && next.Activity == v1alpha1.ActivityRecovering:
-				note(&next.From, "Interrupted")
-			case was == v1alpha1.ActivityRecovering && next.Activity == v1alpha1.ActivityRunning:
-				note(&next.From, "Ready again")
-			}
-		}
-		for _, pause := range a.Pauses {
-			if pause.Partial {
-				note(pause.To, "Resumed, after a suspension of unknown length")
-				continue
-			}
-			note(&pause.From, "Suspended")
-			note(pause.To, "Resumed")
-		}
-		if a.Stray {
-			note(a.DisplacedAt, "Left running for nobody")
-		}
-		if a.EndUnseen {
-			note(a.LastSeenAt, "Last seen")
-			note(a.EndedAt, "Ended by then: "+string(a.EndReason))
-		} else {
-			note(a.EndedAt, "Ended: "+string(a.EndReason))
-		}
-	}
-	if trimmed := run.Status.Totals.Trimmed; trimmed.Attempts > 0 {
-		moments = append(moments, Moment{At: cmp.Or(trimmed.From, &trimmed.Through).Time, What: fmt.Sprintf("%d attempts are left out here", trimmed.Attempts)})
-	}
-	if ended := run.Status.EndedAt; ended != nil {
-		what := "Run " + string(run.Status.Phase)
-		if run.Status.EndUnseen {
-			what += " by then"
-		}
-		moments = append(moments, Moment{At: ended.Time, What: what})
-	}
-	slices.SortStableFunc(moments, func(a, b Moment) int { return a.At.Compare(b.At) })
-	return moments
 }
 
 func (d *Description) timeline() {
@@ -229,6 +169,10 @@ func Details(run *v1alpha1.MLRun, a *v1alpha1.Attempt) []Detail {
 		}
 		return strconv.Itoa(int(n))
 	}
+	var lastCause, lastHint string
+	for i := range a.Interruptions {
+		lastCause, lastHint = interruptionText(&a.Interruptions[i]), a.Interruptions[i].Hint
+	}
 	given := model.Given(&run.Status, a)
 	details := []Detail{
 		{"Cluster", IdentityText(a.Identity)},
@@ -240,6 +184,8 @@ func Details(run *v1alpha1.MLRun, a *v1alpha1.Attempt) []Detail {
 		{"Flavors", flavorText(given)},
 		{"Restarts", count(a.Restarts)},
 		{"Result", joined(": ", string(a.Result.Phase), string(a.Result.Reason), a.Result.Message)},
+		{"Last stop", lastCause},
+		{"Hint", lastHint},
 		{"First failure", failureText(a.FirstFailure)},
 		{"Placement", strings.Join(a.Placement.Domains, ", ")},
 		{"Pod problem", joined(": ", string(a.Placement.Problem), a.Placement.Message)},

@@ -84,6 +84,20 @@ func figures() []figure {
 		cost("UNPRICED-HOURS", "unpriced_hours", func(c *usage.Cost, decimals int) string {
 			return pairs(c.Unpriced, func(hours float64) string { return fmt.Sprintf("%.*f", decimals, hours) })
 		}),
+		{heading: "GOODPUT", name: "goodput", text: func(r usage.Row, decimals int) string {
+			switch {
+			case r.Goodput == nil:
+				return ""
+			case decimals == tableDecimals:
+				return percent(*r.Goodput)
+			}
+			return strconv.FormatFloat(*r.Goodput, 'f', decimals, 64)
+		}},
+		{heading: "INTERRUPTIONS", name: "interruptions", text: func(r usage.Row, _ int) string { return strconv.Itoa(r.Interruptions) }},
+		optional(number("ACC-INTERRUPTED", "interrupted_accelerator_hours", func(r usage.Row) float64 { return r.InterruptedAcceleratorHours })),
+		optional(number("RUN-INTERRUPTED", "interrupted_run_hours", func(r usage.Row) float64 { return r.InterruptedRunHours })),
+		optional(number("ACC-REDONE-ESTIMATE", "estimated_redone_accelerator_hours", func(r usage.Row) float64 { return r.EstimatedRedoneAcceleratorHours })),
+		optional(number("RUN-REDONE-ESTIMATE", "estimated_redone_run_hours", func(r usage.Row) float64 { return r.EstimatedRedoneRunHours })),
 	}
 }
 
@@ -124,6 +138,16 @@ func UsageTable(to io.Writer, r usage.Report, zone *time.Location) error {
 		return err
 	}
 	notes := "\nLOST is the part spent in attempts that did not count. UNKNOWN is the most that may have to be added.\n"
+	notes += "GOODPUT is the share in which all pods were ready."
+	if r.Total.InterruptedRunHours > 0 {
+		notes += " INTERRUPTED is the part spent on getting back to that."
+	}
+	if notes += "\n"; slices.Contains(r.By, usage.ByCause) {
+		notes += "Each cause has the hours that it cost. The rest, such as running and the first start, are under " + usage.None + ".\n"
+	}
+	if r.Total.EstimatedRedoneRunHours > 0 {
+		notes += "REDONE-ESTIMATE is a part of the running time. It covers only the jobs that state their checkpoint interval.\n"
+	}
 	if r.Total.SliceHours+r.Total.UnknownSliceHours > 0 || len(r.Total.UnknownResources) > 0 {
 		notes += "Slices of accelerators, and resources that runhub does not know, are no part of ACCELERATOR-HOURS.\n"
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"net/http"
 	"net/url"
@@ -21,6 +22,7 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/api"
 	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/usage"
 )
 
@@ -132,49 +134,59 @@ func (p probed) betterThan(other probed) bool {
 	return p.Since.Before(other.Since)
 }
 
-// fetch fails with a NoHistoryError, unless it is the request itself that the hub refuses.
-func fetch[T any](ctx context.Context, h *History, path string, values url.Values) (result T, err error) {
+// Open returns the body of an answer, which the caller closes. A refusal is a Kubernetes StatusError.
+func (h *History) Open(ctx context.Context, path string, values url.Values) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, h.url+path+"?"+values.Encode(), nil)
+	if err != nil {
+		return nil, err
+	}
 	for throttled := 0; ; throttled++ {
-		var refusal metav1.Status
-		code, err := exchangeWith(ctx, h, path+"?"+values.Encode(), &result, &refusal)
-		switch {
-		case ctx.Err() != nil:
-			return result, ctx.Err()
-		case err != nil:
-			return result, noHistory("the hub at %s did not answer (%v)", h.url, err)
-		case code == http.StatusOK:
-			return result, nil
-		case code == http.StatusTooManyRequests && throttled < maxThrottled:
-			h.Pause(ctx)
-		case code == http.StatusNotFound:
-			return result, ErrNoRun
-		case slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusGatewayTimeout}, code):
-			return result, &Error{message: "the hub refuses: " + refusal.Message}
-		default:
-			return result, noHistory("the hub at %s answers HTTP %d: %s", h.url, code, refusal.Message)
+		response, err := h.http.Do(request)
+		if failure, ok := errors.AsType[*url.Error](err); ok {
+			return nil, failure.Err
+		} else if err != nil {
+			return nil, err
+		} else if response.StatusCode == http.StatusOK {
+			return response.Body, nil
 		}
+		refusal := &apierrors.StatusError{ErrStatus: metav1.Status{Message: response.Status}}
+		_ = json.NewDecoder(response.Body).Decode(&refusal.ErrStatus) // The code says enough.
+		_ = response.Body.Close()
+		if refusal.ErrStatus.Code = int32(response.StatusCode); response.StatusCode != http.StatusTooManyRequests || throttled == maxThrottled {
+			return nil, refusal
+		}
+		h.Pause(ctx)
 	}
 }
 
-func exchangeWith[T any](ctx context.Context, h *History, target string, result *T, refusal *metav1.Status) (code int, err error) {
-	ctx, cancel := context.WithTimeout(ctx, historyTimeout)
+// fetch fails with a NoHistoryError, unless it is the request itself that the hub refuses.
+func fetch[T any](ctx context.Context, h *History, path string, values url.Values) (result T, err error) {
+	limited, cancel := context.WithTimeout(ctx, historyTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, h.url+target, nil)
-	if err != nil {
-		return 0, err
+	body, err := h.Open(limited, path, values)
+	if err == nil {
+		defer body.Close()
+		err = json.NewDecoder(body).Decode(&result)
 	}
-	response, err := h.http.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return 0, failure.Err
-	} else if err != nil {
-		return 0, err
+	refusal, refused := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case err == nil:
+		return result, nil
+	case ctx.Err() != nil:
+		return result, ctx.Err()
+	case !refused:
+		return result, noHistory("the hub at %s did not answer (%v)", h.url, err)
+	case refusal.ErrStatus.Code == http.StatusNotFound:
+		return result, ErrNoRun
+	case slices.Contains([]int32{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusGatewayTimeout}, refusal.ErrStatus.Code):
+		return result, &Error{message: "the hub refuses: " + refusal.Error()}
 	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		_ = json.NewDecoder(response.Body).Decode(refusal) // The code says enough.
-		return response.StatusCode, nil
-	}
-	return response.StatusCode, json.NewDecoder(response.Body).Decode(result)
+	return result, noHistory("the hub at %s answers HTTP %d: %v", h.url, refusal.ErrStatus.Code, refusal)
+}
+
+// Nodes has the hub rank the nodes of a window.
+func (h *History) Nodes(ctx context.Context, window model.Span) (usage.NodeReport, error) {
+	return fetch[usage.NodeReport](ctx, h, api.NodesPath, Filter{Window: window}.Values())
 }
 
 // Lists yields the matching runs a page at a time, newest first.

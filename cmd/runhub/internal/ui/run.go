@@ -25,6 +25,7 @@ type runView struct {
 	Run                   *v1alpha1.MLRun
 	Cluster, Accelerators string
 	Problems              []present.Problem
+	Efficiency            []present.Detail
 	Chart                 chart
 	Moments               []present.Moment
 	// Attempts are newest first.
@@ -87,7 +88,8 @@ func newRunView(f frame, run *v1alpha1.MLRun, contexts map[int32]string) runView
 	view := runView{
 		frame: f, Run: run, Cluster: present.Where(run), Accelerators: present.AcceleratorText(run, status.Canonical()),
 		Problems: present.Problems(run, contexts), Chart: newChart(run, f.Now, f.seenUntil(run)), Moments: present.Timeline(run),
-		Links: slices.DeleteFunc([]link{{"Cloud console", status.Links.JobSet}, {"ML Diagnostics", status.Links.Diagnostics}}, func(l link) bool { return l.URL == "" }),
+		Efficiency: present.Efficiency(run, f.Now, f.seenUntil(run)),
+		Links:      slices.DeleteFunc([]link{{"Cloud console", status.Links.JobSet}, {"ML Diagnostics", status.Links.Diagnostics}}, func(l link) bool { return l.URL == "" }),
 	}
 	for i := range slices.Backward(status.Attempts) {
 		a := &status.Attempts[i]

@@ -104,7 +104,7 @@ func TestRecoveryIsDrawn(t *testing.T) {
 		{From: *minute(0), Activity: v1alpha1.ActivityRunning}, {From: *minute(10), Activity: v1alpha1.ActivityRecovering}, {From: *minute(15), Activity: v1alpha1.ActivityRunning},
 	}}}
 	page := get(New(nil, Options{Manager: finder{run: run}, Clock: clock.RealClock{}}), "/runs/vision/a").Body.String()
-	for _, want := range []string{"Attempt 1: recovering for 5m", "</svg>recovering</li>", `id="fill-recovering"`, "Interrupted", "Ready again"} {
+	for _, want := range []string{"Attempt 1: recovering for 5m", "</svg>recovering</li>", `id="fill-recovering"`, "Recovering", "Running again"} {
 		same(t, want, strings.Contains(page, want), true)
 	}
 }

@@ -6,7 +6,7 @@ Each takes a dict, whose root is the chart's context and whose name is the progr
 {{/*
 runhub.manifests renders the files that match glob as `runhub install` would apply them. They are
 templates, and not in crds/, because Helm never upgrades what is there. It optionally takes
-rules, which has further rules for ClusterRoles by their names.
+rules, which has further rules for ClusterRoles by their names, and annotations for all ClusterRoles.
 */}}
 {{- define "runhub.manifests" }}
 {{- range $path, $_ := .root.Files.Glob .glob }}
@@ -17,6 +17,9 @@ rules, which has further rules for ClusterRoles by their names.
 {{- if eq (default "" $object.kind) "ClusterRole" }}
 {{- with get (default dict $.rules) $object.metadata.name }}
 {{- $_ := set $object "rules" (concat $object.rules .) }}
+{{- end }}
+{{- with $.annotations }}
+{{- $_ := set $object.metadata "annotations" . }}
 {{- end }}
 {{- end }}
 {{- if and $object.kind (ne $object.kind "Namespace") }}

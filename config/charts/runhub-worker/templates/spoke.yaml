@@ -6,10 +6,16 @@
 {{- with .Values.spoke.sharedDomainKeys }}
 {{- $args = append $args (print "--shared-domain-keys=" (join "," .)) }}
 {{- end }}
-{{- $rules := dict }}
+{{- $added := list }}
 {{- if eq .Values.spoke.repair "safe" }}
-{{- $_ := set $rules "runhub-spoke" (.Files.Get "generated/rules/spoke-repair.yaml" | fromYamlArray) }}
+{{- $added = concat $added (.Files.Get "generated/rules/spoke-repair.yaml" | fromYamlArray) }}
 {{- end }}
+{{- if .Values.logs.tails }}
+{{- $added = concat $added (.Files.Get "generated/rules/spoke-tails.yaml" | fromYamlArray) }}
+{{- else }}
+{{- $args = append $args "--log-tails=false" }}
+{{- end }}
+{{- $rules := dict "runhub-spoke" $added }}
 {{- include "runhub.manifests" (dict "root" . "glob" "generated/spoke/*" "rules" $rules) }}
 {{- include "runhub.deployment" (dict "root" . "name" "runhub-spoke" "args" $args) }}
 {{- include "runhub.metrics" (dict "root" . "name" "runhub-spoke") }}

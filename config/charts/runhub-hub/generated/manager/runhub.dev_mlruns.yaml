@@ -445,6 +445,124 @@ spec:
                       - name
                       - project
                       type: object
+                    interruptions:
+                      description: |-
+                        interruptions are what stopped or restarted it, oldest first. An MLRun keeps the latest 5, and the
+                        history has all.
+                      items:
+                        description: |-
+                          Interruption is something that stopped or restarted an attempt. However many pods it took with it,
+                          it describes the one that went first.
+                        properties:
+                          at:
+                            description: at is when it began.
+                            format: date-time
+                            type: string
+                          cause:
+                            description: |-
+                              cause is ApplicationError, OutOfMemory, DeadlineExceeded, Preempted, Deactivated, QueueStopped,
+                              PodsReadyTimeout, NodeLost, NodeShutdown, NodeDrained, NodePressure, HardwareFault, WorkerLost,
+                              PlacementRepair, Deleted or Unknown. Later evidence can make it more exact.
+                            maxLength: 63
+                            type: string
+                          container:
+                            description: container is the one of that pod which ended
+                              first.
+                            maxLength: 63
+                            type: string
+                          evictedBy:
+                            description: evictedBy is the worker whose Kueue evicted
+                              the job. It is empty if the manager's did.
+                            maxLength: 256
+                            type: string
+                          exitCode:
+                            description: exitCode is that container's.
+                            format: int32
+                            type: integer
+                          hint:
+                            description: hint is the advice of the first rule that
+                              matches.
+                            maxLength: 256
+                            type: string
+                          id:
+                            description: id tells it from the attempt's others.
+                            maxLength: 63
+                            type: string
+                          lastAt:
+                            description: lastAt is when the last of those began.
+                            format: date-time
+                            type: string
+                          message:
+                            description: message is the end of the container's termination
+                              message, or else what Kubernetes or Kueue said.
+                            maxLength: 512
+                            type: string
+                          node:
+                            description: node is where the pod ran.
+                            maxLength: 253
+                            type: string
+                          nodeProblem:
+                            description: nodeProblem is what was wrong with that node
+                              at the time.
+                            maxLength: 256
+                            type: string
+                          pod:
+                            description: pod is the one that went first.
+                            maxLength: 253
+                            type: string
+                          preemptor:
+                            description: |-
+                              preemptor is the job that took its place. An MLRun names only one of its own namespace. The
+                              hub's API names another to those who may read its run.
+                            properties:
+                              kind:
+                                description: kind is the job's kind.
+                                maxLength: 63
+                                type: string
+                              name:
+                                description: name is the job's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: namespace is empty if it is the run's
+                                  own.
+                                maxLength: 63
+                                type: string
+                            required:
+                            - kind
+                            - name
+                            type: object
+                          preemptorUID:
+                            description: preemptorUID is the UID of that job on the
+                              manager, which its MLRun has as a label.
+                            maxLength: 128
+                            type: string
+                          reason:
+                            description: reason is the witness's own word for it,
+                              such as OOMKilled.
+                            maxLength: 128
+                            type: string
+                          repeats:
+                            description: |-
+                              repeats is how many more of the same followed it, as in a crash loop. The pod and the message are
+                              then those of the last.
+                            format: int32
+                            type: integer
+                          witness:
+                            description: |-
+                              witness is Pod if a spoke saw it on a pod or its node, Workload if Kueue evicted the job, or Job
+                              if only the job itself shows it.
+                            maxLength: 63
+                            type: string
+                        required:
+                        - at
+                        - cause
+                        - id
+                        - witness
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-type: atomic
                     intervals:
                       description: |-
                         intervals divide the attempt's time, oldest first. As the list fills up, smaller changes are
@@ -658,6 +776,21 @@ spec:
                     stray:
                       description: stray is true once that has lasted 30 seconds.
                       type: boolean
+                    trimmedInterruptions:
+                      description: trimmedInterruptions sums up the earlier ones.
+                      properties:
+                        count:
+                          description: count is how many there were, with their repeats.
+                          format: int32
+                          type: integer
+                        through:
+                          description: through is when the latest of them began.
+                          format: date-time
+                          type: string
+                      required:
+                      - count
+                      - through
+                      type: object
                     uid:
                       description: uid is the copy's UID. For a kind that is known
                         only by its Workloads, the copy is the Workload.
@@ -676,16 +809,21 @@ spec:
                   it runs, and in the end the one whose result the manager took.
                 format: int32
                 type: integer
+              checkpointInterval:
+                description: checkpointInterval is the value of the job's annotation
+                  runhub.dev/checkpoint-interval.
+                maxLength: 63
+                type: string
               cluster:
                 description: |-
-                  cluster is the MultiKueueCluster of the canonical attempt. It is empty before the first
-                  attempt, and for a local run.
+                  cluster is the MultiKueueCluster of the canonical attempt. Before the first attempt it is the worker
+                  that Kueue has chosen, if any. It is empty for a local run.
                 maxLength: 256
                 type: string
               conditions:
                 description: |-
-                  conditions are Finished, StrayCopy, PodProblem, RanAgainAfterFinish, FinishedWithoutRunning
-                  and Exported. One that is absent is false.
+                  conditions are Finished, StrayCopy, PodProblem, DeactivatedByKueue, RanAgainAfterFinish,
+                  FinishedWithoutRunning and Exported. One that is absent is false.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1077,8 +1215,9 @@ spec:
                       maxLength: 256
                       type: string
                     reason:
-                      description: reason is NotAdmittedByWorker, NameTakenOnWorker
-                        or WaitingForPods.
+                      description: |-
+                        reason is WorkloadNotCopied, NotAdmittedByWorker, NameTakenOnWorker, CopyNotCreated, CopySuspended or
+                        WaitingForPods.
                       maxLength: 128
                       type: string
                   required:

@@ -71,6 +71,10 @@ spec:
                 description: apiGroup is the job's API group.
                 maxLength: 253
                 type: string
+              checkpointInterval:
+                description: checkpointInterval is the value of its annotation runhub.dev/checkpoint-interval.
+                maxLength: 63
+                type: string
               controlled:
                 description: controlled is true if another object on this cluster
                   made it, and passed on its origin.
@@ -128,7 +132,7 @@ spec:
                 type: string
               queue:
                 description: |-
-                  queue is the LocalQueue of a job that MultiKueue sent. With the next two fields, it lets a hub
+                  queue is the LocalQueue of a job that MultiKueue sent. With the fields below, it lets a hub
                   record a run whose original it never saw.
                 maxLength: 253
                 type: string
@@ -336,6 +340,31 @@ spec:
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic
+              evictions:
+                description: evictions are the latest 8 of its Workloads on this cluster,
+                  oldest first.
+                items:
+                  description: Eviction is one value of a Workload's Evicted condition.
+                  properties:
+                    at:
+                      description: at is the condition's time.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is the start of the condition's message.
+                      maxLength: 512
+                      type: string
+                    reason:
+                      description: reason is the condition's reason.
+                      maxLength: 128
+                      type: string
+                  required:
+                  - at
+                  - reason
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
               firstFailure:
                 description: firstFailure is the first pod that failed by itself.
                 properties:
@@ -364,6 +393,120 @@ spec:
                 - at
                 - pod
                 type: object
+              interruptions:
+                description: interruptions are the latest 32 that its pods and their
+                  nodes showed, oldest first.
+                items:
+                  description: |-
+                    Interruption is something that stopped or restarted an attempt. However many pods it took with it,
+                    it describes the one that went first.
+                  properties:
+                    at:
+                      description: at is when it began.
+                      format: date-time
+                      type: string
+                    cause:
+                      description: |-
+                        cause is ApplicationError, OutOfMemory, DeadlineExceeded, Preempted, Deactivated, QueueStopped,
+                        PodsReadyTimeout, NodeLost, NodeShutdown, NodeDrained, NodePressure, HardwareFault, WorkerLost,
+                        PlacementRepair, Deleted or Unknown. Later evidence can make it more exact.
+                      maxLength: 63
+                      type: string
+                    container:
+                      description: container is the one of that pod which ended first.
+                      maxLength: 63
+                      type: string
+                    evictedBy:
+                      description: evictedBy is the worker whose Kueue evicted the
+                        job. It is empty if the manager's did.
+                      maxLength: 256
+                      type: string
+                    exitCode:
+                      description: exitCode is that container's.
+                      format: int32
+                      type: integer
+                    hint:
+                      description: hint is the advice of the first rule that matches.
+                      maxLength: 256
+                      type: string
+                    id:
+                      description: id tells it from the attempt's others.
+                      maxLength: 63
+                      type: string
+                    lastAt:
+                      description: lastAt is when the last of those began.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is the end of the container's termination
+                        message, or else what Kubernetes or Kueue said.
+                      maxLength: 512
+                      type: string
+                    node:
+                      description: node is where the pod ran.
+                      maxLength: 253
+                      type: string
+                    nodeProblem:
+                      description: nodeProblem is what was wrong with that node at
+                        the time.
+                      maxLength: 256
+                      type: string
+                    pod:
+                      description: pod is the one that went first.
+                      maxLength: 253
+                      type: string
+                    preemptor:
+                      description: |-
+                        preemptor is the job that took its place. An MLRun names only one of its own namespace. The
+                        hub's API names another to those who may read its run.
+                      properties:
+                        kind:
+                          description: kind is the job's kind.
+                          maxLength: 63
+                          type: string
+                        name:
+                          description: name is the job's name.
+                          maxLength: 253
+                          type: string
+                        namespace:
+                          description: namespace is empty if it is the run's own.
+                          maxLength: 63
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    preemptorUID:
+                      description: preemptorUID is the UID of that job on the manager,
+                        which its MLRun has as a label.
+                      maxLength: 128
+                      type: string
+                    reason:
+                      description: reason is the witness's own word for it, such as
+                        OOMKilled.
+                      maxLength: 128
+                      type: string
+                    repeats:
+                      description: |-
+                        repeats is how many more of the same followed it, as in a crash loop. The pod and the message are
+                        then those of the last.
+                      format: int32
+                      type: integer
+                    witness:
+                      description: |-
+                        witness is Pod if a spoke saw it on a pod or its node, Workload if Kueue evicted the job, or Job
+                        if only the job itself shows it.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - at
+                  - cause
+                  - id
+                  - witness
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               intervals:
                 description: intervals divide its time, as on an MLRun's attempt.
                 items:
@@ -433,15 +576,43 @@ spec:
                   unseen, if the spoke has one.
                 format: date-time
                 type: string
+              nodes:
+                description: nodes are the first 1,024 on which a job that MultiKueue
+                  sent had pods.
+                items:
+                  description: NodeUse is the time in which a job had pods on one
+                    node.
+                  properties:
+                    from:
+                      description: from is when the first of them was bound.
+                      format: date-time
+                      type: string
+                    name:
+                      description: name is the node's.
+                      maxLength: 253
+                      type: string
+                    until:
+                      description: until is when the last was found gone. Without
+                        it, the job kept the node to its end.
+                      format: date-time
+                      type: string
+                  required:
+                  - from
+                  - name
+                  type: object
+                maxItems: 1024
+                type: array
+                x-kubernetes-list-type: atomic
               problems:
                 description: 'problems are what is wrong now, or was when the job
                   ended: the first 10, violations first.'
                 items:
-                  description: Problem is something that is wrong with one Job. It
-                    names no object of another namespace.
+                  description: Problem is something that is wrong with a job's pods.
+                    It names no object of another namespace.
                   properties:
                     job:
-                      description: job is the Job's name.
+                      description: job is the name of one of a JobSet's Jobs. It is
+                        empty for a problem of the whole.
                       maxLength: 253
                       type: string
                     message:

@@ -1,6 +1,6 @@
 # Copied from config/rbac/spoke.yaml by make generate. DO NOT EDIT.
 # The spoke reads each kind of job, Workloads, flavors, pods and nodes, and writes its own kinds.
-# spoke-repair.yaml has what a repair needs.
+# spoke-repair.yaml has what a repair needs, and spoke-tails.yaml what log tails do.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -42,6 +42,9 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list] # Only an Event says why a controller could not create a Job or a pod.
 - apiGroups: [runhub.dev]
   resources: [jobsetreports]
   verbs: [get, list, watch, create, patch, delete]

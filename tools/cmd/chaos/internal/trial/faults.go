@@ -7,9 +7,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"runhub.dev/runhub/tools/cmd/chaos/internal/plan"
 	"runhub.dev/runhub/tools/sandbox"
@@ -83,7 +80,7 @@ func (t *trial) inject(ctx context.Context, fault plan.Fault) (err error) {
 	if err != nil || cluster == t.fleet.Manager {
 		return err
 	}
-	return t.reconnectKueue(ctx, cluster.Name)
+	return persist(ctx, func(ctx context.Context) error { return t.fleet.Manager.ReconnectKueue(ctx, cluster.Name) })
 }
 
 func breakLink(ctx context.Context, to *sandbox.Cluster, fault plan.Fault, client string) error {
@@ -120,17 +117,4 @@ func (t *trial) restartAPIServer(ctx context.Context, cluster *sandbox.Cluster, 
 		return err
 	}
 	return pause(ctx, plan.Relist)
-}
-
-// reconnectKueue changes a worker's kubeconfig in form only. That ends Kueue's back-off, which
-// grows to minutes and would leave the fleet idle.
-func (t *trial) reconnectKueue(ctx context.Context, worker string) error {
-	return persist(ctx, func(ctx context.Context) error {
-		var secret corev1.Secret
-		if err := t.fleet.Manager.Client.Get(ctx, client.ObjectKey{Namespace: sandbox.KueueNamespace, Name: worker}, &secret); err != nil {
-			return err
-		}
-		secret.Data[kueue.MultiKueueConfigSecretKey] = append(secret.Data[kueue.MultiKueueConfigSecretKey], '\n')
-		return t.fleet.Manager.Client.Update(ctx, &secret)
-	})
 }

@@ -1,15 +1,17 @@
-// Package logs finds an attempt's worker among the user's own contexts, and streams its pods' logs.
 package logs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -52,11 +54,9 @@ func Candidates(config *clientcmdapi.Config, attempt *v1alpha1.Attempt) []string
 	return append(exact, likely...)
 }
 
-// Copy is an attempt's job, on a cluster that the user can reach.
-type Copy struct {
-	// Context is the one that reaches it.
-	Context string
-
+// direct is the route through one of the user's contexts.
+type direct struct {
+	context string
 	run     *v1alpha1.MLRun
 	attempt *v1alpha1.Attempt
 	core    kubernetes.Interface
@@ -71,18 +71,18 @@ func Locate(ctx context.Context, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt,
 	}
 	var failures []string
 	for _, name := range contexts {
-		c := &Copy{Context: name, run: run, attempt: attempt}
+		c := &direct{context: name, run: run, attempt: attempt}
 		err := c.connect(ctx, load)
 		if err == nil {
-			return c, nil
+			return &Copy{Context: name, route: c}, nil
 		}
 		failures = append(failures, fmt.Sprintf("context %q: %v", name, err))
 	}
 	return nil, errors.New(strings.Join(failures, "; "))
 }
 
-func (c *Copy) connect(ctx context.Context, load func(string) (*rest.Config, error)) error {
-	config, err := load(c.Context)
+func (c *direct) connect(ctx context.Context, load func(string) (*rest.Config, error)) error {
+	config, err := load(c.context)
 	if err != nil {
 		return err
 	}
@@ -97,9 +97,7 @@ func (c *Copy) connect(ctx context.Context, load func(string) (*rest.Config, err
 	return err
 }
 
-var errNotThere = errors.New("the copy is not there")
-
-func (c *Copy) finished(ctx context.Context) (bool, error) {
+func (c *direct) finished(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
 	defer cancel()
 	job, err := c.reader.Get(ctx, jobs.ObjectName(c.run))
@@ -113,7 +111,7 @@ func (c *Copy) finished(ctx context.Context) (bool, error) {
 }
 
 // podsGone stands in for a job that the user may not read, as the role view covers no custom kind.
-func (c *Copy) podsGone(ctx context.Context) (bool, error) {
+func (c *direct) podsGone(ctx context.Context) (bool, error) {
 	var options metav1.ListOptions
 	if label := c.reader.Kind.PodUIDLabel; label != "" { // One such pod proves that this is the right cluster.
 		options = metav1.ListOptions{LabelSelector: labels.Set{label: string(c.attempt.UID)}.String(), Limit: 1}
@@ -123,4 +121,31 @@ func (c *Copy) podsGone(ctx context.Context) (bool, error) {
 		return true, fmt.Errorf("%w, or has no pods", errNotThere)
 	}
 	return false, err
+}
+
+func (c *direct) pods(ctx context.Context) ([]corev1.Pod, error) {
+	pods, err := c.listPods(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	if err != nil {
+		return nil, fmt.Errorf("listing pods through context %q: %w", c.context, err)
+	}
+	return pods, nil
+}
+
+// listPods uses the kind's selector, unless the options have one.
+func (c *direct) listPods(ctx context.Context, options metav1.ListOptions) ([]corev1.Pod, error) {
+	options.LabelSelector = cmp.Or(options.LabelSelector, kinds.PodSelector(c.run))
+	list, err := c.core.CoreV1().Pods(c.run.Namespace).List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(list.Items, func(a, b corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
+	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !kinds.OwnsPod(c.run, c.attempt, &pod) }), nil
+}
+
+func (c *direct) pod(ctx context.Context, name string) (*corev1.Pod, error) {
+	return c.core.CoreV1().Pods(c.run.Namespace).Get(ctx, name, metav1.GetOptions{})
+}
+
+func (c *direct) log(ctx context.Context, pod string, options *corev1.PodLogOptions) (io.ReadCloser, error) {
+	return c.core.CoreV1().Pods(c.run.Namespace).GetLogs(pod, options).Stream(ctx)
 }

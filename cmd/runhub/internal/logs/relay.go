@@ -1,0 +1,79 @@
+package logs
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/url"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/api"
+)
+
+// Hub opens a path of the hub's API. A refusal is a Kubernetes Status. A query.History is one.
+type Hub interface {
+	Open(ctx context.Context, path string, values url.Values) (io.ReadCloser, error)
+}
+
+// relay is the route through the hub.
+type relay struct {
+	hub  Hub
+	path string
+}
+
+// Relayed returns the copy as the hub relays it, or says why that does not.
+func Relayed(ctx context.Context, hub Hub, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt) (*Copy, error) {
+	route := relay{hub, api.AttemptPath(run, attempt) + "/pods"}
+	_, err := route.finished(ctx)
+	return &Copy{route: route}, err
+}
+
+func get[T any](ctx context.Context, hub Hub, path string) (*T, error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	body, err := hub.Open(ctx, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	var result T
+	return &result, json.NewDecoder(body).Decode(&result)
+}
+
+func (r relay) finished(ctx context.Context) (bool, error) {
+	list, err := get[api.PodList](ctx, r.hub, r.path)
+	if apierrors.IsGone(err) {
+		return true, errNotThere
+	}
+	return err == nil && list.Finished, err
+}
+
+func (r relay) pods(ctx context.Context) ([]corev1.Pod, error) {
+	list, err := get[api.PodList](ctx, r.hub, r.path)
+	if apierrors.IsGone(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}
+
+func (r relay) pod(ctx context.Context, name string) (*corev1.Pod, error) {
+	pod, err := get[corev1.Pod](ctx, r.hub, r.path+"/"+url.PathEscape(name))
+	if apierrors.IsGone(err) {
+		err = apierrors.NewNotFound(corev1.Resource("pods"), name)
+	}
+	return pod, err
+}
+
+func (r relay) log(ctx context.Context, pod string, options *corev1.PodLogOptions) (io.ReadCloser, error) {
+	values, err := scheme.ParameterCodec.EncodeParameters(options, corev1.SchemeGroupVersion)
+	if err != nil {
+		return nil, err
+	}
+	return r.hub.Open(ctx, r.path+"/"+url.PathEscape(pod)+"/log", values)
+}

@@ -1,0 +1,4 @@
+# These rules join the ClusterRole runhub-hub-reader unless log tails are turned off.
+- apiGroups: [runhub.dev]
+  resources: [logtails]
+  verbs: [get, list, watch]

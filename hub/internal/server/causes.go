@@ -1,0 +1,97 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/history"
+	"runhub.dev/runhub/internal/api"
+	"runhub.dev/runhub/internal/usage"
+)
+
+// maxPreemptors bounds the look-ups for one run. The latest are named.
+const maxPreemptors = 32
+
+// namePreemptors fills in those that the run does not name, as far as the reader may read their own runs.
+func (s *Server) namePreemptors(ctx context.Context, r request, run *v1alpha1.MLRun) error {
+	named := map[types.UID]v1alpha1.Preemptor{}
+	for i := len(run.Status.Attempts) - 1; i >= 0; i-- {
+		interruptions := run.Status.Attempts[i].Interruptions
+		for j := len(interruptions) - 1; j >= 0; j-- {
+			stop := &interruptions[j]
+			if stop.PreemptorUID == "" || stop.Preemptor.Name != "" {
+				continue
+			}
+			if _, known := named[stop.PreemptorUID]; !known && len(named) < maxPreemptors {
+				preemptor, err := s.readablePreemptor(ctx, r, stop.PreemptorUID)
+				if err != nil {
+					return err
+				}
+				named[stop.PreemptorUID] = preemptor
+			}
+			if stop.Preemptor = named[stop.PreemptorUID]; stop.Preemptor.Namespace == run.Namespace {
+				stop.Preemptor.Namespace = ""
+			}
+		}
+	}
+	return nil
+}
+
+// readablePreemptor returns the zero value if the job has no run, or the reader may not read that.
+func (s *Server) readablePreemptor(ctx context.Context, r request, job types.UID) (preemptor v1alpha1.Preemptor, err error) {
+	found, err := s.first(ctx, history.Query{JobUID: job})
+	if found == nil {
+		return preemptor, err
+	}
+	scope, err := s.access.scope(ctx, r.user, found.Namespace, found.Name)
+	if refused, ok := errors.AsType[*refusalError](err); ok && refused.status.Code == http.StatusForbidden {
+		return preemptor, nil
+	} else if err != nil {
+		return preemptor, err
+	}
+	if found, err = s.first(ctx, scope); found == nil {
+		return preemptor, err
+	}
+	return v1alpha1.Preemptor{Kind: found.Spec.Source.Kind, Name: found.Spec.Source.Name, Namespace: found.Namespace}, nil
+}
+
+// nodes needs the right to list runs everywhere, since a node's record is made of every tenant's runs.
+func (s *Server) nodes(ctx context.Context, r request) (report usage.NodeReport, err error) {
+	values := r.URL.Query()
+	for name := range values {
+		if name != "from" && name != "to" {
+			return report, refusal(http.StatusBadRequest, "there is no parameter %.80q; use from and to", name)
+		}
+	}
+	filter, err := api.ParseFilter(values)
+	if err != nil {
+		return report, refusal(http.StatusBadRequest, "%v", err)
+	} else if filter.Window.From.IsZero() || filter.Window.To.IsZero() {
+		return report, refusal(http.StatusBadRequest, "nodes needs a window; give from and to, such as 2026-03-01T00:00:00Z")
+	}
+	if everywhere, err := s.access.allows(ctx, r.user, onRuns("list", "")); err != nil {
+		return report, err
+	} else if !everywhere {
+		return report, refusal(http.StatusForbidden, "%s may not list MLRuns in all namespaces, which the nodes' record is made from; ask for a ClusterRoleBinding to runhub-viewer", r.user.GetName())
+	}
+	store, omissions, err := s.open(ctx, filter.Window)
+	if err != nil {
+		return report, err
+	}
+	tally := &usage.NodeTally{Window: filter.Window, Now: s.options.Clock.Now().Truncate(time.Second), SeenUntil: s.options.SeenUntil}
+	if tally.Uses, err = store.Nodes(ctx, filter.Window); err != nil {
+		return report, err
+	}
+	for run, err := range store.Runs(ctx, history.Query{Window: filter.Window}) {
+		if err != nil {
+			return report, err
+		}
+		tally.Add(run)
+	}
+	return tally.Report(omissions...), nil
+}

@@ -1,0 +1,40 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// MaxEvictions is how many are kept of one Workload, and of one report.
+const MaxEvictions = 8
+
+// Eviction is a Workload's Evicted condition, with what Kueue clears as it evicts.
+type Eviction struct {
+	Condition
+	// From is the worker that the Workload named, if that was seen.
+	From string
+	// Objection is that of the admission check which led to it, if that was seen.
+	Objection string
+}
+
+func evictionsAfter(life WorkloadLife, wl *Workload) []Eviction {
+	known := life.Evicted
+	if wl.Eviction == nil || len(known) > 0 && known[len(known)-1].Condition == *wl.Eviction {
+		return known
+	}
+	eviction := Eviction{Condition: *wl.Eviction, From: wl.ClusterName, Objection: wl.Objection}
+	if before := life.Workload; before != nil && before.Evictions+1 >= wl.Evictions {
+		if eviction.From == "" {
+			eviction.From = before.ClusterName
+		}
+		if eviction.Objection == "" {
+			eviction.Objection = before.Objection
+		}
+	}
+	return append(slices.Clip(known[max(0, len(known)+1-MaxEvictions):]), eviction)
+}
+
+// EvictedAround reports whether one of the evictions began within a margin of a time.
+func EvictedAround(evictions []Eviction, t time.Time, margin time.Duration) bool {
+	return slices.ContainsFunc(evictions, func(e Eviction) bool { return e.At.Sub(t).Abs() <= margin })
+}

@@ -1,0 +1,197 @@
+package usage
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
+	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
+)
+
+// falseAlarms is how often a fleet whose nodes are all alike gets a suspect for its programs' errors alone.
+const falseAlarms = 0.05
+
+// NodeReport ranks the nodes on which interruptions began.
+type NodeReport struct {
+	model.Span `json:",inline"`
+	Items      []Node `json:"items"`
+	// Nodes is how many ran anything, or are listed.
+	Nodes int `json:"nodes"`
+	Completeness
+}
+
+// Node is one node's record.
+type Node struct {
+	Cluster string `json:"cluster"`
+	Name    string `json:"name"`
+	Suspect bool   `json:"suspect"`
+	// Interruptions began on it, and Expected is how many would at the whole fleet's rate.
+	Interruptions int                    `json:"interruptions"`
+	Expected      float64                `json:"expected"`
+	Causes        map[v1alpha1.Cause]int `json:"causes"`
+	// Runs and Users count those that were hit. A namespace stands in for a user who is unknown.
+	Runs  int `json:"runs"`
+	Users int `json:"users"`
+	// RunHours is for how long runs had pods on it, summed over the runs.
+	RunHours float64   `json:"runHours"`
+	LastAt   time.Time `json:"lastAt"`
+	// Problem is the last thing that was found wrong with it.
+	Problem string `json:"problem,omitempty"`
+}
+
+// NodeTally adds up runs one at a time.
+type NodeTally struct {
+	Window    model.Span
+	Now       time.Time
+	SeenUntil func(*v1alpha1.MLRun) model.SeenUntil
+	// Uses has the nodes of each copy.
+	Uses map[types.UID][]spoke.NodeUse
+
+	nodes map[nodeKey]*nodeRecord
+	// crashedOn has, for each job's name, the nodes on which its program failed.
+	crashedOn map[jobName]sets.Set[nodeKey]
+	unplaced  int
+}
+
+type (
+	nodeKey struct{ cluster, name string }
+	jobName struct{ namespace, name string }
+	hit     struct {
+		job       jobName
+		run, user string
+		cause     v1alpha1.Cause
+	}
+	nodeRecord struct {
+		Node
+		hits      sets.Set[hit]
+		problemAt time.Time
+	}
+)
+
+func (t *NodeTally) node(key nodeKey) *nodeRecord {
+	if t.nodes == nil {
+		t.nodes, t.crashedOn = map[nodeKey]*nodeRecord{}, map[jobName]sets.Set[nodeKey]{}
+	}
+	if t.nodes[key] == nil {
+		t.nodes[key] = &nodeRecord{Node: Node{Cluster: key.cluster, Name: key.name, Causes: map[v1alpha1.Cause]int{}}, hits: sets.New[hit]()}
+	}
+	return t.nodes[key]
+}
+
+// Add counts a run.
+func (t *NodeTally) Add(run *v1alpha1.MLRun) {
+	window := model.Spans{t.Window}
+	for _, a := range model.AccountOf(run, t.Now, t.SeenUntil(run)).Attempts {
+		held, uses := a.Held.Within(window), t.Uses[a.UID]
+		if len(held) > 0 && (len(uses) == 0 || len(uses) == spoke.MaxNodes) {
+			t.unplaced++
+		}
+		for _, use := range uses {
+			if hours := held.Within(model.Between(use.From.Time, cmp.Or(model.TimeOf(use.Until), t.Now))).Hours(); hours > 0 {
+				t.node(nodeKey{a.Cluster, use.Name}).RunHours += hours
+			}
+		}
+		for i := range a.Interruptions {
+			if stop := &a.Interruptions[i]; stop.Node != "" && !stop.Last().Before(t.Window.From) && stop.Last().Before(t.Window.To) {
+				t.addInterruption(run, nodeKey{a.Cluster, stop.Node}, stop)
+			}
+		}
+	}
+}
+
+// addInterruption counts a crash loop once, since only the node of its last crash is known.
+func (t *NodeTally) addInterruption(run *v1alpha1.MLRun, key nodeKey, stop *v1alpha1.Interruption) {
+	node, job := t.node(key), jobName{run.Namespace, run.Spec.Source.Name}
+	node.Interruptions++
+	node.Causes[stop.Cause]++
+	node.hits.Insert(hit{job, run.Name, cmp.Or(run.Status.User, "namespace "+run.Namespace), stop.Cause})
+	if node.LastAt = model.Later(node.LastAt, stop.Last()).UTC(); stop.NodeProblem != "" && stop.Last().After(node.problemAt) {
+		node.Problem, node.problemAt = stop.NodeProblem, stop.Last()
+	}
+	if stop.Cause == v1alpha1.CauseApplicationError {
+		t.crashedOn[job] = sets.New(key).Union(t.crashedOn[job])
+	}
+}
+
+// isFault reports whether a cause points at the node itself. A drain or a shutdown is somebody's decision.
+func isFault(cause v1alpha1.Cause) bool {
+	return cause == v1alpha1.CauseHardwareFault || cause == v1alpha1.CauseNodeLost || cause == v1alpha1.CauseNodePressure
+}
+
+// telling reports whether a hit may be the node's doing. A job that also fails elsewhere is broken by itself.
+func (t *NodeTally) telling(h hit) bool {
+	return isFault(h.cause) || h.cause == v1alpha1.CauseApplicationError && len(t.crashedOn[h.job]) == 1
+}
+
+// distinct counts the runs and the users of those hits that fit.
+func (n *nodeRecord) distinct(fits func(hit) bool) (runs, users int) {
+	runNames, userNames := sets.New[jobName](), sets.New[string]()
+	for h := range n.hits {
+		if fits(h) {
+			runNames.Insert(jobName{h.job.namespace, h.run})
+			userNames.Insert(h.user)
+		}
+	}
+	return len(runNames), len(userNames)
+}
+
+// Report puts suspects first, and then the nodes with the most interruptions beyond their share.
+func (t *NodeTally) Report(omissions ...Omission) NodeReport {
+	if t.unplaced > 0 {
+		omissions = append(slices.Clip(omissions), Omission{Reason: OmissionNodes, Message: fmt.Sprintf(
+			"The nodes of %d attempts are missing or incomplete: no spoke of this release saw their pods, or they had more than %d nodes.", t.unplaced, spoke.MaxNodes)})
+	}
+	var hours, interruptions, tellingRuns float64
+	for _, n := range t.nodes {
+		runs, _ := n.distinct(t.telling)
+		hours, interruptions, tellingRuns = hours+n.RunHours, interruptions+float64(n.Interruptions), tellingRuns+float64(runs)
+	}
+	report := NodeReport{Span: t.Window, Items: []Node{}, Nodes: len(t.nodes), Completeness: Lacking(omissions...)}
+	for _, n := range t.nodes {
+		if n.Interruptions == 0 {
+			continue
+		}
+		n.Runs, n.Users = n.distinct(func(hit) bool { return true })
+		n.Expected = share(interruptions, n.RunHours, hours)
+		_, faultedUsers := n.distinct(func(h hit) bool { return isFault(h.cause) })
+		// Programs fail on every node, so their errors count only if this one has far more than the others.
+		runs, users := n.distinct(t.telling)
+		unlikely := atLeast(runs, share(tellingRuns-float64(runs), n.RunHours, hours-n.RunHours)) < falseAlarms/float64(len(t.nodes))
+		n.Suspect = faultedUsers > 1 || users > 1 && unlikely
+		report.Items = append(report.Items, n.Node)
+	}
+	slices.SortFunc(report.Items, func(a, b Node) int {
+		if a.Suspect != b.Suspect {
+			return map[bool]int{true: -1, false: 1}[a.Suspect]
+		}
+		return cmp.Or(cmp.Compare(float64(b.Interruptions)-b.Expected, float64(a.Interruptions)-a.Expected), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Name, b.Name))
+	})
+	return report
+}
+
+func share(count, hours, allHours float64) float64 {
+	if allHours <= 0 {
+		return 0
+	}
+	return count * hours / allHours
+}
+
+// atLeast returns the chance of n or more independent events, where so many are expected.
+func atLeast(n int, expected float64) float64 {
+	if expected == 0 {
+		return float64(1 - min(n, 1))
+	}
+	fewer := 0.0
+	for k := range n {
+		logFactorial, _ := math.Lgamma(float64(k + 1))
+		fewer += math.Exp(float64(k)*math.Log(expected) - expected - logFactorial)
+	}
+	return 1 - fewer
+}

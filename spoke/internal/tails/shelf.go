@@ -1,0 +1,47 @@
+package tails
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	// maxTails bounds what waits on a cluster, at 16 MiB of text.
+	maxTails = 1000
+	// maxTailsPerCopy leaves room for a few interruptions.
+	maxTailsPerCopy = 24
+)
+
+// shelved is what is remembered of a LogTail.
+type shelved struct {
+	name, namespace string
+	copy            types.UID
+	createdAt       time.Time
+	// digest is that of its text. It is empty for one that an earlier spoke wrote.
+	digest string
+}
+
+// shelf has the cluster's LogTails, by name.
+type shelf map[string]shelved
+
+// surplus returns a tail that has to go, if there is one. When the shelf is full, that is the oldest of the
+// namespace which has the most, so one team's crashes cost no other team its tails.
+func (s shelf) surplus(expiredBefore time.Time) (name string, found bool) {
+	byCopy, byNamespace := map[types.UID]int{}, map[string]int{}
+	for _, tail := range s {
+		byCopy[tail.copy]++
+		byNamespace[tail.namespace]++
+	}
+	oldestFirst := slices.SortedFunc(maps.Values(s), func(a, b shelved) int { return cmp.Or(a.createdAt.Compare(b.createdAt), cmp.Compare(a.name, b.name)) })
+	most := slices.Max(append(slices.Collect(maps.Values(byNamespace)), 0))
+	for _, tail := range oldestFirst {
+		if tail.createdAt.Before(expiredBefore) || byCopy[tail.copy] > maxTailsPerCopy || len(s) > maxTails && byNamespace[tail.namespace] == most {
+			return tail.name, true
+		}
+	}
+	return "", false
+}
