@@ -120,13 +120,13 @@ func rejectedCheck(t *testing.T, r *rig) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: m.name, Name: "late"}, Spec: kueue.LocalQueueSpec{ClusterQueue: kueue.ClusterQueueReference(m.name)},
 	}))
 	m.await(js, because(v1alpha1.ReasonDeactivated, "managedBy", "submit it again"), condition(v1alpha1.ConditionDeactivatedByKueue, true))
-	r.newViewer(t, m.name).start("runhub wait early").exits(5).prints("managedBy")
+	r.newViewer(t, m.name).start("runhub wait early").exits(5).says("managedBy")
 }
 
 func timeLimit(t *testing.T, r *rig) {
 	m := r.newTeam(t, r.a)
 	viewer := r.newViewer(t, m.name)
 	js := m.submit("train", func(js *jobset.JobSet) { js.Labels["kueue.x-k8s.io/max-exec-time-seconds"] = "20" })
-	viewer.start("runhub wait train").exits(5).prints("time limit")
+	viewer.start("runhub wait train").exits(5).says("time limit")
 	m.await(js, phase(v1alpha1.PhaseSuspended), causes(v1alpha1.CauseDeadlineExceeded))
 }

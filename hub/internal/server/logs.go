@@ -6,12 +6,14 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/evidence"
@@ -123,15 +125,33 @@ func (s *Server) pod(w http.ResponseWriter, r request, found subject) error {
 }
 
 func logOptionsOf(r request) (*corev1.PodLogOptions, error) {
-	values, options := r.URL.Query(), &corev1.PodLogOptions{}
-	known := []string{"container", "follow", "previous", "sinceSeconds", "sinceTime", "timestamps", "tailLines", "limitBytes"}
-	for name := range values {
-		if !slices.Contains(known, name) {
-			return nil, refusal(http.StatusBadRequest, "there is no parameter %.80q; use %v", name, known)
+	options := &corev1.PodLogOptions{}
+	for name, values := range r.URL.Query() {
+		var err error
+		switch value := values[0]; name {
+		case "container":
+			options.Container = value
+		case "follow":
+			options.Follow, err = strconv.ParseBool(value)
+		case "previous":
+			options.Previous, err = strconv.ParseBool(value)
+		case "timestamps":
+			options.Timestamps, err = strconv.ParseBool(value)
+		case "sinceTime":
+			options.SinceTime = &metav1.Time{}
+			err = options.SinceTime.UnmarshalQueryParameter(value)
+		case "sinceSeconds":
+			err = runtime.Convert_Slice_string_To_Pointer_int64(&values, &options.SinceSeconds, nil)
+		case "tailLines":
+			err = runtime.Convert_Slice_string_To_Pointer_int64(&values, &options.TailLines, nil)
+		case "limitBytes":
+			err = runtime.Convert_Slice_string_To_Pointer_int64(&values, &options.LimitBytes, nil)
+		default:
+			return nil, refusal(http.StatusBadRequest, "there is no parameter %.80q; use container, follow, previous, timestamps, sinceTime, sinceSeconds, tailLines or limitBytes", name)
 		}
-	}
-	if scheme.ParameterCodec.DecodeParameters(values, corev1.SchemeGroupVersion, options) != nil {
-		return nil, refusal(http.StatusBadRequest, "a parameter is malformed; write them as for a pod's log in Kubernetes")
+		if err != nil {
+			return nil, refusal(http.StatusBadRequest, "%s is malformed; write it as for a pod's log in Kubernetes", name)
+		}
 	}
 	return options, nil
 }

@@ -209,6 +209,7 @@ func TestNothingLeaksInAnyOrderOfDeletion(t *testing.T) {
 			v.Assess(job, placement.Decision{})
 			v.NoteRepair(job, v1alpha1.Repair{})
 		}
+		v.Expire(at(11)) // A pod that loses its node is remembered, in case its JobSet has yet to show up.
 		expectEmpty(t, v)
 	}
 }

@@ -103,7 +103,16 @@ func TestRolesGrantLittleBeyondReading(t *testing.T) {
 		"ml/runhub-spoke: [create patch] /events []",
 		reader,
 	}
-	spoke := slices.Insert(slices.Clone(reporter), 4, "/runhub-spoke: [patch delete] /pods []", "/runhub-spoke: [patch] /pods/status []")
+	relay := []string{"/runhub-hub-reader: [get list] /pods []", "/runhub-hub-reader: [get] /pods/log []"}
+	tails := []string{"/runhub-spoke: [get] /pods/log []", "/runhub-spoke: [create delete] runhub.dev/logtails []"}
+	repair := []string{"/runhub-spoke: [patch delete] /pods []", "/runhub-spoke: [patch] /pods/status []"}
+	spoke := slices.Concat(reporter, repair, relay, tails)
+	without := func(access LogAccess) func(Options) (Manifests, error) {
+		return func(options Options) (Manifests, error) {
+			options.Logs = access
+			return Worker(options)
+		}
+	}
 	onlyReporting := func(options Options) (Manifests, error) {
 		options.Repair = RepairReport
 		return Worker(options)
@@ -121,13 +130,15 @@ func TestRolesGrantLittleBeyondReading(t *testing.T) {
 		"a manager with an empty list":      {Manager, []string{}, hub},
 		"a manager with Secrets":            {Manager, []string{"b", "a", "b"}, slices.Concat(hub, []string{"kueue/runhub-hub-kubeconfigs: [get] /secrets [a b]"})},
 		"a worker":                          {Worker, nil, spoke},
-		"a worker whose spoke only reports": {onlyReporting, nil, reporter},
-		"a worker without a spoke":          {withoutSpoke, nil, []string{reader}},
+		"a worker whose spoke only reports": {onlyReporting, nil, slices.Concat(reporter, relay, tails)},
+		"a worker without the relay":        {without(LogAccess{NoRelay: true}), nil, slices.Concat(reporter, repair, tails)},
+		"a worker without tails":            {without(LogAccess{NoTails: true}), nil, slices.Concat(reporter, repair, relay)},
+		"a worker without a spoke":          {withoutSpoke, nil, append(relay, reader)},
 		"a worker never gets those Secrets": {Worker, []string{"a"}, spoke},
 	} {
 		t.Run(name, func(t *testing.T) {
 			manifests := mustBuild(t, tc.build, Options{Namespace: "ml", KueueNamespace: "kueue", KueueSecrets: tc.secrets})
-			if diff := cmp.Diff(tc.want, grants(t, manifests)); diff != "" {
+			if diff := cmp.Diff(slices.Sorted(slices.Values(tc.want)), slices.Sorted(slices.Values(grants(t, manifests)))); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})

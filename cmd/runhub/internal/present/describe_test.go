@@ -22,6 +22,7 @@ Why:              Running on worker-b.
 Cluster:          worker-b
 Pods:             2 x w
 Accelerators:     16 x nvidia.com/gpu
+Goodput:          0.0% (Starting 24m0s, Stray 9m0s)
 Warning:          Stale.
 
 Stray copy

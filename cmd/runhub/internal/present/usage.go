@@ -53,8 +53,8 @@ func cost(heading, name string, text func(*usage.Cost, int) string) figure {
 
 const tableDecimals, csvDecimals = 2, 4
 
-// figures are in the order of CSV's columns, to which new ones are added at the end.
-func figures() []figure {
+// hourFigures are in the order of CSV's columns.
+func hourFigures() []figure {
 	return []figure{
 		{heading: "RUNS", name: "runs", text: func(r usage.Row, _ int) string { return strconv.Itoa(r.Runs) }},
 		number("ACCELERATOR-HOURS", "accelerator_hours", func(r usage.Row) float64 { return r.AcceleratorHours }),
@@ -84,6 +84,12 @@ func figures() []figure {
 		cost("UNPRICED-HOURS", "unpriced_hours", func(c *usage.Cost, decimals int) string {
 			return pairs(c.Unpriced, func(hours float64) string { return fmt.Sprintf("%.*f", decimals, hours) })
 		}),
+	}
+}
+
+// goodputFigures end a row of CSV. A new column goes last, so that the others keep their places.
+func goodputFigures() []figure {
+	return []figure{
 		{heading: "GOODPUT", name: "goodput", text: func(r usage.Row, decimals int) string {
 			switch {
 			case r.Goodput == nil:
@@ -122,7 +128,7 @@ func cells(row usage.Row, keys int, columns []figure, decimals int) []string {
 func UsageTable(to io.Writer, r usage.Report, zone *time.Location) error {
 	fmt.Fprintf(to, "From %s up to, and not including, %s\n\n", r.From.In(zone).Format(time.RFC3339), r.To.In(zone).Format(time.RFC3339))
 	const exact = 12
-	columns := slices.DeleteFunc(figures(), func(f figure) bool {
+	columns := slices.DeleteFunc(append(hourFigures(), goodputFigures()...), func(f figure) bool {
 		text := f.text(r.Total, exact)
 		return f.optional && (text == "" || strings.Trim(text, "0.") == "" && f.name != "cost")
 	})
@@ -171,13 +177,15 @@ func Incomplete(c usage.Completeness) (lines string) {
 
 // UsageCSV prints a header and the groups. It has no total, which would double a column's sum.
 func UsageCSV(to io.Writer, r usage.Report) error {
-	header := strings.Split(r.By.String(), ",")
-	for _, column := range figures() {
-		header = append(header, column.name)
+	names := func(columns []figure) (all []string) {
+		for _, column := range columns {
+			all = append(all, column.name)
+		}
+		return all
 	}
-	out := NewCSV(to, append(header, "currency"), r.Completeness)
+	out := NewCSV(to, slices.Concat(strings.Split(r.By.String(), ","), names(hourFigures()), []string{"currency"}), r.Completeness, names(goodputFigures())...)
 	for _, row := range r.Rows {
-		out.Row(append(cells(row, len(r.By), figures(), csvDecimals), r.Currency))
+		out.Row(append(cells(row, len(r.By), hourFigures(), csvDecimals), r.Currency), cells(row, 0, goodputFigures(), csvDecimals)...)
 	}
 	return out.Close()
 }

@@ -29,7 +29,7 @@ func TestPrintedUsage(t *testing.T) {
 	missing := usage.Omission{Reason: "Forbidden", Kind: "RayJob", Message: "No RayJobs."}
 	plain := report(usage.Row{Runs: 1, AcceleratorHours: 48, LostAcceleratorHours: 24, RunHours: 6, LostRunHours: 3, QueueHours: 1, CPUHours: 7})
 	full := report(usage.Row{
-		Runs: 1, SliceHours: 12, LostSliceHours: 3, UnknownSliceHours: 12, UnknownCPUHours: 1, QueueWait: &usage.QueueWait{MedianSeconds: 90, P95Seconds: 3600},
+		Runs: 1, Goodput: new(0.75), Interruptions: 2, SliceHours: 12, LostSliceHours: 3, UnknownSliceHours: 12, UnknownCPUHours: 1, QueueWait: &usage.QueueWait{MedianSeconds: 90, P95Seconds: 3600},
 		UnknownResources: map[string]usage.ResourceHours{"example.com/fpga": {Hours: 4, UnknownHours: 4}},
 		Cost:             &usage.Cost{Amount: 9.5, Unknown: 1, Unpriced: map[string]float64{"v6e": 2}},
 	}, missing)
@@ -39,13 +39,13 @@ func TestPrintedUsage(t *testing.T) {
 		report usage.Report
 		want   string
 	}{
-		"a plain table": {table, plain, `LABEL:TEAM +KIND +RUNS .* QUEUE-HOURS +CPU-HOURS +WAIT-MEDIAN +WAIT-P95\n=eyes +Job +1 +48.00 .*\n\(total\) +- +1 .*\n\nLOST is .*\n$`},
-		"a full table":  {table, full, ` 12.00 +3.00 +12.00 +example.com/fpga=4.00\.\.8.00 .* 1m30s +1h0m0s +9.50 +1.00 +v6e=2.00\n(?s:.*)COST is in EUR(?s:.*)\nIncomplete: No RayJobs.\n$`},
-		"plain CSV": {UsageCSV, plain, `^label:team,kind,runs,accelerator_hours,lost_accelerator_hours,unknown_accelerator_hours,run_hours,lost_run_hours,unknown_run_hours,queue_hours,.*,complete,omissions\n` +
-			`'=eyes,Job,1,48.0000,24.0000,0.0000,6.0000,3.0000,0.0000,1.0000,0.0000,0.0000,0.0000,,7.0000,0.0000,,,,,,,true,\n$`},
-		"full CSV":                {UsageCSV, full, `,example.com/fpga=4.0000\.\.8.0000,0.0000,1.0000,90,3600,9.5000,1.0000,v6e=2.0000,EUR,false,Forbidden:RayJob\n$`},
-		"CSV with nothing":        {UsageCSV, report(usage.Row{}), `omissions\n$`},
-		"CSV with nothing so far": {UsageCSV, report(usage.Row{}, missing), `omissions\n,+false,Forbidden:RayJob\n$`},
+		"a plain table": {table, plain, `LABEL:TEAM +KIND +RUNS .* QUEUE-HOURS +CPU-HOURS +WAIT-MEDIAN +WAIT-P95 +GOODPUT +INTERRUPTIONS\n=eyes +Job +1 +48.00 .*\n\(total\) +- +1 .*\n\nLOST is .*\nGOODPUT is .*\n$`},
+		"a full table":  {table, full, ` 12.00 +3.00 +12.00 +example.com/fpga=4.00\.\.8.00 .* 1m30s +1h0m0s +9.50 +1.00 +v6e=2.00 +75.0% +2\n(?s:.*)COST is in EUR(?s:.*)\nIncomplete: No RayJobs.\n$`},
+		"plain CSV": {UsageCSV, plain, `^label:team,kind,runs,accelerator_hours,lost_accelerator_hours,unknown_accelerator_hours,run_hours,lost_run_hours,unknown_run_hours,queue_hours,.*,complete,omissions,goodput,interruptions,.*\n` +
+			`'=eyes,Job,1,48.0000,24.0000,0.0000,6.0000,3.0000,0.0000,1.0000,0.0000,0.0000,0.0000,,7.0000,0.0000,,,,,,,true,,,0,0.0000,0.0000,0.0000,0.0000\n$`},
+		"full CSV":                {UsageCSV, full, `,example.com/fpga=4.0000\.\.8.0000,0.0000,1.0000,90,3600,9.5000,1.0000,v6e=2.0000,EUR,false,Forbidden:RayJob,0.7500,2,.*\n$`},
+		"CSV with nothing":        {UsageCSV, report(usage.Row{}), `run_hours\n$`},
+		"CSV with nothing so far": {UsageCSV, report(usage.Row{}, missing), `run_hours\n,+false,Forbidden:RayJob,,,,,,\n$`},
 	} {
 		var got strings.Builder
 		if err := tc.print(&got, tc.report); err != nil || !regexp.MustCompile(tc.want).MatchString(got.String()) {

@@ -47,7 +47,7 @@ func TestDatabases(t *testing.T) {
 
 	for name, pair := range map[string][2]backend{"SQLite": {sqlite, postgres}, "PostgreSQL": {postgres, sqlite}} {
 		for what, test := range map[string]func(*testing.T, backend){
-			"queries": queries, "several hubs": severalHubs, "twins": twins, "retention": retention, "a newer schema": newerSchema, "a lock": locked, "samples": samples,
+			"queries": queries, "several hubs": severalHubs, "twins": twins, "retention": retention, "a newer schema": newerSchema, "a lock": locked, "samples": samples, "evidence": evidence,
 			"backup": func(t *testing.T, from backend) { backup(t, from, pair[1]) },
 		} {
 			t.Run(name+"/"+what, func(t *testing.T) { test(t, pair[0]) })
@@ -307,16 +307,16 @@ func backup(t *testing.T, from, to backend) {
 	want(t, "the new namespace's runs", names(t, target, history.Query{NamespaceUID: "team-2"}), "live-1")
 }
 
-// samples opens what each release has stored. The runs in them are those of testdata/backup-v1.jsonl.gz.
+// samples opens what each release has stored. A version's databases hold what its backup does.
 func samples(t *testing.T, empty backend) {
-	content, err := os.ReadFile("testdata/backup-v1.jsonl.gz")
-	must(t, err)
-	restored := open(t, empty(t), "sample")
-	_, err = restored.Restore(t.Context(), bytes.NewReader(content), at(50))
-	must(t, err)
-	want(t, "the backup's lines", linesOf(t, backupOf(t, restored)), linesOf(t, content))
-
 	for version := 1; version <= history.SchemaVersion; version++ {
+		content, err := os.ReadFile(fmt.Sprintf("testdata/backup-v%d.jsonl.gz", version))
+		must(t, err)
+		restored := open(t, empty(t), "sample")
+		_, err = restored.Restore(t.Context(), bytes.NewReader(content), at(50))
+		must(t, err)
+		want(t, fmt.Sprint("the lines of backup ", version), linesOf(t, backupOf(t, restored)), linesOf(t, content))
+
 		location := empty(t)
 		if location.PostgresURLFile != "" {
 			dump, err := os.ReadFile(fmt.Sprintf("testdata/postgres-v%d.sql", version))
@@ -339,7 +339,7 @@ func backupOf(t *testing.T, db *history.DB) []byte {
 	return taken.Bytes()
 }
 
-func linesOf(t *testing.T, backup []byte) (lines []any) {
+func linesOf(t *testing.T, backup []byte) (lines []map[string]any) {
 	t.Helper()
 	plain, err := gzip.NewReader(bytes.NewReader(backup))
 	must(t, err)
@@ -348,6 +348,7 @@ func linesOf(t *testing.T, backup []byte) (lines []any) {
 		must(t, decoder.Decode(&lines[len(lines)-1]))
 	}
 	want(t, "it has runs", len(lines) > 1, true)
+	delete(lines[0], "version") // A backup is taken in the newest format.
 	return lines
 }
 

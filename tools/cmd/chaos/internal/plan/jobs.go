@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/tools/emulator"
 )
 
@@ -18,6 +19,7 @@ type Fate string
 const (
 	LeftAlone      Fate = "left alone"
 	Evicted        Fate = "evicted"
+	Interrupted    Fate = "interrupted"
 	CopyDeleted    Fate = "copy deleted"
 	DeletedAtOnce  Fate = "deleted at once"
 	DeletedRunning Fate = "deleted while running"
@@ -32,6 +34,8 @@ type Job struct {
 	Lasts    time.Duration
 	Fails    bool
 	Restarts int32
+	// Cause is what it Fails by, or is Interrupted by.
+	Cause v1alpha1.Cause
 	// Fate strikes Delay after the moment that it waits for.
 	Fate  Fate
 	Delay time.Duration
@@ -52,11 +56,16 @@ func drawJobs(r *rand.Rand, duration time.Duration) (jobs []Job) {
 	for at := time.Duration(0); at < duration; at += jobGap {
 		job := Job{
 			Name: fmt.Sprintf("job-%03d", len(jobs)), At: at, Lasts: between(r, time.Second, 20*time.Second), Fails: r.IntN(4) == 0,
-			Fate:  oneOf(r, LeftAlone, LeftAlone, LeftAlone, LeftAlone, LeftAlone, Evicted, Evicted, CopyDeleted, DeletedAtOnce, DeletedRunning, DeletedAtEnd),
+			Fate:  oneOf(r, LeftAlone, LeftAlone, LeftAlone, Interrupted, Interrupted, Interrupted, Evicted, Evicted, CopyDeleted, DeletedAtOnce, DeletedRunning, DeletedAtEnd),
 			Delay: between(r, 0, 3*time.Second),
 		}
-		if job.Fails {
-			job.Restarts = r.Int32N(2)
+		switch {
+		case job.Fate == Interrupted:
+			job.Fails, job.Restarts, job.Lasts = false, r.Int32N(2), max(job.Lasts, 8*time.Second)
+			job.Cause = oneOf(r, v1alpha1.CauseApplicationError, v1alpha1.CauseOutOfMemory, v1alpha1.CauseDeadlineExceeded, v1alpha1.CauseNodeLost, v1alpha1.CauseNodeShutdown,
+				v1alpha1.CauseNodeDrained, v1alpha1.CauseNodePressure, v1alpha1.CauseHardwareFault, v1alpha1.CauseDeleted)
+		case job.Fails:
+			job.Restarts, job.Cause = r.Int32N(2), oneOf(r, v1alpha1.CauseApplicationError, v1alpha1.CauseOutOfMemory)
 		}
 		if r.IntN(3) == 0 {
 			job.Rival = &Rival{

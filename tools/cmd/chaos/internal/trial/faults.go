@@ -8,7 +8,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/tools/cmd/chaos/internal/plan"
+	"runhub.dev/runhub/tools/cmd/chaos/internal/verdict"
 	"runhub.dev/runhub/tools/sandbox"
 )
 
@@ -65,6 +67,9 @@ func (t *trial) reach(ctx context.Context, at time.Duration) error {
 // inject returns once the fault is mended.
 func (t *trial) inject(ctx context.Context, fault plan.Fault) (err error) {
 	cluster := t.cluster(fault.Cluster)
+	if fault.Part == plan.KueueLink || fault.Part == plan.APIServer && cluster != t.fleet.Manager {
+		defer t.witness.injecting(verdict.Injection{Cluster: cluster.Name, Cause: v1alpha1.CauseWorkerLost})(false)
+	}
 	switch fault.Part {
 	case plan.Hub:
 		return t.hub.restart(ctx, fault.Lasts)

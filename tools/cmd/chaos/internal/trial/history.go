@@ -10,26 +10,32 @@ import (
 	"path/filepath"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	spokeapi "runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
-// filedRuns reads the hub's history through `runhub backup`, while the hub runs.
-func (t *trial) filedRuns() (runs []v1alpha1.MLRun, err error) {
+// filed reads the hub's history through `runhub backup`, while the hub runs.
+func (t *trial) filed() (runs []v1alpha1.MLRun, tails []spokeapi.Tail, err error) {
 	backup, err := t.box.Command(filepath.Join(t.Bin, "runhub"), "backup", "-", "--state-dir", t.fleet.StateDir(t.hub.name)).Output()
 	if err != nil {
-		return nil, fmt.Errorf("runhub backup: %w", err)
+		return nil, nil, fmt.Errorf("runhub backup: %w", err)
 	}
 	plain, err := gzip.NewReader(bytes.NewReader(backup))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for lines := json.NewDecoder(plain); ; {
-		var line struct{ Run *v1alpha1.MLRun }
+		var line struct {
+			Run  *v1alpha1.MLRun
+			Tail *struct{ Tail spokeapi.Tail }
+		}
 		if err := lines.Decode(&line); errors.Is(err, io.EOF) {
-			return runs, nil
+			return runs, tails, nil
 		} else if err != nil {
-			return nil, err
+			return nil, nil, err
 		} else if line.Run != nil {
 			runs = append(runs, *line.Run)
+		} else if line.Tail != nil {
+			tails = append(tails, line.Tail.Tail)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
+	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/tools/cmd/chaos/internal/plan"
 	"runhub.dev/runhub/tools/cmd/chaos/internal/verdict"
 	"runhub.dev/runhub/tools/sandbox"
@@ -29,8 +30,14 @@ func newJobSet(job plan.Job) *jobset.JobSet {
 	annotations := map[string]string{sandbox.DurationAnnotation: job.Lasts.String()}
 	if job.Fails {
 		annotations[sandbox.ExitCodeAnnotation] = "1"
-		js.Spec.FailurePolicy = &jobset.FailurePolicy{MaxRestarts: job.Restarts}
 	}
+	if job.Fails && job.Cause == v1alpha1.CauseOutOfMemory {
+		annotations[sandbox.ExitCodeAnnotation], annotations[sandbox.ReasonAnnotation] = "137", "OOMKilled"
+	}
+	if job.Fate == plan.Interrupted {
+		sandbox.KeepTo(job.Name, &js.Spec.ReplicatedJobs[0].Template.Spec.Template.Spec)
+	}
+	js.Spec.FailurePolicy = &jobset.FailurePolicy{MaxRestarts: job.Restarts}
 	js.Spec.ReplicatedJobs[0].Template.Spec.Template.Annotations = annotations
 	return js
 }
@@ -38,6 +45,9 @@ func newJobSet(job plan.Job) *jobset.JobSet {
 // playJob submits a JobSet at its time, and deals it its fate.
 func (t *trial) playJob(ctx context.Context, job plan.Job) error {
 	if err := t.reach(ctx, job.At); err != nil {
+		return err
+	}
+	if err := t.prepare(ctx, job); err != nil {
 		return err
 	}
 	if err := persist(ctx, func(ctx context.Context) error {
@@ -58,7 +68,10 @@ func (t *trial) playJob(ctx context.Context, job plan.Job) error {
 	}
 	t.journal.count("JobSets " + string(job.Fate))
 	switch {
+	case job.Fate == plan.Interrupted:
+		t.interrupt(ctx, job, running)
 	case job.Fate == plan.Evicted:
+		defer t.witness.injecting(verdict.Injection{Job: job.Name, Cause: v1alpha1.CauseDeactivated})(false)
 		return t.evict(ctx, source.UID)
 	case job.Fate != plan.CopyDeleted:
 		return t.deleteJobSet(ctx, t.fleet.Manager, job.Name)
@@ -69,6 +82,7 @@ func (t *trial) playJob(ctx context.Context, job plan.Job) error {
 }
 
 func (t *trial) deleteJobSet(ctx context.Context, on *sandbox.Cluster, name string) error {
+	defer t.witness.injecting(verdict.Injection{Job: name, Cause: v1alpha1.CauseDeleted})(false)
 	return persist(ctx, func(ctx context.Context) error {
 		t.watched[on.Name].RLock()
 		defer t.watched[on.Name].RUnlock()

@@ -124,8 +124,8 @@ func (t *trial) gather(ctx context.Context) (e verdict.Evidence, err error) {
 	err = persist(ctx, func(ctx context.Context) error {
 		var runs v1alpha1.MLRunList
 		errs := []error{t.fleet.Manager.Client.List(ctx, &runs)}
-		filed, err := t.filedRuns()
-		e, errs = verdict.Evidence{Runs: runs.Items, Filed: filed, CloudRuns: t.cloud.Runs()}, append(errs, err)
+		filed, tails, err := t.filed()
+		e, errs = verdict.Evidence{Runs: runs.Items, Filed: filed, Tails: tails, CloudRuns: t.cloud.Runs()}, append(errs, err)
 		for _, worker := range t.fleet.Workers {
 			var reports spokeapi.JobSetReportList
 			errs = append(errs, worker.Client.List(ctx, &reports))
@@ -134,6 +134,7 @@ func (t *trial) gather(ctx context.Context) (e verdict.Evidence, err error) {
 		return errors.Join(errs...)
 	})
 	e.Sources, e.Copies = t.witness.all()
+	e.Injections = t.witness.injected()
 	return e, err
 }
 

@@ -35,6 +35,7 @@ type witness struct {
 	finals map[types.UID]v1alpha1.Phase
 	// blindSpots are the spans in which the hub may have missed the manager's events.
 	blindSpots []blindSpot
+	injections []verdict.Injection
 }
 
 // blindSpot has no end while its fault lasts.

@@ -20,10 +20,13 @@ type Evidence struct {
 	// Sources and Copies are the trial's own observations.
 	Sources []Source
 	Copies  []Copy
+	// Injections are what it did.
+	Injections []Injection
 	// The rest is what the hub and the spokes wrote.
 	Runs []v1alpha1.MLRun
-	// Filed are the runs in the history.
+	// Filed are the runs in the history, and Tails its log tails.
 	Filed     []v1alpha1.MLRun
+	Tails     []spokeapi.Tail
 	Reports   []spokeapi.JobSetReport
 	CloudRuns []emulator.Run
 }

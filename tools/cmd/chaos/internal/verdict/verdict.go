@@ -31,6 +31,7 @@ func Judge(e Evidence) Verdict {
 	j.checkRecord()
 	j.checkHistory()
 	j.checkCloud()
+	j.checkCauses()
 	return j.Verdict
 }
 
