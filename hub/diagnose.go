@@ -2,10 +2,13 @@ package hub
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/go-logr/logr"
 	"k8s.io/utils/clock"
 
+	"runhub.dev/runhub/hub/internal/config"
 	"runhub.dev/runhub/hub/internal/doctor"
 	"runhub.dev/runhub/hub/internal/export"
 )
@@ -24,6 +27,8 @@ const (
 type DiagnoseOptions struct {
 	ConfigFile, Kubeconfig, Context, StateDir string
 	GoogleCredentials                         CredentialSource
+	// Notify names the destinations that are to be sent a test message.
+	Notify []string
 }
 
 // Diagnose checks all that a hub with these options would depend on, with its credentials. It
@@ -32,6 +37,11 @@ func Diagnose(ctx context.Context, options DiagnoseOptions) ([]Check, error) {
 	cfg, err := LoadConfig(options.ConfigFile)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range options.Notify {
+		if !slices.ContainsFunc(cfg.Notifications, func(d config.Destination) bool { return d.Name == name }) {
+			return nil, fmt.Errorf("--notify: no destination is named %.80q; give the hub's --config, and a name from its notifications", name)
+		}
 	}
 	access, err := findManager(ctx, cfg, options.Kubeconfig, options.Context, options.GoogleCredentials)
 	if err != nil {
@@ -53,7 +63,7 @@ func Diagnose(ctx context.Context, options DiagnoseOptions) ([]Check, error) {
 	if d.Policy, err = export.NewPolicy(cfg.Export); err != nil {
 		return nil, err
 	}
-	d.History = locationOf(cfg, options.StateDir)
+	d.History, d.ManagerUID, d.Notify = locationOf(cfg, options.StateDir), target.uid, options.Notify
 	d.Cloud = newCloud(cfg, options.GoogleCredentials, d.Clock)
 	checks := d.Run(ctx)
 	return checks, ctx.Err()

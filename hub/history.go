@@ -13,8 +13,12 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/history"
+	"runhub.dev/runhub/hub/internal/lease"
+	"runhub.dev/runhub/hub/internal/notify"
 	"runhub.dev/runhub/hub/internal/record"
+	"runhub.dev/runhub/hub/internal/roster"
 	"runhub.dev/runhub/hub/internal/server"
+	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/internal/usage"
 )
 
@@ -51,7 +55,7 @@ func (h *hub) newFiler(target *managerCluster) *history.Filer {
 
 // addServer has the API answered, and its address published, while the manager runs.
 func (h *hub) addServer(local manager.Manager, target *managerCluster, filer *history.Filer, recorder *record.Controller,
-	relay server.Relay, missingKinds func() []v1alpha1.UnwatchedKind, metrics prometheus.Registerer,
+	relay server.Relay, workers *roster.Roster, missingKinds func() []v1alpha1.UnwatchedKind, metrics prometheus.Registerer,
 ) error {
 	if h.endpoint == nil {
 		return nil
@@ -74,6 +78,7 @@ func (h *hub) addServer(local manager.Manager, target *managerCluster, filer *hi
 			}
 			return omissions
 		},
+		Settings: h.config.Server, Sessions: target.checks.CoreV1().Secrets(h.config.LeaderElection.Namespace), Workers: workers.Published, TeamLabels: h.config.TeamLabels,
 		Prices: h.config.Prices, Limits: server.DefaultLimits(), Clock: h.clock, Log: h.options.Log, Metrics: metrics,
 	})
 	if err != nil {
@@ -86,4 +91,17 @@ func (h *hub) addServer(local manager.Manager, target *managerCluster, filer *hi
 		h.endpoint.Publish(ctx, target.checks.CoreV1().ConfigMaps(h.config.LeaderElection.Namespace), h.clock, h.options.Log)
 		return nil
 	}))
+}
+
+// notifierOptions leave out the link to a run's page if none is served.
+func (h *hub) notifierOptions(target *managerCluster, runs *store.Store, leader *lease.Lease, filer *history.Filer, recorder *record.Controller) notify.Options {
+	options := notify.Options{
+		Destinations: h.config.Notifications, Runs: runs, Leading: leader.Held, Manager: target.uid,
+		State: target.checks.CoreV1().ConfigMaps(h.config.LeaderElection.Namespace), SeenUntil: recorder.SeenUntil,
+		Archive: notify.HistoryArchive{Filer: filer, SeenUntil: recorder.SeenUntil}, HubURL: strings.TrimSuffix(h.config.Server.URL, "/"), Clock: h.clock, Log: h.options.Log,
+	}
+	if h.endpoint != nil {
+		options.HubURL = h.endpoint.Hub().URL
+	}
+	return options
 }

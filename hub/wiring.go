@@ -28,6 +28,7 @@ import (
 	"runhub.dev/runhub/hub/internal/export"
 	"runhub.dev/runhub/hub/internal/lease"
 	"runhub.dev/runhub/hub/internal/ledger"
+	"runhub.dev/runhub/hub/internal/notify"
 	"runhub.dev/runhub/hub/internal/record"
 	"runhub.dev/runhub/hub/internal/roster"
 	"runhub.dev/runhub/hub/internal/server"
@@ -79,14 +80,14 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 	}
 	defer withdraw()
 	notices := make(chan struct{}, 1)
-	notify := func() {
+	signal := func() {
 		select {
 		case notices <- struct{}{}:
 		default:
 		}
 	}
 	watches := watch.NewSet(ctx, watch.Options{
-		Client: target.Client(), Timeout: h.config.Connections.SyncTimeout.Duration, Clock: h.clock, Notify: notify,
+		Client: target.Client(), Timeout: h.config.Connections.SyncTimeout.Duration, Clock: h.clock, Notify: signal,
 		Kinds: slices.Concat([]watch.Kind{store.Kind()}, roster.Kinds(), record.ManagerKinds(unwatched)),
 	})
 	var workers *roster.Roster
@@ -141,7 +142,8 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 		local.Add(manager.RunnableFunc(func(ctx context.Context) error { filer.Run(ctx, recorder); return nil })),
 		metrics.Register(filer),
 		mgr.Add(evidenceOnWorkers),
-		h.addServer(local, target, filer, recorder, evidenceOnWorkers, missingKinds, metrics),
+		h.addServer(local, target, filer, recorder, evidenceOnWorkers, workers, missingKinds, metrics),
+		notify.Add(local, h.notifierOptions(target, runs, leader, filer, recorder), metrics),
 		local.Add(manager.RunnableFunc(func(ctx context.Context) error { return h.followConfig(ctx, workers) })),
 		metrics.Register(gauge("runhub_leader", "1 if this hub writes, 0 on a standby.", leader.Held)),
 	); err != nil {
@@ -157,7 +159,7 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 			return nil
 		}
 		close(synced)
-		notify()
+		signal()
 		return mgr.Start(ctx)
 	})
 	group.Go(func() error {

@@ -54,6 +54,7 @@ func TestCauses(t *testing.T) {
 			t.Run(string(cause), func(t *testing.T) { causeIsNamed(t, r, r.b, cause) })
 		}
 	})
+	t.Run("the hub's page and its messages", func(t *testing.T) { teamsLogInAndAreTold(t, r) })
 	t.Run("a tail outlives an outage", func(t *testing.T) { tailOutlivesAnOutage(t, r) })
 	t.Run("logs turned off", func(t *testing.T) { logsTurnedOff(t, r) })
 }

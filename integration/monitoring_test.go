@@ -24,7 +24,9 @@ import (
 // dashboard's against what the programs then serve.
 func monitoringNamesRealSeries(t *testing.T, r *rig) {
 	c := newCloud(t)
-	hub := r.startConnectedHub(t, c.exporting())
+	options := c.exporting()
+	options.Config += "\nnotifications: [{name: ops, format: Slack, urlFile: unused, events: [Succeeded]}]\n"
+	hub := r.startConnectedHub(t, options)
 	spoke := startSpoke(t, r.b, "--repair=report")
 
 	s := r.submit(t, r.newNamespace(t), "stray")

@@ -33,6 +33,7 @@ func permissions(t *testing.T, r *rig) {
 		{r.Manager, hub, "patch", "jobset.x-k8s.io/jobsets", "default", false},
 		{r.Manager, hub, "update", "kueue.x-k8s.io/workloads", "default", false},
 		{r.Manager, hub, "get", "/secrets", sandbox.KueueNamespace, false},
+		{r.Manager, hub, "get", "/secrets", sandbox.HubNamespace, false}, // It may read only that of its sessions, by name.
 		{r.a, spoke, "delete", "/pods", "default", true},
 		{r.a, spoke, "patch", "batch/jobs", "default", false},
 		{r.a, spoke, "get", "/secrets", "default", false},

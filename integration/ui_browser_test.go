@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 const (
@@ -53,6 +54,7 @@ func newTab(t *testing.T, scheme colorScheme) *tab {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findChromium(t)), chromedp.StartTimeout(patience), chromedp.DisableGPU,
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("ignore-certificate-errors", true), // A hub makes its own.
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("blink-settings", "preferredColorScheme="+string(scheme)))
 	ctx, stopBrowser := chromedp.NewExecAllocator(t.Context(), options...)
@@ -92,8 +94,22 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (b *tab) desktop()          { b.do(chromedp.EmulateViewport(1280, 800)) }
 func (b *tab) phone()            { b.do(chromedp.EmulateViewport(360, 740)) }
-func (b *tab) visit(url string)  { b.do(chromedp.Navigate(url)) }
 func (b *tab) press(keys string) { b.do(chromedp.KeyEvent(keys)) }
+
+// visit also waits for the script of `runhub ui`, which has the token, to draw the view.
+func (b *tab) visit(url string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate(url))
+	b.await(`location.protocol == "http:" && !!document.getElementById("gate") && !!localStorage.getItem("token")`, "false")
+}
+
+// choose follows a link, or presses a button, by keyboard.
+func (b *tab) choose(selector string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("document.readyState + !!document.querySelector(%q)", selector), "completetrue")
+	b.value(fmt.Sprintf("document.querySelector(%q).focus()", selector))
+	b.press(kb.Enter)
+}
 
 func evaluateIn[T any](b *tab, expression string) (T, error) {
 	ctx, cancel := context.WithTimeout(b.ctx, patience)

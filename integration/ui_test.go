@@ -91,7 +91,10 @@ func (p *servedPage) runURL(name string) string {
 }
 
 func (p *servedPage) views() map[string]string {
-	return map[string]string{"list": p.listURL(), "run": p.runURL("pretrain"), "hostile": p.runURL("hostile"), "fleet": p.origin + "/fleet"}
+	return map[string]string{
+		"list": p.listURL(), "run": p.runURL("pretrain"), "hostile": p.runURL("hostile"), "fleet": p.origin + "/fleet",
+		"usage": p.origin + "/usage?by=outcome&from=1d", "reliability": p.origin + "/reliability?from=1d",
+	}
 }
 
 // pageFollowsHub never reloads: all that it waits for has to arrive by itself.
@@ -122,6 +125,9 @@ func pageFollowsHub(t *testing.T, r *rig, b *tab) {
 	b.visit(p.origin + "/fleet")
 	b.awaitText("body", "1 of 2", "Unreachable", r.b.Identity.Project, "May be stale")
 	b.photograph("fleet-stale")
+	b.choose("#workers a")
+	b.awaitText("#runs", "train", "Running", "Stale")
+	b.visit(p.origin + "/fleet")
 	link(t, sandbox.HubClient, r.a).Restore()
 	b.awaitText("body", "2 of 2", "Live\n")
 	b.want(textsOf("#workers td.number"), "1,0")
@@ -154,18 +160,19 @@ func pageFiltersByKeyboard(_ *testing.T, p *servedPage, b *tab) {
 	b.await(listedRuns, "finetune,sweep,pretrain")
 	b.press(kb.Tab + kb.End) // Typing the name would do too, but a menu forgets what was typed after a pause.
 	b.await(listedRuns, "sweep,pretrain")
-	b.press(kb.Tab + kb.Tab + strings.Repeat(kb.ArrowRight, 4))
+	b.press(strings.Repeat(kb.Tab, 4) + strings.Repeat(kb.ArrowRight, 4))
 	b.await(listedRuns, "pretrain")
 	b.want("getComputedStyle(document.activeElement.parentElement).outlineStyle", "solid")
 	b.want("location.search", "?q=V6E+job&cluster=worker-b&namespace="+p.gallery+"&phase=Running")
 
-	b.press(kb.Tab)
+	b.press(strings.Repeat(kb.Tab, 11)) // Past the download and the headings.
 	b.want("getComputedStyle(document.activeElement).outlineStyle", "solid")
 	b.press(kb.Enter)
 	b.await(textsOf("h1"), "pretrain")
 	b.value("history.back()")
 	b.await(listedRuns, "pretrain")
 	b.await(`document.getElementById("q").value`, "V6E job")
+	b.await(focusedText, "pretrain")
 	b.await("document.readyState", "complete") // The list shows before the script that takes the key has run.
 	b.press("/ nothing")
 	b.awaitText("main", "No run matches", "Clear the filters")
@@ -249,7 +256,9 @@ func pageKeepsFocusAndScroll(t *testing.T, p *servedPage, b *tab) {
 	b.awaitText("tr:focus-within", "old-30", "Dispatching")
 	b.want(place, before)
 
-	b.value(`document.getElementById("older").focus()`)
+	b.value(`document.querySelector("#phases :checked").focus()`)
+	b.press(kb.Tab)
+	b.want(focusedText, "Older")
 	b.press(kb.Enter)
 	b.await(listedRuns, "old-49,old-50,old-51,old-52")
 	must(t, p.Manager.Client.Delete(t.Context(), runs[50]))
@@ -259,6 +268,13 @@ func pageKeepsFocusAndScroll(t *testing.T, p *servedPage, b *tab) {
 func pageSaysWhatToDo(t *testing.T, p *servedPage, b *tab) {
 	b.visit(p.runURL("absent"))
 	b.awaitText("main", "No such run", "runhub runs")
+	stranger := newTab(t, lightScheme)
+	stranger.visit(p.listURL() + "&phase=failed")
+	stranger.awaitText("main", "This browser has no token", "Open the whole URL that runhub ui printed")
+	stranger.visit(p.url)
+	stranger.value("history.back()")
+	stranger.await(listedRuns, "sweep")
+
 	b.visit(p.startPage(t, p.a.Kubeconfig).url)
 	b.awaitText("main", "CRDs are not installed", "runhub install manager")
 	b.photograph("no-crds")

@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"runhub.dev/runhub/cmd/runhub/internal/cli"
-	"runhub.dev/runhub/cmd/runhub/internal/present"
+	"runhub.dev/runhub/internal/present"
 )
 
 func main() {

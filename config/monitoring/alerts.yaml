@@ -40,6 +40,15 @@ groups:
       summary: The history of the hub at {{ $labels.instance }} is {{ $labels.fault }}, so runs wait in its memory.
       runbook: docs/alerts.md#runhubhistoryfault
 
+  - alert: RunhubNotificationsLate
+    # Slack's messages can be 10 minutes apart.
+    expr: runhub_notifications_oldest_pending_seconds > 1800
+    labels:
+      severity: warning
+    annotations:
+      summary: The destination {{ $labels.destination }} has not taken an event for 30 minutes.
+      runbook: docs/alerts.md#runhubnotificationslate
+
   - alert: RunhubWorkerDisconnected
     expr: |
       min by (job, cluster, exported_cluster) (

@@ -86,7 +86,11 @@ rules:
   verbs: [get, update]
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [runhub-hubs]
+  resourceNames: [runhub-hubs, runhub-notifications]
+  verbs: [get, update]
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [runhub-sessions]
   verbs: [get, update]
 - apiGroups: [""]
   resources: [events]
@@ -107,4 +111,18 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: runhub-hubs
+  namespace: runhub-system
+---
+# Since when each destination has been told of runs, and of which nodes it has been.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: runhub-notifications
+  namespace: runhub-system
+---
+# The hubs keep the key of the page's sessions here. Whoever reads it can open the page as any user.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: runhub-sessions
   namespace: runhub-system

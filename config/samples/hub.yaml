@@ -77,13 +77,38 @@ prices:
   accelerators: {nvidia-h100-80gb: 11.06, tpu-v6e-slice: 2.7}
   cpu: 0.03
 
-# The HTTPS API, on the flag --serve-address.
+# The HTTPS API and the page, on the flag --serve-address.
 server:
   # As users reach it.
   url: https://runhub.example.com
   # In place of a certificate of the hub's own.
   #certFile: tls.crt
   #keyFile: tls.key
+  # How long a login to the page lasts. This is the default.
+  sessionLifetime: 8h
+  # Without it, people log in with: runhub link
+  #oidc: {issuerURL: "https://accounts.example.com", clientID: runhub, clientSecretFile: oidc-secret, caFile: oidc-ca.crt, scopes: [email, groups], usernameClaim: email, usernamePrefix: "oidc:", groupsClaim: groups, groupsPrefix: "oidc:", requiredClaims: {hd: example.com}}
+
+# Try one with: runhub doctor --config FILE --notify NAME
+notifications:
+- name: ops
+  format: CloudEvents
+  urlFile: ops-url
+  secretFile: ops-secret
+  events: [Failed, Interrupted, Stray, SuspectNode]
+- name: vision
+  format: Slack
+  urlFile: vision-url
+  events: [Failed, Stuck]
+  # A run has to meet all of these selectors.
+  namespaces: [vision]
+  selector: stage!=test
+  kinds: [JobSet]
+  clusters: [worker-a]
+  # Or its job has the annotation runhub.dev/notify: vision, and is in one of these.
+  optInNamespaces: [vision, speech]
+  stuckAfter: 2h
+  logLines: 5
 
 history:
   # In place of SQLite in the state folder.

@@ -20,6 +20,8 @@ const (
 	RunsPath    = "/api/v1/runs"
 	UsagePath   = "/api/v1/usage"
 	NodesPath   = "/api/v1/nodes"
+	SearchPath  = "/api/v1/search"
+	LinksPath   = "/api/v1/links"
 	WatchPath   = "/api/v1/watch"
 )
 

@@ -1,18 +1,20 @@
 package api
 
 import (
-	"fmt"
 	"net/url"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
 	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
 // AttemptPath is followed by /tails, /pods, /pods/NAME or /pods/NAME/log.
 func AttemptPath(run *v1alpha1.MLRun, attempt *v1alpha1.Attempt) string {
-	return fmt.Sprintf("%s/%s/%s/attempts/%s", RunsPath, url.PathEscape(run.Namespace), url.PathEscape(run.Name), url.PathEscape(attempt.Key()))
+	return RunPath(run.Namespace, run.Name) + "/attempts/" + url.PathEscape(attempt.Key())
 }
 
 // TailList has the last lines that were kept of an attempt's containers, oldest first.
@@ -27,4 +29,38 @@ type PodList struct {
 	Items []corev1.Pod `json:"items"`
 	// Finished is true once the copy has a result.
 	Finished bool `json:"finished"`
+}
+
+// stopTime is how close together the leaders of one job stop.
+const stopTime = time.Minute
+
+// TailsOfEnd picks the tails that tell how an attempt ended: those of the pods in its last interruption, with
+// the one that went first at the bottom, or else those of its leaders.
+func TailsOfEnd(attempt *v1alpha1.Attempt, tails []spoke.Tail) []spoke.Tail {
+	occasion, since := spoke.OccasionStopped, model.TimeOf(attempt.EndedAt).Add(-stopTime)
+	switch last := attempt.LastInterruption(); {
+	case attempt.Result.Phase == v1alpha1.PhaseSucceeded:
+		occasion, since = spoke.OccasionSucceeded, time.Time{}
+	case last != nil && last.Pod != "":
+		i := slices.IndexFunc(tails, func(t spoke.Tail) bool {
+			return t.Pod == last.Pod && t.At.Sub(last.Last()).Abs() <= model.ClockSkew && t.Interruption != ""
+		})
+		for j := range tails { // In a crash loop, several can be that close.
+			if i >= 0 && tails[j].Pod == last.Pod && tails[j].At.Time.Equal(last.Last()) && tails[j].Interruption != "" {
+				i = j
+			}
+		}
+		if i < 0 {
+			return nil
+		}
+		return append(slices.DeleteFunc(slices.Clone(tails), func(t spoke.Tail) bool { return t.Interruption != tails[i].Interruption || t == tails[i] }), tails[i])
+	case last != nil:
+		since = last.At.Add(-model.ClockSkew)
+	}
+	found := slices.DeleteFunc(slices.Clone(tails), func(t spoke.Tail) bool { return t.Occasion != occasion || t.At.Time.Before(since) })
+	if len(found) == 0 {
+		return nil
+	}
+	latest := found[len(found)-1].At
+	return slices.DeleteFunc(found, func(t spoke.Tail) bool { return latest.Sub(t.At.Time) > stopTime })
 }

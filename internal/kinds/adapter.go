@@ -63,6 +63,7 @@ func (k Kind) Sources() watch.Kind {
 		job := k.reduce(found)
 		job.Queue, job.Diagnostics = found.metadata.Labels[kueueconstants.QueueLabel], diagnostics(found.metadata.Annotations, found.Containers)
 		job.CheckpointInterval = model.Clip(strings.TrimSpace(found.metadata.Annotations[v1alpha1.CheckpointIntervalAnnotation]), model.MaxLabelValue)
+		job.Notify = model.Clip(found.metadata.Annotations[v1alpha1.NotifyAnnotation], model.MaxRemark)
 		job.Labels, job.Submitter = found.metadata.Labels, model.Clip(found.metadata.Annotations[v1alpha1.SubmitterAnnotation], model.MaxName)
 		return job
 	})

@@ -135,6 +135,9 @@ func reduceWorkload(full *object[workloadSpec, workloadStatus]) *model.Workload 
 		// With its gate UnadmittedWorkloadsObservability, Kueue has the finer reasons.
 		wl.Obstacle, wl.Inadmissible = model.Clip(reserved.Message, model.MaxQuote), slices.Contains([]string{kueue.WorkloadInadmissible, "Misconfigured", "Suspended"}, reserved.Reason)
 	}
+	if evicted := meta.FindStatusCondition(status.Conditions, kueue.WorkloadEvicted); evicted != nil && evicted.Status == metav1.ConditionFalse && evicted.Message != "" {
+		wl.PastEviction = &model.Condition{Message: model.Clip(strings.TrimPrefix(evicted.Message, "Previously: "), model.MaxQuote), At: evicted.LastTransitionTime.Time}
+	}
 	wl.DeactivatedFor = deactivatedFor(wl, status.Conditions)
 	if admitted := meta.FindStatusCondition(status.Conditions, kueue.WorkloadAdmitted); admitted != nil && admitted.Status == metav1.ConditionTrue {
 		wl.AdmittedAt = admitted.LastTransitionTime.Time

@@ -96,7 +96,7 @@ func attemptAccount(a *v1alpha1.Attempt, submitted, now, seenUntil time.Time) At
 	for _, pause := range a.Pauses {
 		span := Between(pause.From.Time, to)
 		if pause.To != nil {
-			span = Between(pause.From.Time, earlier(pause.To.Time, to))
+			span = Between(pause.From.Time, Earlier(pause.To.Time, to))
 		}
 		if held = held.Without(span); pause.Partial {
 			unknown = unknown.With(span)

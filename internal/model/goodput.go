@@ -48,12 +48,14 @@ type setback struct {
 	count int
 	// redone is the estimate of the work that had to be done again.
 	redone Hours
+	// node is where it began. Of a crash loop, only the last is known.
+	node, nodeProblem string
 }
 
 // setbacksOf dates each interruption within the run's extent, so that a window which ends with the run has its last.
 func setbacksOf(run *v1alpha1.MLRun, a *v1alpha1.Attempt, intervals []Interval) (setbacks []setback) {
 	extent := Extent(run)
-	within := func(t time.Time) time.Time { return Later(extent.From, earlier(t, extent.To.Add(-time.Nanosecond))) }
+	within := func(t time.Time) time.Time { return Later(extent.From, Earlier(t, extent.To.Add(-time.Second))) }
 	if trimmed := a.TrimmedInterruptions; trimmed.Count > 0 {
 		setbacks = append(setbacks, setback{at: within(trimmed.Through.Time), cause: v1alpha1.CauseUnknown, count: int(trimmed.Count)})
 	}
@@ -68,6 +70,7 @@ func setbacksOf(run *v1alpha1.MLRun, a *v1alpha1.Attempt, intervals []Interval) 
 		if setbacks, since = append(setbacks, first), i.Last(); i.Repeats > 0 {
 			setbacks = append(setbacks, setback{at: within(i.Last()), cause: i.Cause, count: int(i.Repeats)})
 		}
+		setbacks[len(setbacks)-1].node, setbacks[len(setbacks)-1].nodeProblem = i.Node, i.NodeProblem
 	}
 	return setbacks
 }
@@ -90,30 +93,4 @@ func unsaved(intervals []Interval, span Span, checkpointInterval time.Duration) 
 	lost = Hours{Run: checkpointInterval.Hours() / 2, Devices: Devices{}}
 	lost.Devices.Add(ran.Devices, lost.Run/ran.Run)
 	return lost
-}
-
-// Goodput sums up the time that was held, and the part of it that was spent running.
-type Goodput struct{ running, held [3]float64 }
-
-// Add counts some of an attempt's devices. The trimmed attempts do not say when they ran, and are left out.
-func (g *Goodput) Add(usage AttemptUsage, devices []Device) {
-	if usage.Attempt == nil {
-		return
-	}
-	for _, device := range devices {
-		if i := slices.Index([]v1alpha1.DeviceClass{v1alpha1.DeviceAccelerator, v1alpha1.DeviceSlice}, device.Class); i >= 0 {
-			g.running[i], g.held[i] = g.running[i]+usage.Running.Devices[device], g.held[i]+usage.Held.Devices[device]
-		}
-	}
-	g.running[2], g.held[2] = g.running[2]+usage.Running.Run, g.held[2]+usage.Held.Run
-}
-
-// Ratio is by accelerator-hours or, where there are none, by slice-hours or else run-hours. It is nil if nothing was held.
-func (g *Goodput) Ratio() *float64 {
-	for i, held := range g.held {
-		if held > 0 {
-			return new(g.running[i] / held)
-		}
-	}
-	return nil
 }

@@ -90,8 +90,8 @@ type Job struct {
 	Diagnostics v1alpha1.Diagnostics
 	// PodSetCount is how many pod sets it has, as far as its adapter can tell.
 	PodSetCount int
-	// CheckpointInterval is the value of its annotation, unchecked.
-	CheckpointInterval string
+	// CheckpointInterval and Notify are the values of their annotations, unchecked.
+	CheckpointInterval, Notify string
 	// RepairPolicy is the value of the spoke's RepairAnnotation.
 	RepairPolicy string
 

@@ -70,7 +70,7 @@ func joinLabelChanges(earlier, later *v1alpha1.MLRunStatus, now time.Time) []v1a
 func LabelsDuring(run *v1alpha1.MLRun, window Span) []labels.Set {
 	span := Extent(run)
 	if span.From = Later(span.From, window.From); !window.To.IsZero() {
-		span.To = earlier(span.To, window.To)
+		span.To = Earlier(span.To, window.To)
 	}
 	sets := []labels.Set{LabelsAt(&run.Status, span.From)}
 	for _, change := range run.Status.LabelChanges {

@@ -27,7 +27,7 @@ func (s Spans) Without(holes Spans) Spans {
 	for _, hole := range holes {
 		var rest Spans
 		for _, span := range s {
-			rest = slices.Concat(rest, Between(span.From, earlier(span.To, hole.From)), Between(Later(span.From, hole.To), span.To))
+			rest = slices.Concat(rest, Between(span.From, Earlier(span.To, hole.From)), Between(Later(span.From, hole.To), span.To))
 		}
 		s = rest
 	}
@@ -61,7 +61,8 @@ func (s Spans) Hours() (total float64) {
 	return total
 }
 
-func earlier(a, b time.Time) time.Time {
+// Earlier returns the earlier of two times.
+func Earlier(a, b time.Time) time.Time {
 	if b.Before(a) {
 		return b
 	}

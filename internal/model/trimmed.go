@@ -20,26 +20,32 @@ func trimmedBounds(trimmed v1alpha1.TrimmedAttempts, life Span) Spans {
 	return Between(life.From, life.To)
 }
 
-// measureTrimmed has only a sum and its bounds, so it cannot split the sum at the window's edge.
-func measureTrimmed(status *v1alpha1.MLRunStatus, bounds, inWindow Spans) (usage AttemptUsage, exact bool) {
-	trimmed := status.Totals.Trimmed
+// trimmedEntries has only a sum and its bounds, so it cannot split the sum at the window's edge.
+func trimmedEntries(status *v1alpha1.MLRunStatus, bounds, waiting Spans, wanted []Share, window Span) (entries []Entry) {
+	trimmed, inWindow := status.Totals.Trimmed, Between(window.From, window.To)
 	inside, sum, mean := bounds.Within(inWindow).Hours(), (time.Duration(trimmed.Seconds) * time.Second).Hours(), meanOfTrimmed(status)
 	cpus := cpusOf(status.PodSets) // The totals have no CPUs of their own.
+	add := func(hours float64, activity v1alpha1.Activity, shares ...Share) {
+		if hours > 0 {
+			entries = append(entries, Entry{Span: Span{From: window.From}, Hours: hours, Activity: activity, Attempt: TrimmedAttempts, Lost: true, Shares: shares})
+		}
+	}
+	untimed := newShare("", nil, DevicesOf(status.PodSets), 0, cpus)
 	switch {
 	case inside == 0:
 	case len(bounds.Without(inWindow)) == 0:
-		usage.Held.add(sum, mean, cpus)
-		usage.Lost.add(sum, mean, cpus)
+		add(sum, v1alpha1.ActivityStarting, newShare("", mean, nil, cpus, 0)) // The totals do not say whether they ran.
 		if trimmed.Untimed > 0 {
-			usage.Unknown.add(max(0, inside-sum), DevicesOf(status.PodSets), cpus)
+			add(inside-sum, Unknown, untimed)
+		} else if waiting.Within(bounds).Hours() == bounds.Hours() { // No kept attempt ran among them.
+			add(inside-sum, Waiting, wanted...)
 		}
-		return usage, trimmed.Untimed == 0
 	case trimmed.Untimed > 0:
-		usage.Unknown.add(inside, DevicesOf(status.PodSets), cpus)
+		add(inside, Unknown, untimed)
 	default:
-		usage.Unknown.add(min(inside, sum), mean, cpus)
+		add(min(inside, sum), Unknown, newShare("", nil, mean, 0, cpus))
 	}
-	return usage, false
+	return entries
 }
 
 // meanOfTrimmed returns how many devices the trimmed attempts held on average.
@@ -74,7 +80,9 @@ func Trim(run *v1alpha1.MLRun, status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt
 	account := attemptAccount(a, submitted, now, now)
 	var usage AttemptUsage
 	for _, interval := range attemptIntervals(status, account, now) {
-		usage.add(interval, account.Held, nil)
+		if interval.Holds() {
+			usage.add(new(entryOf(interval)), Spans{interval.Span}.Hours())
+		}
 	}
 	if a.Open() || a.EndUnseen || a.StartedAt == nil || len(account.Unknown)+len(usage.Unknown.Devices) > 0 {
 		trimmed.Untimed++

@@ -96,7 +96,7 @@ func Extent(run *v1alpha1.MLRun) Span {
 	for i := range run.Status.Attempts {
 		a := &run.Status.Attempts[i]
 		if began := Began(a); !began.IsZero() {
-			extent.From = earlier(extent.From, began)
+			extent.From = Earlier(extent.From, began)
 		}
 		extent.To = Later(extent.To, TimeOf(a.EndedAt))
 	}
@@ -108,3 +108,13 @@ func Extent(run *v1alpha1.MLRun) Span {
 
 // Never is later than any time that a record can have.
 func Never() time.Time { return time.Unix(math.MaxInt64>>24, 0) }
+
+// OpenOn returns the workers on which a run has an open attempt, each once.
+func OpenOn(run *v1alpha1.MLRun) (workers []string) {
+	for i := range run.Status.Attempts {
+		if a := &run.Status.Attempts[i]; a.Open() && a.Cluster != "" && !slices.Contains(workers, a.Cluster) {
+			workers = append(workers, a.Cluster)
+		}
+	}
+	return workers
+}

@@ -55,7 +55,9 @@ type Workload struct {
 	PodsReady metav1.ConditionStatus
 	// Eviction and Finish are set while those conditions are true.
 	Eviction, Finish *Condition
-	Evictions        int32
+	// PastEviction is what Kueue keeps of the last one once it has quota again: the message, and when that was.
+	PastEviction *Condition
+	Evictions    int32
 }
 
 // Condition is a status condition, cut to size.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/types"
@@ -73,14 +74,14 @@ func TestWhichNodesAreSuspect(t *testing.T) {
 		"jobs that crash there only":    {[]strike{{"ada", "a", "n1", crash}, {"bob", "b", "n1", crash}, {"cy", "c", "n1", crash}}, []string{"n1"}},
 		"one broken job, on every node": {everywhere, nil},
 	} {
-		nodes := &NodeTally{Window: model.Span{From: at(10), To: at(20)}, Now: at(30), SeenUntil: tally(ByCause, 30).SeenUntil, Uses: map[types.UID][]spoke.NodeUse{}}
+		nodes := &NodeTally{Window: model.Span{From: at(10), To: at(20)}, Now: at(30), Uses: map[types.UID][]spoke.NodeUse{}}
 		for i := range 20 {
 			nodes.Uses["copy"] = append(nodes.Uses["copy"], spoke.NodeUse{Name: fmt.Sprint("n", i), From: *stamp(10)})
 		}
 		for i, s := range tc.strikes {
 			run := newRun(10, 12, ran("a", 10, 12, stopped(11, s.cause, s.node), func(a *v1alpha1.Attempt) { a.UID = "copy" }))
 			run.Name, run.Spec.Source.Name, run.Status.User = fmt.Sprint(s.job, i), s.job, s.user
-			nodes.Add(run.MLRun)
+			nodes.Add(SheetOf(run.MLRun, at(30), func(string) time.Time { return at(30) }))
 		}
 		var got []string
 		for i, node := range nodes.Report().Items {

@@ -61,8 +61,15 @@ func (r testRun) trimmed(from, until, hours int) testRun {
 }
 
 // tally has the window from 10 to 20, at hour 30. The hub has seen every cluster up to seenUntil.
-func tally(by Key, seenUntil int) *Tally {
-	return &Tally{Window: model.Span{From: at(10), To: at(20)}, By: Grouping{by}, Zone: time.UTC, Now: at(30), SeenUntil: func(*v1alpha1.MLRun) model.SeenUntil {
-		return func(string) time.Time { return at(seenUntil) }
-	}}
+func tally(by Key, seenUntil int) runTally {
+	return runTally{&Tally{Window: model.Span{From: at(10), To: at(20)}, By: Grouping{by}, Zone: time.UTC, Now: at(30)}, seenUntil}
+}
+
+type runTally struct {
+	*Tally
+	seenUntil int
+}
+
+func (t runTally) Add(run *v1alpha1.MLRun) bool {
+	return t.Tally.Add(SheetOf(run, t.Now, func(string) time.Time { return at(t.seenUntil) }))
 }

@@ -27,6 +27,7 @@ const (
 	ByKind        Key = "kind"
 	ByOutcome     Key = "outcome"
 	ByCause       Key = "cause"
+	ByHour        Key = "hour"
 	ByDay         Key = "day"
 	ByWeek        Key = "week"
 	ByMonth       Key = "month"
@@ -35,17 +36,23 @@ const (
 
 // Keys returns those.
 func Keys() []Key {
-	return []Key{ByNamespace, ByUser, ByQueue, ByCluster, ByAccelerator, ByFlavor, ByKind, ByOutcome, ByCause, ByDay, ByWeek, ByMonth, ByQuarter}
+	return []Key{ByNamespace, ByUser, ByQueue, ByCluster, ByAccelerator, ByFlavor, ByKind, ByOutcome, ByCause, ByHour, ByDay, ByWeek, ByMonth, ByQuarter}
 }
 
 func (k Key) label() (name string, found bool) { return strings.CutPrefix(string(k), "label:") }
 
-func (k Key) isPeriod() bool { return k == ByDay || k == ByWeek || k == ByMonth || k == ByQuarter }
+// IsPeriod reports whether the key divides time.
+func (k Key) IsPeriod() bool {
+	return k == ByHour || k == ByDay || k == ByWeek || k == ByMonth || k == ByQuarter
+}
 
-// period names the day, the ISO week, the month or the quarter of a time, in that time's zone, and says when the next begins.
-func (k Key) period(t time.Time) (name string, next time.Time) {
+// Period names the hour, the day, the ISO week, the month or the quarter of a time, in that time's zone, and says when the next begins.
+func (k Key) Period(t time.Time) (name string, next time.Time) {
 	year, month, day := t.Date()
 	switch k {
+	case ByHour: // Its offset tells the two apart when the clocks go back.
+		start := t.Add(-time.Duration(t.Minute())*time.Minute - time.Duration(t.Second())*time.Second - time.Duration(t.Nanosecond()))
+		return start.Format("2006-01-02T15:04Z07:00"), start.Add(time.Hour)
 	case ByQuarter:
 		quarter := (month + 2) / 3
 		return fmt.Sprintf("%d-Q%d", year, quarter), Midnight(year, 3*quarter+1, 1, t.Location())

@@ -48,9 +48,8 @@ type Node struct {
 
 // NodeTally adds up runs one at a time.
 type NodeTally struct {
-	Window    model.Span
-	Now       time.Time
-	SeenUntil func(*v1alpha1.MLRun) model.SeenUntil
+	Window model.Span
+	Now    time.Time
 	// Uses has the nodes of each copy.
 	Uses map[types.UID][]spoke.NodeUse
 
@@ -86,34 +85,41 @@ func (t *NodeTally) node(key nodeKey) *nodeRecord {
 }
 
 // Add counts a run.
-func (t *NodeTally) Add(run *v1alpha1.MLRun) {
-	window := model.Spans{t.Window}
-	for _, a := range model.AccountOf(run, t.Now, t.SeenUntil(run)).Attempts {
-		held, uses := a.Held.Within(window), t.Uses[a.UID]
-		if len(held) > 0 && (len(uses) == 0 || len(uses) == spoke.MaxNodes) {
+func (t *NodeTally) Add(s *Sheet) {
+	placed := make([]bool, len(s.Attempts))
+	for entry := range s.Within(t.Window) {
+		if entry.Attempt < 0 {
+			continue
+		}
+		place := s.Attempts[entry.Attempt]
+		if entry.Node != "" {
+			t.addInterruption(s, nodeKey{place.Cluster, entry.Node}, entry)
+		}
+		if !entry.Holds() {
+			continue
+		}
+		uses := t.Uses[place.Copy]
+		if !placed[entry.Attempt] && (len(uses) == 0 || len(uses) == spoke.MaxNodes) {
 			t.unplaced++
 		}
+		placed[entry.Attempt] = true
 		for _, use := range uses {
-			if hours := held.Within(model.Between(use.From.Time, cmp.Or(model.TimeOf(use.Until), t.Now))).Hours(); hours > 0 {
-				t.node(nodeKey{a.Cluster, use.Name}).RunHours += hours
-			}
-		}
-		for i := range a.Interruptions {
-			if stop := &a.Interruptions[i]; stop.Node != "" && !stop.Last().Before(t.Window.From) && stop.Last().Before(t.Window.To) {
-				t.addInterruption(run, nodeKey{a.Cluster, stop.Node}, stop)
+			end := slices.MinFunc([]time.Time{cmp.Or(model.TimeOf(use.Until), t.Now), t.Window.To}, time.Time.Compare)
+			if hours, found := entry.HoursIn(model.Span{From: model.Later(use.From.Time, t.Window.From), To: end}); found {
+				t.node(nodeKey{place.Cluster, use.Name}).RunHours += hours
 			}
 		}
 	}
 }
 
 // addInterruption counts a crash loop once, since only the node of its last crash is known.
-func (t *NodeTally) addInterruption(run *v1alpha1.MLRun, key nodeKey, stop *v1alpha1.Interruption) {
-	node, job := t.node(key), jobName{run.Namespace, run.Spec.Source.Name}
+func (t *NodeTally) addInterruption(s *Sheet, key nodeKey, stop *model.Entry) {
+	node, job := t.node(key), jobName{s.Namespace, s.Job}
 	node.Interruptions++
 	node.Causes[stop.Cause]++
-	node.hits.Insert(hit{job, run.Name, cmp.Or(run.Status.User, "namespace "+run.Namespace), stop.Cause})
-	if node.LastAt = model.Later(node.LastAt, stop.Last()).UTC(); stop.NodeProblem != "" && stop.Last().After(node.problemAt) {
-		node.Problem, node.problemAt = stop.NodeProblem, stop.Last()
+	node.hits.Insert(hit{job, s.Name, cmp.Or(s.User, "namespace "+s.Namespace), stop.Cause})
+	if node.LastAt = model.Later(node.LastAt, stop.From).UTC(); stop.NodeProblem != "" && stop.From.After(node.problemAt) {
+		node.Problem, node.problemAt = stop.NodeProblem, stop.From
 	}
 	if stop.Cause == v1alpha1.CauseApplicationError {
 		t.crashedOn[job] = sets.New(key).Union(t.crashedOn[job])

@@ -149,40 +149,6 @@ type Cost struct {
 	Unpriced map[string]float64 `json:"unpriced,omitempty"`
 }
 
-// add counts an attempt's time and CPUs, and these of its devices.
-func (r *Row) add(a model.AttemptUsage, devices []model.Device, prices Prices) {
-	r.RunHours, r.LostRunHours, r.UnknownRunHours = r.RunHours+a.Held.Run, r.LostRunHours+a.Lost.Run, r.UnknownRunHours+a.Unknown.Run
-	r.CPUHours, r.UnknownCPUHours = r.CPUHours+a.Held.CPU, r.UnknownCPUHours+a.Unknown.CPU
-	r.Interruptions, r.InterruptedRunHours, r.EstimatedRedoneRunHours = r.Interruptions+a.Interruptions, r.InterruptedRunHours+a.Interrupted.Run, r.EstimatedRedoneRunHours+a.Redone.Run
-	r.charge(prices.CPU, a.Held.CPU, a.Unknown.CPU)
-	for _, device := range devices {
-		held, lost, unknown := a.Held.Devices[device], a.Lost.Devices[device], a.Unknown.Devices[device]
-		switch device.Class {
-		case v1alpha1.DeviceAccelerator:
-			r.AcceleratorHours, r.LostAcceleratorHours, r.UnknownAcceleratorHours = r.AcceleratorHours+held, r.LostAcceleratorHours+lost, r.UnknownAcceleratorHours+unknown
-			r.RunningAcceleratorHours += a.Running.Devices[device]
-			r.InterruptedAcceleratorHours += a.Interrupted.Devices[device]
-			r.EstimatedRedoneAcceleratorHours += a.Redone.Devices[device]
-		case v1alpha1.DeviceSlice:
-			r.SliceHours, r.LostSliceHours, r.UnknownSliceHours = r.SliceHours+held, r.LostSliceHours+lost, r.UnknownSliceHours+unknown
-		default:
-			if r.UnknownResources == nil {
-				r.UnknownResources = map[string]ResourceHours{}
-			}
-			sum := r.UnknownResources[device.Name]
-			r.UnknownResources[device.Name] = ResourceHours{sum.Hours + held, sum.LostHours + lost, sum.UnknownHours + unknown}
-		}
-		if price := prices.Accelerators[device.Name]; price != nil {
-			r.charge(*price, held, unknown)
-		} else if r.Cost != nil {
-			if r.Cost.Unpriced == nil {
-				r.Cost.Unpriced = map[string]float64{}
-			}
-			r.Cost.Unpriced[device.Name] += held
-		}
-	}
-}
-
 func (r *Row) charge(price Price, hours, unknownHours float64) {
 	if r.Cost != nil {
 		r.Cost.Amount, r.Cost.Unknown = r.Cost.Amount+float64(price)*hours, r.Cost.Unknown+float64(price)*unknownHours

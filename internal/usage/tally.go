@@ -8,9 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/kueue/pkg/controller/constants"
 
-	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/model"
 )
 
@@ -29,171 +27,122 @@ type Tally struct {
 	By     Grouping
 	Zone   *time.Location
 	// Labels, if set, selects the time in which a run had such labels.
-	Labels    labels.Selector
-	Prices    Prices
-	Now       time.Time
-	SeenUntil func(*v1alpha1.MLRun) model.SeenUntil
+	Labels labels.Selector
+	Prices Prices
+	Now    time.Time
 
 	groups map[string]*group
 	total  *group
 	// added counts the calls of Add, and sizeless the runs of which nothing tells what they held.
 	added, sizeless int
+	// values has each key's for the entry at hand, and id has them joined. periods has the last one of each key.
+	values  []string
+	id      []byte
+	periods []period
 }
 
 type group struct {
 	Row
 	waits   []float64
-	goodput model.Goodput
-	// lastRun is the number of the last run that was counted in it.
-	lastRun int
+	goodput goodput
+	// lastRun is the number of the last run that was counted in it, and lastWait that of the last whose wait was.
+	lastRun, lastWait int
 }
 
-// piece is a part of a run's time in which it has one payer, and lies in one period.
-type piece struct {
+type period struct {
 	model.Span
-	run    *v1alpha1.MLRun
-	labels labels.Set
+	name string
 }
 
 // Add counts a run, and reports whether it has any time in the window.
-func (t *Tally) Add(run *v1alpha1.MLRun) bool {
+func (t *Tally) Add(s *Sheet) bool {
 	if t.added++; t.total == nil {
-		t.groups, t.total = map[string]*group{}, t.newGroup(total)
+		t.groups, t.total, t.values, t.periods = map[string]*group{}, t.newGroup(total), make([]string, len(t.By)), make([]period, len(t.By))
 	}
-	seenUntil, extent := t.SeenUntil(run), model.Extent(run)
-	whole := model.Between(t.Window.From, t.Window.To).Within(model.Between(extent.From, t.Now)).Within(model.Spans{extent})
-	for _, span := range whole.SplitAt(t.cuts(run, whole)) {
-		p := piece{span, run, labels.Merge(run.Labels, model.LabelsAt(&run.Status, span.From))}
-		if t.Labels == nil || t.Labels.Matches(p.labels) {
-			t.addPiece(p, seenUntil)
+	for _, payer := range s.Payers {
+		if t.Labels != nil && !t.Labels.Matches(payer.Labels) {
+			continue
+		}
+		end := slices.MinFunc([]time.Time{payer.To, t.Window.To, t.Now}, time.Time.Compare)
+		for from := model.Later(payer.From, t.Window.From); from.Before(end); {
+			piece := t.enter(s, payer.Labels, model.Span{From: from, To: end})
+			for entry, hours := range s.Within(piece) {
+				t.addEntry(s, piece, entry, hours)
+			}
+			from = piece.To
 		}
 	}
 	counted := t.total.lastRun == t.added
-	if counted && run.FromReport() && run.Status.PodSets == nil {
+	if counted && s.Sizeless {
 		t.sizeless++
 	}
 	return counted
 }
 
-// cuts returns the times at which a run may pass from one group to another.
-func (t *Tally) cuts(run *v1alpha1.MLRun, within model.Spans) (cuts []time.Time) {
-	for _, change := range run.Status.LabelChanges {
-		cuts = append(cuts, change.At.Time)
-	}
-	for _, key := range t.By {
-		if key.isPeriod() && within != nil {
-			for _, next := key.period(within[0].From.In(t.Zone)); next.Before(within[0].To); _, next = key.period(next) {
-				cuts = append(cuts, next)
-			}
-		}
-	}
-	slices.SortFunc(cuts, time.Time.Compare)
-	return cuts
+// Counted reports whether the last run that was added has time in the group of that value. It is for a tally by one key.
+func (t *Tally) Counted(value string) bool {
+	g := t.groups[value+"\x00"]
+	return g != nil && g.lastRun == t.added
 }
 
-func (t *Tally) addPiece(p piece, seenUntil model.SeenUntil) {
-	measured := model.Measure(p.run, p.Span, t.Now, seenUntil)
-	parts := measured.Attempts
-	if by := (model.Division{Flavor: slices.Contains(t.By, ByFlavor), Cause: slices.Contains(t.By, ByCause)}); by != (model.Division{}) {
-		parts = model.MeasureBy(by, p.run, p.Span, t.Now, seenUntil).Attempts
-	}
-	wait, first := firstWait(p)
-	var waited []*group
-	count := func(g *group, a model.AttemptUsage, devices []model.Device) {
-		g.goodput.Add(a, devices)
-		if g.add(a, devices, t.Prices); first != nil && a.Attempt == first && a.Cause == "" && !slices.Contains(waited, g) {
-			g.waits, waited = append(g.waits, wait.Seconds()), append(waited, g)
-		}
-	}
-	for _, a := range measured.Attempts {
-		if a.Held.Run+a.Unknown.Run > 0 || a.Interruptions > 0 {
-			count(t.touch(t.total), a, devicesOf(p.run, a))
-		}
-	}
-	for _, a := range parts {
-		if a.Held.Run+a.Unknown.Run == 0 && a.Interruptions == 0 {
+// enter sets the values that a run has at the start of a span, and returns the part for which they hold.
+func (t *Tally) enter(s *Sheet, payer labels.Set, span model.Span) model.Span {
+	for i, key := range t.By {
+		if !key.IsPeriod() {
+			t.values[i] = cmp.Or(s.valueOf(key, payer), None)
 			continue
 		}
-		for _, devices := range t.divide(devicesOf(p.run, a)) {
-			count(t.groupOf(p, clusterOf(p.run, a.Attempt), model.Part{Flavor: cmp.Or(a.Flavor, Unknown), Cause: a.Cause}, devices), a, devices)
-			a.Held.CPU, a.Unknown.CPU, a.Interruptions = 0, 0, 0 // They go with the first model, so that the rows add up.
+		known := &t.periods[i]
+		if span.From.Before(known.From) || !span.From.Before(known.To) {
+			known.name, known.To = key.Period(span.From.In(t.Zone))
+			known.From = span.From
+		}
+		if t.values[i] = known.name; known.To.Before(span.To) {
+			span.To = known.To
 		}
 	}
-	if measured.QueueHours > 0 {
-		for _, devices := range t.divide(model.DevicesOf(model.Given(&p.run.Status, p.run.Status.Canonical())).Sorted()) {
-			t.groupOf(p, None, model.Part{Flavor: None}, devices).QueueHours += measured.QueueHours
+	return span
+}
+
+func (t *Tally) addEntry(s *Sheet, piece model.Span, entry *model.Entry, hours float64) {
+	firstStart := entry.Attempt == 0 && !s.StartedAt.Before(piece.From) && s.StartedAt.Before(piece.To)
+	count := func(g *group, p portion, hasWait bool) {
+		if g.lastRun != t.added {
+			g.lastRun, g.Runs = t.added, g.Runs+1
 		}
-		t.touch(t.total).QueueHours += measured.QueueHours
-	}
-}
-
-// firstWait returns how long a run waited for its first attempt, if that is known and started in the piece.
-func firstWait(p piece) (time.Duration, *v1alpha1.Attempt) {
-	if p.run.FromReport() || len(p.run.Status.Attempts) == 0 {
-		return 0, nil
-	}
-	first := &p.run.Status.Attempts[0]
-	if first.StartedAt == nil || first.StartedAt.Time.Before(p.From) || !first.StartedAt.Time.Before(p.To) {
-		return 0, nil
-	}
-	return max(0, first.StartedAt.Sub(p.run.Spec.Source.CreatedAt.Time)), first
-}
-
-func devicesOf(run *v1alpha1.MLRun, a model.AttemptUsage) []model.Device {
-	all := model.Devices{}
-	if a.Held.Run+a.Unknown.Run == 0 { // It has only interruptions.
-		all = model.DevicesOf(model.Given(&run.Status, a.Attempt))
-	}
-	all.Add(a.Redone.Devices, 1)
-	all.Add(a.Held.Devices, 1)
-	all.Add(a.Unknown.Devices, 1)
-	return all.Sorted()
-}
-
-// divide returns the devices of each group that an attempt belongs to.
-func (t *Tally) divide(devices []model.Device) (groups [][]model.Device) {
-	if len(devices) == 0 || !slices.Contains(t.By, ByAccelerator) {
-		return [][]model.Device{devices}
-	}
-	for _, device := range devices {
-		if i := slices.IndexFunc(groups, func(g []model.Device) bool { return g[0].Name == device.Name }); i >= 0 {
-			groups[i] = append(groups[i], device)
-		} else {
-			groups = append(groups, []model.Device{device})
+		if g.add(p, t.Prices); hasWait && g.lastWait != t.added {
+			g.lastWait, g.waits = t.added, append(g.waits, max(0, s.StartedAt.Sub(s.SubmittedAt).Seconds()))
 		}
 	}
-	return groups
-}
-
-func (t *Tally) groupOf(p piece, cluster string, part model.Part, devices []model.Device) *group {
-	values := make([]string, len(t.By))
-	for i, key := range t.By {
-		switch {
-		case key == ByCluster:
-			values[i] = cluster
-		case key == ByFlavor:
-			values[i] = part.Flavor
-		case key == ByCause:
-			values[i] = cmp.Or(string(part.Cause), None)
-		case key == ByAccelerator && len(devices) > 0:
-			values[i] = devices[0].Name
-		case key.isPeriod():
-			values[i], _ = key.period(p.From.In(t.Zone))
-		default:
-			values[i] = cmp.Or(p.valueOf(key), None)
+	whole := portion{Entry: entry, hours: hours, shares: entry.Shares, first: true}
+	count(t.total, whole, firstStart)
+	t.set(ByCluster, s.clusterOf(entry))
+	firstStart = firstStart && (entry.Cause == "" || !slices.Contains(t.By, ByCause))
+	t.set(ByCause, cmp.Or(string(entry.Cause), None))
+	for p := range whole.divided(slices.Contains(t.By, ByFlavor), slices.Contains(t.By, ByAccelerator)) {
+		if t.set(ByFlavor, cmp.Or(p.shares[0].Flavor, Unknown)); entry.Activity == model.Waiting {
+			t.set(ByFlavor, None)
 		}
+		t.set(ByAccelerator, cmp.Or(p.model, None))
+		count(t.currentGroup(), p, firstStart)
 	}
-	id := strings.Join(values, "\x00") // A user's name can have a comma.
-	if t.groups[id] == nil {
-		t.groups[id] = t.newGroup(values...)
-	}
-	return t.touch(t.groups[id])
 }
 
-// touch counts the present run in a group, once.
-func (t *Tally) touch(g *group) *group {
-	if g.lastRun != t.added {
-		g.lastRun, g.Runs = t.added, g.Runs+1
+func (t *Tally) set(key Key, value string) {
+	if i := slices.Index(t.By, key); i >= 0 {
+		t.values[i] = value
+	}
+}
+
+func (t *Tally) currentGroup() *group {
+	t.id = t.id[:0]
+	for _, value := range t.values {
+		t.id = append(append(t.id, value...), 0) // A user's name can have a comma.
+	}
+	g := t.groups[string(t.id)]
+	if g == nil {
+		g = t.newGroup(slices.Clone(t.values)...)
+		t.groups[string(t.id)] = g
 	}
 	return g
 }
@@ -206,48 +155,6 @@ func (t *Tally) newGroup(values ...string) *group {
 	return g
 }
 
-func (p piece) valueOf(key Key) string {
-	switch status := &p.run.Status; key {
-	case ByNamespace:
-		return p.run.Namespace
-	case ByUser:
-		return cmp.Or(status.User, Unknown)
-	case ByKind:
-		return p.run.Spec.Source.Kind
-	case ByOutcome:
-		return outcomeOf(status)
-	case ByQueue:
-		if queue := cmp.Or(p.labels[constants.QueueLabel], status.Queue); queue != "" {
-			return p.run.Namespace + "/" + queue // A LocalQueue is namespaced.
-		}
-	default:
-		if name, isLabel := key.label(); isLabel {
-			return p.labels[name]
-		}
-	}
-	return ""
-}
-
-func outcomeOf(status *v1alpha1.MLRunStatus) string {
-	switch {
-	case !status.Phase.Final():
-		return live
-	case !status.OutcomeKnown():
-		return Unknown
-	}
-	return string(status.Phase)
-}
-
-func clusterOf(run *v1alpha1.MLRun, attempt *v1alpha1.Attempt) string {
-	switch {
-	case run.Spec.Local:
-		return manager
-	case attempt == nil:
-		return Unknown
-	}
-	return cmp.Or(attempt.Cluster, Unknown)
-}
-
 // Rows returns how many the report has so far.
 func (t *Tally) Rows() int { return len(t.groups) }
 
@@ -258,7 +165,7 @@ func (t *Tally) Report(omissions ...Omission) Report {
 			"The accelerators and CPUs of %d of the runs are missing: only a spoke of the first release saw them. Upgrade the spokes.", t.sizeless)})
 	}
 	row := func(g *group) Row {
-		g.QueueWait, g.Goodput = summarize(g.waits), g.goodput.Ratio()
+		g.QueueWait, g.Goodput = summarize(g.waits), g.goodput.ratio()
 		return g.Row
 	}
 	report := Report{
@@ -268,7 +175,7 @@ func (t *Tally) Report(omissions ...Omission) Report {
 	for _, g := range t.groups {
 		report.Rows = append(report.Rows, row(g))
 	}
-	period := slices.IndexFunc(t.By, Key.isPeriod)
+	period := slices.IndexFunc(t.By, Key.IsPeriod)
 	slices.SortFunc(report.Rows, func(a, b Row) int {
 		if period >= 0 && a.Keys[period] != b.Keys[period] {
 			return cmp.Compare(a.Keys[period], b.Keys[period])

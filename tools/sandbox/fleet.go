@@ -142,7 +142,7 @@ func (f *Fleet) connectMultiKueue(ctx context.Context) error {
 			return err
 		}
 	}
-	return f.AddQueue(ctx, metav1.NamespaceDefault, FleetQueue, func(*Cluster, *kueue.ClusterQueueSpec) {})
+	return f.AddQueue(ctx, metav1.NamespaceDefault, FleetQueue, CoverGPUs)
 }
 
 // AddQueue gives every cluster the namespace, and a LocalQueue in it with a ClusterQueue of the same

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 )
 
 // A pod runs until its status is patched, unless it carries these annotations.
@@ -34,12 +36,32 @@ func NewNode(name, pool string) *corev1.Node {
 	capacity := corev1.ResourceList{
 		corev1.ResourceCPU:    resource.MustParse("8"),
 		corev1.ResourceMemory: resource.MustParse("64Gi"),
+		GPU:                   resource.MustParse("8"),
 		corev1.ResourcePods:   resource.MustParse("110"),
 	}
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{nodePoolLabel: pool, corev1.LabelHostname: name}},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{nodePoolLabel: pool, corev1.LabelHostname: name, gpuLabel: GPUModel}},
 		Status:     corev1.NodeStatus{Capacity: capacity, Allocatable: capacity},
 	}
+}
+
+// Every node has eight GPUs of one model.
+const (
+	GPU                corev1.ResourceName = "nvidia.com/gpu"
+	GPUModel, gpuLabel                     = "nvidia-h100-80gb", "cloud.google.com/gke-accelerator"
+)
+
+// AskForGPUs has a pod's first container ask for some, of the nodes' model.
+func AskForGPUs(count int64, pod *corev1.PodSpec) {
+	pod.Containers[0].Resources.Limits = corev1.ResourceList{GPU: *resource.NewQuantity(count, resource.DecimalSI)}
+	pod.NodeSelector = labels.Merge(pod.NodeSelector, labels.Set{gpuLabel: GPUModel})
+}
+
+// CoverGPUs gives a queue of AddQueue a quota of GPUs.
+func CoverGPUs(_ *Cluster, spec *kueue.ClusterQueueSpec) {
+	group := &spec.ResourceGroups[0]
+	group.CoveredResources = append(group.CoveredResources, GPU)
+	group.Flavors[0].Resources = append(group.Flavors[0].Resources, kueue.ResourceQuota{Name: GPU, NominalQuota: resource.MustParse("1000")})
 }
 
 // ownerKey is the label and the taint that keep a node for certain pods.

@@ -15,7 +15,8 @@ subjects: []
 # A Secret of yours in this namespace. Its keys become files beside the configuration, for
 # config.workers[].kubeconfig to name.
 kubeconfigSecret: ""
-# More such Secrets, for config.history.postgres.urlFile, and config.server.certFile and keyFile.
+# More such Secrets, for the files that config.history.postgres, config.server and
+# config.notifications name.
 secrets: []
 # Kueue's kubeconfig Secrets that the hub may read. They can also create and delete jobs.
 kueueSecrets: []
@@ -24,7 +25,7 @@ kueueSecrets: []
 storage:
   size: 10Gi
   className: ""
-# The Service runhub-api. For users outside the cluster, make it a LoadBalancer, and set
+# The Service runhub-api, which has the API and the page. For users outside the cluster, make it a LoadBalancer, and set
 # config.server.url to its address. TLS has to pass through to the hub.
 service:
   type: ClusterIP

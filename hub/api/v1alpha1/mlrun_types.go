@@ -274,6 +274,11 @@ type MLRunStatus struct {
 	// +optional
 	CheckpointInterval string `json:"checkpointInterval,omitempty"`
 
+	// notify is the value of the job's annotation runhub.dev/notify: the names of destinations, between commas.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Notify string `json:"notify,omitempty"`
+
 	// podSets are what the job asks for. Each attempt has what it was given. Of more than 18, those
 	// after the ninth are summed up by their requests, under the name "(others)".
 	// +kubebuilder:validation:MaxItems=18
@@ -410,3 +415,9 @@ type MLRunList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 	Items           []MLRun `json:"items"`
 }
+
+// ExportPending is the only reason of a false Exported condition that is no cause for concern.
+const ExportPending = "Pending"
+
+// NotifyAnnotation on a job names the destinations that are to be told of it.
+const NotifyAnnotation = "runhub.dev/notify"

@@ -35,6 +35,7 @@ type Config struct {
 	Prices          usage.Prices            `json:"prices,omitzero"`
 	Backfill        Backfill                `json:"backfill"`
 	LeaderElection  LeaderElection          `json:"leaderElection"`
+	Notifications   []Destination           `json:"notifications,omitempty"`
 	Export          Export                  `json:"export"`
 }
 
@@ -94,6 +95,7 @@ func Default() *Config {
 		// A month and a few days, so that kubectl and the page still show last month.
 		Retention:      Duration{35 * day},
 		Logs:           Logs{Relay: true, Tails: true, Retention: Duration{30 * day}},
+		Server:         Server{SessionLifetime: Duration{8 * time.Hour}},
 		Backfill:       Backfill{RunsPerSecond: 20},
 		LeaderElection: LeaderElection{Namespace: "runhub-system"},
 		Export: Export{

@@ -85,6 +85,7 @@ func TestStoredSampleV1alpha1(t *testing.T) {
 		Connections: Connections{
 			ProbeInterval: Duration{10 * time.Second}, ProbeTimeout: Duration{5 * time.Second}, SyncTimeout: Duration{2 * time.Minute},
 		},
+		Server:         Default().Server,
 		Logs:           Default().Logs,
 		Retention:      Duration{35 * 24 * time.Hour},
 		Backfill:       Backfill{RunsPerSecond: 20},
@@ -109,7 +110,7 @@ func TestStoredSampleV1alpha1(t *testing.T) {
 func TestShippedSampleShowsTheDefaults(t *testing.T) {
 	got := mustLoad(t, write(t, t.TempDir(), shippedSample(t)))
 	got.Manager, got.Workers, got.ClusterProfiles, got.TeamLabels = Manager{}, nil, ClusterProfiles{}, nil
-	got.CauseRules = nil
+	got.CauseRules, got.Notifications = nil, nil
 	got.ExcludeKinds, got.Accelerators, got.Server.URL, got.Prices = nil, nil, "", Default().Prices
 	got.Export = Export{Mode: got.Export.Mode, Kinds: got.Export.Kinds, CreateAfter: got.Export.CreateAfter, CloseDeadline: got.Export.CloseDeadline, Endpoint: got.Export.Endpoint}
 	if diff := cmp.Diff(Default(), got); diff != "" {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"runhub.dev/runhub/internal/api"
 	"runhub.dev/runhub/internal/usage"
@@ -24,12 +25,15 @@ type Postgres struct {
 	URLFile string `json:"urlFile"`
 }
 
-// Server describes the HTTPS API.
+// Server describes the HTTPS API, and the page.
 type Server struct {
 	// URL is the hub's address as users reach it.
 	URL      string `json:"url,omitempty"`
 	CertFile string `json:"certFile,omitempty"`
 	KeyFile  string `json:"keyFile,omitempty"`
+	// SessionLifetime is for how long a login to the page lasts.
+	SessionLifetime Duration `json:"sessionLifetime"`
+	OIDC            OIDC     `json:"oidc,omitzero"`
 }
 
 var currencyPattern = regexp.MustCompile(`^[A-Za-z]{1,16}$`)
@@ -50,6 +54,8 @@ func validateServer(server Server, r *report) {
 	if (server.CertFile == "") != (server.KeyFile == "") {
 		r.add("server", "has only one of certFile and keyFile; give both, or neither for a certificate of the hub's own")
 	}
+	atLeast(server.SessionLifetime, time.Second, "server.sessionLifetime", r)
+	validateOIDC(server, r)
 }
 
 func validatePrices(prices usage.Prices, r *report) {

@@ -37,6 +37,10 @@ func Load(path string) (*Config, error) {
 	}
 
 	paths := []*string{&config.Manager.Kubeconfig, &config.Google.CredentialsFile, &config.History.Postgres.URLFile, &config.Server.CertFile, &config.Server.KeyFile}
+	paths = append(paths, &config.Server.OIDC.ClientSecretFile, &config.Server.OIDC.CAFile)
+	for i := range config.Notifications {
+		paths = append(paths, &config.Notifications[i].URLFile, &config.Notifications[i].SecretFile)
+	}
 	for i := range config.Workers {
 		paths = append(paths, &config.Workers[i].Kubeconfig)
 	}

@@ -50,6 +50,7 @@ func validate(c *Config, r *report) {
 	validateHistory(c, r)
 	validateServer(c.Server, r)
 	validatePrices(c.Prices, r)
+	validateNotifications(c.Notifications, r)
 }
 
 func validateWorkers(workers []Worker, r *report) {

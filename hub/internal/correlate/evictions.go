@@ -137,7 +137,36 @@ func (v *view) evictionsByAttempt(status *v1alpha1.MLRunStatus) map[string][]v1a
 			add(e, report.Cluster, func(a *v1alpha1.Attempt) bool { return a.UID == report.Copy.UID })
 		}
 	}
+	if a, i := v.missedEviction(status, byAttempt); a != nil {
+		byAttempt[a.Key()] = append(byAttempt[a.Key()], i)
+	}
 	return byAttempt
+}
+
+// missedEviction explains an attempt's end by the message that Kueue keeps of a past eviction. That is
+// safe only if no other eviction was missed. The attempt is nil if there is none to explain.
+func (v *view) missedEviction(status *v1alpha1.MLRunStatus, seen map[string][]v1alpha1.Interruption) (*v1alpha1.Attempt, v1alpha1.Interruption) {
+	past := v.workloadState().PastEviction
+	if past == nil {
+		return nil, v1alpha1.Interruption{}
+	}
+	count := func(a *v1alpha1.Attempt) int {
+		return len(mergeEvictions(a, slices.Concat(witnessedBy(a.Interruptions, v1alpha1.WitnessWorkload), seen[a.Key()])))
+	}
+	missed := int(v.workloadState().Evictions)
+	for i := range status.Attempts {
+		missed -= count(&status.Attempts[i])
+	}
+	a := lastAttempt(status, func(a *v1alpha1.Attempt) bool { return model.Started(a).Before(past.At) })
+	if missed != 1 || a == nil || a.Open() || a.EndUnseen || a.Result.Phase != "" || count(a) > 0 {
+		return nil, v1alpha1.Interruption{}
+	}
+	quoted := model.Condition{Reason: evictedOnManager, Message: "Evicted on manager: " + past.Message, At: model.Earlier(a.EndedAt.Time, past.At)}
+	i := v.interruptionOf(model.Eviction{Condition: quoted}, ledger.Manager)
+	if i.Cause == v1alpha1.CauseUnknown {
+		return nil, i
+	}
+	return a, i
 }
 
 // mergeEvictions makes one of the several accounts of each eviction. Of two that began at once, the stored one comes first.

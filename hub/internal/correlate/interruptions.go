@@ -112,10 +112,17 @@ func joinWitnesses(a *v1alpha1.Attempt, pods, evictions []v1alpha1.Interruption)
 				from = from.Add(-model.ClockSkew)
 			}
 			follows := pod.At.After(from) || pod.At.Time.Equal(from) && (pod.Cause == v1alpha1.CauseDeleted || pod.Pod == eviction.Pod)
-			return follows && pod.At.Sub(from) < evictionTime && !resumedBetween(a, eviction.At.Time, pod.At.Time)
+			return follows && (pod.Cause == v1alpha1.CauseDeleted || pod.Pod == eviction.Pod || stopping(a, pod.At.Time)) && pod.At.Sub(from) < evictionTime && !resumedBetween(a, eviction.At.Time, pod.At.Time)
 		})
 	}
 	return append(pods, evictions...)
+}
+
+// stopping reports whether an attempt was being suspended or removed at a time. A copy runs on after an
+// eviction that does not reach its worker, and its pods can then fail by themselves.
+func stopping(a *v1alpha1.Attempt, t time.Time) bool {
+	return !a.Open() && a.Result.Phase == "" && a.EndedAt.Sub(t) <= statusLead ||
+		slices.ContainsFunc(a.Pauses, func(p v1alpha1.Pause) bool { return p.From.Sub(t) <= statusLead && (p.To == nil || p.To.After(t)) })
 }
 
 func isNodes(cause v1alpha1.Cause) bool {

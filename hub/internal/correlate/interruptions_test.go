@@ -106,6 +106,31 @@ func TestInterruptions(t *testing.T) {
 			w.wantCauses(v1alpha1.CausePodsReadyTimeout)
 			w.wantRun("Requeued/PodsReadyTimeout", "*1 worker-a Suspended")
 		},
+		"a pod that fails after an eviction which never stopped it has its own cause": func(w *world) {
+			start(w)
+			w.evictSaying("Deactivated", "The workload is deactivated")
+			w.wait(30 * time.Second)
+			w.podStopped(v1alpha1.CauseOutOfMemory, w.stamp())
+			w.wantCauses(v1alpha1.CauseDeactivated, v1alpha1.CauseOutOfMemory)
+		},
+		"an eviction that the hub missed is read from what Kueue keeps of it": func(w *world) {
+			start(w)
+			w.remove(workerA)
+			w.wait(time.Second)
+			w.updateWorkload(func(wl *model.Workload) {
+				wl.Evictions, wl.PastEviction = 1, &model.Condition{Message: preempted, At: w.clock()}
+			})
+			w.wait(time.Minute)
+			w.wantCauses(v1alpha1.CausePreempted)
+		},
+		"a copy that Kueue withdrew is not put down to a person": func(w *world) {
+			start(w)
+			w.remove(workerA)
+			w.runOn(workerB)
+			w.wait(time.Minute)
+			w.wantCauses(v1alpha1.CauseDeleted)
+			w.wantText(w.status().Attempts[0].Interruptions[0].Message, "Kueue withdrew")
+		},
 		"an MLRun keeps the latest, and counts the rest": func(w *world) {
 			start(w)
 			for range 9 {

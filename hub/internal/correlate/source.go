@@ -97,7 +97,7 @@ func ClustersToConsult(run *v1alpha1.MLRun, seen ledger.Entry) (names []string, 
 func describeSource(v *view, status *v1alpha1.MLRunStatus) {
 	if v.source != nil && !v.source.OnlyAbsent() {
 		status.Queue, status.Diagnostics = cmp.Or(v.source.Queue, status.Queue), v.source.Diagnostics
-		status.CheckpointInterval = v.source.CheckpointInterval
+		status.CheckpointInterval, status.Notify = v.source.CheckpointInterval, v.source.Notify
 		if len(v.stored.Attempts) > 0 {
 			status.Diagnostics.RunGroup = v.stored.Diagnostics.RunGroup // The pods of its first attempt have read it.
 		}

@@ -186,13 +186,23 @@ func (v *view) unexplainedEnd(status *v1alpha1.MLRunStatus, a, stored *v1alpha1.
 	for i := range status.Attempts {
 		evictions += int32(len(witnessedBy(status.Attempts[i].Interruptions, v1alpha1.WitnessWorkload)))
 	}
-	switch {
-	case canonical && status.Phase == v1alpha1.PhaseCancelled && status.OutcomeKnown() && status.EndedAt.Sub(a.EndedAt.Time) < causePatience:
+	accounted := !a.EndUnseen && status.Totals.Evictions <= evictions
+	next := lastAttempt(status, func(next *v1alpha1.Attempt) bool { return next.Number == a.Number+1 })
+	switch cancelled := canonical && status.Phase == v1alpha1.PhaseCancelled; {
+	case cancelled && status.OutcomeKnown() && status.EndedAt.Sub(a.EndedAt.Time) < causePatience:
 		end.Cause, end.Reason = v1alpha1.CauseDeleted, status.Reason
+	// The job was deleted unseen, but a spoke saw its last copy go, unfinished and not evicted.
+	case cancelled && !status.OutcomeKnown() && accounted && v.reportOf(a.Cluster, a.UID) != nil && !a.EndedAt.Before(status.LastSeenAt):
+		end.Cause = v1alpha1.CauseDeleted
+	// Only Kueue moves a job to another worker with no eviction. It does so if it has started it on two.
+	case accounted && v.workload != nil && next != nil && next.Cluster != a.Cluster && v.workloadState().Evictions <= evictions:
+		end.Cause, end.Reason = v1alpha1.CauseDeleted, v1alpha1.Reason(v1alpha1.EndSuperseded)
+		end.Message = "Kueue withdrew this copy, because it had given the Workload to " + next.Cluster
 	case stored != nil && stored.LastInterruption() != nil && stored.LastInterruption().ID == end.ID && (a != latestAttempt(status) || status.Phase.Final()):
-		end.Cause, end.Reason = stored.LastInterruption().Cause, stored.LastInterruption().Reason // Later evictions say nothing of it.
+		was := stored.LastInterruption()
+		end.Cause, end.Reason, end.Message = was.Cause, was.Reason, was.Message // Later evictions say nothing of it.
 	// Kueue deletes a copy only after an eviction, or at the run's end.
-	case !a.EndUnseen && !v.fromReport && v.workload != nil && status.Totals.Evictions <= evictions && (!status.Phase.Final() || !canonical && a.EndedAt.Before(status.EndedAt)):
+	case accounted && !v.fromReport && v.workload != nil && (!status.Phase.Final() || !canonical && a.EndedAt.Before(status.EndedAt)):
 		end.Cause = v1alpha1.CauseDeleted
 	}
 	return end, true

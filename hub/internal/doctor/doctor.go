@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -83,17 +84,20 @@ func Unreachable(err error) []Check {
 type Doctor struct {
 	Config *config.Config
 	// Manager, Reader and Client are for the manager, whose address, identity and credentials' expiry follow.
-	Manager  kubernetes.Interface
-	Reader   client.Reader
-	Client   *watch.Client
-	Server   string
-	Identity v1alpha1.ClusterIdentity
-	Expiry   providers.Expiry
-	Provider *providers.Provider
-	Policy   *export.Policy
-	Cloud    *mldiag.Client
-	History  history.Location
-	Clock    clock.PassiveClock
+	Manager    kubernetes.Interface
+	Reader     client.Reader
+	Client     *watch.Client
+	Server     string
+	Identity   v1alpha1.ClusterIdentity
+	Expiry     providers.Expiry
+	Provider   *providers.Provider
+	Policy     *export.Policy
+	Cloud      *mldiag.Client
+	History    history.Location
+	ManagerUID types.UID
+	// Notify names the destinations that are to be sent a test message.
+	Notify []string
+	Clock  clock.PassiveClock
 }
 
 // Run returns every check: the manager's, then those of Google's listings, the history, the workers
@@ -120,6 +124,13 @@ func (d *Doctor) Run(ctx context.Context) []Check {
 		group.Go(func() error { check(c); return nil })
 	}
 	start("history", func(c *chart) { d.checkHistory(ctx, c) })
+	if d.Config.Server.OIDC.Enabled() {
+		start("page", func(c *chart) { c.note("login", d.checkProvider(ctx)) })
+	}
+	for i := range d.Config.Notifications {
+		destination := &d.Config.Notifications[i]
+		start("notifications "+destination.Name, func(c *chart) { d.checkNotification(ctx, c, destination) })
+	}
 	identities := map[string]v1alpha1.ClusterIdentity{}
 	for i, member := range known.members {
 		identities[member.Name] = v1alpha1.ClusterIdentity(inspections[i].Status.Identification.Identity)

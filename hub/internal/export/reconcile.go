@@ -165,7 +165,7 @@ func (w *work) storeStatus(ctx context.Context, status *v1alpha1.MLRunStatus) er
 	before := meta.FindStatusCondition(w.run.Status.Conditions, v1alpha1.ConditionExported)
 	after := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionExported)
 	w.run = written
-	if after != nil && after.Status == metav1.ConditionFalse && after.Reason != reasonPending && (before == nil || before.Reason != after.Reason) && !w.old() {
+	if after != nil && after.Status == metav1.ConditionFalse && after.Reason != v1alpha1.ExportPending && (before == nil || before.Reason != after.Reason) && !w.old() {
 		w.events.Eventf(written, nil, corev1.EventTypeWarning, "NotExported", after.Reason, "%s", after.Message)
 	}
 	return nil

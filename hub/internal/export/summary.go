@@ -18,8 +18,6 @@ const (
 	// deletionDeadline is the longest that a cloud outage can hold up the deletion of an MLRun, and
 	// so of its namespace.
 	deletionDeadline = 15 * time.Minute
-	// reasonPending is the only reason of a false condition that is no cause for concern.
-	reasonPending = "Pending"
 	// maxQuote leaves room for the fix after what the service said.
 	maxQuote = 400
 )
@@ -105,9 +103,9 @@ func (s subject) whyNoRun(a *v1alpha1.Attempt) problem {
 	case a.Export.State == v1alpha1.CloudRunNotFound:
 		return problem{"NoRunFound", "The workload made no run. The hub makes one only if export.mode is Create, and only for the current or deciding attempt."}
 	case s.policy.Mode == config.ExportAdopt:
-		return problem{reasonPending, "Waiting for the workload to make its run."}
+		return problem{v1alpha1.ExportPending, "Waiting for the workload to make its run."}
 	}
-	return problem{reasonPending, "Waiting for the workload to make its run. Otherwise the hub makes it, after export.createAfter or when the job ends."}
+	return problem{v1alpha1.ExportPending, "Waiting for the workload to make its run. Otherwise the hub makes it, after export.createAfter or when the job ends."}
 }
 
 // holdsFinalizer reports whether the MLRun has to stay for the sake of a cloud run, and when time

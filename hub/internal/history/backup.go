@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -54,7 +55,14 @@ func (db *DB) Backup(ctx context.Context, to io.Writer) (runs int, err error) {
 	if header.Coverage, err = db.coverage(ctx, tx); err != nil {
 		return 0, db.explain(err)
 	}
-	if err := tx.QueryRowContext(ctx, "SELECT count(*) FROM runs WHERE manager = $1", db.manager).Scan(&header.Runs); err != nil {
+	// No hub of this release may have opened the database yet.
+	schema, err := schemaOf(ctx, tx)
+	sources, count := []iter.Seq2[Entry, error]{db.plainEntries(ctx, tx, "runs", "ORDER BY created_at")}, "SELECT count(*) FROM runs WHERE manager = $1"
+	if schema > 1 {
+		sources = []iter.Seq2[Entry, error]{db.plainEntries(ctx, tx, "unfiled", "ORDER BY created_at"), db.entries(ctx, tx, "ORDER BY created_at")}
+		count = "SELECT count(*) + (SELECT count(*) FROM unfiled WHERE manager = $1) FROM runs WHERE manager = $1"
+	}
+	if err := cmp.Or(err, tx.QueryRowContext(ctx, count, db.manager).Scan(&header.Runs)); err != nil {
 		return 0, db.explain(err)
 	}
 	compressed := gzip.NewWriter(to)
@@ -62,14 +70,16 @@ func (db *DB) Backup(ctx context.Context, to io.Writer) (runs int, err error) {
 	if err := lines.Encode(header); err != nil {
 		return 0, err
 	}
-	for entry, err := range scan(ctx, tx, readEntry, "SELECT run, namespace_uid, unlisted FROM runs WHERE manager = $1 ORDER BY created_at", db.manager) {
-		if err != nil {
-			return 0, db.explain(err)
+	for _, source := range sources {
+		for entry, err := range source {
+			if err := cmp.Or(db.explain(err), lines.Encode(entry)); err != nil {
+				return 0, err
+			}
+			runs++
 		}
-		if err := lines.Encode(entry); err != nil {
-			return 0, err
-		}
-		runs++
+	}
+	if schema == 1 {
+		return runs, compressed.Close()
 	}
 	for tail, err := range db.tails(ctx, tx, "ORDER BY name") {
 		if err := cmp.Or(db.explain(err), lines.Encode(backupLine{Tail: &tail})); err != nil {
@@ -82,14 +92,6 @@ func (db *DB) Backup(ctx context.Context, to io.Writer) (runs int, err error) {
 		}
 	}
 	return runs, compressed.Close()
-}
-
-func readEntry(rows *sql.Rows) (entry Entry, err error) {
-	var text string
-	if err = rows.Scan(&text, &entry.NamespaceUID, &entry.Unlisted); err == nil {
-		entry.Run, err = decode(text)
-	}
-	return entry, err
 }
 
 // Restored is what a backup had.

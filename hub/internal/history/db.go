@@ -67,6 +67,7 @@ type DB struct {
 	location Location
 	manager  types.UID
 	sql      *sql.DB
+	codec    codec
 	// file is the SQLite file that was opened, or nil for PostgreSQL.
 	file fs.FileInfo
 }
@@ -79,7 +80,12 @@ func Open(ctx context.Context, location Location, manager types.UID) (*DB, error
 			return nil, diagnose(location, err)
 		}
 	}
-	return open(ctx, location, manager, (*DB).migrate)
+	return open(ctx, location, manager, func(db *DB, ctx context.Context) error {
+		if err := db.migrate(ctx); err != nil {
+			return err
+		}
+		return db.refile(ctx)
+	})
 }
 
 // OpenExisting changes nothing, and returns ErrAbsent if there is no database.
@@ -95,7 +101,7 @@ func OpenExisting(ctx context.Context, location Location, manager types.UID) (*D
 }
 
 func open(ctx context.Context, location Location, manager types.UID, prepare func(*DB, context.Context) error) (*DB, error) {
-	db := &DB{location: location, manager: manager}
+	db := &DB{location: location, manager: manager, codec: newCodec()}
 	connect := db.connectSQLite
 	if location.PostgresURLFile != "" {
 		connect = db.connectPostgres

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/usage"
 	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
@@ -137,4 +138,19 @@ func (db *DB) ExpireTails(ctx context.Context, before time.Time) (more bool, err
 			db.manager, before.Unix(), batchSize)
 		return err
 	})
+}
+
+// RankNodes returns the record of a window's nodes.
+func RankNodes(ctx context.Context, store Store, window model.Span, now time.Time, live LiveSheet, omissions ...usage.Omission) (report usage.NodeReport, err error) {
+	tally := &usage.NodeTally{Window: window, Now: now}
+	if tally.Uses, err = store.Nodes(ctx, window); err != nil {
+		return report, err
+	}
+	for sheet, err := range store.Sheets(ctx, Query{Window: window}, live) {
+		if err != nil {
+			return report, err
+		}
+		tally.Add(sheet)
+	}
+	return tally.Report(omissions...), nil
 }

@@ -39,6 +39,7 @@ var (
 // Store is a database as a Filer uses it. A DB is one.
 type Store interface {
 	Evidence
+	Reports
 	File(ctx context.Context, entries []Entry, covered model.Spans, now time.Time) error
 	Runs(context.Context, Query) iter.Seq2[*v1alpha1.MLRun, error]
 	Unsettled(ctx context.Context, except func(types.NamespacedName) bool) ([]*v1alpha1.MLRun, error)

@@ -13,6 +13,7 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/usage"
 )
 
 // Query selects runs. A field that is zero selects all.
@@ -75,10 +76,13 @@ func oneOf[T ~string](s *statement, column string, values ...T) {
 	}
 }
 
-// Runs yields the runs that a query selects.
-func (db *DB) Runs(ctx context.Context, q Query) iter.Seq2[*v1alpha1.MLRun, error] {
+// recordColumn is the record of a row of runs.
+const recordColumn = "(SELECT run FROM records WHERE records.manager = runs.manager AND records.namespace = runs.namespace AND records.name = runs.name)"
+
+// selecting returns the statement for some columns of the runs that a query selects, in no order.
+func (db *DB) selecting(columns string, q Query) *statement {
 	s := &statement{}
-	s.add("SELECT run FROM runs WHERE manager = %s", db.manager)
+	s.add("SELECT "+columns+" FROM runs WHERE manager = %s", db.manager)
 	for _, term := range [][2]string{{"namespace", q.Namespace}, {"namespace_uid", string(q.NamespaceUID)}, {"name", q.Name}, {"job", q.Job}, {"job_uid", string(q.JobUID)}, {"cluster", q.Cluster}} {
 		if column, value := term[0], term[1]; value != "" {
 			s.add("AND "+column+" = %s", value)
@@ -95,12 +99,42 @@ func (db *DB) Runs(ctx context.Context, q Query) iter.Seq2[*v1alpha1.MLRun, erro
 	if q.After != (Position{}) {
 		s.add("AND (created_at, namespace, name) < (%s, %s, %s)", q.After.CreatedAt, q.After.Namespace, q.After.Name)
 	}
+	return s
+}
+
+const newestFirst = "created_at DESC, namespace DESC, name DESC"
+
+// Runs yields the runs that a query selects.
+func (db *DB) Runs(ctx context.Context, q Query) iter.Seq2[*v1alpha1.MLRun, error] {
+	s := db.selecting(recordColumn, q)
 	if q.Limit > 0 {
-		s.add("ORDER BY created_at DESC, namespace DESC, name DESC LIMIT %s", q.Limit)
+		s.add("ORDER BY "+newestFirst+" LIMIT %s", q.Limit)
 	}
-	return func(yield func(*v1alpha1.MLRun, error) bool) {
-		for run, err := range scanRuns(ctx, db.sql, s.text.String(), s.args...) {
-			if !yield(run, db.explain(err)) {
+	return rowsOf(ctx, db, s, func(rows *sql.Rows) (*v1alpha1.MLRun, error) {
+		var record sql.RawBytes
+		if err := rows.Scan(&record); err != nil {
+			return nil, err
+		}
+		return db.codec.unpack(record)
+	})
+}
+
+// Sheets yields those of the runs that a query selects, in no order.
+func (db *DB) Sheets(ctx context.Context, q Query, live LiveSheet) iter.Seq2[*usage.Sheet, error] {
+	return rowsOf(ctx, db, db.selecting(sheetColumns, q), func(rows *sql.Rows) (*usage.Sheet, error) {
+		var settled, record sql.RawBytes
+		if err := rows.Scan(&settled, &record); err != nil {
+			return nil, err
+		}
+		return db.codec.unpackSheet(settled, record, live)
+	})
+}
+
+// rowsOf is like scan, for a caller outside this package.
+func rowsOf[T any](ctx context.Context, db *DB, s *statement, read func(*sql.Rows) (T, error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for item, err := range scan(ctx, db.sql, read, s.text.String(), s.args...) {
+			if !yield(item, db.explain(err)) {
 				return
 			}
 		}
@@ -109,10 +143,7 @@ func (db *DB) Runs(ctx context.Context, q Query) iter.Seq2[*v1alpha1.MLRun, erro
 
 // Unsettled returns the runs that go on, or of which a copy does. It reads only the names of those that it leaves out.
 func (db *DB) Unsettled(ctx context.Context, except func(types.NamespacedName) bool) (runs []*v1alpha1.MLRun, err error) {
-	names, err := collect(scan(ctx, db.sql, func(rows *sql.Rows) (name types.NamespacedName, err error) {
-		err = rows.Scan(&name.Namespace, &name.Name)
-		return name, err
-	}, "SELECT namespace, name FROM runs WHERE manager = $1 AND ended_at = $2", db.manager, model.Never().Unix()))
+	names, err := collect(scan(ctx, db.sql, readName, "SELECT namespace, name FROM runs WHERE manager = $1 AND ended_at = $2", db.manager, model.Never().Unix()))
 	if err != nil {
 		return nil, db.explain(err)
 	}
@@ -126,14 +157,20 @@ func (db *DB) Unsettled(ctx context.Context, except func(types.NamespacedName) b
 	return runs, nil
 }
 
-func scanRuns(ctx context.Context, q querier, query string, args ...any) iter.Seq2[*v1alpha1.MLRun, error] {
-	return scan(ctx, q, func(rows *sql.Rows) (*v1alpha1.MLRun, error) {
-		var text string
-		if err := rows.Scan(&text); err != nil {
-			return nil, err
+func readName(rows *sql.Rows) (name types.NamespacedName, err error) {
+	err = rows.Scan(&name.Namespace, &name.Name)
+	return name, err
+}
+
+// entries takes conditions whose parameters begin at $2.
+func (db *DB) entries(ctx context.Context, q querier, conditions string, args ...any) iter.Seq2[Entry, error] {
+	return scan(ctx, q, func(rows *sql.Rows) (entry Entry, err error) {
+		var record []byte
+		if err = rows.Scan(&record, &entry.NamespaceUID, &entry.Unlisted); err == nil {
+			entry.Run, err = db.codec.unpack(record)
 		}
-		return decode(text)
-	}, query, args...)
+		return entry, err
+	}, "SELECT run, namespace_uid, unlisted FROM runs JOIN records USING (manager, namespace, name) WHERE manager = $1 "+conditions, append([]any{db.manager}, args...)...)
 }
 
 // scan yields each row of a query's result. An error is the last thing that it yields.

@@ -1,17 +1,17 @@
 package history
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/search"
 )
 
 // batchSize keeps a transaction to a fraction of a second, so that other writers get their turn.
@@ -39,40 +39,64 @@ func (db *DB) File(ctx context.Context, entries []Entry, covered model.Spans, no
 }
 
 func (db *DB) fileOne(ctx context.Context, tx *sql.Tx, entry Entry, now time.Time) error {
-	var (
-		stored     Entry
-		storedText string
-	)
-	err := tx.QueryRowContext(ctx, "SELECT run, namespace_uid, unlisted FROM runs WHERE manager = $1 AND namespace = $2 AND name = $3",
-		db.manager, entry.Run.Namespace, entry.Run.Name).Scan(&storedText, &stored.NamespaceUID, &stored.Unlisted)
-	if err == nil {
-		if stored.Run, err = decode(storedText); err != nil {
-			return err
-		}
-		entry = Merge(stored, entry, now)
-	} else if !errors.Is(err, sql.ErrNoRows) {
+	found, err := collect(db.entries(ctx, tx, "AND namespace = $2 AND name = $3", entry.Run.Namespace, entry.Run.Name))
+	if err != nil {
 		return err
 	}
-
+	stored := append(found, Entry{})[0]
+	if stored.Run != nil {
+		entry = Merge(stored, entry, now)
+	}
 	run := *entry.Run
 	run.APIVersion, run.Kind = v1alpha1.APIVersion, "MLRun"
 	run.ManagedFields, run.Finalizers, run.DeletionTimestamp, run.DeletionGracePeriodSeconds = nil, nil, nil, nil
 	text, err := json.Marshal(&run)
-	if err != nil || string(text) == storedText && entry.NamespaceUID == stored.NamespaceUID {
+	storedText, _ := json.Marshal(stored.Run) // It was read from JSON.
+	if err != nil || bytes.Equal(text, storedText) && entry.NamespaceUID == stored.NamespaceUID {
 		return err
 	}
 	if isTwin, err := db.resolveTwins(ctx, tx, &run); err != nil || isTwin {
 		return err
 	}
-	extent := model.Extent(&run)
+	if _, err := tx.ExecContext(ctx, `
+		INSERT INTO records (manager, namespace, name, unlisted, run) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (manager, namespace, name) DO UPDATE SET unlisted = $4, run = $5`, db.manager, run.Namespace, run.Name, entry.Unlisted, db.codec.pack(text)); err != nil {
+		return err
+	}
+	return db.index(ctx, tx, &run, entry.NamespaceUID)
+}
+
+// index writes what queries need of a run.
+func (db *DB) index(ctx context.Context, tx *sql.Tx, run *v1alpha1.MLRun, namespace types.UID) error {
+	sheet, err := packSheet(run)
+	if err != nil {
+		return err
+	}
+	card := search.CardOf(run)
+	optional := func(t time.Time) sql.NullInt64 { return sql.NullInt64{Int64: t.Unix(), Valid: !t.IsZero()} }
 	_, err = tx.ExecContext(ctx, `
-		INSERT INTO runs (manager, namespace, name, namespace_uid, unlisted, run, job, from_report, submitter, phase, cluster, created_at, began_at, ended_at, job_uid)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+		INSERT INTO runs (manager, namespace, name, job, created_at, namespace_uid, job_uid, kind, from_report, submitter, phase, cause, cluster,
+			accelerators, began_at, ended_at, started_at, finished_at, words, tokens, sheet)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)
 		ON CONFLICT (manager, namespace, name) DO UPDATE SET
-			namespace_uid = $4, unlisted = $5, run = $6, from_report = $8, submitter = $9, phase = $10, cluster = $11, began_at = $13, ended_at = $14, job_uid = $15`,
-		db.manager, run.Namespace, run.Name, entry.NamespaceUID, entry.Unlisted, string(text), run.Spec.Source.Name, run.FromReport(),
-		run.Status.User, run.Status.Phase, run.Status.Cluster, run.Spec.Source.CreatedAt.Unix(), extent.From.Unix(), extent.To.Unix(), run.Spec.Source.UID)
+			namespace_uid = $6, job_uid = $7, kind = $8, from_report = $9, submitter = $10, phase = $11, cause = $12, cluster = $13,
+			accelerators = $14, began_at = $15, ended_at = $16, started_at = $17, finished_at = $18, words = $19, tokens = $20, sheet = $21`,
+		db.manager, run.Namespace, run.Name, card.Job, card.SubmittedAt.Unix(), namespace, run.Spec.Source.UID, card.Kind, run.FromReport(), card.User, card.Phase, card.Cause, card.Cluster,
+		card.AcceleratorCount, card.Extent.From.Unix(), card.Extent.To.Unix(), optional(card.StartedAt), optional(card.EndedAt), card.Words, card.Tokens, sheet)
 	return err
+}
+
+// deleteRuns takes a query for the namespaces and names of some, whose first parameter is the manager.
+func (db *DB) deleteRuns(ctx context.Context, tx *sql.Tx, query string, args ...any) (deleted int, err error) {
+	names, err := collect(scan(ctx, tx, readName, query, append([]any{db.manager}, args...)...))
+	for _, name := range names {
+		for _, table := range []string{"runs", "records"} {
+			if _, err := tx.ExecContext(ctx, "DELETE FROM "+table+" WHERE manager = $1 AND namespace = $2 AND name = $3", db.manager, name.Namespace, name.Name); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return len(names), err
 }
 
 // resolveTwins keeps a run from counting twice if one hub saw its job, and another made it from a report.
@@ -82,45 +106,30 @@ func (db *DB) resolveTwins(ctx context.Context, tx *sql.Tx, run *v1alpha1.MLRun)
 		return false, nil
 	}
 	var twins []string
-	for other, err := range scanRuns(ctx, tx,
-		"SELECT run FROM runs WHERE manager = $1 AND namespace = $2 AND job = $3 AND ended_at >= $4 AND from_report <> $5 AND name <> $6",
-		db.manager, run.Namespace, run.Spec.Source.Name, run.Spec.Source.CreatedAt.Unix(), run.FromReport(), run.Name) {
+	for other, err := range db.entries(ctx, tx, "AND namespace = $2 AND job = $3 AND ended_at >= $4 AND from_report <> $5 AND name <> $6",
+		run.Namespace, run.Spec.Source.Name, run.Spec.Source.CreatedAt.Unix(), run.FromReport(), run.Name) {
 		if err != nil {
 			return false, err
-		} else if shareACopy(run, other) {
-			twins = append(twins, other.Name)
+		} else if shareACopy(run, other.Run) {
+			twins = append(twins, other.Run.Name)
 		}
 	}
 	if run.FromReport() {
 		return twins != nil, nil
 	}
 	for _, name := range twins {
-		if _, err := tx.ExecContext(ctx, "DELETE FROM runs WHERE manager = $1 AND namespace = $2 AND name = $3", db.manager, run.Namespace, name); err != nil {
+		if _, err := db.deleteRuns(ctx, tx, "SELECT namespace, name FROM runs WHERE manager = $1 AND namespace = $2 AND name = $3", run.Namespace, name); err != nil {
 			return false, err
 		}
 	}
 	return false, nil
 }
 
-func decode(text string) (*v1alpha1.MLRun, error) {
-	run := &v1alpha1.MLRun{}
-	if err := json.Unmarshal([]byte(text), run); err != nil {
-		return nil, &FaultError{Kind: Corrupt, Err: fmt.Errorf("a run cannot be read: %w", err)}
-	}
-	return run, nil
-}
-
 // Expire deletes one batch of the runs that ended before a time, and reports whether there are more.
 // That time then no longer counts as covered, even if the retention is raised again.
 func (db *DB) Expire(ctx context.Context, before time.Time) (more bool, err error) {
 	err = db.write(ctx, func(tx *sql.Tx) error {
-		result, err := tx.ExecContext(ctx, `
-			DELETE FROM runs WHERE manager = $1 AND (namespace, name) IN
-				(SELECT namespace, name FROM runs WHERE manager = $1 AND ended_at < $2 LIMIT $3)`, db.manager, before.Unix(), batchSize)
-		if err != nil {
-			return err
-		}
-		deleted, err := result.RowsAffected()
+		deleted, err := db.deleteRuns(ctx, tx, "SELECT namespace, name FROM runs WHERE manager = $1 AND ended_at < $2 LIMIT $3", before.Unix(), batchSize)
 		if more = deleted == batchSize; err != nil || deleted == 0 {
 			return err
 		}

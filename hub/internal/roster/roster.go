@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -186,6 +187,16 @@ func (r *Roster) UnwatchedKinds() (all []v1alpha1.UnwatchedKind) {
 	slices.SortFunc(all, func(a, b v1alpha1.UnwatchedKind) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Reason, b.Reason))
 	})
+	return all
+}
+
+// Published returns the WorkerClusters, in the order of their names.
+func (r *Roster) Published() []v1alpha1.WorkerCluster {
+	var all []v1alpha1.WorkerCluster
+	for _, worker := range watch.NewFeed[*v1alpha1.WorkerCluster](r.options.Manager.Informer(workerClusters().GroupResource())).List() {
+		all = append(all, *worker)
+	}
+	slices.SortFunc(all, func(a, b v1alpha1.WorkerCluster) int { return strings.Compare(a.Name, b.Name) })
 	return all
 }
 

@@ -88,6 +88,9 @@ func managerFailure(err error) error {
 
 // authenticate prefers a client certificate to a token, as an API server does.
 func (a *access) authenticate(r *http.Request) (user.Info, error) {
+	if who, fromPage := r.Context().Value(readerKey{}).(user.Info); fromPage {
+		return who, nil
+	}
 	var (
 		response *authenticator.Response
 		known    bool

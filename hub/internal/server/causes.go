@@ -83,15 +83,6 @@ func (s *Server) nodes(ctx context.Context, r request) (report usage.NodeReport,
 	if err != nil {
 		return report, err
 	}
-	tally := &usage.NodeTally{Window: filter.Window, Now: s.options.Clock.Now().Truncate(time.Second), SeenUntil: s.options.SeenUntil}
-	if tally.Uses, err = store.Nodes(ctx, filter.Window); err != nil {
-		return report, err
-	}
-	for run, err := range store.Runs(ctx, history.Query{Window: filter.Window}) {
-		if err != nil {
-			return report, err
-		}
-		tally.Add(run)
-	}
-	return tally.Report(omissions...), nil
+	now := s.options.Clock.Now().Truncate(time.Second)
+	return history.RankNodes(ctx, store, filter.Window, now, s.liveSheets(now), omissions...)
 }

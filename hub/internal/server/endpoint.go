@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -33,6 +34,8 @@ type Endpoint struct {
 	startedAt    time.Time
 	certificate  func(*tls.ClientHelloInfo) (*tls.Certificate, error)
 	server       atomic.Pointer[Server]
+	// clientCAs are the manager's, as last read. Without them, a browser would offer its user every certificate that it has.
+	clientCAs atomic.Pointer[x509.CertPool]
 }
 
 // Listen serves until ctx ends. It refuses each request until it is given a server.
@@ -56,6 +59,13 @@ func Listen(ctx context.Context, address string, settings config.Server, now tim
 		// The manager's CAs can change, so each request's certificate is verified when it is authenticated.
 		TLSConfig: &tls.Config{GetCertificate: e.certificate, ClientAuth: tls.RequestClientCert, MinVersion: tls.VersionTLS12},
 		ErrorLog:  log.New(io.Discard, "", 0), // Anybody can fail a handshake.
+	}
+	usual := server.TLSConfig.Clone()
+	usual.NextProtos = []string{"h2", "http/1.1"}
+	server.TLSConfig.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		current := usual.Clone()
+		current.ClientCAs = e.clientCAs.Load()
+		return current, nil
 	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	go func() { _ = server.ServeTLS(listener, "", "") }()

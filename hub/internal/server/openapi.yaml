@@ -90,6 +90,38 @@ paths:
       responses:
         "200": {description: The log, content: {text/plain: {schema: {type: string}}}}
         default: *refusal
+  /api/v1/search:
+    get:
+      operationId: searchRuns
+      summary: One page of the runs that match some words, as the hub's page lists them
+      parameters:
+      - *namespace
+      - *name
+      - *job
+      - *kind
+      - *user
+      - *labelSelector
+      - *phase
+      - {name: cluster, in: query, schema: {type: string}, description: "The worker of its canonical attempt, or of any that is open"}
+      - *from
+      - *to
+      - {name: q, in: query, schema: {type: string, maxLength: 300}, description: "Up to 8 words, each of which has to match"}
+      - {name: group, in: query, schema: {type: string}, description: "KEY=VALUE. Only the runs behind that row of a usage report."}
+      - {name: sort, in: query, schema: {type: string, default: -submitted}, description: "submitted, job, kind, user, phase, cause, cluster, duration or accelerators. A - puts the greatest first."}
+      - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
+      - {name: cursor, in: query, schema: {type: string}, description: The next of the page before}
+      responses:
+        "200": {description: The page, content: {application/json: {schema: {$ref: "#/components/schemas/Listing"}}}}
+        default: *refusal
+  /api/v1/links:
+    post:
+      operationId: createLink
+      summary: A link by which a browser logs in to the page as the caller, once
+      parameters:
+      - {name: next, in: query, schema: {type: string}, description: The path of the page that it leads to}
+      responses:
+        "200": {description: The link, content: {application/json: {schema: {$ref: "#/components/schemas/Link"}}}}
+        default: *refusal
   /api/v1/nodes:
     get:
       operationId: getNodes
@@ -220,6 +252,48 @@ components:
             amount: *number
             unknown: *number
             unpriced: {type: object, additionalProperties: *number, description: The hours of each model that has no price}
+    Link:
+      type: object
+      properties:
+        path: {type: string, description: It follows the hub's address}
+        expiresAt: *time
+    Listing:
+      type: object
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Summary"}}
+        next: {type: string, description: "The cursor of the next page, or empty"}
+        counts:
+          type: object
+          description: Of the runs that match in any phase. Only a page of 50 has them.
+          properties:
+            cut: {type: boolean, description: "True if they cover only 10,000 of those"}
+            phases: &counts {type: object, additionalProperties: {type: integer}}
+            clusters: *counts
+            namespaces: *counts
+            openOn: *counts
+        complete: {type: boolean}
+        omissions: {type: array, items: {$ref: "#/components/schemas/Omission"}}
+    Summary:
+      type: object
+      properties:
+        namespace: {type: string}
+        name: {type: string}
+        kind: {type: string}
+        job: {type: string}
+        user: {type: string}
+        phase: {type: string}
+        reason: {type: string}
+        message: {type: string, description: Its first 240 bytes}
+        cause: {type: string, description: That of its last interruption}
+        problem: {type: string}
+        cluster: {type: string}
+        attempts: {type: integer}
+        accelerators: {type: string}
+        acceleratorCount: *number
+        submittedAt: *time
+        startedAt: *time
+        endedAt: *time
+        openOn: *texts
     NodeReport:
       type: object
       properties:

@@ -44,6 +44,11 @@ func (e *Endpoint) Publish(ctx context.Context, configMaps corev1client.ConfigMa
 			}
 		}
 		failing = err != nil
+		if server := e.server.Load(); server != nil {
+			if options, err := server.access.verifyOptions(ctx); err == nil {
+				e.clientCAs.Store(options.Roots)
+			}
+		}
 		select {
 		case <-ctx.Done():
 		case <-clock.After(pause):

@@ -18,6 +18,7 @@ import (
 	"runhub.dev/runhub/hub/internal/history"
 	"runhub.dev/runhub/internal/api"
 	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/search"
 	"runhub.dev/runhub/internal/usage"
 )
 
@@ -45,6 +46,13 @@ func (s *Server) selectionOf(ctx context.Context, r request, others ...string) (
 	if err != nil {
 		return selected, refusal(http.StatusBadRequest, "%v", err)
 	}
+	selected.filter = filter
+	selected.query, err = s.queryOf(ctx, r, filter)
+	return selected, err
+}
+
+// queryOf returns the query for what a filter selects among the runs that a reader may list.
+func (s *Server) queryOf(ctx context.Context, r request, filter api.Filter) (history.Query, error) {
 	q, err := s.access.scope(ctx, r.user, filter.Namespace, "")
 	q.Name, q.Job, q.Phases, q.Cluster, q.Window = filter.Name, filter.Job, filter.Phases, filter.Cluster, filter.Window
 	for _, name := range filter.Users {
@@ -53,8 +61,7 @@ func (s *Server) selectionOf(ctx context.Context, r request, others ...string) (
 		}
 		q.Users = append(q.Users, name)
 	}
-	selected.filter, selected.query = filter, q
-	return selected, err
+	return q, err
 }
 
 // flush reports whether the history has the latest changes.
@@ -184,7 +191,7 @@ func (s *Server) usage(ctx context.Context, r request) (report usage.Report, err
 		return report, err
 	}
 	filter := selected.filter
-	tally := &usage.Tally{Window: filter.Window, Labels: filter.Labels, Prices: s.options.Prices, Now: s.options.Clock.Now().Truncate(time.Second), SeenUntil: s.options.SeenUntil}
+	tally := &usage.Tally{Window: filter.Window, Labels: filter.Labels, Prices: s.options.Prices, Now: s.options.Clock.Now().Truncate(time.Second)}
 	if filter.Window.From.IsZero() || filter.Window.To.IsZero() {
 		return report, refusal(http.StatusBadRequest, "usage needs a window; give from and to, such as 2026-03-01T00:00:00Z")
 	}
@@ -199,14 +206,38 @@ func (s *Server) usage(ctx context.Context, r request) (report usage.Report, err
 		return report, err
 	}
 
-	filter.Labels = nil // The tally matches them against each span of a run's time.
-	for run, err := range store.Runs(ctx, selected.query) {
+	for sheet, err := range store.Sheets(ctx, selected.query, s.liveSheets(tally.Now)) {
 		if err != nil {
 			return report, err
 		}
-		if filter.Matches(run) && tally.Add(run) && tally.Rows() > s.options.Limits.Rows {
+		if (filter.Kinds == nil || filter.Kinds.Has(sheet.Kind)) && tally.Add(sheet) && tally.Rows() > s.options.Limits.Rows {
 			return report, refusal(http.StatusUnprocessableEntity, "the report would have more than %d rows; group by fewer keys, or shorten the window", s.options.Limits.Rows)
 		}
 	}
 	return tally.Report(omissions...), nil
+}
+
+func (s *Server) liveSheets(now time.Time) history.LiveSheet {
+	return func(run *v1alpha1.MLRun) *usage.Sheet { return usage.SheetOf(run, now, s.options.SeenUntil(run)) }
+}
+
+func (s *Server) search(ctx context.Context, r request) (*search.Listing, error) {
+	wanted, err := search.Parse(r.URL.Query())
+	if err != nil {
+		return nil, refusal(http.StatusBadRequest, "%v", err)
+	}
+	scope, err := s.queryOf(ctx, r, wanted.Filter)
+	if err != nil {
+		return nil, err
+	}
+	store, omissions, err := s.open(ctx, wanted.Window)
+	if err != nil {
+		return nil, err
+	}
+	now := s.options.Clock.Now().Truncate(time.Second)
+	listing, err := store.Search(ctx, scope, wanted, now, s.liveSheets(now))
+	if err == nil {
+		listing.Completeness = usage.Lacking(omissions...)
+	}
+	return listing, err
 }

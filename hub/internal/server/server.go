@@ -1,4 +1,4 @@
-// Package server serves the history over HTTPS, read-only. The manager says who a reader is, and what
+// Package server serves the history over HTTPS, read-only, as an API and as a page. The manager says who a reader is, and what
 // that reader may see.
 package server
 
@@ -15,12 +15,16 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/config"
 	"runhub.dev/runhub/hub/internal/history"
+	"runhub.dev/runhub/hub/internal/login"
 	"runhub.dev/runhub/internal/api"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/usage"
@@ -39,7 +43,12 @@ type Options struct {
 	Relay         Relay
 	TailRetention time.Duration
 	Prices        usage.Prices
-	Limits        Limits
+	// Settings and Sessions are for the page's logins. Workers are in the order of their names.
+	Settings   config.Server
+	Sessions   corev1client.SecretInterface
+	Workers    func() []v1alpha1.WorkerCluster
+	TeamLabels []string
+	Limits     Limits
 
 	Clock   clock.WithTicker
 	Log     logr.Logger
@@ -52,6 +61,11 @@ type Server struct {
 	options Options
 	access  *access
 	quotas  *quotas
+	door    *login.Door
+	// menus has the namespaces that are on offer to each recent reader of the page.
+	menus *cache.LRUExpireCache
+	// routes are those of the API, which the page reads through.
+	routes http.Handler
 }
 
 // request is one whose user is known.
@@ -74,6 +88,8 @@ func New(options Options) (*Server, error) {
 	routes.Handle("GET "+api.RunsPath+"/{namespace}/{name}", s.authenticated(query(s, s.getRun)))
 	routes.Handle("GET "+api.UsagePath, s.authenticated(query(s, s.usage)))
 	routes.Handle("GET "+api.NodesPath, s.authenticated(query(s, s.nodes)))
+	routes.Handle("GET "+api.SearchPath, s.authenticated(query(s, s.search)))
+	routes.Handle("POST "+api.LinksPath, s.authenticated(s.issueLink))
 	const attempt = "GET " + api.RunsPath + "/{namespace}/{name}/attempts/{attempt}"
 	routes.Handle(attempt+"/tails", s.authenticated(query(s, s.tails)))
 	routes.Handle(attempt+"/pods", s.authenticated(s.relayed(s.pods)))
@@ -90,7 +106,10 @@ func New(options Options) (*Server, error) {
 	})
 
 	requests := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "runhub_api_requests_total", Help: "Requests to the HTTPS API, by their status."}, []string{"code"})
-	s.Handler = promhttp.InstrumentHandlerCounter(requests, routes)
+	all := http.NewServeMux()
+	all.Handle("/api/", routes)
+	all.Handle("/", s.pageRoutes())
+	s.routes, s.Handler = routes, promhttp.InstrumentHandlerCounter(requests, all)
 	return s, options.Metrics.Register(requests)
 }
 

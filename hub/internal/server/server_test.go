@@ -33,6 +33,7 @@ import (
 	"runhub.dev/runhub/hub/internal/history"
 	"runhub.dev/runhub/internal/api"
 	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/search"
 	"runhub.dev/runhub/internal/usage"
 )
 
@@ -97,6 +98,18 @@ func (shelf) Runs(ctx context.Context, q history.Query) iter.Seq2[*v1alpha1.MLRu
 		for n := 11; n >= 0; n-- {
 			visible := (q.NamespaceUID == "" || q.NamespaceUID == "first") && (q.Name == "" || q.Name == run(n).Name)
 			if visible && (q.After.Name == "" || at(n).Unix() < q.After.CreatedAt) && !yield(run(n), nil) {
+				return
+			}
+		}
+	}
+}
+
+func (s shelf) Sheets(ctx context.Context, q history.Query, live history.LiveSheet) iter.Seq2[*usage.Sheet, error] {
+	return func(yield func(*usage.Sheet, error) bool) {
+		for run, err := range s.Runs(ctx, q) {
+			if err != nil {
+				yield(nil, err)
+			} else if !yield(live(run), nil) {
 				return
 			}
 		}
@@ -300,6 +313,7 @@ func TestTheDocumentHasEveryField(t *testing.T) {
 	}
 	for _, kind := range []reflect.Type{
 		reflect.TypeFor[api.RunList](), reflect.TypeFor[api.Event](), reflect.TypeFor[api.Status](), reflect.TypeFor[usage.Report](), reflect.TypeFor[usage.Row](), reflect.TypeFor[usage.Omission](),
+		reflect.TypeFor[api.Link](), reflect.TypeFor[search.Listing](), reflect.TypeFor[search.Summary](),
 	} {
 		var fields []string
 		for _, field := range reflect.VisibleFields(kind) {

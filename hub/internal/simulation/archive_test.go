@@ -24,6 +24,7 @@ var errDatabaseDown = errors.New("the database is down")
 
 type database struct {
 	filing.Evidence // The simulation has no pods, so nothing calls these.
+	filing.Reports  // Nor has it an API.
 	entries         map[string]filing.Entry
 	spans           model.Spans
 	outages         int

@@ -180,6 +180,14 @@ func (s *Store) SetFinalizer(ctx context.Context, run *v1alpha1.MLRun, finalizer
 	return s.patched(ctx, run, patched, s.client.Patch(ctx, patched, client.MergeFromWithOptions(run, client.MergeFromWithOptimisticLock{})))
 }
 
+// SetAnnotation sets one that nobody else writes, whatever else has changed.
+func (s *Store) SetAnnotation(ctx context.Context, run *v1alpha1.MLRun, key, value string) error {
+	patched := run.DeepCopy()
+	metav1.SetMetaDataAnnotation(&patched.ObjectMeta, key, value)
+	_, err := s.patched(ctx, run, patched, s.client.Patch(ctx, patched, client.MergeFrom(run)))
+	return err
+}
+
 // SetLocal notes that a run is on the manager, if it is unchanged since it was read, and returns the result.
 func (s *Store) SetLocal(ctx context.Context, run *v1alpha1.MLRun) (*v1alpha1.MLRun, error) {
 	patched := run.DeepCopy()

@@ -186,3 +186,16 @@ tests:
     - exp_labels: {severity: critical, job: hub, instance: b, fault: Full}
       exp_annotations: {summary: 'The history of the hub at b is Full, so runs wait in its memory.', runbook: 'docs/alerts.md#runhubhistoryfault'}
   - {eval_time: 10m, alertname: RunhubHistoryFault}
+
+- name: a receiver that takes nothing
+  interval: 1m
+  input_series:
+  - {series: 'runhub_notifications_oldest_pending_seconds{job="hub", destination="ops"}', values: 0+60x35 0x4}
+  alert_rule_test:
+  - {eval_time: 29m, alertname: RunhubNotificationsLate}
+  - eval_time: 32m
+    alertname: RunhubNotificationsLate
+    exp_alerts:
+    - exp_labels: {severity: warning, job: hub, destination: ops}
+      exp_annotations: {summary: The destination ops has not taken an event for 30 minutes., runbook: 'docs/alerts.md#runhubnotificationslate'}
+  - {eval_time: 38m, alertname: RunhubNotificationsLate}

@@ -128,6 +128,7 @@ func (d *demo) submit(ctx context.Context, name, team string, podAnnotations map
 	js := sandbox.NewJobSet(metav1.NamespaceDefault, name, sandbox.FleetQueue)
 	js.Labels["team"] = team
 	js.Spec.ReplicatedJobs[0].Template.Spec.Template.Annotations = podAnnotations
+	sandbox.AskForGPUs(4, &js.Spec.ReplicatedJobs[0].Template.Spec.Template.Spec)
 	return d.create(ctx, "manager", js)
 }
 

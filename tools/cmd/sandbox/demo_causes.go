@@ -19,6 +19,7 @@ func (d *demo) stageCauses(ctx context.Context, name string) error {
 	js.Labels["team"], js.Annotations = "language", map[string]string{v1alpha1.CheckpointIntervalAnnotation: "2s"}
 	js.Spec.FailurePolicy = &jobset.FailurePolicy{MaxRestarts: 1}
 	sandbox.KeepTo(name, &js.Spec.ReplicatedJobs[0].Template.Spec.Template.Spec)
+	sandbox.AskForGPUs(8, &js.Spec.ReplicatedJobs[0].Template.Spec.Template.Spec)
 	node := sandbox.NewPrivateNode("node-of-"+name, name, name)
 	if err := errors.Join(d.create(ctx, "worker-a", node), d.create(ctx, "worker-b", node), d.create(ctx, "manager", js)); err != nil {
 		return err

@@ -9,10 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/api"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/present"
 )
 
 func newClustersCommand(cluster *clusterFlags) *cobra.Command {
@@ -83,7 +84,7 @@ func countLiveRuns(ctx context.Context, client *query.Client, filter query.Filte
 		if err != nil {
 			return nil, err
 		}
-		for _, worker := range query.OpenOn(run) {
+		for _, worker := range model.OpenOn(run) {
 			live[worker]++
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
+	"runhub.dev/runhub/internal/present"
 )
 
 // completionTimeout keeps a slow cluster from freezing a shell. What has arrived by then is offered.

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"runhub.dev/runhub/cmd/runhub/internal/logs"
-	"runhub.dev/runhub/cmd/runhub/internal/present"
-	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/present"
 )
 
 func newDescribeCommand(cluster *clusterFlags) *cobra.Command {
@@ -35,7 +35,7 @@ func newDescribeCommand(cluster *clusterFlags) *cobra.Command {
 		default:
 			health := warner.currentHealth()
 			return (&present.Description{
-				Run: run, Warnings: health.Warnings(query.OpenOn(run)), Contexts: r.strayContexts(cmd.Context(), run), Now: client.Clock.Now(),
+				Run: run, Warnings: health.Warnings(model.OpenOn(run)), Contexts: r.strayContexts(cmd.Context(), run), Now: client.Clock.Now(),
 				SeenUntil: health.RunSeenUntil(run),
 			}).Print(cmd.OutOrStdout())
 		}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/hub"
+	"runhub.dev/runhub/internal/present"
 )
 
 func newDoctorCommand(cluster *clusterFlags) *cobra.Command {
@@ -36,6 +36,7 @@ func newDoctorCommand(cluster *clusterFlags) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&options.ConfigFile, "config", "", "the hub's configuration file, if it has one")
+	cmd.Flags().StringSliceVar(&options.Notify, "notify", nil, "send a test message to the destinations of these `names`")
 	addStateDirFlag(cmd, &options.StateDir)
 	output = newFormatFlag(cmd, present.JSON)
 	return cmd

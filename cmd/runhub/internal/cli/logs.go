@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"runhub.dev/runhub/cmd/runhub/internal/logs"
-	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/present"
 )
 
 func newLogsCommand(cluster *clusterFlags) *cobra.Command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"runhub.dev/runhub/cmd/runhub/internal/present"
+	"runhub.dev/runhub/internal/present"
 	"runhub.dev/runhub/internal/usage"
 )
 

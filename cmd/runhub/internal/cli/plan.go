@@ -10,8 +10,8 @@ import (
 	"cloud.google.com/go/auth/credentials"
 	"github.com/spf13/cobra"
 
-	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/hub"
+	"runhub.dev/runhub/internal/present"
 )
 
 // defaultCredentials is the only place that looks for Application Default Credentials.

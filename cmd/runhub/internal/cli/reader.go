@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"runhub.dev/runhub/cmd/runhub/internal/install"
-	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/api"
+	"runhub.dev/runhub/internal/present"
 )
 
 // reader has the flags that the commands which read runs share.
@@ -83,42 +82,16 @@ func (r *reader) find(cmd *cobra.Command, name string) (*query.Client, *v1alpha1
 	if err != nil {
 		return nil, nil, err
 	}
-	run, err := r.lookUp(cmd.Context(), client, filter.Namespace, name)
+	run, err := client.FindWhole(cmd.Context(), filter.Namespace, name, r.hubOf(client))
 	if isNoRun(err) {
 		newWarner(cmd.Context(), cmd, client).about(nil)
 	}
 	return client, run, err
 }
 
-// lookUp asks the history for a run that has no MLRun, or of which that leaves something out.
-func (r *reader) lookUp(ctx context.Context, client *query.Client, namespace, name string) (*v1alpha1.MLRun, error) {
-	run, notFound := client.Find(ctx, namespace, name)
-	if notFound == nil && !isAbridged(run) || notFound != nil && !isNoRun(notFound) {
-		return run, notFound
-	}
-	history, err := client.History(ctx, r.server)
-	var whole *v1alpha1.MLRun
-	if err == nil && run != nil {
-		whole, err = history.Run(ctx, namespace, run.Name)
-	} else if err == nil {
-		whole, err = history.Find(ctx, namespace, name)
-	}
-	switch _, unreachable := errors.AsType[*query.NoHistoryError](err); {
-	case err == nil:
-		return whole, nil
-	case run != nil || isNoRun(err): // An MLRun says itself what is left out.
-		return run, notFound
-	case unreachable || query.IsPassing(err):
-		return nil, fmt.Errorf("%w. It may be an older run, but %w", notFound, err)
-	}
-	return nil, err
-}
-
-func isAbridged(run *v1alpha1.MLRun) bool {
-	unnamed := func(i v1alpha1.Interruption) bool { return i.PreemptorUID != "" && i.Preemptor.Name == "" }
-	return run.Status.Totals.Trimmed.Attempts > 0 || slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool {
-		return a.TrimmedInterruptions.Count > 0 || slices.ContainsFunc(a.Interruptions, unnamed)
-	})
+// hubOf returns the way to the history that the flags choose.
+func (r *reader) hubOf(client *query.Client) query.HubFinder {
+	return func(ctx context.Context) (*query.History, error) { return client.History(ctx, r.server) }
 }
 
 // nameHelp explains the argument of the commands that read one run.

@@ -42,7 +42,7 @@ func New(args []string) *cobra.Command {
 	}
 	section("For users:",
 		newRunsCommand(cluster), newDescribeCommand(cluster), newLogsCommand(cluster), newWaitCommand(cluster), newUsageCommand(cluster), newNodesCommand(cluster), newClustersCommand(cluster),
-		newUICommand(cluster))
+		newUICommand(cluster), newLinkCommand(cluster))
 	section("For operators:",
 		newHubCommand(cluster), newInstallCommand(cluster), newUninstallCommand(cluster), newConfigCommand(), newPlanCommand(cluster), newDoctorCommand(cluster),
 		newBackupCommand(cluster), newRestoreCommand(cluster))

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/api"
+	"runhub.dev/runhub/internal/present"
 	"runhub.dev/runhub/internal/usage"
 )
 
@@ -125,7 +125,7 @@ func (l *runLister) listHistory(ctx context.Context, server string) error {
 		err = l.list(history.Lists(ctx, l.filter), true)
 	}
 	if cause, unreachable := errors.AsType[*query.NoHistoryError](err); unreachable && l.completeness == nil {
-		return l.list(l.mlRuns(ctx, usage.Lacking(omissionsOfMLRuns(cause, l.warner.currentHealth(), l.filter.Window)...)), true)
+		return l.list(l.mlRuns(ctx, usage.Lacking(query.OmissionsOfMLRuns(cause, l.warner.currentHealth(), l.filter.Window)...)), true)
 	}
 	return err
 }

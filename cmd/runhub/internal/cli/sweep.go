@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/present"
 )
 
 // catchUpTime lets a hub that has just taken its Lease record what the spokes saw without it.

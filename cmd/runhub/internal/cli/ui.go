@@ -14,13 +14,13 @@ const defaultUIPort = 8765
 func newUICommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ui",
-		Short: "Serve a read-only page of runs and workers, on this machine only",
-		Long: "Serve a read-only page of runs and workers, on this machine only.\n\n" +
+		Short: "Serve a read-only page of runs, usage and workers, on this machine only",
+		Long: "Serve a read-only page of runs, usage and workers, on this machine only.\n\n" +
 			"It reads with your credentials, so keep the URL that it prints to yourself.",
 		Example: "  runhub ui -A\n  runhub ui -n vision -l stage=pretrain --port 0",
 		Args:    cobra.NoArgs,
 	}
-	r := newReader(cmd, cluster).forMany(cmd)
+	r := newReader(cmd, cluster).forMany(cmd).withHistory(cmd)
 	address := cmd.Flags().String("address", "127.0.0.1", "loopback address to listen on")
 	port := cmd.Flags().Uint16("port", defaultUIPort, "port to listen on, or 0 for any free one")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -34,7 +34,7 @@ func newUICommand(cluster *clusterFlags) *cobra.Command {
 		}
 		defer listener.Close()
 		server := ui.New(listener, ui.Options{
-			Manager: client, Filter: filter, Context: r.currentContext(), StrayContexts: r.strayContexts, Clock: client.Clock,
+			Manager: client, Hub: r.server, Filter: filter, Context: r.currentContext(), StrayContexts: r.strayContexts, Clock: client.Clock,
 			Warn: func(err error) { say(cmd, fmt.Sprintf("Warning: %v. Still trying.", err)) },
 		})
 		if _, err := fmt.Fprintln(cmd.OutOrStdout(), server.URL()); err != nil {

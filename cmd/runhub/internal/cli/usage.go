@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/present"
 	"runhub.dev/runhub/internal/usage"
 )
 
@@ -30,9 +29,9 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 	by := cmd.Flags().StringArray("by", []string{string(usage.ByNamespace)}, "one or more of "+strings.Join(keys, ", ")+" and label:KEY, between commas or repeated")
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(append(keys, "label:"), cobra.ShellCompDirectiveNoFileComp))
 
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		tally := &usage.Tally{Now: time.Now().Truncate(time.Second)}
-		if tally.By, err = usage.ParseGrouping(*by...); err != nil {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		grouping, err := usage.ParseGrouping(*by...)
+		if err != nil {
 			return fmt.Errorf("--by: %w", err)
 		}
 		if selection.from == "" || selection.to == "" {
@@ -42,18 +41,12 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if tally.Zone, err = selection.narrow(&filter, tally.Now); err != nil {
+		zone, err := selection.narrow(&filter, time.Now().Truncate(time.Second))
+		if err != nil {
 			return err
 		}
 
-		var report usage.Report
-		history, err := client.History(cmd.Context(), r.server)
-		if err == nil {
-			report, err = history.Usage(cmd.Context(), filter, tally.By, tally.Zone)
-		}
-		if cause, unreachable := errors.AsType[*query.NoHistoryError](err); unreachable {
-			report, err = usageOfMLRuns(cmd.Context(), client, filter, tally, cause)
-		}
+		report, err := client.Usage(cmd.Context(), filter, grouping, zone, r.hubOf(client))
 		if err != nil {
 			return err
 		}
@@ -72,7 +65,7 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 			warnOf(cmd, report.Completeness)
 			return present.UsageCSV(cmd.OutOrStdout(), report)
 		}
-		return present.UsageTable(cmd.OutOrStdout(), report, tally.Zone)
+		return present.UsageTable(cmd.OutOrStdout(), report, zone)
 	}
 	return cmd
 }
@@ -96,17 +89,4 @@ func warnOfWorkers(cmd *cobra.Command, health *query.Health) {
 	for _, warning := range health.WorkerWarnings(workers) {
 		say(cmd, "Warning: "+warning)
 	}
-}
-
-func usageOfMLRuns(ctx context.Context, client *query.Client, filter query.Filter, tally *usage.Tally, cause *query.NoHistoryError) (usage.Report, error) {
-	health := client.Health(ctx)
-	tally.Window, tally.SeenUntil = filter.Window, health.RunSeenUntil
-	tally.Labels, filter.Labels = filter.Labels, nil // The tally matches them against each span of a run's time.
-	for run, err := range client.Runs(ctx, filter) {
-		if err != nil {
-			return usage.Report{}, err
-		}
-		tally.Add(run)
-	}
-	return tally.Report(omissionsOfMLRuns(cause, health, filter.Window)...), nil
 }

@@ -32,7 +32,7 @@ func TestUsageNamesWhatItLeavesOut(t *testing.T) {
 		"only the history": {whole, verdict, "false:NoHistory", "Warning: This is from the MLRuns alone"},
 		"in the table":     {partial, "", "Incomplete: " + missing, ""},
 		"in JSON":          {partial, "-o json", "\"reason\": \"Forbidden\",\n      \"kind\": \"RayJob\"", "Warning: " + missing},
-		"in CSV":           {partial, "-o csv", ",false,NoHistory Forbidden:RayJob\n", "Warning: " + missing + "\n"},
+		"in CSV":           {partial, "-o csv", ",false,NoHistory Forbidden:RayJob,", "Warning: " + missing + "\n"},
 		"without a hub":    {managerOf(v1alpha1.MLRunStatus{}), verdict, "false:NoHistory NoHub", "Warning: Runs may be stale: no hub"},
 	} {
 		stdout, stderr, err := execute(t, map[string]http.Handler{"manager": tc.manager}, "usage "+tc.flags)

@@ -12,9 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
 
-	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/present"
 )
 
 // The exit codes of wait. Any error of its own gives 1, as in every command.
@@ -139,7 +140,7 @@ func (w *waiter) explain(ctx context.Context, err error, state string) error {
 // awaitEnd returns what it last saw, also with an error.
 func (w *waiter) awaitEnd(ctx context.Context, name string) (query.Awaited, error) {
 	cmd, client, namespace := w.cmd, w.client, w.namespace
-	run, notFound := w.lookUp(ctx, client, namespace, name)
+	run, notFound := client.FindWhole(ctx, namespace, name, w.hubOf(client))
 	if notFound != nil && !isNoRun(notFound) && !query.IsPassing(notFound) {
 		return query.Awaited{Doubt: notFound}, notFound
 	}
@@ -167,7 +168,7 @@ func (w *waiter) awaitEnd(ctx context.Context, name string) (query.Awaited, erro
 	if awaited.Run == nil {
 		awaited.Doubt = cmp.Or(awaited.Doubt, notFound)
 	} else if awaited.Doubt == nil {
-		if warnings := warner.currentHealth().Warnings(query.OpenOn(awaited.Run)); len(warnings) > 0 {
+		if warnings := warner.currentHealth().Warnings(model.OpenOn(awaited.Run)); len(warnings) > 0 {
 			awaited.Doubt = errors.New(warnings[0])
 		}
 	}

@@ -10,9 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/present"
 )
 
 // healthInterval is how often a command that stays asks whether the runs may be stale.
@@ -50,7 +51,7 @@ func (w *warner) setHealth(health *query.Health) {
 func (w *warner) note(run *v1alpha1.MLRun) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, worker := range query.OpenOn(run) {
+	for _, worker := range model.OpenOn(run) {
 		if !slices.Contains(w.workers, worker) {
 			w.workers = append(w.workers, worker)
 		}

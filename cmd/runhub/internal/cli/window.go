@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"runhub.dev/runhub/cmd/runhub/internal/dates"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
+	"runhub.dev/runhub/internal/dates"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/usage"
 )
@@ -67,15 +67,6 @@ func (f *selectionFlags) window(now time.Time, zone *time.Location) (window mode
 		advice = "--to is not part of it, so for one day, month or quarter name the next"
 	}
 	return window, fmt.Errorf("the window from %s to %s is empty; %s", window.From.In(zone).Format(time.RFC3339), window.To.In(zone).Format(time.RFC3339), advice)
-}
-
-// omissionsOfMLRuns returns what an answer from the MLRuns lacks.
-func omissionsOfMLRuns(cause *query.NoHistoryError, health *query.Health, window model.Span) []usage.Omission {
-	omissions := append([]usage.Omission{cause.Omission()}, usage.OmissionsOf(health.Unwatched)...)
-	if health.HubWarning != "" && (window.To.IsZero() || health.HubStoppedAt.Before(window.To)) {
-		omissions = append(omissions, usage.Omission{Reason: usage.OmissionNoHub, Message: health.HubWarning})
-	}
-	return omissions
 }
 
 // warnOf repeats the omissions where a person sees them, for a format that a program reads.

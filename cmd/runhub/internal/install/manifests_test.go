@@ -85,7 +85,8 @@ func TestRolesGrantLittleBeyondReading(t *testing.T) {
 		"/runhub-hub: [get] /configmaps [extension-apiserver-authentication]",
 		"ml/runhub-hub-lease: [create] coordination.k8s.io/leases []",
 		"ml/runhub-hub-lease: [update] coordination.k8s.io/leases [runhub-hub]",
-		"ml/runhub-hub-lease: [get update] /configmaps [runhub-hubs]",
+		"ml/runhub-hub-lease: [get update] /configmaps [runhub-hubs runhub-notifications]",
+		"ml/runhub-hub-lease: [get update] /secrets [runhub-sessions]",
 		"ml/runhub-hub-lease: [create patch] /events []",
 		"ml/runhub-lease-viewer: [get] /configmaps [runhub-hubs]",
 	}

@@ -153,7 +153,7 @@ func (u *uninstaller) survey(ctx context.Context) (found installation, err error
 	for _, kind := range []schema.GroupVersionKind{
 		schema.FromAPIVersionAndKind(rbac, "ClusterRoleBinding"), schema.FromAPIVersionAndKind(rbac, "RoleBinding"),
 		schema.FromAPIVersionAndKind(rbac, "ClusterRole"), schema.FromAPIVersionAndKind(rbac, "Role"),
-		schema.FromAPIVersionAndKind("v1", "ServiceAccount"), schema.FromAPIVersionAndKind("v1", "ConfigMap"),
+		schema.FromAPIVersionAndKind("v1", "ServiceAccount"), schema.FromAPIVersionAndKind("v1", "ConfigMap"), schema.FromAPIVersionAndKind("v1", "Secret"),
 	} {
 		// The label alone is not proof: an operator may put it on objects of their own.
 		objects, err := u.list(ctx, kind, func(o *stored) bool { return strings.HasPrefix(o.Name, "runhub-") }, client.MatchingLabels{partOfLabel: "runhub"})

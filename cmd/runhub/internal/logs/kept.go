@@ -12,7 +12,6 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/api"
-	"runhub.dev/runhub/internal/model"
 	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
@@ -20,12 +19,10 @@ const (
 	// filingTime is how long after an attempt's end its last tails may still be on their way to the hub.
 	filingTime = 8 * time.Second
 	filingPoll = time.Second
-	// stopTime is how close together the leaders of one job stop.
-	stopTime = time.Minute
 )
 
 // ShowKept prints the tails of an attempt's end or, with all, every one. It fails if that is no line.
-func ShowKept(ctx context.Context, hub Hub, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, all bool, options Options) error {
+func ShowKept(ctx context.Context, hub api.Opener, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, all bool, options Options) error {
 	for {
 		list, err := get[api.TailList](ctx, hub, api.AttemptPath(run, attempt)+"/tails")
 		if err != nil {
@@ -34,8 +31,8 @@ func ShowKept(ctx context.Context, hub Hub, run *v1alpha1.MLRun, attempt *v1alph
 		tails := slices.DeleteFunc(slices.Clone(list.Items), func(t spoke.Tail) bool {
 			return !strings.HasPrefix(t.Pod, options.Pod) || options.Container != "" && t.Container != options.Container
 		})
-		if attempt.Open() || len(ofEnd(attempt, list.Items)) > 0 || options.Clock.Since(attempt.EndedAt.Time) > filingTime {
-			if last := ofEnd(attempt, tails); !all && len(last) > 0 {
+		if attempt.Open() || len(api.TailsOfEnd(attempt, list.Items)) > 0 || options.Clock.Since(attempt.EndedAt.Time) > filingTime {
+			if last := api.TailsOfEnd(attempt, tails); !all && len(last) > 0 {
 				tails = last
 			} else if !all && len(tails) > 0 {
 				options.Note("No tail was kept of the attempt's end. These are earlier ones.")
@@ -51,37 +48,6 @@ func ShowKept(ctx context.Context, hub Hub, run *v1alpha1.MLRun, attempt *v1alph
 		case <-options.Clock.After(filingPoll):
 		}
 	}
-}
-
-// ofEnd picks the tails that tell how an attempt ended: those of the pods in its last interruption, with
-// the one that went first at the bottom, or else those of its leaders.
-func ofEnd(attempt *v1alpha1.Attempt, tails []spoke.Tail) []spoke.Tail {
-	occasion, since := spoke.OccasionStopped, model.TimeOf(attempt.EndedAt).Add(-stopTime)
-	switch last := attempt.LastInterruption(); {
-	case attempt.Result.Phase == v1alpha1.PhaseSucceeded:
-		occasion, since = spoke.OccasionSucceeded, time.Time{}
-	case last != nil && last.Pod != "":
-		i := slices.IndexFunc(tails, func(t spoke.Tail) bool {
-			return t.Pod == last.Pod && t.At.Sub(last.Last()).Abs() <= model.ClockSkew && t.Interruption != ""
-		})
-		for j := range tails { // In a crash loop, several can be that close.
-			if i >= 0 && tails[j].Pod == last.Pod && tails[j].At.Time.Equal(last.Last()) && tails[j].Interruption != "" {
-				i = j
-			}
-		}
-		if i < 0 {
-			return nil
-		}
-		return append(slices.DeleteFunc(slices.Clone(tails), func(t spoke.Tail) bool { return t.Interruption != tails[i].Interruption || t == tails[i] }), tails[i])
-	case last != nil:
-		since = last.At.Add(-model.ClockSkew)
-	}
-	found := slices.DeleteFunc(slices.Clone(tails), func(t spoke.Tail) bool { return t.Occasion != occasion || t.At.Time.Before(since) })
-	if len(found) == 0 {
-		return nil
-	}
-	latest := found[len(found)-1].At
-	return slices.DeleteFunc(found, func(t spoke.Tail) bool { return latest.Sub(t.At.Time) > stopTime })
 }
 
 func whyNone(list *api.TailList, attempt *v1alpha1.Attempt, options Options) error {

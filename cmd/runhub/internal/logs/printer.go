@@ -9,7 +9,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"runhub.dev/runhub/cmd/runhub/internal/present"
+	"runhub.dev/runhub/internal/present"
 )
 
 // maxLine is where a line without an end is broken.

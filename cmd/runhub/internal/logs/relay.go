@@ -2,7 +2,6 @@ package logs
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"net/url"
 
@@ -14,34 +13,23 @@ import (
 	"runhub.dev/runhub/internal/api"
 )
 
-// Hub opens a path of the hub's API. A refusal is a Kubernetes Status. A query.History is one.
-type Hub interface {
-	Open(ctx context.Context, path string, values url.Values) (io.ReadCloser, error)
-}
-
 // relay is the route through the hub.
 type relay struct {
-	hub  Hub
+	hub  api.Opener
 	path string
 }
 
 // Relayed returns the copy as the hub relays it, or says why that does not.
-func Relayed(ctx context.Context, hub Hub, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt) (*Copy, error) {
+func Relayed(ctx context.Context, hub api.Opener, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt) (*Copy, error) {
 	route := relay{hub, api.AttemptPath(run, attempt) + "/pods"}
 	_, err := route.finished(ctx)
 	return &Copy{route: route}, err
 }
 
-func get[T any](ctx context.Context, hub Hub, path string) (*T, error) {
+func get[T any](ctx context.Context, hub api.Opener, path string) (*T, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	body, err := hub.Open(ctx, path, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	var result T
-	return &result, json.NewDecoder(body).Decode(&result)
+	return api.Get[*T](ctx, hub, path, nil)
 }
 
 func (r relay) finished(ctx context.Context) (bool, error) {

@@ -102,16 +102,6 @@ func (h *Health) disconnection(cluster string) *metav1.Condition {
 	return connected
 }
 
-// OpenOn returns the workers on which a run has an open attempt, each once.
-func OpenOn(run *v1alpha1.MLRun) (workers []string) {
-	for i := range run.Status.Attempts {
-		if a := &run.Status.Attempts[i]; a.Open() && a.Cluster != "" && !slices.Contains(workers, a.Cluster) {
-			workers = append(workers, a.Cluster)
-		}
-	}
-	return workers
-}
-
 // WorkerWarnings says which of these workers the hub may not be seeing. The texts do not change with
 // time, so a view can show each once.
 func (h *Health) WorkerWarnings(workers []string) (warnings []string) {

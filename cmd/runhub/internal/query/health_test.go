@@ -11,6 +11,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/model"
 )
 
 func TestHealth(t *testing.T) {
@@ -53,7 +54,7 @@ func TestHealth(t *testing.T) {
 			c.Clock = clocktesting.NewFakeClock(now)
 			health := c.Health(t.Context())
 			wantEqual(t, health.SeenUntil("a"), tc.seenUntil)
-			warnings := health.Warnings(OpenOn(run))
+			warnings := health.Warnings(model.OpenOn(run))
 			for i := range min(len(warnings), len(tc.warnings)) {
 				if strings.Contains(warnings[i], tc.warnings[i]) {
 					warnings[i] = tc.warnings[i]

@@ -53,6 +53,7 @@ func noHistory(format string, args ...any) error {
 // History is one hub's API.
 type History struct {
 	*Client
+	hub  api.Hub
 	url  string
 	http *http.Client
 }
@@ -80,7 +81,7 @@ func (c *Client) History(ctx context.Context, server string) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &History{Client: c, url: strings.TrimSuffix(hub.URL, "/")}
+	h := &History{Client: c, hub: hub, url: strings.TrimSuffix(hub.URL, "/")}
 	h.http, err = hub.Client(c.config)
 	return h, err
 }
@@ -136,7 +137,11 @@ func (p probed) betterThan(other probed) bool {
 
 // Open returns the body of an answer, which the caller closes. A refusal is a Kubernetes StatusError.
 func (h *History) Open(ctx context.Context, path string, values url.Values) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, h.url+path+"?"+values.Encode(), nil)
+	return h.send(ctx, http.MethodGet, path, values)
+}
+
+func (h *History) send(ctx context.Context, method, path string, values url.Values) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, h.url+path+"?"+values.Encode(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -204,17 +209,29 @@ func (h *History) Lists(ctx context.Context, filter Filter) iter.Seq2[*api.RunLi
 	}
 }
 
-// Usage has the hub add up the filter's window.
-func (h *History) Usage(ctx context.Context, filter Filter, by usage.Grouping, zone *time.Location) (usage.Report, error) {
-	values := filter.Values()
-	values.Set("by", by.String())
-	values.Set("timeZone", zone.String())
-	return fetch[usage.Report](ctx, h, api.UsagePath, values)
+// Answers reports whether the hub still serves its history.
+func (h *History) Answers(ctx context.Context) bool {
+	status, err := h.hub.Probe(ctx)
+	return err == nil && !status.Since.IsZero()
+}
+
+// Link returns an address at which the user can log in to the hub's page, once, and go on to a path of it.
+func (h *History) Link(ctx context.Context, next string) (address string, expiresAt time.Time, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	body, err := h.send(ctx, http.MethodPost, api.LinksPath, url.Values{"next": {next}})
+	if err != nil {
+		return "", expiresAt, fmt.Errorf("the hub at %s gives no link: %w", h.url, err)
+	}
+	defer body.Close()
+	var link api.Link
+	err = json.NewDecoder(body).Decode(&link)
+	return h.url + link.Path, link.ExpiresAt, err
 }
 
 // Run returns one run whole.
 func (h *History) Run(ctx context.Context, namespace, name string) (*v1alpha1.MLRun, error) {
-	return fetch[*v1alpha1.MLRun](ctx, h, api.RunsPath+"/"+url.PathEscape(namespace)+"/"+url.PathEscape(name), nil)
+	return fetch[*v1alpha1.MLRun](ctx, h, api.RunPath(namespace, name), nil)
 }
 
 // Find is like the Client's, for a name that has no MLRun.

@@ -2,11 +2,13 @@ package ui
 
 import (
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/search"
 	"runhub.dev/runhub/tools/racetest"
 )
 
@@ -24,7 +26,7 @@ func BenchmarkContentionOnIndex(b *testing.B) {
 		x, runs := &index{}, runsWithAStray()
 		return func(goroutine, _ int) {
 			x.apply(query.Event{Kind: query.Changed, Run: runs[goroutine]})
-			x.read(func([]*summary) {})
+			_, _ = x.search(search.Search{Limit: 1}, time.Time{})
 		}
 	})
 }

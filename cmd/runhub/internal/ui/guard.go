@@ -9,17 +9,13 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"path"
-	"strconv"
 	"strings"
 	"syscall"
+
+	"runhub.dev/runhub/internal/page"
 )
 
-const (
-	tokenParameter = "token"
-	contentPolicy  = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-)
+const tokenParameter = "token"
 
 // Listen binds a loopback address, and refuses any other. Port 0 takes any that is free.
 func Listen(ctx context.Context, address string, port uint16) (net.Listener, error) {
@@ -46,51 +42,28 @@ func loopback(host string) (netip.Addr, bool) {
 	return ip, err == nil && ip.IsLoopback()
 }
 
-// guard keeps out other sites, by the Host header, and the machine's other users, by a token.
-type guard struct {
-	token string
-	// port sets the cookie's name apart, since all ports of a host share their cookies.
-	port int
-	next http.Handler
+// guard keeps out other sites by the Host header, and anything but reading.
+func guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		page.Protect(w)
+		// Any port will do, because a tunnel may end on another.
+		if _, local := loopback((&url.URL{Host: r.Host}).Hostname()); !local {
+			http.Error(w, "This page answers only to a loopback address. Open the URL that runhub ui printed.", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
-func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	header := w.Header()
-	header.Set("Content-Security-Policy", contentPolicy)
-	header.Set("Cross-Origin-Opener-Policy", "same-origin")
-	header.Set("Cross-Origin-Resource-Policy", "same-origin")
-	header.Set("Referrer-Policy", "no-referrer")
-	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("Cache-Control", "no-store")
-
-	name := "runhub-" + strconv.Itoa(g.port)
-	cookie, err := r.Cookie(name)
-	// Any port will do, because a tunnel may end on another.
-	_, local := loopback((&url.URL{Host: r.Host}).Hostname())
-	switch {
-	case !local:
-		http.Error(w, "This page answers only to a loopback address. Open the URL that `runhub ui` printed.", http.StatusForbidden)
-	case r.Method != http.MethodGet && r.Method != http.MethodHead:
-		header.Set("Allow", "GET, HEAD")
-		http.Error(w, "This page is read-only.", http.StatusMethodNotAllowed)
-	case g.accepts(r.URL.Query().Get(tokenParameter)):
-		// Strict would withhold the cookie after a click in a terminal that is itself a web page.
-		http.SetCookie(w, &http.Cookie{Name: name, Value: g.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
-		http.Redirect(w, r, withoutToken(r.URL), http.StatusSeeOther)
-	case err != nil || !g.accepts(cookie.Value):
-		http.Error(w, "Open the whole URL that `runhub ui` printed, with its token. Each start makes a new one.", http.StatusUnauthorized)
-	default:
-		g.next.ServeHTTP(w, r)
+// admit keeps out the machine's other users by a token. The script sends it in a header, since a browser
+// would send a cookie to every port of the machine.
+func (s *Server) admit(w http.ResponseWriter, r *http.Request) page.Source {
+	for _, token := range []string{r.URL.Query().Get(tokenParameter), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")} {
+		if subtle.ConstantTimeCompare([]byte(token), []byte(s.token)) == 1 {
+			return s.source
+		}
 	}
-}
-
-func (g guard) accepts(token string) bool {
-	return subtle.ConstantTimeCompare([]byte(token), []byte(g.token)) == 1
-}
-
-// withoutToken cleans the path too: one that starts with two slashes would lead to another host.
-func withoutToken(target *url.URL) string {
-	values := target.Query()
-	values.Del(tokenParameter)
-	return (&url.URL{Path: path.Clean("/" + target.Path), RawQuery: values.Encode()}).String()
+	s.page.Refuse(w, http.StatusUnauthorized, page.Gate{Local: true, Title: "This browser has no token",
+		Advice: "Open the whole URL that `runhub ui` printed, in another tab. This page then appears by itself, as it was shared. Each start of `runhub ui` makes a new token"})
+	return nil
 }

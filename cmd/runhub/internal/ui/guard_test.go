@@ -7,47 +7,40 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+
+	"k8s.io/utils/clock"
+
+	"runhub.dev/runhub/internal/page"
 )
 
 func TestGuard(t *testing.T) {
-	const cookie = "runhub-8765=secret"
+	const bearer, admitted = "Bearer secret", http.StatusNotFound // There is no such view.
 	for name, tc := range map[string]struct {
-		method, host, target, cookie string
-		want                         int
-		location                     string
+		method, host, query, authorization string
+		want                               int
 	}{
-		"the cookie":                 {cookie: cookie, want: http.StatusOK},
-		"HEAD":                       {method: http.MethodHead, cookie: cookie, want: http.StatusOK},
-		"a tunnel":                   {host: "localhost:9000", cookie: cookie, want: http.StatusOK},
-		"IPv6":                       {host: "[::1]:8765", cookie: cookie, want: http.StatusOK},
-		"an old token, a new cookie": {target: "/?token=old", cookie: cookie, want: http.StatusOK},
-		"the token":                  {target: "/fleet?q=a&token=secret", want: http.StatusSeeOther, location: "/fleet?q=a"},
-		"a path like a host":         {target: "//other.invalid/?token=secret", want: http.StatusSeeOther, location: "/other.invalid"},
-		"a backslash":                {target: "/%5Cother.invalid?token=secret", want: http.StatusSeeOther, location: "/%5Cother.invalid"},
+		"the header":                 {authorization: bearer, want: admitted},
+		"HEAD":                       {method: http.MethodHead, authorization: bearer, want: admitted},
+		"a tunnel":                   {host: "localhost:9000", authorization: bearer, want: admitted},
+		"IPv6":                       {host: "[::1]:8765", authorization: bearer, want: admitted},
+		"an old token, a new header": {query: "token=old", authorization: bearer, want: admitted},
+		"the token":                  {query: "q=a&token=secret", want: admitted},
 		"nothing":                    {want: http.StatusUnauthorized},
-		"a wrong token":              {target: "/?token=secre", want: http.StatusUnauthorized},
-		"a wrong cookie":             {cookie: "runhub-8765=", want: http.StatusUnauthorized},
-		"a foreign host":             {host: "other.invalid:8765", target: "/?token=secret", cookie: cookie, want: http.StatusForbidden},
-		"a host like loopback":       {host: "127.0.0.1.other.invalid", cookie: cookie, want: http.StatusForbidden},
-		"POST":                       {method: http.MethodPost, cookie: cookie, want: http.StatusMethodNotAllowed},
-		"OPTIONS":                    {method: http.MethodOptions, cookie: cookie, want: http.StatusMethodNotAllowed},
+		"a wrong token":              {query: "token=secre", want: http.StatusUnauthorized},
+		"a foreign host":             {host: "other.invalid:8765", query: "token=secret", want: http.StatusForbidden},
+		"a host like loopback":       {host: "127.0.0.1.other.invalid", authorization: bearer, want: http.StatusForbidden},
+		"POST":                       {method: http.MethodPost, authorization: bearer, want: http.StatusMethodNotAllowed},
 	} {
 		t.Run(name, func(t *testing.T) {
-			request, response := httptest.NewRequest(tc.method, cmp.Or(tc.target, "/"), nil), httptest.NewRecorder()
+			request, response := httptest.NewRequest(tc.method, "/nothing?"+tc.query, nil), httptest.NewRecorder()
 			request.Host = cmp.Or(tc.host, "127.0.0.1:8765")
-			request.Header.Set("Cookie", tc.cookie)
-			reached := false
-			guard{"secret", 8765, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached = true })}.ServeHTTP(response, request)
-
+			request.Header.Set("Authorization", tc.authorization)
+			server := &Server{token: "secret", page: page.New(clock.RealClock{}), source: newSource(Options{Clock: clock.RealClock{}})}
+			server.handler().ServeHTTP(response, request)
 			same(t, "status", response.Code, tc.want)
-			same(t, "let through", reached, tc.want == http.StatusOK)
-			same(t, "location", response.Header().Get("Location"), tc.location)
 			same(t, "has a policy", strings.HasPrefix(response.Header().Get("Content-Security-Policy"), "default-src 'none'"), true)
-			wantCookie := ""
-			if tc.location != "" {
-				wantCookie = cookie + "; Path=/; HttpOnly; SameSite=Lax"
-			}
-			same(t, "cookie", response.Header().Get("Set-Cookie"), wantCookie)
+			same(t, "cookie", response.Header().Get("Set-Cookie"), "")
+			same(t, "a link has the token", strings.Contains(response.Body.String(), "secret"), false)
 		})
 	}
 }

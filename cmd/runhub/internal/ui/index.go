@@ -2,92 +2,26 @@ package ui
 
 import (
 	"cmp"
-	"slices"
-	"strings"
+	"maps"
+	"net/http"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"runhub.dev/runhub/cmd/runhub/internal/present"
 	"runhub.dev/runhub/cmd/runhub/internal/query"
-	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/api"
+	"runhub.dev/runhub/internal/search"
 )
 
-// messageLength is about what a row has room for.
-const messageLength = 160
-
-// position is a run's place in the list, which never changes.
-type position struct {
-	// Submitted is in Unix seconds.
-	Submitted int64
-	UID       types.UID
-}
-
-func (p position) compare(other position) int {
-	return cmp.Or(cmp.Compare(other.Submitted, p.Submitted), cmp.Compare(p.UID, other.UID))
-}
-
-// summary is all that is kept of a run.
-type summary struct {
-	position
-	Namespace, Name, Kind, Source  string
-	Phase                          v1alpha1.Phase
-	Reason                         v1alpha1.Reason
-	Message, Cluster, Accelerators string
-	Attempts                       int32
-	// Problem is the title of the first, if there is any.
-	Problem string
-
-	// openOn has the workers of its open attempts.
-	openOn []string
-	// text is what a search looks through, in lower case.
-	text string
-}
-
-func summarize(run *v1alpha1.MLRun) summary {
-	source, status := run.Spec.Source, &run.Status
-	s := summary{
-		position:  position{source.CreatedAt.Unix(), run.UID},
-		Namespace: run.Namespace, Name: run.Name, Kind: source.Kind, Source: source.Name,
-		Phase: status.Phase, Reason: status.Reason, Message: status.Message, Attempts: status.Totals.Attempts,
-		Cluster: present.Where(run), Accelerators: present.AcceleratorText(run, status.Canonical()), openOn: query.OpenOn(run),
-	}
-	if runes := []rune(s.Message); len(runes) > messageLength {
-		s.Message = string(runes[:messageLength]) + "…"
-	}
-	if problems := present.Problems(run, nil); problems != nil {
-		s.Problem = problems[0].Title
-	}
-	s.text = strings.ToLower(strings.Join([]string{
-		s.Name, s.Source, s.Kind, s.Namespace, string(s.Phase), string(s.Reason), s.Problem, s.Cluster, s.Accelerators, status.Queue, status.RunID,
-	}, " "))
-	if s.Problem != "" {
-		s.text += " has:problem"
-	}
-	return s
-}
-
-// SubmittedAt is when the source was created.
-func (s summary) SubmittedAt() time.Time { return time.Unix(s.Submitted, 0) }
-
-// feed is how the reading of runs stands.
-type feed struct {
-	// Synced is true once the index has had every run.
-	Synced bool
-	// Interruption is a failure that should pass. Refusal is one that needs the user.
-	Interruption, Refusal error
-}
-
-// index holds a summary of each run. Its zero value is empty, and it is safe for concurrent use.
+// index holds a card of each MLRun. Its zero value is empty, and it is safe for concurrent use.
 type index struct {
-	mu    sync.Mutex
-	feed  feed
-	byUID map[types.UID]*summary
-	// order is newest first unless untidy. Tidying waits for a reader, so that a first list of
-	// 100,000 runs is not sorted as often.
-	order  []*summary
-	untidy bool
+	mu sync.Mutex
+	// synced is true once it has had every run.
+	synced bool
+	// interrupted is a failure that should pass, and refused one that needs the user.
+	interrupted, refused error
+	byUID                map[types.UID]*search.Card
 }
 
 func (x *index) apply(event query.Event) {
@@ -95,24 +29,16 @@ func (x *index) apply(event query.Event) {
 	defer x.mu.Unlock()
 	switch event.Kind {
 	case query.Changed:
-		s := summarize(event.Run)
-		if known := x.byUID[s.UID]; known != nil {
-			*known = s
-			return
-		}
 		if x.byUID == nil {
-			x.byUID = map[types.UID]*summary{}
+			x.byUID = map[types.UID]*search.Card{}
 		}
-		x.byUID[s.UID], x.order, x.untidy = &s, append(x.order, &s), true
+		x.byUID[event.Run.UID] = search.CardOf(event.Run)
 	case query.Left, query.Deleted:
 		delete(x.byUID, event.Run.UID)
-		if x.untidy = true; len(x.order) > 2*len(x.byUID) { // Nobody may be reading.
-			x.tidy()
-		}
 	case query.Synced:
-		x.feed = feed{Synced: true}
+		x.synced, x.interrupted, x.refused = true, nil, nil
 	case query.Interrupted:
-		x.feed.Interruption, x.feed.Refusal = event.Err, nil
+		x.interrupted, x.refused = event.Err, nil
 	}
 }
 
@@ -121,29 +47,22 @@ func (x *index) apply(event query.Event) {
 func (x *index) refuse(cause error) bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	before := x.feed.Refusal
-	x.feed, x.byUID, x.order = feed{Refusal: cause}, nil, nil
+	before := x.refused
+	x.synced, x.interrupted, x.refused, x.byUID = false, nil, cause, nil
 	return before == nil || before.Error() != cause.Error()
 }
 
-func (x *index) tidy() {
-	x.order = slices.DeleteFunc(x.order, func(s *summary) bool { return x.byUID[s.UID] != s })
-	slices.SortFunc(x.order, func(a, b *summary) int { return a.compare(b.position) })
-	x.untidy = false
-}
-
-func (x *index) state() feed {
+func (x *index) interruption() error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return x.feed
+	return x.interrupted
 }
 
-// read lends use the runs, newest first. It must copy what it keeps.
-func (x *index) read(use func(runs []*summary)) {
+func (x *index) search(wanted search.Search, now time.Time) (*search.Listing, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.untidy {
-		x.tidy()
+	if !x.synced {
+		return nil, cmp.Or(x.refused, x.interrupted, api.Refusal(http.StatusServiceUnavailable, "the manager has yet to list its runs"))
 	}
-	use(x.order)
+	return wanted.Among(maps.Values(x.byUID), now), nil
 }

@@ -978,6 +978,11 @@ spec:
                   Each stands in for a label that the job lacks.
                 maxProperties: 64
                 type: object
+              notify:
+                description: 'notify is the value of the job''s annotation runhub.dev/notify:
+                  the names of destinations, between commas.'
+                maxLength: 256
+                type: string
               phase:
                 description: |-
                   phase is Queued, Dispatching, Starting, Running, Requeued or Suspended, and finally

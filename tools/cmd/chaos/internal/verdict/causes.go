@@ -21,6 +21,8 @@ const (
 type Injection struct {
 	Job, Cluster, Pod string
 	Cause             v1alpha1.Cause
+	// Withdrawn is true for a copy that Kueue itself deleted, while the Workload named another worker.
+	Withdrawn bool
 	// To is zero if it has no end.
 	From, To time.Time
 	// Struck is true if it is certain to have interrupted the job.
@@ -29,7 +31,8 @@ type Injection struct {
 
 func (n Injection) explains(job, cluster string, i v1alpha1.Interruption) bool {
 	fits := func(wanted, got string) bool { return wanted == "" || got == "" || wanted == got }
-	return n.Cause == i.Cause && fits(n.Job, job) && fits(n.Cluster, cluster) && fits(n.Pod, i.Pod) &&
+	return n.Cause == i.Cause && n.Withdrawn == (i.Reason == v1alpha1.Reason(v1alpha1.EndSuperseded)) &&
+		fits(n.Job, job) && fits(n.Cluster, cluster) && fits(n.Pod, i.Pod) &&
 		!i.At.Time.Before(n.From.Add(-earlyBy)) && (n.To.IsZero() || i.At.Time.Before(n.To.Add(lateBy)))
 }
 

@@ -27,6 +27,7 @@ func TestCausesAreHeldAgainstWhatWasInjected(t *testing.T) {
 	}{
 		"the right one":     {[]v1alpha1.Interruption{right}, ""},
 		"another cause":     {changed(func(i *v1alpha1.Interruption) { i.Cause = v1alpha1.CauseNodeLost }), "was not injected"},
+		"put down to Kueue": {changed(func(i *v1alpha1.Interruption) { i.Reason = "Superseded" }), "was not injected"},
 		"another pod":       {changed(func(i *v1alpha1.Interruption) { i.Pod = "train-1" }), "was not injected"},
 		"too early":         {changed(func(i *v1alpha1.Interruption) { i.At.Time = now.Add(-time.Minute) }), "was not injected"},
 		"none":              {nil, "left no interruption"},

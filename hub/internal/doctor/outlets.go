@@ -1,0 +1,34 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"runhub.dev/runhub/hub/internal/config"
+	"runhub.dev/runhub/hub/internal/login"
+	"runhub.dev/runhub/hub/internal/notify"
+)
+
+// checkNotification sends a message only to a destination that was named for that.
+func (d *Doctor) checkNotification(ctx context.Context, c *chart, destination *config.Destination) {
+	if err := notify.Check(destination); err != nil {
+		c.note("files", finding{Failed, "Nothing can be sent to it.", capitalized(sentence(err.Error()))})
+		return
+	}
+	if !slices.Contains(d.Notify, destination.Name) {
+		c.note("files", ok("They can be used. To send it a test message, add: --notify %s", destination.Name))
+	} else if err := notify.SendTest(ctx, destination, d.ManagerUID, d.Config.Server.URL, d.Clock.Now()); err != nil {
+		c.note("delivery", finding{Failed, "The test message was not taken: " + sentence(err.Error()), "Check the URL in " + destination.URLFile + ", and that the receiver is up and has the same secret."})
+	} else {
+		c.note("delivery", ok("It has taken a test message."))
+	}
+}
+
+func (d *Doctor) checkProvider(ctx context.Context) finding {
+	settings := d.Config.Server
+	if err := login.CheckProvider(ctx, settings.OIDC); err != nil {
+		return finding{Failed, "Nobody can log in through the identity provider: " + sentence(err.Error()), "Check the keys under server.oidc."}
+	}
+	return ok("The identity provider answers. It has to allow the redirect URI %s/login/callback.", strings.TrimSuffix(settings.URL, "/"))
+}

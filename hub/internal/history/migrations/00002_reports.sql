@@ -1,0 +1,85 @@
+-- +goose Up
+-- A hub files the rows of this table anew when it opens the database, and deletes them.
+DROP INDEX runs_by_age;
+DROP INDEX runs_by_namespace;
+DROP INDEX runs_by_job;
+DROP INDEX runs_by_end;
+ALTER TABLE runs RENAME TO unfiled;
+
+-- Each run whole. It has a table of its own, so that a query of many runs reads few pages.
+CREATE TABLE records (
+    -- The UID of the manager's namespace kube-system.
+    manager   TEXT    NOT NULL,
+    namespace TEXT    NOT NULL,
+    name      TEXT    NOT NULL,
+    -- True if this version was in no MLRun.
+    unlisted  BOOLEAN NOT NULL,
+    -- JSON, compressed with Zstandard.
+    run       BYTEA   NOT NULL,
+    PRIMARY KEY (manager, namespace, name)
+);
+
+-- What queries need of each record.
+CREATE TABLE runs (
+    manager       TEXT    NOT NULL,
+    namespace     TEXT    NOT NULL,
+    name          TEXT    NOT NULL,
+    -- Which namespace of that name it belongs to. It is empty if that one was never seen.
+    namespace_uid TEXT    NOT NULL,
+    job           TEXT    NOT NULL,
+    job_uid       TEXT    NOT NULL,
+    kind          TEXT    NOT NULL,
+    from_report   BOOLEAN NOT NULL,
+    submitter     TEXT    NOT NULL,
+    phase         TEXT    NOT NULL,
+    cause         TEXT    NOT NULL,
+    cluster       TEXT    NOT NULL,
+    accelerators  REAL    NOT NULL,
+    created_at    BIGINT  NOT NULL,
+    -- From its first trace to its last, which is far in the future while the run, or a copy of it, goes on.
+    began_at      BIGINT  NOT NULL,
+    ended_at      BIGINT  NOT NULL,
+    -- Its first start and its end, if it has had them.
+    started_at    BIGINT,
+    finished_at   BIGINT,
+    -- What a search looks through.
+    words         TEXT    NOT NULL,
+    tokens        TEXT    NOT NULL,
+    -- Its usage, in CBOR. It is null while that can change with time.
+    sheet         BYTEA,
+    CONSTRAINT runs_by_name PRIMARY KEY (manager, namespace, name)
+);
+CREATE INDEX runs_by_age ON runs (manager, created_at, namespace, name);
+CREATE INDEX runs_by_namespace ON runs (manager, namespace, created_at, name);
+CREATE INDEX runs_by_job ON runs (manager, namespace, job, ended_at);
+CREATE INDEX runs_by_job_uid ON runs (job_uid);
+CREATE INDEX runs_by_end ON runs (manager, ended_at, began_at, namespace, created_at);
+
+-- The last lines of containers. They belong to the attempt that has the copy's UID.
+CREATE TABLE tails (
+    manager   TEXT   NOT NULL,
+    -- The name and the UID of the LogTail on the worker. A later read of the same log has the same name.
+    name      TEXT   NOT NULL,
+    version   TEXT   NOT NULL,
+    namespace TEXT   NOT NULL,
+    copy_uid  TEXT   NOT NULL,
+    ended_at  BIGINT NOT NULL,
+    -- As JSON.
+    tail      TEXT   NOT NULL,
+    PRIMARY KEY (manager, name)
+);
+CREATE INDEX tails_by_copy ON tails (copy_uid);
+CREATE INDEX tails_by_end ON tails (manager, ended_at);
+
+-- The nodes on which each copy had pods. An MLRun has no room for them.
+CREATE TABLE copy_nodes (
+    manager  TEXT   NOT NULL,
+    copy_uid TEXT   NOT NULL,
+    began_at BIGINT NOT NULL,
+    -- Far in the future while the copy goes on.
+    ended_at BIGINT NOT NULL,
+    -- As JSON.
+    nodes    TEXT   NOT NULL,
+    PRIMARY KEY (manager, copy_uid)
+);
+CREATE INDEX copy_nodes_by_end ON copy_nodes (manager, ended_at);

@@ -1,0 +1,147 @@
+package notify
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/config"
+	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/usage"
+)
+
+const (
+	// An event waits this long at most for what may still explain it. settleTime lets a failure's last
+	// interruption be told as that failure, and evidenceTime a spoke's report come in.
+	settleTime, evidenceTime = 5 * time.Second, 20 * time.Second
+	defaultStuckAfter        = 30 * time.Minute
+	// maxInterruptions is how many of a run's, from its latest back, are told.
+	maxInterruptions = 100
+)
+
+// Event is something that has happened to a run, or to a node.
+type Event struct {
+	// ID is the same on every hub, and at every try.
+	ID   string
+	Type config.EventType
+	At   time.Time
+	// Due is when it is to be sent.
+	Due time.Time
+	// Run is nil for a SuspectNode. Attempt and Interruption are nil where none applies.
+	Run          *v1alpha1.MLRun
+	Attempt      *v1alpha1.Attempt
+	Interruption *v1alpha1.Interruption
+	// Since is when a run that is Stuck last ran, or was submitted.
+	Since time.Time
+	Node  *usage.Node
+}
+
+// eventsOf returns those that a run shows, oldest first. It is pure. That of being stuck may lie ahead.
+func eventsOf(run *v1alpha1.MLRun, stuckAfter time.Duration, now time.Time, seenUntil model.SeenUntil) (events []Event) {
+	status := &run.Status
+	add := func(e Event, wait time.Duration, identity ...string) {
+		e.ID, e.Run, e.Due = idOf(append(identity, run.Namespace, run.Name, string(e.Type))...), run, e.At.Add(wait)
+		events = append(events, e)
+	}
+	for i := range status.Attempts {
+		a := &status.Attempts[i]
+		for j := range a.Interruptions {
+			if stop := &a.Interruptions[j]; !endsRun(status, a, stop) {
+				add(Event{Type: config.Interrupted, At: stop.At.Time, Attempt: a, Interruption: stop}, patienceFor(stop, settleTime), a.Key(), stop.ID)
+			}
+		}
+	}
+	events = events[max(0, len(events)-maxInterruptions):]
+	for i := range status.Attempts {
+		a := &status.Attempts[i]
+		if i == 0 && a.StartedAt != nil {
+			add(Event{Type: config.Started, At: a.StartedAt.Time, Attempt: a}, 0)
+		}
+		if a.Stray && a.DisplacedAt != nil {
+			add(Event{Type: config.Stray, At: a.DisplacedAt.Time, Attempt: a}, 0, a.Key())
+		}
+	}
+	switch end := (Event{Type: config.EventType(status.Phase), At: model.TimeOf(status.EndedAt), Attempt: status.Canonical()}); {
+	case status.Phase == v1alpha1.PhaseFailed && end.Attempt != nil:
+		end.Interruption = end.Attempt.LastInterruption()
+		add(end, patienceFor(end.Interruption, 0))
+	case status.Phase.Final() && !status.OutcomeKnown():
+		add(end, evidenceTime)
+	case status.Phase.Final():
+		add(end, 0)
+	case canBeStuck(status):
+		since := lastRan(run, now, seenUntil)
+		add(Event{Type: config.Stuck, At: since.Add(cmp.Or(stuckAfter, defaultStuckAfter)), Since: since, Attempt: status.Canonical()}, 0, fmt.Sprint(since.Unix()))
+	}
+	slices.SortStableFunc(events, func(a, b Event) int { return a.At.Compare(b.At) })
+	return events
+}
+
+func idOf(parts ...string) string {
+	return fmt.Sprintf("%.10x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
+}
+
+func patienceFor(stop *v1alpha1.Interruption, least time.Duration) time.Duration {
+	if stop == nil || stop.Cause == v1alpha1.CauseUnknown {
+		return evidenceTime
+	}
+	return least
+}
+
+// endsRun reports whether an interruption is told as the run's end.
+func endsRun(status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt, stop *v1alpha1.Interruption) bool {
+	if a.Number != status.CanonicalAttempt || stop != a.LastInterruption() {
+		return false
+	}
+	return status.Phase == v1alpha1.PhaseFailed || status.Reason == v1alpha1.ReasonAwaitingResult && a.Result.Phase == v1alpha1.PhaseFailed ||
+		status.Phase == v1alpha1.PhaseCancelled && stop.Cause == v1alpha1.CauseDeleted
+}
+
+// canBeStuck leaves out a run that a person has paused.
+func canBeStuck(status *v1alpha1.MLRunStatus) bool {
+	return status.Phase != "" && status.Phase != v1alpha1.PhaseRunning &&
+		(status.Phase != v1alpha1.PhaseSuspended || meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionDeactivatedByKueue))
+}
+
+// lastRan returns when a run last did, or may have. Until it has, that is its submission.
+func lastRan(run *v1alpha1.MLRun, now time.Time, seenUntil model.SeenUntil) time.Time {
+	since := run.Spec.Source.CreatedAt.Time
+	for _, interval := range model.Intervals(run, now, seenUntil) {
+		if a := interval.Attempt; interval.Activity == v1alpha1.ActivityRunning || a != nil && interval.Activity == model.Unknown && a.ReadyAt != nil && !a.Open() {
+			since = model.Later(since, interval.To)
+		}
+	}
+	return since
+}
+
+// selects reports whether a destination is to be told of a run.
+func selects(d *config.Destination, run *v1alpha1.MLRun) bool {
+	if slices.Contains(askedFor(run), d.Name) && allowsOptIn(d, run.Namespace) {
+		return true
+	}
+	if d.Namespaces == nil && d.Selector == "" && d.Kinds == nil && d.Clusters == nil {
+		return d.OptInNamespaces == nil
+	}
+	selector, _ := labels.Parse(d.Selector) // The configuration has checked it.
+	onCluster := slices.Contains(d.Clusters, run.Status.Cluster) || slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return slices.Contains(d.Clusters, a.Cluster) })
+	return (d.Namespaces == nil || slices.Contains(d.Namespaces, run.Namespace)) && (d.Kinds == nil || d.Kinds.Has(kinds.Of(run).GroupKind())) &&
+		(d.Clusters == nil || onCluster) && selector.Matches(model.Labels(&run.Status))
+}
+
+func allowsOptIn(d *config.Destination, namespace string) bool {
+	return slices.Contains(d.OptInNamespaces, namespace) || slices.Contains(d.OptInNamespaces, config.AnyNamespace)
+}
+
+// askedFor returns the names in a job's annotation.
+func askedFor(run *v1alpha1.MLRun) []string {
+	return strings.FieldsFunc(strings.ToLower(run.Status.Notify), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}

@@ -1,0 +1,191 @@
+package present
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"runhub.dev/runhub/internal/usage"
+)
+
+// figure is one column of a usage report.
+type figure struct {
+	// heading is the table's, and name is that of CSV.
+	heading, name string
+	text          func(row usage.Row, decimals int) string
+	// optional is true if the table leaves it out while its total is empty or zero.
+	optional bool
+}
+
+func number(heading, name string, of func(usage.Row) float64) figure {
+	return figure{heading: heading, name: name, text: func(row usage.Row, decimals int) string { return strconv.FormatFloat(of(row), 'f', decimals, 64) }}
+}
+
+func optional(f figure) figure {
+	f.optional = true
+	return f
+}
+
+func wait(heading, name string, of func(*usage.QueueWait) float64) figure {
+	return figure{heading: heading, name: name, text: func(row usage.Row, decimals int) string {
+		switch {
+		case row.QueueWait == nil:
+			return ""
+		case decimals == tableDecimals:
+			return (time.Duration(of(row.QueueWait)) * time.Second).String()
+		}
+		return strconv.FormatFloat(of(row.QueueWait), 'f', -1, 64)
+	}}
+}
+
+func cost(heading, name string, text func(*usage.Cost, int) string) figure {
+	return figure{heading, name, func(row usage.Row, decimals int) string {
+		if row.Cost == nil {
+			return ""
+		}
+		return text(row.Cost, decimals)
+	}, true}
+}
+
+const tableDecimals, csvDecimals = 2, 4
+
+// hourFigures are in the order of CSV's columns.
+func hourFigures() []figure {
+	return []figure{
+		{heading: "RUNS", name: "runs", text: func(r usage.Row, _ int) string { return strconv.Itoa(r.Runs) }},
+		number("ACCELERATOR-HOURS", "accelerator_hours", func(r usage.Row) float64 { return r.AcceleratorHours }),
+		number("ACC-LOST", "lost_accelerator_hours", func(r usage.Row) float64 { return r.LostAcceleratorHours }),
+		number("ACC-UNKNOWN", "unknown_accelerator_hours", func(r usage.Row) float64 { return r.UnknownAcceleratorHours }),
+		number("RUN-HOURS", "run_hours", func(r usage.Row) float64 { return r.RunHours }),
+		number("RUN-LOST", "lost_run_hours", func(r usage.Row) float64 { return r.LostRunHours }),
+		number("RUN-UNKNOWN", "unknown_run_hours", func(r usage.Row) float64 { return r.UnknownRunHours }),
+		number("QUEUE-HOURS", "queue_hours", func(r usage.Row) float64 { return r.QueueHours }),
+		optional(number("SLICE-HOURS", "slice_hours", func(r usage.Row) float64 { return r.SliceHours })),
+		optional(number("SLICE-LOST", "lost_slice_hours", func(r usage.Row) float64 { return r.LostSliceHours })),
+		optional(number("SLICE-UNKNOWN", "unknown_slice_hours", func(r usage.Row) float64 { return r.UnknownSliceHours })),
+		{"UNKNOWN-RESOURCE-HOURS", "unknown_resource_hours", func(r usage.Row, decimals int) string {
+			return pairs(r.UnknownResources, func(sum usage.ResourceHours) string {
+				if sum.UnknownHours > 0 {
+					return fmt.Sprintf("%.*f..%.*f", decimals, sum.Hours, decimals, sum.Hours+sum.UnknownHours)
+				}
+				return fmt.Sprintf("%.*f", decimals, sum.Hours)
+			})
+		}, true},
+		number("CPU-HOURS", "cpu_hours", func(r usage.Row) float64 { return r.CPUHours }),
+		optional(number("CPU-UNKNOWN", "unknown_cpu_hours", func(r usage.Row) float64 { return r.UnknownCPUHours })),
+		wait("WAIT-MEDIAN", "queue_wait_median_seconds", func(w *usage.QueueWait) float64 { return w.MedianSeconds }),
+		wait("WAIT-P95", "queue_wait_p95_seconds", func(w *usage.QueueWait) float64 { return w.P95Seconds }),
+		cost("COST", "cost", func(c *usage.Cost, decimals int) string { return fmt.Sprintf("%.*f", decimals, c.Amount) }),
+		cost("COST-UNKNOWN", "unknown_cost", func(c *usage.Cost, decimals int) string { return fmt.Sprintf("%.*f", decimals, c.Unknown) }),
+		cost("UNPRICED-HOURS", "unpriced_hours", func(c *usage.Cost, decimals int) string {
+			return pairs(c.Unpriced, func(hours float64) string { return fmt.Sprintf("%.*f", decimals, hours) })
+		}),
+	}
+}
+
+// goodputFigures end a row of CSV. A new column goes last, so that the others keep their places.
+func goodputFigures() []figure {
+	return []figure{
+		{heading: "GOODPUT", name: "goodput", text: func(r usage.Row, decimals int) string {
+			switch {
+			case r.Goodput == nil:
+				return ""
+			case decimals == tableDecimals:
+				return Percent(*r.Goodput)
+			}
+			return strconv.FormatFloat(*r.Goodput, 'f', decimals, 64)
+		}},
+		{heading: "INTERRUPTIONS", name: "interruptions", text: func(r usage.Row, _ int) string { return strconv.Itoa(r.Interruptions) }},
+		optional(number("ACC-INTERRUPTED", "interrupted_accelerator_hours", func(r usage.Row) float64 { return r.InterruptedAcceleratorHours })),
+		optional(number("RUN-INTERRUPTED", "interrupted_run_hours", func(r usage.Row) float64 { return r.InterruptedRunHours })),
+		optional(number("ACC-REDONE-ESTIMATE", "estimated_redone_accelerator_hours", func(r usage.Row) float64 { return r.EstimatedRedoneAcceleratorHours })),
+		optional(number("RUN-REDONE-ESTIMATE", "estimated_redone_run_hours", func(r usage.Row) float64 { return r.EstimatedRedoneRunHours })),
+	}
+}
+
+func pairs[T any](byName map[string]T, text func(T) string) string {
+	var all []string
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		all = append(all, name+"="+text(byName[name]))
+	}
+	return strings.Join(all, " ")
+}
+
+func cells(row usage.Row, keys int, columns []figure, decimals int) []string {
+	texts := make([]string, keys) // The total has only one.
+	copy(texts, row.Keys)
+	for _, column := range columns {
+		texts = append(texts, column.text(row, decimals))
+	}
+	return texts
+}
+
+// UsageTable prints a report for a person.
+func UsageTable(to io.Writer, r usage.Report, zone *time.Location) error {
+	fmt.Fprintf(to, "From %s up to, and not including, %s\n\n", r.From.In(zone).Format(time.RFC3339), r.To.In(zone).Format(time.RFC3339))
+	const exact = 12
+	columns := slices.DeleteFunc(append(hourFigures(), goodputFigures()...), func(f figure) bool {
+		text := f.text(r.Total, exact)
+		return f.optional && (text == "" || strings.Trim(text, "0.") == "" && f.name != "cost")
+	})
+	header := strings.Split(strings.ToUpper(r.By.String()), ",")
+	for _, column := range columns {
+		header = append(header, column.heading)
+	}
+	table := NewTable(to, header...)
+	for _, row := range append(slices.Clip(r.Rows), r.Total) {
+		table.Row(cells(row, len(r.By), columns, tableDecimals)...)
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	notes := "\nLOST is the part spent in attempts that did not count. UNKNOWN is the most that may have to be added.\n"
+	notes += "GOODPUT is the share in which all pods were ready."
+	if r.Total.InterruptedRunHours > 0 {
+		notes += " INTERRUPTED is the part spent on getting back to that."
+	}
+	if notes += "\n"; slices.Contains(r.By, usage.ByCause) {
+		notes += "Each cause has the hours that it cost. The rest, such as running and the first start, are under " + usage.None + ".\n"
+	}
+	if r.Total.EstimatedRedoneRunHours > 0 {
+		notes += "REDONE-ESTIMATE is a part of the running time. It covers only the jobs that state their checkpoint interval.\n"
+	}
+	if r.Total.SliceHours+r.Total.UnknownSliceHours > 0 || len(r.Total.UnknownResources) > 0 {
+		notes += "Slices of accelerators, and resources that runhub does not know, are no part of ACCELERATOR-HOURS.\n"
+	}
+	if r.Total.Cost != nil && r.Currency != "" {
+		notes += "COST is in " + Plain(r.Currency) + ".\n"
+	}
+	if r.Total.Cost != nil && len(r.Total.Cost.Unpriced) > 0 {
+		notes += "COST leaves out the models under UNPRICED-HOURS, which the hub's price list lacks.\n"
+	}
+	_, err := io.WriteString(to, notes+Incomplete(r.Completeness))
+	return err
+}
+
+// Incomplete returns a line for each omission.
+func Incomplete(c usage.Completeness) (lines string) {
+	for _, omission := range c.Omissions {
+		lines += "Incomplete: " + Plain(omission.Message) + "\n"
+	}
+	return lines
+}
+
+// UsageCSV prints a header and the groups. It has no total, which would double a column's sum.
+func UsageCSV(to io.Writer, r usage.Report) error {
+	names := func(columns []figure) (all []string) {
+		for _, column := range columns {
+			all = append(all, column.name)
+		}
+		return all
+	}
+	out := NewCSV(to, slices.Concat(strings.Split(r.By.String(), ","), names(hourFigures()), []string{"currency"}), r.Completeness, names(goodputFigures())...)
+	for _, row := range r.Rows {
+		out.Row(append(cells(row, len(r.By), hourFigures(), csvDecimals), r.Currency), cells(row, 0, goodputFigures(), csvDecimals)...)
+	}
+	return out.Close()
+}

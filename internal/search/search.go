@@ -1,0 +1,220 @@
+package search
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/internal/api"
+	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/usage"
+)
+
+const (
+	// MaxCounted is how many matches are counted, so that a search of a million runs takes no longer than one of a few.
+	MaxCounted = 10_000
+	// PageSize is the usual number of rows.
+	PageSize = 50
+
+	maxWords, maxText = 8, 300
+	// minID keeps a short word from matching hashes by chance.
+	minID = 8
+)
+
+// Column is one to sort by.
+type Column string
+
+// The columns.
+const (
+	BySubmitted    Column = "submitted"
+	ByJob          Column = "job"
+	ByKind         Column = "kind"
+	ByUser         Column = "user"
+	ByPhase        Column = "phase"
+	ByCause        Column = "cause"
+	ByCluster      Column = "cluster"
+	ByDuration     Column = "duration"
+	ByAccelerators Column = "accelerators"
+)
+
+// Columns returns those.
+func Columns() []Column {
+	return []Column{BySubmitted, ByJob, ByKind, ByUser, ByPhase, ByCause, ByCluster, ByDuration, ByAccelerators}
+}
+
+// Order is that of a list. Runs that are equal in it come newest first.
+type Order struct {
+	Column     Column
+	Descending bool
+}
+
+// Newest is the usual order.
+func Newest() Order { return Order{BySubmitted, true} }
+
+func (o Order) String() string { return map[bool]string{true: "-"}[o.Descending] + string(o.Column) }
+
+// Cursor is the end of a page. In the usual order it names a run, which holds the next page still while others are submitted.
+type Cursor struct {
+	Rows            int
+	SubmittedAt     int64
+	Namespace, Name string
+}
+
+// After returns the cursor that follows so many rows, of which this is the last.
+func After(rows int, last Summary) Cursor {
+	return Cursor{rows, last.SubmittedAt.Unix(), last.Namespace, last.Name}
+}
+
+func (c Cursor) String() string {
+	return fmt.Sprintf("%d/%d/%s/%s", c.Rows, c.SubmittedAt, c.Namespace, c.Name)
+}
+
+// Search is what a list asks for.
+type Search struct {
+	// Filter's Cluster also matches a run that has an open attempt there.
+	api.Filter
+	Text string
+	// Group, if set, selects the runs that have time in the row of a usage report by that key, which has the Value.
+	Group usage.Key
+	Value string
+	Order Order
+	After Cursor
+	Limit int
+}
+
+// Parse is the reverse of Values.
+func Parse(values url.Values) (s Search, err error) {
+	if s.Filter, err = api.ParseFilter(values, "q", "group", "sort", "cursor", "limit"); err != nil {
+		return s, err
+	}
+	if s.Text = values.Get("q"); len(s.Text) > maxText || len(strings.Fields(s.Text)) > maxWords {
+		return s, fmt.Errorf("the search is too long; use %d words and %d letters at most", maxWords, maxText)
+	}
+	if group := values.Get("group"); group != "" {
+		key, value, _ := strings.Cut(group, "=")
+		by, err := usage.ParseGrouping(key)
+		if err != nil || len(by) != 1 || value == "" || by[0].IsPeriod() {
+			return s, errors.New("group has to be a key of a usage report and a value, such as label:team=vision; for a period, give from and to")
+		}
+		s.Group, s.Value = by[0], value
+	}
+	column, descending := strings.CutPrefix(strings.ToLower(cmp.Or(values.Get("sort"), Newest().String())), "-")
+	if s.Order = (Order{Column(column), descending}); !slices.Contains(Columns(), s.Order.Column) {
+		return s, fmt.Errorf("cannot sort by %.80q; use one of %v, with a - before it for the greatest first", column, Columns())
+	}
+	if s.Limit, err = strconv.Atoi(cmp.Or(values.Get("limit"), strconv.Itoa(PageSize))); err != nil || s.Limit < 1 || s.Limit > api.MaxPageSize {
+		return s, fmt.Errorf("limit must be from 1 to %d; follow next for more", api.MaxPageSize)
+	}
+	if cursor := values.Get("cursor"); cursor != "" {
+		after := &s.After
+		if _, err := fmt.Sscan(strings.ReplaceAll(cursor, "/", " "), &after.Rows, &after.SubmittedAt, &after.Namespace, &after.Name); err != nil || after.Rows < 1 {
+			return s, errors.New("cursor is not the next of a page; start again without one")
+		}
+	}
+	return s, nil
+}
+
+// Values returns the search as the parameters of a request.
+func (s Search) Values() url.Values {
+	values := s.Filter.Values()
+	values.Set("q", s.Text)
+	values.Set("sort", s.Order.String())
+	values.Set("limit", strconv.Itoa(s.Limit))
+	if s.Group != "" {
+		values.Set("group", string(s.Group)+"="+s.Value)
+	}
+	if s.After.Rows > 0 {
+		values.Set("cursor", s.After.String())
+	}
+	return values
+}
+
+// Term is one word of a search. A run matches if any of the three that are set occurs in that part of its Card.
+type Term struct{ InJob, InWords, InTokens string }
+
+// Terms returns the search's. A number is looked for in the job's name alone, since it would match most accelerators.
+func (s Search) Terms() (terms []Term) {
+	for word := range strings.FieldsSeq(strings.ToLower(s.Text)) {
+		term := Term{InWords: word}
+		if strings.Trim(word, "0123456789") == "" {
+			term = Term{InJob: word}
+		}
+		if len(word) >= minID || word == IsLive {
+			term.InTokens = " " + word
+		}
+		terms = append(terms, term)
+	}
+	return terms
+}
+
+// Sieve returns the test of those conditions that only a run's sheet answers. It is nil if there are none.
+func (s Search) Sieve(now time.Time) func(*usage.Sheet) bool {
+	labelled := s.Labels != nil && !s.Labels.Empty()
+	if s.Group == "" && s.Kinds == nil && !labelled {
+		return nil
+	}
+	tally := &usage.Tally{Window: model.Span{From: s.Window.From, To: cmp.Or(s.Window.To, now)}, By: usage.Grouping{s.Group}, Labels: s.Labels, Now: now}
+	return func(sheet *usage.Sheet) bool {
+		return (s.Kinds == nil || s.Kinds.Has(sheet.Kind)) && (!labelled || sheet.HadLabels(s.Labels, s.Window)) && (s.Group == "" || tally.Add(sheet) && tally.Counted(s.Value))
+	}
+}
+
+// Listing is one page of a search.
+type Listing struct {
+	Items []Summary `json:"items"`
+	// Next is the cursor of the next page, and is empty on the last.
+	Next string `json:"next"`
+	// Counts are left out of a page of another size than the usual.
+	Counts Counts `json:"counts"`
+	usage.Completeness
+}
+
+// Counts describe the runs that would match in any phase.
+type Counts struct {
+	// Cut is true if they cover only MaxCounted of those.
+	Cut        bool                   `json:"cut"`
+	Phases     map[v1alpha1.Phase]int `json:"phases"`
+	Clusters   map[string]int         `json:"clusters"`
+	Namespaces map[string]int         `json:"namespaces"`
+	// OpenOn has the number with an open attempt on each worker.
+	OpenOn map[string]int `json:"openOn"`
+
+	all int
+}
+
+// NewCounts returns those of no run.
+func NewCounts() Counts {
+	return Counts{Phases: map[v1alpha1.Phase]int{}, Clusters: map[string]int{}, Namespaces: map[string]int{}, OpenOn: map[string]int{}}
+}
+
+// Add counts a run by these parts of its Card, and reports whether there was room for it.
+func (c *Counts) Add(phase v1alpha1.Phase, cluster, namespace, tokens string) bool {
+	if c.all++; c.all > MaxCounted {
+		c.Cut = true
+		return false
+	}
+	c.Phases[phase]++
+	c.Clusters[cluster]++
+	c.Namespaces[namespace]++
+	for token := range strings.FieldsSeq(tokens) {
+		if worker, found := strings.CutPrefix(token, OpenOnToken("")); found {
+			c.OpenOn[worker]++
+		}
+	}
+	return true
+}
+
+// Page returns the listing of the rows that follow the search's cursor. They are one more than its limit if there is a next page.
+func (s Search) Page(rows []Summary, counts Counts) *Listing {
+	listing := &Listing{Items: append([]Summary{}, rows[:min(len(rows), s.Limit)]...), Counts: counts, Completeness: usage.Lacking()}
+	if len(rows) > s.Limit {
+		listing.Next = After(s.After.Rows+s.Limit, rows[s.Limit-1]).String()
+	}
+	return listing
+}
