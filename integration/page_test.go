@@ -158,7 +158,7 @@ server:
 	ada.value(`document.querySelector(".stacks a").dispatchEvent(new MouseEvent("click", {bubbles: true}))`)
 	ada.await(listedRuns, "ours")
 	ada.visit(origin + "/reliability")
-	ada.awaitText("main", "OutOfMemory", "You may not")
+	ada.awaitText("main", "OutOfMemory", "may not")
 
 	t.Log("Another user logs in by a link, and follows a live log")
 	viewer, bob := r.newViewer(t, theirs.name), newTab(t, darkScheme)

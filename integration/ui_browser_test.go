@@ -143,6 +143,10 @@ func (b *tab) awaitText(selector string, parts ...string) {
 	b.t.Helper()
 	eventually(b.t, func() error {
 		text, err := evaluateIn[string](b, fmt.Sprintf("document.querySelector(%q).innerText", selector))
+		if err != nil {
+			shown, _ := evaluateIn[string](b, "location.href + ' ' + document.body.innerText")
+			return fmt.Errorf("no %s (%w) in %s", selector, err, shown)
+		}
 		for _, part := range parts {
 			if err == nil && !strings.Contains(text, part) {
 				err = fmt.Errorf("%s lacks %q in:\n%s", selector, part, text)

@@ -109,7 +109,7 @@ func pageFollowsHub(t *testing.T, r *rig, b *tab) {
 	p := r.startPage(t, kubeconfig, "-n", namespace)
 	b.visit(p.url)
 	b.want("location.href + document.cookie", p.origin+"/")
-	b.awaitText("main", "You may not read MLRuns in namespace "+namespace, "create rolebinding")
+	b.awaitText("main", "may not list MLRuns in namespace "+namespace, "ask for the role runhub-viewer")
 	r.kubectl(t, r.Manager, "create", "rolebinding", "reader", "-n", namespace, "--clusterrole=runhub-viewer", "--serviceaccount="+namespace+":reader")
 	r.kubectl(t, r.Manager, "create", "clusterrolebinding", "reader", "--clusterrole=runhub-fleet-viewer", "--serviceaccount="+namespace+":reader")
 	b.awaitText("main", "No runs yet", "-A")

@@ -42,7 +42,8 @@ type frame struct {
 }
 
 func (v visit) newFrame(title, section string) frame {
-	f := frame{Standing: v.source.Standing(v.Context()), Title: title, Section: section, Now: v.clock.Now(), Refresh: live, State: v.URL.Query(), path: v.URL.EscapedPath()}
+	now := v.clock.Now() // Any later, and the time since the standing would be drawn as unknown.
+	f := frame{Standing: v.source.Standing(v.Context()), Title: title, Section: section, Now: now, Refresh: live, State: v.URL.Query(), path: v.URL.EscapedPath()}
 	f.State.Del("token")
 	if f.Local, f.Namespace = f.User == "", cmp.Or(v.PathValue("namespace"), f.State.Get("namespace")); f.Namespace == "" && !f.Everywhere && len(f.Namespaces) > 0 {
 		f.Namespace = f.Namespaces[0]

@@ -58,11 +58,12 @@ func ask(t *testing.T, runs []*v1alpha1.MLRun, query string) (jobs string, listi
 func TestSearch(t *testing.T) {
 	moved, other := queuedRun(2), queuedRun(3)
 	moved.Status = v1alpha1.MLRunStatus{Phase: v1alpha1.PhaseRunning, Cluster: "b", Queue: "Fleet", User: "zoe", RunID: "bbbbbbbbbb", Attempts: []v1alpha1.Attempt{
-		{Cluster: "a", Stray: true, RunID: "abcdef0123", StartedAt: minute(2)}, {Cluster: "b", RunID: "bbbbbbbbbb"},
+		{Cluster: "a", Stray: true, RunID: "abcdef0123", StartedAt: minute(2), Interruptions: []v1alpha1.Interruption{{Cause: "NodeLost"}, {Cause: "Preempted"}}},
+		{Cluster: "b", RunID: "bbbbbbbbbb"},
 	}}
-	other.Namespace = "speech"
+	other.Namespace, other.Status.Reason = "speech", v1alpha1.ReasonInadmissible
 	for query, want := range map[string]string{
-		"": "3 2 1", "q=FLEET+stray": "2", "q=fleet+speech": "", "q=has:problem": "2", "phase=queued": "3 1", "cluster=b": "2", "cluster=a": "2",
+		"": "3 2 1", "q=FLEET+stray": "2", "q=fleet+speech": "", "q=has:problem": "3 2", "q=nodelost": "2", "phase=queued": "3 1", "cluster=b": "2", "cluster=a": "2",
 		"namespace=vision&phase=Queued": "1", "q=abcdef01": "2", "q=cdef": "", "sort=job": "1 2 3", "sort=-user": "2 3 1", "sort=-duration": "2 3 1",
 	} {
 		got, _ := ask(t, []*v1alpha1.MLRun{other, queuedRun(1), moved}, query)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/present"
@@ -78,8 +80,12 @@ func CardOf(run *v1alpha1.MLRun) *Card {
 		SubmittedAt: source.CreatedAt.UTC(), StartedAt: active.From.UTC(), EndedAt: active.To.UTC(),
 	}}
 	tokens := []string{"", run.Name, status.RunID}
+	causes := sets.New[string]()
 	for i := range status.Attempts {
 		a := &status.Attempts[i]
+		for j := range a.Interruptions {
+			causes.Insert(string(a.Interruptions[j].Cause))
+		}
 		if last := a.LastInterruption(); last != nil && (a.Number <= status.CanonicalAttempt || c.Cause == "") {
 			c.Cause = last.Cause
 		}
@@ -92,13 +98,15 @@ func CardOf(run *v1alpha1.MLRun) *Card {
 	}
 	if problems := present.Problems(run, nil); problems != nil {
 		c.Problem, tokens = problems[0].Title, append(tokens, HasProblem)
+	} else if status.Reason == v1alpha1.ReasonInadmissible {
+		tokens = append(tokens, HasProblem)
 	}
 	if !status.Settled() {
 		tokens = append(tokens, IsLive)
 	}
 	c.Tokens = strings.ToLower(strings.Join(tokens, " ")) + " "
 	c.Words = present.Plain(strings.ToLower(strings.Join([]string{
-		c.Job, c.Kind, c.Namespace, c.User, string(c.Phase), string(c.Reason), string(c.Cause), c.Problem, c.Cluster, c.Accelerators, status.Queue,
+		c.Job, c.Kind, c.Namespace, c.User, string(c.Phase), string(c.Reason), strings.Join(sets.List(causes), " "), c.Problem, c.Cluster, c.Accelerators, status.Queue,
 	}, " ")))
 	return c
 }

@@ -100,8 +100,9 @@ func logOf(pod *corev1.Pod, container string, previous bool) (lines []logLine, e
 	if state.Terminated == nil {
 		return lines, false
 	}
-	for text := range strings.Lines(pod.Annotations[LogAnnotation]) {
-		lines = append(lines, logLine{time.Now(), strings.TrimSuffix(text, "\n")})
+	// Each read has to give a line the same time, which is after any step that a follower was shown.
+	for i, text := range slices.Collect(strings.Lines(pod.Annotations[LogAnnotation])) {
+		lines = append(lines, logLine{until.Add(2*time.Second + time.Duration(i)), strings.TrimSuffix(text, "\n")})
 	}
 	return lines, true
 }

@@ -121,12 +121,16 @@ func (c *Cluster) loseNode(ctx context.Context, pod *corev1.Pod) error {
 	})
 }
 
-// breakGPU sets the condition that GKE's device plugin would.
+// breakGPU sets the condition that GKE's device plugin would. A private node keeps it, as a real one does until it
+// is repaired. A shared one is mended at once, for the other jobs' sake.
 func (c *Cluster) breakGPU(ctx context.Context, pod *corev1.Pod) error {
 	const xid = "XidCriticalError"
 	node := nodeOf(pod)
 	return whileHarmed(ctx, func(ctx context.Context, harmed bool) error {
 		return rewrite(ctx, c, node, func() error {
+			if !harmed && node.Labels[ownerKey] != "" {
+				return nil
+			}
 			node.Status.Conditions = slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == xid })
 			if harmed {
 				node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: xid, Status: corev1.ConditionTrue, Reason: "XID79", LastTransitionTime: metav1.Now()})

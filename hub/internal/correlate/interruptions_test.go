@@ -129,7 +129,7 @@ func TestInterruptions(t *testing.T) {
 			w.runOn(workerB)
 			w.wait(time.Minute)
 			w.wantCauses(v1alpha1.CauseDeleted)
-			w.wantText(w.status().Attempts[0].Interruptions[0].Message, "Kueue withdrew")
+			w.wantText(w.status().Attempts[0].Interruptions[0].Message, "Kueue moved the job to worker-b")
 		},
 		"an MLRun keeps the latest, and counts the rest": func(w *world) {
 			start(w)

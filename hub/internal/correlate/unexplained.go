@@ -194,10 +194,10 @@ func (v *view) unexplainedEnd(status *v1alpha1.MLRunStatus, a, stored *v1alpha1.
 	// The job was deleted unseen, but a spoke saw its last copy go, unfinished and not evicted.
 	case cancelled && !status.OutcomeKnown() && accounted && v.reportOf(a.Cluster, a.UID) != nil && !a.EndedAt.Before(status.LastSeenAt):
 		end.Cause = v1alpha1.CauseDeleted
-	// Only Kueue moves a job to another worker with no eviction. It does so if it has started it on two.
-	case accounted && v.workload != nil && next != nil && next.Cluster != a.Cluster && v.workloadState().Evictions <= evictions:
+	// Kueue moves a job with no eviction if two workers have admitted it.
+	case next != nil && next.Cluster != a.Cluster && (accounted && v.workload != nil && v.workloadState().Evictions <= evictions || wasRival(next, a)):
 		end.Cause, end.Reason = v1alpha1.CauseDeleted, v1alpha1.Reason(v1alpha1.EndSuperseded)
-		end.Message = "Kueue withdrew this copy, because it had given the Workload to " + next.Cluster
+		end.Message = "Kueue moved the job to " + next.Cluster + ", which had admitted it too"
 	case stored != nil && stored.LastInterruption() != nil && stored.LastInterruption().ID == end.ID && (a != latestAttempt(status) || status.Phase.Final()):
 		was := stored.LastInterruption()
 		end.Cause, end.Reason, end.Message = was.Cause, was.Reason, was.Message // Later evictions say nothing of it.
@@ -206,4 +206,11 @@ func (v *view) unexplainedEnd(status *v1alpha1.MLRunStatus, a, stored *v1alpha1.
 		end.Cause = v1alpha1.CauseDeleted
 	}
 	return end, true
+}
+
+// wasRival reports whether an attempt's worker had admitted the job before another attempt started, and took over as that one ended.
+func wasRival(next, a *v1alpha1.Attempt) bool {
+	return !a.EndUnseen && model.Began(next).Sub(a.EndedAt.Time).Abs() <= statusLead && slices.ContainsFunc(next.Allocations, func(allocation v1alpha1.Allocation) bool {
+		return len(allocation.Admissions) > 0 && !allocation.Admissions[0].From.After(model.Started(a))
+	})
 }

@@ -16,8 +16,11 @@ func (d *Doctor) checkNotification(ctx context.Context, c *chart, destination *c
 		c.note("files", finding{Failed, "Nothing can be sent to it.", capitalized(sentence(err.Error()))})
 		return
 	}
+	if d.Config.Server.URL == "" {
+		c.note("links", finding{Warning, "Its messages link to the address of one hub, which can change when that restarts.", "Set server.url to the hub's address as people reach it."})
+	}
 	if !slices.Contains(d.Notify, destination.Name) {
-		c.note("files", ok("They can be used. To send it a test message, add: --notify %s", destination.Name))
+		c.note("files", ok("Its files can be read. The receiver was not tried; to send it a test message, add: --notify %s", destination.Name))
 	} else if err := notify.SendTest(ctx, destination, d.ManagerUID, d.Config.Server.URL, d.Clock.Now()); err != nil {
 		c.note("delivery", finding{Failed, "The test message was not taken: " + sentence(err.Error()), "Check the URL in " + destination.URLFile + ", and that the receiver is up and has the same secret."})
 	} else {

@@ -45,6 +45,26 @@ type Event struct {
 	Node  *usage.Node
 }
 
+// topic is what the events have in common that a Slack message sums up in one line.
+type topic struct {
+	event     config.EventType
+	namespace string
+	// why is the cause or, for a run that is stuck, its reason.
+	why string
+}
+
+func (e *Event) topic() topic {
+	switch {
+	case e.Run == nil:
+		return topic{event: e.Type}
+	case e.Interruption != nil:
+		return topic{e.Type, e.Run.Namespace, string(e.Interruption.Cause)}
+	case e.Type == config.Stuck:
+		return topic{e.Type, e.Run.Namespace, string(e.Run.Status.Reason)}
+	}
+	return topic{event: e.Type, namespace: e.Run.Namespace}
+}
+
 // eventsOf returns those that a run shows, oldest first. It is pure. That of being stuck may lie ahead.
 func eventsOf(run *v1alpha1.MLRun, stuckAfter time.Duration, now time.Time, seenUntil model.SeenUntil) (events []Event) {
 	status := &run.Status

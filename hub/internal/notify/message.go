@@ -22,8 +22,9 @@ const testEvent config.EventType = "Test"
 
 // message is what a destination is told of an event. It is the data of a CloudEvent.
 type message struct {
-	id string
-	at time.Time
+	id    string
+	at    time.Time
+	topic topic
 
 	Event config.EventType `json:"event"`
 	// Summary says it in a sentence.
@@ -71,7 +72,7 @@ func lostBy(run *v1alpha1.MLRun, now time.Time, seenUntil model.SeenUntil) *time
 
 // compose is pure. The tails are those of the event's attempt.
 func compose(e Event, logLines int, tails []spoke.Tail, hubURL string, now time.Time, seenUntil model.SeenUntil) message {
-	m, path := message{id: e.ID, at: e.At, Event: e.Type, Node: e.Node}, "/reliability?from=7d"
+	m, path := message{id: e.ID, at: e.At, topic: e.topic(), Event: e.Type, Node: e.Node}, "/reliability?from=7d"
 	if e.Node != nil {
 		m.Cluster = e.Node.Cluster
 		m.Summary = strings.TrimSpace(fmt.Sprintf("%d interruptions began on it within a week, in the runs of %d users. %s", e.Node.Interruptions, e.Node.Users, e.Node.Problem))

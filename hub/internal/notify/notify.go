@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
@@ -170,8 +171,11 @@ func (n *Notifier) warnOfRefusals(run *v1alpha1.MLRun) {
 		if !slices.ContainsFunc(n.couriers, func(c *courier) bool {
 			return c.Name == name && (allowsOptIn(c.Destination, run.Namespace) || selects(c.Destination, run))
 		}) {
+			if len(validation.IsDNS1123Label(name)) > 0 {
+				name = "something that is no name, such as a URL" // That can be a secret.
+			}
 			n.Events.Eventf(run, nil, corev1.EventTypeWarning, "NotificationRefused", "Notify",
-				"The annotation %s names a destination that this namespace may not use. It takes names, never a URL. Ask the hub's operator which there are.", v1alpha1.NotifyAnnotation)
+				"The annotation %s asks for %s, which is no destination that this namespace may use. Ask the hub's operator which there are.", v1alpha1.NotifyAnnotation, name)
 			return
 		}
 	}

@@ -268,10 +268,14 @@ func TestASweepAndACrashLoopAreAFewSlackMessages(t *testing.T) {
 			crashes = append(crashes, at)
 			w.store(running("loop", crashes...))
 		}
+		before := len(w.got("loop"))
+		w.store(changed(running("other", 16), func(s *v1alpha1.MLRunStatus) { s.Attempts[0].Interruptions[0].Cause = v1alpha1.CausePreempted }))
+		time.Sleep(2 * firstGap)
+		same(w.t, "messages of news, during the pause", len(w.got("loop"))-before, 1)
 		w.until(60)
 		told := 0
 		for _, p := range w.got("sweep") {
-			count, _ := strconv.Atoi(regexp.MustCompile(`(\d+) times`).FindStringSubmatch(p.body)[1])
+			count, _ := strconv.Atoi(regexp.MustCompile(`(\d+) in all`).FindStringSubmatch(p.body)[1])
 			told += count
 		}
 		same(w.t, "failures told", told, 500)

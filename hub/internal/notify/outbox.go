@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const (
@@ -38,10 +40,13 @@ type outbox struct {
 	// sent has the IDs of the events that were delivered, with when, until their MLRuns say so too.
 	sent map[string]time.Time
 	// full is true if an event has found no room.
-	full               bool
-	failures           int
-	gap                time.Duration
-	pausedUntil, quiet time.Time
+	full        bool
+	failures    int
+	pausedUntil time.Time
+	// A digest has to wait for gap after the last, which was sent at digestAt, unless it has a topic that is not among those told.
+	gap      time.Duration
+	digestAt time.Time
+	told     sets.Set[topic]
 }
 
 func newOutbox(digests bool) *outbox {
@@ -75,6 +80,9 @@ func (o *outbox) due(now time.Time) (events []Event, dropped int) {
 			events = append(events, p.Event)
 		}
 	}
+	if waited := now.Sub(o.digestAt); waited < o.gap && (waited < firstGap || !slices.ContainsFunc(events, func(e Event) bool { return !o.told.Has(e.topic()) })) {
+		return nil, dropped
+	}
 	slices.SortFunc(events, func(a, b Event) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.ID, b.ID)) })
 	return events, dropped
 }
@@ -89,10 +97,15 @@ func (o *outbox) delivered(events []Event, now time.Time) {
 	if o.failures = 0; !o.digests {
 		return
 	}
-	if o.gap = min(4*o.gap, lastGap); now.After(o.quiet) {
-		o.gap = firstGap
+	if now.Sub(o.digestAt) > o.gap+calm {
+		o.gap, o.told = firstGap, sets.New[topic]()
+	} else {
+		o.gap = min(4*o.gap, lastGap)
 	}
-	o.pausedUntil, o.quiet = now.Add(o.gap), now.Add(o.gap+calm)
+	o.digestAt = now
+	for _, e := range events {
+		o.told.Insert(e.topic())
+	}
 }
 
 func backOff(failures int) time.Duration { return min(firstRetry<<min(failures, 16), lastRetry) }

@@ -9,17 +9,16 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/hub/internal/config"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/present"
 )
 
 const (
 	// A message tells of maxDetailed events in full. More are summed up in maxLines, with maxNames examples each.
-	maxDetailed, maxLines, maxNames = 3, 10, 3
+	maxDetailed, maxLines, maxNames = 5, 10, 3
 	maxLogLine                      = 300
 )
 
@@ -69,7 +68,7 @@ func slackDetail(m *message) string {
 	if m.Run != nil && m.Run.User != "" {
 		text += " of " + inert(m.Run.User)
 	}
-	text += slackLink(m.URL, "Open its page") + "\n" + inert(m.Summary) + lostText("\nTime lost: ", m.TimeLost)
+	text += slackLink(m.URL, "Open its page") + "\n" + inert(m.Summary) + lostText("\nTime lost so far: ", m.TimeLost)
 	if m.LogLines != nil {
 		lines := make([]string, len(m.LogLines))
 		for i, line := range m.LogLines {
@@ -85,69 +84,62 @@ func lostText(lead string, lost *timeLost) string {
 		return ""
 	}
 	text := lead + (time.Duration(lost.Seconds) * time.Second).String()
-	if lost.AcceleratorHours > 0 {
+	if lost.AcceleratorHours >= 0.01 {
 		text += fmt.Sprintf(", or %.2f accelerator-hours", lost.AcceleratorHours)
 	}
 	return text
 }
 
-// slackDigest has a line for each type of event, namespace and cause, the commonest first.
+// slackDigest has a line for each topic, the commonest first.
 func slackDigest(messages []message, hubURL string) string {
-	type key struct {
-		event     config.EventType
-		namespace string
-		cause     v1alpha1.Cause
-	}
-	var keys []key
-	groups := map[key][]*message{}
+	var topics []topic
+	groups, lostByRun := map[topic][]*message{}, map[string]timeLost{}
 	for i := range messages {
 		m := &messages[i]
-		k := key{m.Event, ptr.Deref(m.Run, runFacts{}).Namespace, m.Cause}
-		if groups[k] == nil {
-			keys = append(keys, k)
+		if groups[m.topic] == nil {
+			topics = append(topics, m.topic)
 		}
-		groups[k] = append(groups[k], m)
+		groups[m.topic], lostByRun[m.subject()] = append(groups[m.topic], m), ptr.Deref(m.TimeLost, timeLost{})
 	}
-	slices.SortStableFunc(keys, func(a, b key) int { return len(groups[b]) - len(groups[a]) })
+	slices.SortStableFunc(topics, func(a, b topic) int { return len(groups[b]) - len(groups[a]) })
 	var lines []string
 	rest := len(messages)
-	for _, k := range keys[:min(len(keys), maxLines)] {
-		line := fmt.Sprintf("*%s*, %d times", k.event, len(groups[k]))
-		if rest -= len(groups[k]); len(groups[k]) == 1 {
-			line = fmt.Sprintf("*%s*", k.event)
+	for _, t := range topics[:min(len(topics), maxLines)] {
+		line := fmt.Sprintf("*%s*", t.event)
+		if t.why != "" {
+			line += " " + inert(t.why)
 		}
-		if k.cause != "" {
-			line += ", by " + inert(string(k.cause))
+		if rest -= len(groups[t]); len(groups[t]) > 1 {
+			line += fmt.Sprintf(", %d in all", len(groups[t]))
 		}
-		line += ": " + examplesOf(groups[k])
-		if hubURL != "" && k.namespace != "" && len(groups[k]) > maxNames {
-			line += slackLink(hubURL+"/?"+url.Values{"namespace": {k.namespace}, "q": {string(k.cause)}}.Encode(), "List them")
+		line += ": " + examplesOf(groups[t])
+		if hubURL != "" && t.namespace != "" && len(groups[t]) > maxNames {
+			line += slackLink(hubURL+"/?"+url.Values{"namespace": {t.namespace}, "q": {t.why}}.Encode(), "List them")
 		}
 		lines = append(lines, line)
 	}
 	if rest > 0 {
 		lines = append(lines, fmt.Sprintf("And %d more.%s", rest, slackLink(hubURL, "Open runhub")))
 	}
-	return strings.Join(lines, "\n")
-}
-
-// examplesOf names the first few runs of a group, and adds up what all of them lost.
-func examplesOf(group []*message) string {
-	var names []string
-	latest := map[string]timeLost{}
-	for _, m := range group {
-		if _, known := latest[m.subject()]; !known && len(names) < maxNames {
-			names = append(names, m.slackName()+slackLink(m.URL, "page"))
-		}
-		latest[m.subject()] = ptr.Deref(m.TimeLost, timeLost{}) // Each has its run's total so far.
-	}
 	var sum timeLost
-	for _, lost := range latest {
+	for _, lost := range lostByRun {
 		sum.Seconds, sum.AcceleratorHours = sum.Seconds+lost.Seconds, sum.AcceleratorHours+lost.AcceleratorHours
 	}
-	text := strings.Join(names, ", ")
-	if more := len(latest) - len(names); more > 0 {
-		text += fmt.Sprintf(" and %d more", more)
+	return strings.Join(lines, "\n") + lostText("\nTime that these runs have lost so far: ", &sum)
+}
+
+// examplesOf names the first few runs of a group.
+func examplesOf(group []*message) string {
+	var names []string
+	subjects := sets.New[string]()
+	for _, m := range group {
+		if !subjects.Has(m.subject()) && len(names) < maxNames {
+			names = append(names, m.slackName()+slackLink(m.URL, "page"))
+		}
+		subjects.Insert(m.subject())
 	}
-	return text + lostText(". Time lost: ", &sum) + "."
+	if more := subjects.Len() - len(names); more > 0 {
+		return fmt.Sprintf("%s and %d more.", strings.Join(names, ", "), more)
+	}
+	return strings.Join(names, ", ") + "."
 }

@@ -18,12 +18,12 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// variedRuns are seeded. A fifth of them go on.
-func variedRuns(count int) (entries []history.Entry) {
+// variedRuns are seeded, and begin within so many hours. A fifth of them go on.
+func variedRuns(count, hours int) (entries []history.Entry) {
 	dice := rand.New(rand.NewPCG(1, 2))
 	pick := func(choices ...string) string { return choices[dice.IntN(len(choices))] }
 	for n := range count {
-		from := dice.IntN(30)
+		from := dice.IntN(hours)
 		entries = append(entries, ran(fmt.Sprint(pick("vit", "llm"), "-", n), from, from+dice.IntN(10)-2, func(e *history.Entry) {
 			status, a := &e.Run.Status, &e.Run.Status.Attempts[0]
 			e.Run.Namespace, status.User, status.Cluster = pick("team", "other"), pick("", "ada", "a%a", "zoe"), pick("a", "b")
@@ -39,7 +39,7 @@ func variedRuns(count int) (entries []history.Entry) {
 
 // reports holds what SQL and the stored sheets answer against what the runs themselves do.
 func reports(t *testing.T, empty backend) {
-	db, entries, now := open(t, empty(t), "manager"), variedRuns(120), at(50)
+	db, entries, now := open(t, empty(t), "manager"), variedRuns(120, 30), at(50)
 	file(t, db, entries...)
 	live := func(run *v1alpha1.MLRun) *usage.Sheet {
 		return usage.SheetOf(run, now, func(string) time.Time { return now })

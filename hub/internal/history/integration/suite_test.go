@@ -55,7 +55,7 @@ func TestDatabases(t *testing.T) {
 	}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -71,7 +71,7 @@ func want[T any](t *testing.T, what string, got, expected T) {
 
 func at(hour int) time.Time { return time.Date(2026, 3, 1, hour, 0, 0, 0, time.UTC) }
 
-func open(t *testing.T, location history.Location, manager types.UID) *history.DB {
+func open(t testing.TB, location history.Location, manager types.UID) *history.DB {
 	t.Helper()
 	db, err := history.Open(t.Context(), location, manager)
 	must(t, err)
@@ -80,7 +80,7 @@ func open(t *testing.T, location history.Location, manager types.UID) *history.D
 }
 
 // raw is another program's connection.
-func raw(t *testing.T, location history.Location) *sql.DB {
+func raw(t testing.TB, location history.Location) *sql.DB {
 	t.Helper()
 	driver, address := "sqlite", "file:"+strings.NewReplacer("%", "%25", "?", "%3f", "#", "%23").Replace(location.String())
 	if location.PostgresURLFile != "" {
@@ -112,7 +112,7 @@ func ran(job string, from, to int, changes ...func(*history.Entry)) history.Entr
 	return e
 }
 
-func file(t *testing.T, db *history.DB, entries ...history.Entry) {
+func file(t testing.TB, db *history.DB, entries ...history.Entry) {
 	t.Helper()
 	must(t, db.File(t.Context(), entries, nil, at(50)))
 }

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
+	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/tools/cmd/chaos/internal/plan"
 	"runhub.dev/runhub/tools/cmd/chaos/internal/verdict"
 	"runhub.dev/runhub/tools/sandbox"
@@ -44,6 +45,9 @@ func (t *trial) interrupt(ctx context.Context, job plan.Job, running *verdict.Co
 		return
 	}
 	pod := &pods.Items[0]
+	if job.Cause == v1alpha1.CauseHardwareFault { // The node stays broken, for the job's later pods too.
+		t.witness.injecting(verdict.Injection{Job: job.Name, Cluster: worker.Name, Cause: job.Cause})
+	}
 	done := t.witness.injecting(verdict.Injection{Job: job.Name, Pod: pod.Name, Cause: job.Cause})
 	done(worker.StageOnPod(ctx, job.Cause, pod) == nil)
 }

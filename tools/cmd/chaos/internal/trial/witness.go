@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
@@ -37,8 +36,6 @@ type witness struct {
 	// blindSpots are the spans in which the hub may have missed the manager's events.
 	blindSpots []blindSpot
 	injections []verdict.Injection
-	// placed has the worker that each job's Workload names, by the job's name.
-	placed map[string]string
 }
 
 // blindSpot has no end while its fault lasts.
@@ -60,7 +57,7 @@ func (w *witness) managerUnwatched() (mended func()) {
 
 func newWitness(j *journal, started func(startedCopy)) *witness {
 	return &witness{
-		journal: j, started: started, placed: map[string]string{},
+		journal: j, started: started,
 		sources: map[types.UID]verdict.Source{}, copies: map[types.UID]verdict.Copy{}, finals: map[types.UID]v1alpha1.Phase{},
 	}
 }
@@ -103,7 +100,6 @@ func (w *witness) seeWorkload(workload *kueue.Workload, _ bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s, known := w.sources[types.UID(workload.Labels[jobUIDLabel])]
-	w.placed[s.Name] = ptr.Deref(workload.Status.ClusterName, "")
 	finished := meta.FindStatusCondition(workload.Status.Conditions, kueue.WorkloadFinished)
 	if !known || s.Over() || finished == nil {
 		return
@@ -127,7 +123,10 @@ func (w *witness) seeCopy(on *sandbox.Cluster, js *jobset.JobSet, gone bool) {
 		c = verdict.Copy{Namespace: js.Namespace, Name: js.Name, UID: js.UID, CreatedAt: js.CreationTimestamp.Time, Cluster: on.Name, Identity: on.Identity}
 	}
 	c.Result, c.Gone = resultOf(js), gone
-	if placed, now := w.placed[js.Name], time.Now(); gone && placed != "" && placed != on.Name {
+	// An unfinished copy that the trial has neither deleted nor evicted was withdrawn by Kueue.
+	if now := time.Now(); gone && c.Result == "" && !slices.ContainsFunc(w.injections, func(n verdict.Injection) bool {
+		return n.Job == js.Name && n.Pod == "" && n.From.After(c.CreatedAt) && (n.Cause == v1alpha1.CauseDeleted || n.Cause == v1alpha1.CauseDeactivated)
+	}) {
 		w.injections = append(w.injections, verdict.Injection{Job: js.Name, Cluster: on.Name, Cause: v1alpha1.CauseDeleted, Withdrawn: true, From: now, To: now})
 	}
 	hasPods := slices.ContainsFunc(js.Status.ReplicatedJobsStatus, func(s jobset.ReplicatedJobStatus) bool { return s.Active+s.Ready+s.Succeeded+s.Failed > 0 })

@@ -21,7 +21,7 @@ const (
 type Injection struct {
 	Job, Cluster, Pod string
 	Cause             v1alpha1.Cause
-	// Withdrawn is true for a copy that Kueue itself deleted, while the Workload named another worker.
+	// Withdrawn is true for a copy that Kueue itself deleted, unfinished and unasked.
 	Withdrawn bool
 	// To is zero if it has no end.
 	From, To time.Time
@@ -31,7 +31,7 @@ type Injection struct {
 
 func (n Injection) explains(job, cluster string, i v1alpha1.Interruption) bool {
 	fits := func(wanted, got string) bool { return wanted == "" || got == "" || wanted == got }
-	return n.Cause == i.Cause && n.Withdrawn == (i.Reason == v1alpha1.Reason(v1alpha1.EndSuperseded)) &&
+	return n.Cause == i.Cause && (!n.Withdrawn || i.Reason == v1alpha1.Reason(v1alpha1.EndSuperseded)) &&
 		fits(n.Job, job) && fits(n.Cluster, cluster) && fits(n.Pod, i.Pod) &&
 		!i.At.Time.Before(n.From.Add(-earlyBy)) && (n.To.IsZero() || i.At.Time.Before(n.To.Add(lateBy)))
 }

@@ -27,7 +27,6 @@ func TestCausesAreHeldAgainstWhatWasInjected(t *testing.T) {
 	}{
 		"the right one":     {[]v1alpha1.Interruption{right}, ""},
 		"another cause":     {changed(func(i *v1alpha1.Interruption) { i.Cause = v1alpha1.CauseNodeLost }), "was not injected"},
-		"put down to Kueue": {changed(func(i *v1alpha1.Interruption) { i.Reason = "Superseded" }), "was not injected"},
 		"another pod":       {changed(func(i *v1alpha1.Interruption) { i.Pod = "train-1" }), "was not injected"},
 		"too early":         {changed(func(i *v1alpha1.Interruption) { i.At.Time = now.Add(-time.Minute) }), "was not injected"},
 		"none":              {nil, "left no interruption"},
@@ -40,6 +39,14 @@ func TestCausesAreHeldAgainstWhatWasInjected(t *testing.T) {
 		j.checkCauses()
 		if got := strings.Join(j.Violations, "; "); !strings.Contains(got, tc.want) || (got == "") != (tc.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
+		}
+	}
+}
+
+func TestACopyThatKueueWithdrewMustBeNamedAsSuch(t *testing.T) {
+	for reason, want := range map[v1alpha1.Reason]bool{"Superseded": true, v1alpha1.ReasonCopyDeleted: false} {
+		if got := (Injection{Cause: v1alpha1.CauseDeleted, Withdrawn: true}).explains("train", "a", v1alpha1.Interruption{Cause: v1alpha1.CauseDeleted, Reason: reason}); got != want {
+			t.Errorf("%s: got %t", reason, got)
 		}
 	}
 }
