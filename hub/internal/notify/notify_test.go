@@ -124,7 +124,7 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	answer := locked(w, func() http.Response {
 		name := path.Base(r.URL.Path)
 		w.posts[name] = append(w.posts[name], post{time.Now(), r.Header, string(body)})
-		next := append(w.answers[name], http.Response{StatusCode: http.StatusOK})
+		next := slices.Concat(w.answers[name], []http.Response{{StatusCode: http.StatusOK}})
 		w.answers[name] = next[1:]
 		return next[0]
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -20,9 +21,9 @@ const maxPreemptors = 32
 // namePreemptors fills in those that the run does not name, as far as the reader may read their own runs.
 func (s *Server) namePreemptors(ctx context.Context, r request, run *v1alpha1.MLRun) error {
 	named := map[types.UID]v1alpha1.Preemptor{}
-	for i := len(run.Status.Attempts) - 1; i >= 0; i-- {
+	for i := range slices.Backward(run.Status.Attempts) {
 		interruptions := run.Status.Attempts[i].Interruptions
-		for j := len(interruptions) - 1; j >= 0; j-- {
+		for j := range slices.Backward(interruptions) {
 			stop := &interruptions[j]
 			if stop.PreemptorUID == "" || stop.Preemptor.Name != "" {
 				continue
@@ -74,7 +75,7 @@ func (s *Server) nodes(ctx context.Context, r request) (report usage.NodeReport,
 	} else if filter.Window.From.IsZero() || filter.Window.To.IsZero() {
 		return report, refusal(http.StatusBadRequest, "nodes needs a window; give from and to, such as 2026-03-01T00:00:00Z")
 	}
-	if everywhere, err := s.access.allows(ctx, r.user, onRuns("list", "")); err != nil {
+	if everywhere, err := s.access.allows(ctx, r.user, listingRuns()); err != nil {
 		return report, err
 	} else if !everywhere {
 		return report, refusal(http.StatusForbidden, "%s may not list MLRuns in all namespaces, which the nodes' record is made from; ask for a ClusterRoleBinding to runhub-viewer", r.user.GetName())

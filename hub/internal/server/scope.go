@@ -13,15 +13,15 @@ import (
 	"runhub.dev/runhub/hub/internal/history"
 )
 
-func onRuns(verb, name string) authorizationv1.ResourceAttributes {
-	return authorizationv1.ResourceAttributes{Verb: verb, Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: runsResource().Resource, Name: name}
+func listingRuns() authorizationv1.ResourceAttributes {
+	return authorizationv1.ResourceAttributes{Verb: "list", Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: runsResource().Resource}
 }
 
 // scope returns the query for all the runs of a namespace, or of any, that a reader may list or, with a name, get.
 func (a *access) scope(ctx context.Context, who user.Info, namespace, name string) (history.Query, error) {
-	action := onRuns("list", name)
+	action := listingRuns()
 	if name != "" {
-		action.Verb = "get"
+		action.Verb, action.Name = "get", name
 	}
 	forbidden := refusal(http.StatusForbidden, "%s may not %s MLRuns in namespace %s; choose another, or ask for the role runhub-viewer in it", who.GetName(), action.Verb, namespace)
 	if namespace == "" {

@@ -36,12 +36,12 @@ func (r reader) Standing(ctx context.Context) page.Standing {
 		}
 	}
 	var err error
-	if s.Everywhere, err = r.access.allows(ctx, r.who, onRuns("list", "")); err != nil {
+	if s.Everywhere, err = r.access.allows(ctx, r.who, listingRuns()); err != nil {
 		s.Everywhere = true // The view's own request then says what is wrong.
 	} else {
 		s.Namespaces = r.menu(ctx, s.Everywhere)
 	}
-	fleet := onRuns("list", "")
+	fleet := listingRuns()
 	fleet.Resource = "workerclusters"
 	if allowed, err := r.access.allows(ctx, r.who, fleet); allowed {
 		s.Workers = workers
@@ -77,7 +77,7 @@ func (r reader) menu(ctx context.Context, everywhere bool) []string {
 	var reviews errgroup.Group
 	reviews.SetLimit(concurrentReviews)
 	for i := range names {
-		action := onRuns("list", "")
+		action := listingRuns()
 		if action.Namespace = names[i]; !everywhere {
 			reviews.Go(func() error {
 				allowed, err := r.access.allows(ctx, r.who, action)

@@ -16,7 +16,8 @@ import (
 const (
 	// A health check is blamed for a failure from 10 minutes before it to 5 after, as in arXiv 2410.21680.
 	signalLead = 10 * time.Minute
-	SignalLag  = 5 * time.Minute
+	// SignalLag is the second of those.
+	SignalLag = 5 * time.Minute
 	// detectionTime is how long Kubernetes takes to find that a node is silent.
 	detectionTime = time.Minute
 )

@@ -28,13 +28,14 @@ func (t *trial) filed() (runs []v1alpha1.MLRun, tails []spokeapi.Tail, err error
 			Run  *v1alpha1.MLRun
 			Tail *struct{ Tail spokeapi.Tail }
 		}
-		if err := lines.Decode(&line); errors.Is(err, io.EOF) {
+		switch err := lines.Decode(&line); {
+		case errors.Is(err, io.EOF):
 			return runs, tails, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, nil, err
-		} else if line.Run != nil {
+		case line.Run != nil:
 			runs = append(runs, *line.Run)
-		} else if line.Tail != nil {
+		case line.Tail != nil:
 			tails = append(tails, line.Tail.Tail)
 		}
 	}

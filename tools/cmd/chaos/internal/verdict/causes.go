@@ -59,7 +59,7 @@ func (j *judge) checkCauses() {
 		}
 	}
 	for _, n := range j.Injections {
-		if n.Struck && !slices.ContainsFunc(byJob[n.Job], func(i v1alpha1.Interruption) bool { return i.At.Time.After(n.From.Add(-lateBy)) }) {
+		if n.Struck && !slices.ContainsFunc(byJob[n.Job], func(i v1alpha1.Interruption) bool { return i.At.After(n.From.Add(-lateBy)) }) {
 			j.violate("%s: %s at %s left no interruption", n.Job, n.Cause, n.From.Format(time.TimeOnly))
 		}
 	}
