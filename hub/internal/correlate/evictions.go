@@ -163,7 +163,8 @@ func (v *view) missedEviction(status *v1alpha1.MLRunStatus, seen map[string][]v1
 	}
 	quoted := model.Condition{Reason: evictedOnManager, Message: "Evicted on manager: " + past.Message, At: model.Earlier(a.EndedAt.Time, past.At)}
 	i := v.interruptionOf(model.Eviction{Condition: quoted}, ledger.Manager)
-	if i.Cause == v1alpha1.CauseUnknown {
+	// Kueue cannot delete the copy on a worker that it has lost, so one that went before the next admission went for another reason.
+	if i.Cause == v1alpha1.CauseUnknown || i.Cause == v1alpha1.CauseWorkerLost && a.EndedAt.Time.Before(past.At) {
 		return nil, i
 	}
 	return a, i

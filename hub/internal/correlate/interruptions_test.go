@@ -61,6 +61,18 @@ func TestInterruptions(t *testing.T) {
 			w.want("it names another tenant", false, strings.Contains(w.describe(), "secret") || theirs != namespace && strings.Contains(w.describe(), "rival"))
 		}
 	}
+	missed := func(message string, want v1alpha1.Cause) func(*world) {
+		return func(w *world) {
+			start(w)
+			w.remove(workerA)
+			w.wait(time.Second)
+			w.updateWorkload(func(wl *model.Workload) {
+				wl.Evictions, wl.PastEviction = 1, &model.Condition{Message: message, At: w.clock()}
+			})
+			w.wait(time.Minute)
+			w.wantCauses(want)
+		}
+	}
 	scenarios{
 		"a preemptor of the same namespace is named": preemptedBy(namespace, "Preempted by JobSet rival"),
 		"one of another is not":                      preemptedBy("secret", "Preempted by another job"),
@@ -113,16 +125,8 @@ func TestInterruptions(t *testing.T) {
 			w.podStopped(v1alpha1.CauseOutOfMemory, w.stamp())
 			w.wantCauses(v1alpha1.CauseDeactivated, v1alpha1.CauseOutOfMemory)
 		},
-		"an eviction that the hub missed is read from what Kueue keeps of it": func(w *world) {
-			start(w)
-			w.remove(workerA)
-			w.wait(time.Second)
-			w.updateWorkload(func(wl *model.Workload) {
-				wl.Evictions, wl.PastEviction = 1, &model.Condition{Message: preempted, At: w.clock()}
-			})
-			w.wait(time.Minute)
-			w.wantCauses(v1alpha1.CausePreempted)
-		},
+		"an eviction that the hub missed is read from what Kueue keeps of it": missed(preempted, v1alpha1.CausePreempted),
+		"a worker that is lost afterwards does not explain a copy's end":      missed("Admitting remote lost", v1alpha1.CauseUnknown),
 		"a copy that Kueue withdrew is not put down to a person": func(w *world) {
 			start(w)
 			w.remove(workerA)
