@@ -164,9 +164,11 @@ func reviseOutcome(v *view, status *v1alpha1.MLRunStatus) {
 // deciderByTime returns the attempt whose result a Workload has, which finished at that time.
 func deciderByTime(status *v1alpha1.MLRunStatus, finishedAt time.Time) *v1alpha1.Attempt {
 	assumed := cmp.Or(status.Canonical(), latestAttempt(status))
-	// A result from before that attempt began is one that Kueue never took.
+	// A result from before that attempt began is one that Kueue never took. Times are in whole seconds, so one
+	// from the same second counts if the Workload finished right then.
 	possible := func(a *v1alpha1.Attempt) bool {
-		return a.Result.Phase == status.Phase && (a == assumed || a.EndedAt.After(model.Began(assumed)))
+		return a.Result.Phase == status.Phase && (a == assumed || a.EndedAt.After(model.Began(assumed)) ||
+			a.EndedAt.Time.Equal(model.Began(assumed)) && assumed.Result.Phase == "" && finishedAt.Sub(a.EndedAt.Time) <= model.ClockSkew)
 	}
 	inTime := func(a *v1alpha1.Attempt) bool { return possible(a) && !a.EndedAt.After(finishedAt) }
 	admittedLater := func(a *v1alpha1.Attempt) bool {

@@ -79,6 +79,9 @@ func (r *reconciler) subjectsOf(ctx context.Context, key model.Key) (all subject
 	if err != nil {
 		return all, err
 	}
+	if slices.ContainsFunc(found, func(s subject) bool { return mayHaveTwin(s, seen) }) && r.Runs.CatchUp(ctx, key) {
+		return r.subjectsOf(ctx, key)
+	}
 	since := r.mayBeFiledSince(found)
 	if since.IsZero() {
 		return found, nil
@@ -95,6 +98,14 @@ func (r *reconciler) subjectsOf(ctx context.Context, key model.Key) (all subject
 		}
 	}
 	return r.withNewRuns(ctx, all, seen)
+}
+
+// mayHaveTwin reports whether a new run is of a job that is gone. Another hub may have recorded that under another
+// name, from the job or from a report, and the cache may not show it yet.
+func mayHaveTwin(s subject, seen ledger.Entry) bool {
+	return s.stored == nil && s.run.Status.Phase == "" && (s.run.FromReport() || slices.ContainsFunc(seen.Jobs, func(job ledger.Sighting) bool {
+		return job.Cluster == ledger.Manager && job.Gone() && job.JobUID() == s.run.Spec.Source.UID
+	}))
 }
 
 // mayBeFiledSince returns the earliest start of a new run that may be in the history after all, or zero.

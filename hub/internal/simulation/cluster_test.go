@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
@@ -43,6 +45,21 @@ func (a apiClient) Get(_ context.Context, key client.ObjectKey, into client.Obje
 		return errUnreachable
 	}
 	return a.process.h.runs.get(key.Name, run)
+}
+
+// List ignores its options, since all jobs have one namespace and name.
+func (a apiClient) List(_ context.Context, into client.ObjectList, _ ...client.ListOption) error {
+	list, ofRuns := into.(*v1alpha1.MLRunList)
+	if !ofRuns {
+		panic(fmt.Sprintf("the hub lists a %T", into))
+	}
+	if !a.process.reaches(a.process.h.manager) {
+		return errUnreachable
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.process.h.runs.byName)) {
+		list.Items = append(list.Items, *a.process.h.runs.byName[name].DeepCopy())
+	}
+	return nil
 }
 
 func (a apiClient) Create(_ context.Context, object client.Object, _ ...client.CreateOption) error {

@@ -134,6 +134,21 @@ func (s *Store) OfSource(ctx context.Context, source model.Key) ([]*v1alpha1.MLR
 	return runs, nil
 }
 
+// CatchUp asks the API server for a key's runs, and reports whether OfSource has more of them now.
+func (s *Store) CatchUp(ctx context.Context, source model.Key) (more bool) {
+	var current v1alpha1.MLRunList
+	// If this fails, so will the write that follows.
+	_ = s.live.List(ctx, &current, client.InNamespace(source.Namespace), client.MatchingLabels{v1alpha1.SourceNameLabel: model.ShortName(source.Name, model.MaxLabelValue)})
+	known := slices.Concat(s.Select(bySource, source.String()), s.aheadOf(source))
+	for i := range current.Items {
+		if run := &current.Items[i]; kinds.KeyOf(run) == source && !slices.ContainsFunc(known, func(k *v1alpha1.MLRun) bool { return k.Name == run.Name }) {
+			s.remember(run)
+			more = true
+		}
+	}
+	return more
+}
+
 // Create stores a new run, which has no status yet, and returns it.
 func (s *Store) Create(ctx context.Context, run *v1alpha1.MLRun) (*v1alpha1.MLRun, error) {
 	created := run.DeepCopy()
