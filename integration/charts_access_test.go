@@ -103,7 +103,7 @@ func (p *packaging) subjects(t *testing.T) {
 
 	must(t, p.a.Install(runhub, "worker", "--subject", first))
 	p.may(t, true, p.a, first, "list jobsets -A")
-	p.may(t, false, p.a, first, "list pods -A")
+	p.may(t, false, p.a, first, "delete pods -A")
 
 	install("--subject", first)
 	p.may(t, false, p.Manager, first, secret)

@@ -34,7 +34,7 @@ func cliLogs(t *testing.T, r *rig) {
 	first := s.dispatch(r.a)
 	s.await(phase(v1alpha1.PhaseRunning))
 	const logsLink = `\Ahttps://console.cloud.google.com/logs/query;query=\S+gke-a\S+;startTime=[^;]+`
-	viewer.start("runhub logs train").exits(1).says("no context named after worker-a").prints(logsLink + `\?project=ml-americas\n\z`)
+	viewer.start("runhub logs train").exits(1).says("no container that matches has started").prints(logsLink + `\?project=ml-americas\n\z`)
 	admin.start("runhub logs train --worker-context worker-b").exits(1).says("the copy is not there").prints(logsLink)
 	s.remove(first)
 	s.evict()

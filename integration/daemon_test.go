@@ -35,7 +35,7 @@ func restartWritesNothing(t *testing.T, r *rig) {
 	running.await(phase(v1alpha1.PhaseRunning), attempts(running.dispatch(r.a)))
 	unnamed.dispatch(r.b)
 	unnamed.evict()
-	unnamed.await(phase(v1alpha1.PhaseRunning), func(s *v1alpha1.MLRunStatus) error { return equal("evictions", s.Totals.Evictions, 1) })
+	unnamed.await(phase(v1alpha1.PhaseRunning), causes(v1alpha1.CauseUnknown), func(s *v1alpha1.MLRunStatus) error { return equal("evictions", s.Totals.Evictions, 1) })
 	done.complete(done.dispatch(r.b))
 	done.await(phase(v1alpha1.PhaseSucceeded))
 	r.barrier(t, r.a, r.b)

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
@@ -78,11 +80,14 @@ func doctorFindsEachFault(t *testing.T, r *rig) {
 	s.copyTo(r.a, func(js *jobset.JobSet) { js.Labels[kueue.MultiKueueOriginLabel] = "east" })
 	link(t, sandbox.HubClient, r.b).Cut()
 	c.SetFault("ml-europe", "europe-west4", emulator.APIDisabled)
-	dropLastRule := func(cluster *sandbox.Cluster, role string) {
-		r.kubectl(t, cluster, "patch", "clusterrole", role, "--type=json", "-p", `[{"op": "remove", "path": "/rules/-1"}]`)
+	dropRule := func(cluster *sandbox.Cluster, name, resource string) {
+		role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		edit(t, cluster, role, func() {
+			role.Rules = slices.DeleteFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, resource) })
+		})
 	}
-	dropLastRule(r.Manager, "runhub-hub")
-	dropLastRule(r.a, "runhub-hub-reader")
+	dropRule(r.Manager, "runhub-hub", "mutatingadmissionpolicybindings")
+	dropRule(r.a, "runhub-hub-reader", "jobsetreports")
 	defer func() { must(t, r.Install(runhub)) }()
 	options.Name = sandbox.HubClient
 	options.Config += "google: {credentialsFile: unused.json, endpoints: {resourceManager: '" + resourceManager.URL + "'}}\n"

@@ -150,7 +150,7 @@ func labelsMoveNoHour(t *testing.T, r *rig) {
 	}
 	must(t, equal("the closed window", viewer.usage(window), before))
 	eventually(t, func() error { return equal("the new team has hours", len(viewer.usage("-l team=other").Rows), 1) })
-	viewer.run("runhub usage "+window).prints(`^LABEL:TEAM +ACCELERATOR +RUNS .* COST +UNPRICED-HOURS$`, `^speech +a100 .* a100=\d`, "COST is in USD")
+	viewer.run("runhub usage "+window).prints(`^LABEL:TEAM +ACCELERATOR +RUNS .* COST +UNPRICED-HOURS +GOODPUT `, `^speech +a100 .* a100=\d`, "COST is in USD")
 	must(t, equal("stderr of a tenant", viewer.run("runhub runs").stderr(), ""))
 }
 
@@ -191,7 +191,7 @@ func deletedRunIsWhole(t *testing.T, r *rig) {
 	s.evict()
 	s.remove(first)
 	second := s.dispatch(r.b)
-	run := s.await(phase(v1alpha1.PhaseRunning), attempts(first, second), ends(v1alpha1.EndDeleted, open))
+	run := s.await(phase(v1alpha1.PhaseRunning), attempts(first, second), ends(v1alpha1.EndDeleted, open), causes(v1alpha1.CauseUnknown))
 	must(t, r.Manager.Client.Delete(t.Context(), run))
 	awaitGone(t, r.Manager, run)
 	must(t, equal("the first attempt", s.await(phase(v1alpha1.PhaseRunning), attempts(first, second)).Status.Attempts[0], run.Status.Attempts[0]))

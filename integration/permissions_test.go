@@ -42,7 +42,9 @@ func permissions(t *testing.T, r *rig) {
 		{r.a, tenant, "create", "runhub.dev/jobsetreports", "default", false},
 		{r.a, hub, "watch", "jobset.x-k8s.io/jobsets", "", true},
 		{r.a, hub, "delete", "jobset.x-k8s.io/jobsets", "default", false},
-		{r.a, hub, "get", "/pods", "default", false},
+		{r.a, hub, "get", "/pods/log", "default", true},
+		{r.a, hub, "delete", "/pods", "default", false},
+		{r.a, hub, "create", "/pods/exec", "default", false},
 	}
 	for _, kind := range kinds.All() {
 		resource := kind.Group + "/" + kind.Resource().Resource
