@@ -92,15 +92,9 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	must(b.t, chromedp.Do(ctx, steps...))
 }
 
-func (b *tab) desktop() { b.do(chromedp.EmulateViewport(1280, 800)) }
-func (b *tab) phone()   { b.do(chromedp.EmulateViewport(360, 740)) }
-
-// press waits for two frames, since the browser drops a key that comes before it has drawn a new page.
-func (b *tab) press(keys string) {
-	b.t.Helper()
-	b.await(`(requestAnimationFrame(() => requestAnimationFrame(() => window.drawn = true)), window.drawn)`, "true")
-	b.do(chromedp.KeyEvent(keys))
-}
+func (b *tab) desktop()          { b.do(chromedp.EmulateViewport(1280, 800)) }
+func (b *tab) phone()            { b.do(chromedp.EmulateViewport(360, 740)) }
+func (b *tab) press(keys string) { b.do(chromedp.KeyEvent(keys)) }
 
 // visit also waits for the script of `runhub ui`, which has the token, to draw the view.
 func (b *tab) visit(url string) {
@@ -112,8 +106,8 @@ func (b *tab) visit(url string) {
 // choose follows a link, or presses a button, by keyboard.
 func (b *tab) choose(selector string) {
 	b.t.Helper()
-	b.await(fmt.Sprintf("document.readyState + !!document.querySelector(%q)", selector), "completetrue")
-	b.value(fmt.Sprintf("document.querySelector(%q).focus()", selector))
+	// A gate appears only after a moment, and takes no focus until then.
+	b.await(fmt.Sprintf("(document.querySelector(%[1]q)?.focus(), document.readyState + document.activeElement.matches(%[1]q))", selector), "completetrue")
 	b.press(kb.Enter)
 }
 
