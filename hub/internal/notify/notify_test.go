@@ -275,8 +275,12 @@ func TestASweepAndACrashLoopAreAFewSlackMessages(t *testing.T) {
 		w.until(60)
 		told := 0
 		for _, p := range w.got("sweep") {
-			count, _ := strconv.Atoi(regexp.MustCompile(`(\d+) in all`).FindStringSubmatch(p.body)[1])
-			told += count
+			if digest := regexp.MustCompile(`(\d+) in all`).FindStringSubmatch(p.body); digest != nil {
+				count, _ := strconv.Atoi(digest[1])
+				told += count
+			} else { // The first message can come when only a few have failed.
+				told += strings.Count(p.body, "*Failed*")
+			}
 		}
 		same(w.t, "failures told", told, 500)
 		if sweep, loop := len(w.got("sweep")), len(w.got("loop")); sweep > 6 || loop > 6 || loop == 0 {
