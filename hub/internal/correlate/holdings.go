@@ -54,11 +54,17 @@ func (v *view) mergeHoldings(a *v1alpha1.Attempt, s ledger.Sighting, own *ledger
 }
 
 func (v *view) allocate(a *v1alpha1.Attempt, found []v1alpha1.Allocation) {
-	classified := make([]v1alpha1.Allocation, len(found))
-	for i, allocation := range found {
-		classified[i] = v1alpha1.Allocation{PodSets: model.Classify(allocation.PodSets, v.Accelerators), Admissions: allocation.Admissions}
+	var classified []v1alpha1.Allocation
+	for _, allocation := range found {
+		// A hub that hears of a copy's end late can take the next copy's Workloads for this one's.
+		admissions := slices.DeleteFunc(slices.Clone(allocation.Admissions), func(admission v1alpha1.Admission) bool {
+			return !a.Open() && admission.From.After(a.EndedAt.Add(model.ClockSkew))
+		})
+		if len(admissions) > 0 || len(allocation.Admissions) == 0 {
+			classified = append(classified, v1alpha1.Allocation{PodSets: model.Classify(allocation.PodSets, v.Accelerators), Admissions: admissions})
+		}
 	}
-	if len(found) > 0 {
+	if len(classified) > 0 {
 		a.Allocations = model.MergeAllocations(a.Allocations, classified)
 	}
 }

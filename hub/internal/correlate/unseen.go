@@ -99,7 +99,7 @@ func withSourceUID(run *v1alpha1.MLRun, seen ledger.Entry) *v1alpha1.MLRun {
 	assumed := *run
 	assumed.Spec.Source.UID = types.UID(cmp.Or(run.Labels[v1alpha1.SourceUIDLabel], unknownUID+run.Name))
 	for _, s := range seen.Jobs {
-		if s.Cluster == ledger.Manager && !s.OnlyAbsent() && IsRunOf(run, s.Job) && existedFor(s, run) {
+		if s.Cluster == ledger.Manager && !s.OnlyAbsent() && IsRunOf(run, s.Job) && existedFor(s, run) && !finishedBefore(s, run, seen) {
 			assumed.Spec.Source.UID = s.JobUID()
 		}
 	}
@@ -109,6 +109,14 @@ func withSourceUID(run *v1alpha1.MLRun, seen ledger.Entry) *v1alpha1.MLRun {
 // existedFor reports whether a job can still have existed when the run's first copy was made.
 func existedFor(s ledger.Sighting, run *v1alpha1.MLRun) bool {
 	return s.DeletedAt.IsZero() || !s.DeletedAt.Add(model.ClockSkew).Before(run.Spec.Source.CreatedAt.Time)
+}
+
+// finishedBefore reports whether a job's Workload had finished when the run's first copy was made. The run is
+// then of a later job of that name, of which a stale cache shows nothing.
+func finishedBefore(s ledger.Sighting, run *v1alpha1.MLRun, seen ledger.Entry) bool {
+	return run.Labels[v1alpha1.SourceUIDLabel] == "" && slices.ContainsFunc(seen.Workloads, func(wl ledger.WorkloadSighting) bool {
+		return wl.UID == s.UID && wl.Finish != nil && wl.Finish.At.Add(model.ClockSkew).Before(run.Spec.Source.CreatedAt.Time)
+	})
 }
 
 // jobUnseen reports whether nothing at all was seen of the run's job.
