@@ -99,7 +99,7 @@ func (f frame) report() (r report, err error) {
 func periodsOf(window model.Span, key usage.Key, zone *time.Location, most int) (periods []period) {
 	for from := window.From; from.Before(window.To) && len(periods) < most; {
 		name, next := key.Period(from.In(zone))
-		periods, from = append(periods, period{model.Span{From: from, To: slices.MinFunc([]time.Time{next, window.To}, time.Time.Compare)}, name}), next
+		periods, from = append(periods, period{model.Span{From: from, To: model.Earlier(next, window.To)}, name}), next
 	}
 	return periods
 }

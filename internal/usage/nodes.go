@@ -104,7 +104,7 @@ func (t *NodeTally) Add(s *Sheet) {
 		}
 		placed[entry.Attempt] = true
 		for _, use := range uses {
-			end := slices.MinFunc([]time.Time{cmp.Or(model.TimeOf(use.Until), t.Now), t.Window.To}, time.Time.Compare)
+			end := model.Earlier(cmp.Or(model.TimeOf(use.Until), t.Now), t.Window.To)
 			if hours, found := entry.HoursIn(model.Span{From: model.Later(use.From.Time, t.Window.From), To: end}); found {
 				t.node(nodeKey{place.Cluster, use.Name}).RunHours += hours
 			}

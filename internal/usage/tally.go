@@ -63,7 +63,7 @@ func (t *Tally) Add(s *Sheet) bool {
 		if t.Labels != nil && !t.Labels.Matches(payer.Labels) {
 			continue
 		}
-		end := slices.MinFunc([]time.Time{payer.To, t.Window.To, t.Now}, time.Time.Compare)
+		end := model.Earlier(payer.To, model.Earlier(t.Window.To, t.Now))
 		for from := model.Later(payer.From, t.Window.From); from.Before(end); {
 			piece := t.enter(s, payer.Labels, model.Span{From: from, To: end})
 			for entry, hours := range s.Within(piece) {
