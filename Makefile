@@ -3,21 +3,28 @@
 CONTROLLER_GEN := go tool -modfile=tools/programs/controller-gen/go.mod controller-gen
 GOLANGCI_LINT  := go tool -modfile=tools/programs/golangci-lint/go.mod golangci-lint
 SANDBOX        := go run ./tools/cmd/sandbox
+LINK_PLUGIN    := ln -sf runhub bin/kubectl-runhub && ln -sf runhub bin/kubectl_complete-runhub
 UNIT_PACKAGES  := $$(go list ./... | grep -v /integration)
+
+# Compiling is quicker with no debug information and fewer collections. These are also the flags of
+# `make dist`, so every target finds the packages that another has compiled.
+ifeq ($(MAKELEVEL),0)
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath -tags=netgo,osusergo -gcflags=all=-dwarf=false
+endif
+export GOGC    ?= 400
 
 # One for each checkout: a shared cache replays findings under the paths of another, which may be gone.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 .DEFAULT_GOAL := help
-.PHONY: help build bench dist test test-unit test-simulation soak-simulation test-integration test-kinds test-versions race contention fuzz soak-sandbox soak lint generate verify sandbox sandbox-down demo
+.PHONY: help build bench dist test test-unit test-simulation soak-simulation test-integration test-kinds test-versions race contention fuzz soak-sandbox soak lint generate verify sandbox sandbox-down demo sandbox-programs sandbox-downloads
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build the programs into bin/
 	go build -o bin/ ./cmd/...
-	ln -sf runhub bin/kubectl-runhub
-	ln -sf runhub bin/kubectl_complete-runhub
+	$(LINK_PLUGIN)
 
 dist: ## Build a release into dist/; VERSION, PLATFORMS and DIST are optional
 	go run ./tools/cmd/dist --version='$(VERSION)' --platforms='$(PLATFORMS)' --out='$(or $(DIST),dist)'
@@ -29,7 +36,7 @@ test-unit: ## Run the tests that need no cluster
 
 # A history has one goroutine, so the race detector would only slow it down.
 test-simulation: ## Play random histories to the hub, under faults; SEED and HISTORIES are optional
-	GOGC=400 RUNHUB_SEED=$(SEED) RUNHUB_HISTORIES=$(or $(HISTORIES),2000) go test -count=1 -v -timeout=2h ./hub/internal/simulation
+	RUNHUB_SEED=$(SEED) RUNHUB_HISTORIES=$(or $(HISTORIES),2000) go test -count=1 -v -timeout=2h ./hub/internal/simulation
 
 soak-simulation: ## Play 100,000 histories; SEED is optional
 	$(MAKE) test-simulation HISTORIES=100000
@@ -49,7 +56,7 @@ test-versions: ## Run the suites that use real Kueue on its oldest supported rel
 	done
 
 # The providers' tests probe every 10 ms with real timeouts, which trip when seven other packages share the cores.
-race: RACE = GOGC=400 go test -race -count=$(or $(COUNT),50) -shuffle=on -short -parallel=64 -timeout=30m
+race: RACE = go test -race -count=$(or $(COUNT),50) -shuffle=on -short -parallel=64 -timeout=30m
 race: ## Run the unit tests 50 times, or COUNT times, in random order, with the race detector
 	$(RACE) -p=8 $$(printf '%s\n' $(UNIT_PACKAGES) | grep -v '/providers$$')
 	$(RACE) ./providers
@@ -93,11 +100,26 @@ verify: ## Check that the generated files and go.mod are current
 bench: build ## Measure the hub and the spoke against their baselines, into .bench/; BENCH takes flags
 	go run ./tools/cmd/bench $(BENCH)
 
+# A fleet to look at needs no fast programs, and they compile much sooner without optimization.
+demo sandbox sandbox-down: export RUNHUB_UNOPTIMIZED := 1
+demo sandbox sandbox-down: export GOFLAGS := $(GOFLAGS) '-gcflags=all=-dwarf=false -N -l'
+
+sandbox-programs:
+	@test -e bin/sandbox || echo 'The first run compiles runhub, Kueue, JobSet, etcd and kwok. That takes 3 to 6 minutes on two cores.'
+	go build -o bin/ $(PROGRAMS) ./tools/cmd/sandbox
+
+# Listing a program's packages downloads them. A failure here shows again, with its cause, in the build.
+sandbox-downloads:
+	-@for program in etcd kueue jobset kwok; do go list -C tools/programs/$$program -e -deps -tags=exclude_scheduler_library tool; done >/dev/null 2>&1
+
 sandbox: ## Start a manager and two workers in the background, without a hub; TRAINER=1 adds Kubeflow Trainer
-	@$(SANDBOX) up $(if $(TRAINER),--trainer)
+	@$(MAKE) --no-print-directory -j2 sandbox-programs sandbox-downloads
+	@bin/sandbox up $(if $(TRAINER),--trainer)
 
 sandbox-down: ## Stop the sandbox
 	@$(SANDBOX) down
 
-demo: build ## Start the sandbox and the hub, and run some jobs
-	@$(SANDBOX) demo bin/runhub
+demo: ## Start the sandbox and the hub, and run some jobs
+	@$(MAKE) --no-print-directory -j2 sandbox-programs sandbox-downloads PROGRAMS=./cmd/...
+	@$(LINK_PLUGIN)
+	@bin/sandbox demo bin/runhub

@@ -73,7 +73,7 @@ func (v *view) explainNomination() explanation {
 func (v *view) copyNotCreated(worker string) string {
 	kind := v.Run.Spec.Source.Kind
 	return fmt.Sprintf("%s has admitted the Workload and holds quota for it, but has no copy of the %s. An admission policy or webhook there may refuse it, "+
-		"or its CRD or Kueue's right to create it may be missing. Try `kubectl create --dry-run=server` there, or read the log of Kueue on the manager.", worker, kind)
+		"or its CRD or Kueue's right to create it may be missing. Try `kubectl --context WORKER create --dry-run=server`, or read the log of Kueue on the manager.", worker, kind)
 }
 
 // twinOn returns a worker's copy of the Workload, or nil.

@@ -21,6 +21,9 @@ func (i *Installer) Build(ctx context.Context, program string, tags ...string) (
 	own, _ := os.ReadFile(filepath.Join(i.ProgramsDir, program, "main.go")) // Most have none.
 	digest := sha256.Sum256(append(pins, own...))
 	name := fmt.Sprintf("%s-%x-%s-%s", program, digest[:6], i.OS, i.Arch)
+	if i.Unoptimized {
+		name += "-unoptimized"
+	}
 	dir, err := i.once(ctx, name, "Building "+program, func(dir string) error {
 		usual, err := output(i.goCommand(ctx, program, "list", "-f", `{{join context.BuildTags ","}}`, "runtime"))
 		if err != nil {

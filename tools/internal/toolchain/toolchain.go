@@ -20,6 +20,7 @@ import (
 const (
 	CacheDirEnv      = "RUNHUB_CACHE_DIR"
 	KubernetesDirEnv = "RUNHUB_KUBERNETES_DIR"
+	UnoptimizedEnv   = "RUNHUB_UNOPTIMIZED"
 )
 
 // progressInterval is how often a slow step says that it is still at work.
@@ -33,6 +34,9 @@ type Installer struct {
 	ProgramsDir string
 	// KubernetesDir, if set, is the user's own folder of Kubernetes binaries.
 	KubernetesDir string
+	// Unoptimized is true if GOFLAGS turns the compiler's optimizations off. Such builds are kept apart,
+	// so that no test or benchmark runs one.
+	Unoptimized bool
 	// CondaCommands are the package managers to try, in order.
 	CondaCommands []string
 	// ReleaseURL is the root of the official Kubernetes downloads.
@@ -65,6 +69,7 @@ func FromEnvironment(ctx context.Context, progress io.Writer) (*Installer, error
 		CacheDir:      cacheDir,
 		ProgramsDir:   filepath.Join(root, "tools", "programs"),
 		KubernetesDir: os.Getenv(KubernetesDirEnv),
+		Unoptimized:   os.Getenv(UnoptimizedEnv) != "",
 		CondaCommands: []string{"micromamba", "mamba", "conda"},
 		ReleaseURL:    "https://dl.k8s.io/release",
 		OS:            runtime.GOOS,
