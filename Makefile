@@ -31,8 +31,8 @@ dist: ## Build a release into dist/; VERSION, PLATFORMS and DIST are optional
 
 test: test-unit test-simulation test-integration ## Run every test
 
-test-unit: ## Run the tests that need no cluster
-	go test -race $(UNIT_PACKAGES)
+test-unit: ## Run the tests that need no cluster; PACKAGES is optional
+	go test -race $(or $(PACKAGES),$(UNIT_PACKAGES))
 
 # A history has one goroutine, so the race detector would only slow it down.
 test-simulation: ## Play random histories to the hub, under faults; SEED and HISTORIES are optional
@@ -41,9 +41,9 @@ test-simulation: ## Play random histories to the hub, under faults; SEED and HIS
 soak-simulation: ## Play 100,000 histories; SEED is optional
 	$(MAKE) test-simulation HISTORIES=100000
 
-test-integration: ## Run the built hub against sandboxes of its own
+test-integration: ## Run the built hub against sandboxes of its own; RUN selects tests
 	$(SANDBOX) install --trainer appwrapper
-	go test -race -count=1 -timeout=45m -parallel=32 $$(go list ./... | grep /integration)
+	go test -race -count=1 -timeout=45m -parallel=32 -run='$(RUN)' $$(go list ./... | grep /integration)
 
 test-kinds: ## Run every kind of job through real MultiKueue, each under its real operator
 	$(SANDBOX) install appwrapper kuberay lws mpi-operator training-operator
@@ -83,9 +83,10 @@ lint: ## Run go vet and golangci-lint
 	go vet ./...
 	$(GOLANGCI_LINT) run
 
-generate: ## Regenerate the CRDs, the deep-copy code, and the charts' and the fleet package's copies
+generate: ## Regenerate the CRDs, the deep-copy code, the charts' and the fleet package's copies, and the docs' tables
 	$(CONTROLLER_GEN) object crd paths=./hub/api/... paths=./spoke/api/... output:crd:dir=config/crd
 	go run ./tools/cmd/charts
+	go run ./tools/cmd/docs
 
 verify: ## Check that the generated files and go.mod are current
 	go mod tidy -diff
@@ -96,9 +97,11 @@ verify: ## Check that the generated files and go.mod are current
 	diff -u hub/api/v1alpha1/zz_generated.deepcopy.go "$$fresh/hub" && diff -u spoke/api/v1alpha1/zz_generated.deepcopy.go "$$fresh/spoke" || \
 	{ echo 'Generated files are out of date: run make generate'; exit 1; }
 	go run ./tools/cmd/charts -check
+	go run ./tools/cmd/docs -check
 
 bench: build ## Measure the hub and the spoke against their baselines, into .bench/; BENCH takes flags
-	go run ./tools/cmd/bench $(BENCH)
+	go build -o bin/ ./tools/cmd/bench ./hub/internal/history/seed
+	env -u GOGC bin/bench $(BENCH)
 
 # A fleet to look at needs no fast programs, and they compile much sooner without optimization.
 demo sandbox sandbox-down: export RUNHUB_UNOPTIMIZED := 1

@@ -102,7 +102,7 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 	if err != nil {
 		return err
 	}
-	runs, err := store.New(watch.NewFeed[*v1alpha1.MLRun](watches.Informer(store.Kind().Resource.GroupResource())), local, metrics)
+	runs, err := store.New(watch.NewFeed[*store.Cached](watches.Informer(store.Kind().Resource.GroupResource())), local, metrics)
 	if err != nil {
 		return err
 	}
@@ -140,6 +140,7 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 		}),
 		local.Add(leader),
 		local.Add(manager.RunnableFunc(func(ctx context.Context) error { filer.Run(ctx, recorder); return nil })),
+		local.Add(manager.RunnableFunc(func(ctx context.Context) error { filer.KeepRollups(ctx, h.config.TeamLabels); return nil })),
 		metrics.Register(filer),
 		mgr.Add(evidenceOnWorkers),
 		h.addServer(local, target, filer, recorder, evidenceOnWorkers, workers, missingKinds, metrics),

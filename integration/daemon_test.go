@@ -100,13 +100,13 @@ func standbyTakesOver(t *testing.T, r *rig) {
 	var finished int
 	for line := range strings.Lines(standby.Output()) {
 		var entry struct {
-			Level, Msg, RunID string
+			Level, Msg, Namespace, RunID string
 		}
 		must(t, json.Unmarshal([]byte(line), &entry))
 		if entry.Level != "INFO" {
 			t.Errorf("unexpected log line: %s", line)
 		}
-		if entry.Msg == "Run finished" {
+		if entry.Msg == "Run finished" && entry.Namespace == s.js.Namespace { // An earlier scenario may have left a run to end.
 			finished++
 			must(t, equal("runID in the log", entry.RunID, only.sdkRunID()))
 		}

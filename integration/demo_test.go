@@ -72,6 +72,9 @@ func TestDemo(t *testing.T) {
 	suggested := regexp.MustCompile(`(?m)^  (.*) ui( --kubeconfig .*)$`).FindStringSubmatch(shown)
 	must(t, equal("the page's command is suggested", len(suggested), 3))
 
+	t.Log("The README and the guides")
+	followTheGuides(t, dir)
+
 	output(t, command("link", "cut", "hub", "worker-a"))
 	workers := suggested[1] + " clusters" + suggested[2]
 	eventually(t, func() error {

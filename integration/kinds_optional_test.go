@@ -150,9 +150,9 @@ func rolesForbidAKind(t *testing.T, r *rig) {
 	eventually(t, func() error { return equal("usage names the kind", says("kind Job "), false) })
 }
 
-// madeUpKindIsAdded builds runhub with the adapter and the rule that docs/architecture.md gives as its example.
+// madeUpKindIsAdded builds runhub with the adapter and the rule that CONTRIBUTING.md gives as its example.
 func madeUpKindIsAdded(t *testing.T, r *rig) {
-	docs, err := os.ReadFile("../docs/architecture.md")
+	docs, err := os.ReadFile("../CONTRIBUTING.md")
 	must(t, err)
 	example := regexp.MustCompile("(?s)## Adding a kind.*?```go\n(.*?)```.*?```yaml\n(.*?)```").FindStringSubmatch(string(docs))
 	must(t, equal("the docs have an adapter and a rule", len(example), 3))

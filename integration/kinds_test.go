@@ -94,6 +94,12 @@ func TestKinds(t *testing.T) {
 				scenarios[tc.kind] = func(t *testing.T, _ *rig) { newKindTeam(t, tc).movesAndEnds() }
 			}
 		}
+		for kind, operator := range map[string]sandbox.Operator{"PyTorchJob": sandbox.TrainingOperator, "RayJob": sandbox.KubeRay} {
+			scenarios["the example "+kind] = func(t *testing.T, r *rig) {
+				k := newKindTeam(t, kindCase{kind: kind, operator: operator})
+				k.awaitRunningOn(k.submitExample(strings.ToLower(kind)+".yaml"), r.a)
+			}
+		}
 		scenarios["LeaderWorkerSet with a Workload for each replica"] = func(t *testing.T, r *rig) {
 			k := newKindTeam(t, kindCase{kind: "LeaderWorkerSet", operator: sandbox.LWSOperator})
 			set := k.manifests("serve")[0]

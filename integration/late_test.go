@@ -119,10 +119,9 @@ func cutOffForAWholeLife(t *testing.T, r *rig) {
 	outage.Restore()
 	m.await(js, phase(v1alpha1.PhaseCancelled), attempts())
 
-	type row struct{ QueueHours float64 }
-	rows := parsed[struct{ Rows []row }](r.newViewer(t, m.name).run("runhub usage -o json")).Rows
-	must(t, equal("rows", len(rows), 1))
-	if most := limit.Sub(js.CreationTimestamp.Time).Hours(); rows[0].QueueHours > most {
-		t.Errorf("%v hours in the queue are billed, but the JobSet lived for less than %v", rows[0].QueueHours, most)
+	// A run that began and ended within one second has no row.
+	billed := parsed[struct{ Total struct{ QueueHours *float64 } }](r.newViewer(t, m.name).run("runhub usage -o json")).Total.QueueHours
+	if most := limit.Sub(js.CreationTimestamp.Time).Hours(); *billed > most {
+		t.Errorf("%v hours in the queue are billed, but the JobSet lived for less than %v", *billed, most)
 	}
 }

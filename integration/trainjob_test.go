@@ -51,6 +51,11 @@ func trainJobsOnTheRealFleet(t *testing.T, r *rig) {
 
 	t.Run("moved to the other worker", func(t *testing.T) { trainJobIsMoved(t, r) })
 	t.Run("timed out", func(t *testing.T) { trainJobTimesOut(t, r) })
+	t.Run("the example", func(t *testing.T) {
+		r.startConnectedHub(t, sandbox.HubOptions{Config: briskProbes})
+		m := r.newTeam(t, r.a)
+		m.await(m.submitExample("trainjob.yaml"), phase(v1alpha1.PhaseRunning))
+	})
 	t.Run("local", func(t *testing.T) {
 		r.startConnectedHub(t, sandbox.HubOptions{Config: briskProbes})
 		m := r.newTeam(t)

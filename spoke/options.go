@@ -19,7 +19,7 @@ const (
 	RepairReport RepairMode = "report"
 )
 
-// Options configure Run. Start from DefaultOptions. docs/spoke.md describes each by its flag.
+// Options configure Run. Start from DefaultOptions. docs/flags.md describes each by its flag.
 type Options struct {
 	// Kubeconfig and Context select the cluster.
 	Kubeconfig, Context string

@@ -48,7 +48,7 @@ func ParsePhases(names []string) (phases []v1alpha1.Phase, err error) {
 type Filter struct {
 	// Namespace is empty for all.
 	Namespace string
-	// Name is a run's, and Job that of its job.
+	// Name is a run's, and Job that of its job. Job can end in a *, which stands for any rest.
 	Name, Job string
 	Kinds     kinds.Names
 	// Users can have usage.Unknown.
@@ -65,7 +65,7 @@ type Filter struct {
 // Matches reports whether the filter selects a run of its namespace.
 func (f Filter) Matches(run *v1alpha1.MLRun) bool {
 	status, extent := &run.Status, model.Extent(run)
-	return (f.Name == "" || run.Name == f.Name) && (f.Job == "" || run.Spec.Source.Name == f.Job) &&
+	return (f.Name == "" || run.Name == f.Name) && f.MatchesJob(run.Spec.Source.Name) &&
 		(f.Kinds == nil || f.Kinds.Has(kinds.Of(run).GroupKind())) &&
 		(f.Users == nil || slices.Contains(f.Users, cmp.Or(status.User, usage.Unknown))) &&
 		(f.Phases == nil || slices.Contains(f.Phases, status.Phase)) &&
@@ -73,6 +73,17 @@ func (f Filter) Matches(run *v1alpha1.MLRun) bool {
 		(f.Labels == nil || slices.ContainsFunc(f.labelsOf(run), func(set labels.Set) bool { return f.Labels.Matches(labels.Merge(set, run.Labels)) })) &&
 		!extent.To.Before(f.Window.From) && (f.Window.To.IsZero() || extent.From.Before(f.Window.To))
 }
+
+// MatchesJob reports whether the filter's Job selects that name.
+func (f Filter) MatchesJob(name string) bool {
+	if prefix, isPrefix := JobPrefix(f.Job); isPrefix {
+		return strings.HasPrefix(name, prefix)
+	}
+	return f.Job == "" || name == f.Job
+}
+
+// JobPrefix returns how the names begin that a pattern such as vit-* stands for. No job's name has a *.
+func JobPrefix(pattern string) (prefix string, isPrefix bool) { return strings.CutSuffix(pattern, "*") }
 
 // labelsOf returns those that the run had in the window, so that a list of it has the runs behind its usage.
 // Without a window, it returns the present ones.

@@ -1,5 +1,5 @@
 // Package kinds has one adapter for each kind of job, which reduces its objects to a model.Job.
-// Any other kind is known by its Workloads alone. docs/architecture.md shows how to add an adapter.
+// Any other kind is known by its Workloads alone. CONTRIBUTING.md shows how to add an adapter.
 //
 // An adapter declares the few fields that it reads, so runhub links no operator's code.
 package kinds

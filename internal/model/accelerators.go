@@ -19,11 +19,11 @@ const ClaimPrefix = "resourceclaim/"
 
 // AcceleratorRule says that some extended resources are accelerators.
 type AcceleratorRule struct {
-	// Resource is a resource's name, in which * stands for any text but a slash.
+	// Resource is an extended resource to count as an accelerator. `*` stands for any text but a slash.
 	Resource string `json:"resource"`
-	// ModelLabel is a node label that names the model. It comes before those that runhub knows.
+	// ModelLabel is the node label that names its model.
 	ModelLabel string `json:"modelLabel,omitempty"`
-	// Slice is true if each is a part of a device, or a share of its time.
+	// Slice is true if it is only a part of a device.
 	Slice bool `json:"slice,omitempty"`
 }
 

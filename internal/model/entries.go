@@ -24,7 +24,6 @@ const (
 // Entry is one line of a run's books: a span in which nothing about it changed. Any window's figures are
 // sums over entries. The history stores them, so a change to these types needs a migration.
 type Entry struct {
-	_ struct{} `cbor:",toarray"`
 	// Span has no end if the entry is a lump, which counts whole, as so many Hours, at its start.
 	Span
 	Hours    float64
@@ -43,7 +42,6 @@ type Entry struct {
 
 // Share is what the pods of one flavor certainly held, and how much more they may have.
 type Share struct {
-	_              struct{} `cbor:",toarray"`
 	Flavor         string
 	CPUs, MoreCPUs float64
 	Devices        []Amount
@@ -51,7 +49,6 @@ type Share struct {
 
 // Amount is likewise for one device.
 type Amount struct {
-	_ struct{} `cbor:",toarray"`
 	Device
 	Held, More float64
 }

@@ -12,12 +12,13 @@ const MaxCauseRules = 50
 
 // CauseRule adds advice to the failures of containers that meet all of its conditions.
 type CauseRule struct {
-	// ExitCodes, if any, are those of which the container has to have one.
+	// ExitCodes are those that the rule matches.
 	ExitCodes []int `json:"exitCodes,omitempty"`
-	// Message, if set, is a regular expression that its termination message or its last lines have to match.
+	// Message is a regular expression for the termination message or the last lines. If both are set, both must match.
 	Message string `json:"message,omitempty"`
-	Hint    string `json:"hint"`
-	// Cause, if set, takes the place of ApplicationError.
+	// Hint is the advice. It is required.
+	Hint string `json:"hint"`
+	// Cause replaces `ApplicationError`.
 	Cause v1alpha1.Cause `json:"cause,omitempty"`
 }
 

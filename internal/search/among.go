@@ -36,14 +36,14 @@ func (s Search) Among(cards iter.Seq[*Card], now time.Time) *Listing {
 }
 
 func (s Search) admits(c *Card) bool {
-	return (s.Namespace == "" || c.Namespace == s.Namespace) && (s.Name == "" || c.Name == s.Name) && (s.Job == "" || c.Job == s.Job) &&
+	return (s.Namespace == "" || c.Namespace == s.Namespace) && (s.Name == "" || c.Name == s.Name) && s.MatchesJob(c.Job) &&
 		(s.Users == nil || slices.Contains(s.Users, cmp.Or(c.User, usage.Unknown))) && (s.Cluster == "" || c.Cluster == s.Cluster || slices.Contains(c.OpenOn, s.Cluster)) &&
 		!c.Extent.To.Before(s.Window.From) && (s.Window.To.IsZero() || c.Extent.From.Before(s.Window.To))
 }
 
 func (t Term) matches(c *Card) bool {
 	occurs := func(part, in string) bool { return part != "" && strings.Contains(in, part) }
-	return occurs(t.InJob, c.Job) || occurs(t.InWords, c.Words) || occurs(t.InTokens, c.Tokens)
+	return t.JobPrefix != "" && strings.HasPrefix(c.Job, t.JobPrefix) || occurs(t.InJob, c.Job) || occurs(t.InWords, c.Words) || occurs(t.InTokens, c.Tokens)
 }
 
 func (o Order) compare(a, b *Summary, now time.Time) int {

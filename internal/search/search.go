@@ -135,12 +135,17 @@ func (s Search) Values() url.Values {
 	return values
 }
 
-// Term is one word of a search. A run matches if any of the three that are set occurs in that part of its Card.
-type Term struct{ InJob, InWords, InTokens string }
+// Term is one word of a search. A run matches if its job's name begins with JobPrefix, or if any other
+// field that is set occurs in that part of its Card.
+type Term struct{ JobPrefix, InJob, InWords, InTokens string }
 
 // Terms returns the search's. A number is looked for in the job's name alone, since it would match most accelerators.
 func (s Search) Terms() (terms []Term) {
 	for word := range strings.FieldsSeq(strings.ToLower(s.Text)) {
+		if prefix, isPrefix := api.JobPrefix(word); isPrefix && prefix != "" {
+			terms = append(terms, Term{JobPrefix: prefix})
+			continue
+		}
 		term := Term{InWords: word}
 		if strings.Trim(word, "0123456789") == "" {
 			term = Term{InJob: word}

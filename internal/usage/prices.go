@@ -8,11 +8,13 @@ import (
 
 // Prices are for one hour. They apply to all time.
 type Prices struct {
-	// Currency is only a label, such as USD.
+	// Currency is shown beside each cost.
 	Currency string `json:"currency,omitempty"`
-	// Accelerators are by the names that the key accelerator shows. A nil one was left blank, which a configuration may not do.
+	// Accelerators has the price of an hour for each name that `usage --by accelerator` shows. Prices apply to past windows
+	// too.
 	Accelerators map[string]*Price `json:"accelerators,omitempty"`
-	CPU          Price             `json:"cpu,omitempty"`
+	// CPU is the price of one CPU for an hour.
+	CPU Price `json:"cpu,omitempty"`
 }
 
 // Empty reports whether there is no price list.

@@ -18,7 +18,6 @@ import (
 // Sheet is all that a report needs of one run. The history stores that of each settled run, since it is
 // read many times faster than the run. So a change to it needs a migration.
 type Sheet struct {
-	_                    struct{} `cbor:",toarray"`
 	Namespace, Name, Job string
 	Kind                 schema.GroupKind
 	User, Queue, Outcome string
@@ -34,14 +33,12 @@ type Sheet struct {
 
 // Payer is a span in which a run's labels did not change.
 type Payer struct {
-	_ struct{} `cbor:",toarray"`
 	model.Span
 	Labels labels.Set
 }
 
 // Place is where an attempt was.
 type Place struct {
-	_       struct{} `cbor:",toarray"`
 	Cluster string
 	Copy    types.UID
 }
@@ -104,6 +101,13 @@ func (s *Sheet) clusterOf(entry *model.Entry) string {
 	return Unknown
 }
 
+func (s *Sheet) queueOf(payer labels.Set) string {
+	return cmp.Or(payer[constants.QueueLabel], s.Queue)
+}
+
+// wait is the seconds from its submission to its first start.
+func (s *Sheet) wait() float64 { return max(0, s.StartedAt.Sub(s.SubmittedAt).Seconds()) }
+
 func (s *Sheet) valueOf(key Key, payer labels.Set) string {
 	switch key {
 	case ByNamespace:
@@ -115,7 +119,7 @@ func (s *Sheet) valueOf(key Key, payer labels.Set) string {
 	case ByOutcome:
 		return s.Outcome
 	case ByQueue:
-		if queue := cmp.Or(payer[constants.QueueLabel], s.Queue); queue != "" {
+		if queue := s.queueOf(payer); queue != "" {
 			return s.Namespace + "/" + queue // A LocalQueue is namespaced.
 		}
 	default:

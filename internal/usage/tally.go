@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
 )
 
@@ -28,6 +29,8 @@ type Tally struct {
 	Zone   *time.Location
 	// Labels, if set, selects the time in which a run had such labels.
 	Labels labels.Selector
+	// Kinds, if set, selects runs.
+	Kinds  kinds.Names
 	Prices Prices
 	Now    time.Time
 
@@ -55,26 +58,30 @@ type period struct {
 }
 
 // Add counts a run, and reports whether it has any time in the window.
-func (t *Tally) Add(s *Sheet) bool {
+func (t *Tally) Add(s *Sheet) bool { return t.AddBundle(&Bundle{Sheet: s, Runs: 1}) }
+
+// AddBundle is like Add, for all the runs of a bundle.
+func (t *Tally) AddBundle(b *Bundle) bool {
+	s := b.Sheet
 	if t.added++; t.total == nil {
 		t.groups, t.total, t.values, t.periods = map[string]*group{}, t.newGroup(total), make([]string, len(t.By)), make([]period, len(t.By))
 	}
 	for _, payer := range s.Payers {
-		if t.Labels != nil && !t.Labels.Matches(payer.Labels) {
+		if t.Kinds != nil && !t.Kinds.Has(s.Kind) || t.Labels != nil && !t.Labels.Matches(payer.Labels) {
 			continue
 		}
 		end := model.Earlier(payer.To, model.Earlier(t.Window.To, t.Now))
 		for from := model.Later(payer.From, t.Window.From); from.Before(end); {
 			piece := t.enter(s, payer.Labels, model.Span{From: from, To: end})
 			for entry, hours := range s.Within(piece) {
-				t.addEntry(s, piece, entry, hours)
+				t.addEntry(b, piece, entry, hours)
 			}
 			from = piece.To
 		}
 	}
 	counted := t.total.lastRun == t.added
 	if counted && s.Sizeless {
-		t.sizeless++
+		t.sizeless += b.Runs
 	}
 	return counted
 }
@@ -104,14 +111,17 @@ func (t *Tally) enter(s *Sheet, payer labels.Set, span model.Span) model.Span {
 	return span
 }
 
-func (t *Tally) addEntry(s *Sheet, piece model.Span, entry *model.Entry, hours float64) {
+func (t *Tally) addEntry(b *Bundle, piece model.Span, entry *model.Entry, hours float64) {
+	s := b.Sheet
 	firstStart := entry.Attempt == 0 && !s.StartedAt.Before(piece.From) && s.StartedAt.Before(piece.To)
 	count := func(g *group, p portion, hasWait bool) {
 		if g.lastRun != t.added {
-			g.lastRun, g.Runs = t.added, g.Runs+1
+			g.lastRun, g.Runs = t.added, g.Runs+b.Runs
 		}
 		if g.add(p, t.Prices); hasWait && g.lastWait != t.added {
-			g.lastWait, g.waits = t.added, append(g.waits, max(0, s.StartedAt.Sub(s.SubmittedAt).Seconds()))
+			if g.lastWait, g.waits = t.added, append(g.waits, b.Waits...); len(b.Waits) == 0 {
+				g.waits = append(g.waits, s.wait())
+			}
 		}
 	}
 	whole := portion{Entry: entry, hours: hours, shares: entry.Shares, first: true}

@@ -15,11 +15,11 @@ import (
 // Feed is typed access to an informer. What it returns is shared, and must not be modified. A nil
 // feed is empty.
 type Feed[T Object] struct {
-	informer toolscache.SharedIndexInformer
+	informer Informer
 }
 
 // NewFeed returns the feed of an informer that holds values of type T, or nil for a nil one.
-func NewFeed[T Object](informer toolscache.SharedIndexInformer) *Feed[T] {
+func NewFeed[T Object](informer Informer) *Feed[T] {
 	if informer == nil {
 		return nil
 	}
@@ -32,7 +32,7 @@ func Open[T Object](ctx context.Context, informers cache.Informers, object clien
 	if err != nil {
 		return nil, err
 	}
-	shared, ok := informer.(toolscache.SharedIndexInformer)
+	shared, ok := informer.(Informer)
 	if !ok {
 		return nil, fmt.Errorf("the informer for %T has no store", object)
 	}
@@ -47,7 +47,7 @@ func (f *Feed[T]) Get(namespace, name string) (object T, found bool) {
 	if f == nil {
 		return object, false
 	}
-	item, _, _ := f.informer.GetStore().GetByKey(toolscache.NewObjectName(namespace, name).String()) // A store in memory cannot fail.
+	item, _, _ := f.informer.GetIndexer().GetByKey(toolscache.NewObjectName(namespace, name).String()) // A store in memory cannot fail.
 	object, found = item.(T)
 	return object, found
 }
@@ -57,7 +57,7 @@ func (f *Feed[T]) List() []T {
 	if f == nil {
 		return nil
 	}
-	return typed[T](f.informer.GetStore().List())
+	return typed[T](f.informer.GetIndexer().List())
 }
 
 // Select returns the objects that an index has under a key.

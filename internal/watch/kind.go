@@ -1,10 +1,11 @@
 // Package watch keeps a cluster's objects in memory, reduced to what runhub reads of them.
 //
 // A Set has one informer for each kind that the cluster serves. It differs from client-go's own in
-// three ways. Each kind is optional, and comes and goes by itself. Each object is decoded once and
+// four ways. Each kind is optional, and comes and goes by itself. Each object is decoded once and
 // reduced as it arrives, where client-go scans a JSON event ten times and holds a list whole. And a
 // request that fails is held until the cluster answers again, so that the watch resumes where it
-// stopped; client-go would back off and list afresh, and lose what came and went meanwhile.
+// stopped; client-go would back off and list afresh, and lose what came and went meanwhile. Last, an
+// informer that is idle costs next to nothing.
 package watch
 
 import (

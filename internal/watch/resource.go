@@ -84,7 +84,7 @@ func (r *resource) start(lifetime context.Context, options Options, kind Kind) {
 	r.stream, r.missingSince = startStream(lifetime, options, kind), time.Time{}
 	go func(running *stream) { // So that its first list is noticed without a follower.
 		select {
-		case <-running.informer.HasSyncedChecker().Done():
+		case <-running.informer.synced:
 			running.Notify()
 		case <-running.stopped:
 		}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 )
 
@@ -32,7 +31,7 @@ type Source interface {
 	// States has the State of each kind, in their order.
 	States() []State
 	// Informer is nil unless the kind's watch has been started.
-	Informer(schema.GroupResource) toolscache.SharedIndexInformer
+	Informer(schema.GroupResource) Informer
 	// Read asks the cluster itself for one object. It returns nil if there is none.
 	Read(ctx context.Context, resource schema.GroupResource, namespace, name string) (Object, error)
 	// Subscribe has changed called when a kind's State changes in more than ConfirmedAt. It must not block.
@@ -162,7 +161,7 @@ func (s *Set) states() (states []State) {
 }
 
 // Informer implements Source.
-func (s *Set) Informer(name schema.GroupResource) toolscache.SharedIndexInformer {
+func (s *Set) Informer(name schema.GroupResource) Informer {
 	if running := s.streamOf(name); running != nil {
 		return running.informer
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"strconv"
 	"sync"
@@ -33,7 +32,7 @@ const (
 type stream struct {
 	Options
 	kind     Kind
-	informer toolscache.SharedIndexInformer
+	informer *informer
 	stop     context.CancelFunc
 	stopped  <-chan struct{}
 	// refused is closed once a request has failed.
@@ -60,14 +59,8 @@ func startStream(lifetime context.Context, options Options, kind Kind) *stream {
 	ctx, stop := context.WithCancel(lifetime)
 	s := &stream{Options: options, kind: kind, stop: stop, stopped: ctx.Done(), refused: make(chan struct{}), released: make(chan struct{})}
 	source := toolscache.ToListWatcherWithWatchListSemantics(&toolscache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}, s)
-	indexers := toolscache.Indexers{}
-	maps.Copy(indexers, kind.Indexers) // The informer adds to its own.
-	s.informer = toolscache.NewSharedIndexInformerWithOptions(source, nil, toolscache.SharedIndexInformerOptions{Indexers: indexers, ObjectDescription: kind.Name})
-	// The informer sees only errors that a new list mends, and the end of ctx. It would log each as an error.
-	_ = s.informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, _ *toolscache.Reflector, err error) { // It fails only once started.
-		klog.FromContext(ctx).V(1).Info("A watch has ended", "kind", kind.Name, "error", err)
-	})
-	go s.informer.RunWithContext(ctx)
+	s.informer = newInformer(kind)
+	go s.informer.run(ctx, source, kind.Name)
 	return s
 }
 

@@ -23,9 +23,9 @@ const (
 	followPoll = 500 * time.Millisecond
 )
 
-// serveLogs answers the API server's requests for logs, as every node's kubelet. A container prints a
+// ServeLogs answers the API server's requests for logs, as every node's kubelet. A container prints a
 // step each second, and its pod's LogAnnotation as it ends.
-func (c *Cluster) serveLogs() error {
+func (c *Cluster) ServeLogs() error {
 	listener, err := net.Listen("tcp", process.Loopback(c.kubeletPort))
 	if err != nil {
 		return err

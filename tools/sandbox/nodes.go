@@ -92,7 +92,7 @@ func (c *Cluster) startNodes(ctx context.Context) error {
 			}
 		}
 	}
-	if err := c.serveLogs(); err != nil {
+	if err := c.ServeLogs(); err != nil {
 		return err
 	}
 	if _, err := c.runKubernetes("kube-scheduler", "--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false"); err != nil {

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -28,7 +29,8 @@ type Postgres struct {
 	process      *Process
 }
 
-// StartPostgres installs PostgreSQL on first use, and starts the sandbox's only server.
+// StartPostgres installs PostgreSQL on first use, and starts the sandbox's only server. That has the
+// databases which an earlier sandbox left in the same folder.
 func (s *Sandbox) StartPostgres(ctx context.Context) (p *Postgres, err error) {
 	p = &Postgres{sandbox: s, Password: rand.Text()}
 	if p.bin, err = s.installer.Postgres(ctx); err != nil {
@@ -44,7 +46,12 @@ func (s *Sandbox) StartPostgres(ctx context.Context) (p *Postgres, err error) {
 	s.links[linkEnds{cluster: "postgres"}] = p.Link
 	s.mu.Unlock()
 	passwordFile := s.path("postgres", "password")
-	if err := writeFile(passwordFile, []byte(p.Password)); err != nil {
+	if _, err := os.Stat(s.path("postgres", "data", "postmaster.opts")); err == nil {
+		password, err := os.ReadFile(passwordFile)
+		p.Password = string(password)
+		return p, errors.Join(err, p.Start(ctx))
+	}
+	if err := errors.Join(os.RemoveAll(s.path("postgres")), writeFile(passwordFile, []byte(p.Password))); err != nil {
 		return nil, err
 	}
 	if out, err := p.command("initdb", "--username=runhub", "--pwfile="+passwordFile, "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale", "--no-sync").CombinedOutput(); err != nil {
@@ -76,7 +83,11 @@ func (p *Postgres) Start(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	host, port, _ := net.SplitHostPort(p.address)
-	if p.process, err = p.sandbox.Run("postgres", p.command("postgres", "-h", host, "-p", port, "-k", "", "-F", "-c", "shared_buffers=16MB", "-c", "dynamic_shared_memory_type=mmap")); err != nil {
+	args := []string{"-h", host, "-p", port, "-k", "", "-F", "-c", "dynamic_shared_memory_type=mmap", "-c", "shared_buffers=16MB"}
+	if p.sandbox.roomMiB > 0 {
+		args = append(args, "-c", "shared_buffers=1GB", "-c", "max_wal_size=4GB")
+	}
+	if p.process, err = p.sandbox.Run("postgres", p.command("postgres", args...)); err != nil {
 		return err
 	}
 	return p.process.Await(ctx, func(ctx context.Context) error { return p.exec(ctx, "SELECT 1") })
@@ -98,9 +109,15 @@ func (p *Postgres) exec(ctx context.Context, statement string) error {
 
 // NewDatabase makes an empty one, and returns a file with its URL.
 func (p *Postgres) NewDatabase(ctx context.Context) (urlFile string, err error) {
-	name := "runhub_" + strings.ToLower(rand.Text())
-	if err := p.exec(ctx, "CREATE DATABASE "+name); err != nil {
-		return "", err
+	return p.Database(ctx, "runhub_"+strings.ToLower(rand.Text()), true)
+}
+
+// Database returns a file with the URL of the database of that name. If it is to be empty, it is made anew.
+func (p *Postgres) Database(ctx context.Context, name string, empty bool) (urlFile string, err error) {
+	if empty {
+		if err := errors.Join(p.exec(ctx, "DROP DATABASE IF EXISTS "+name), p.exec(ctx, "CREATE DATABASE "+name)); err != nil {
+			return "", err
+		}
 	}
 	urlFile = p.sandbox.path("postgres", name)
 	return urlFile, writeFile(urlFile, []byte(p.url(p.Link.Addr(), name)+"\n"))

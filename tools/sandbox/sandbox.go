@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"runhub.dev/runhub/tools/internal/link"
@@ -38,9 +39,9 @@ type Options struct {
 	Dir string
 	// Progress receives a line for each slow step. Nil discards them.
 	Progress io.Writer
-	// Roomy is for tens of thousands of objects. Each API server grows to 9 GiB before it collects
-	// garbage, and neither audits its cache nor compacts etcd. On few cores, each stalls all else for seconds.
-	Roomy bool
+	// RoomMiB, if set, is for a benchmark. The first two API servers grow to that size before they collect garbage,
+	// and etcd to a fifth of it. No server audits its cache or compacts etcd. On few cores, each stalls all else.
+	RoomMiB int
 }
 
 // Sandbox owns one etcd, the clusters stored in it, and every process around them. None of the
@@ -53,7 +54,8 @@ type Sandbox struct {
 	pki       pki.Bundle
 	group     *process.Group
 	ports     *process.Ports
-	roomy     bool
+	roomMiB   int
+	clusters  atomic.Int32
 	etcdURL   string
 
 	mu       sync.Mutex
@@ -78,7 +80,7 @@ func New(ctx context.Context, options Options) (*Sandbox, error) {
 	}
 	s := &Sandbox{
 		dir:       dir,
-		roomy:     options.Roomy,
+		roomMiB:   options.RoomMiB,
 		progress:  options.Progress,
 		installer: installer,
 		ports:     process.NewPorts(filepath.Join(installer.CacheDir, "ports")),
@@ -161,14 +163,22 @@ func (s *Sandbox) startEtcd(ctx context.Context) error {
 	}
 	s.etcdURL = "http://" + process.Loopback(ports[0])
 	peerURL := "http://" + process.Loopback(ports[1])
-	etcd, err := s.Run("etcd", s.Command(s.tools.etcd,
+	etcd, err := s.Run("etcd", withRoom(s.roomMiB/5, s.Command(s.tools.etcd, "--enable-pprof",
 		"--data-dir="+s.path("etcd"), "--unsafe-no-fsync", "--quota-backend-bytes=8589934592", "--log-level=warn",
 		"--listen-client-urls="+s.etcdURL, "--advertise-client-urls="+s.etcdURL,
-		"--listen-peer-urls="+peerURL, "--initial-advertise-peer-urls="+peerURL, "--initial-cluster=default="+peerURL))
+		"--listen-peer-urls="+peerURL, "--initial-advertise-peer-urls="+peerURL, "--initial-cluster=default="+peerURL)))
 	if err != nil {
 		return err
 	}
 	return etcd.Await(ctx, answersOK(http.DefaultClient, s.etcdURL+"/health"))
+}
+
+// withRoom has a Go program collect its garbage only at that size, unless it is zero.
+func withRoom(mebibytes int, cmd *exec.Cmd) *exec.Cmd {
+	if mebibytes > 0 {
+		cmd.Env = append(cmd.Env, "GOGC=off", fmt.Sprintf("GOMEMLIMIT=%dMiB", mebibytes))
+	}
+	return cmd
 }
 
 func (s *Sandbox) path(parts ...string) string {

@@ -16,10 +16,11 @@ const maxPattern = 1024
 
 // Logs says what the hub does with containers' logs.
 type Logs struct {
-	// Relay passes a live run's logs on from its worker.
+	// Relay lets the hub pass on the logs of live runs.
 	Relay bool `json:"relay"`
-	// Tails files the last lines that the spokes keep, for Retention.
-	Tails     bool     `json:"tails"`
+	// Tails lets the hub file the last lines of containers.
+	Tails bool `json:"tails"`
+	// Retention is how long the history keeps those.
 	Retention Duration `json:"retention"`
 }
 

@@ -13,69 +13,91 @@ import (
 // Kind is the file's kind.
 const Kind = "HubConfig"
 
-// Config is the hub's configuration. docs/configuration.md describes each key.
+// Config is the hub's configuration. The comment on each key becomes its row in docs/configuration.md.
 type Config struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 
-	Manager         Manager                 `json:"manager,omitzero"`
-	Kueue           Kueue                   `json:"kueue"`
-	Workers         []Worker                `json:"workers,omitempty"`
-	Google          Google                  `json:"google"`
-	ClusterProfiles ClusterProfiles         `json:"clusterProfiles,omitzero"`
-	Connections     Connections             `json:"connections"`
-	TeamLabels      []string                `json:"teamLabels,omitempty"`
-	ExcludeKinds    kinds.Names             `json:"excludeKinds,omitempty"`
-	Accelerators    []model.AcceleratorRule `json:"accelerators,omitempty"`
-	CauseRules      []model.CauseRule       `json:"causeRules,omitempty"`
-	Logs            Logs                    `json:"logs"`
-	Retention       Duration                `json:"retention"`
-	History         History                 `json:"history"`
-	Server          Server                  `json:"server,omitzero"`
-	Prices          usage.Prices            `json:"prices,omitzero"`
-	Backfill        Backfill                `json:"backfill"`
-	LeaderElection  LeaderElection          `json:"leaderElection"`
-	Notifications   []Destination           `json:"notifications,omitempty"`
-	Export          Export                  `json:"export"`
+	Manager Manager `json:"manager,omitzero"`
+	Kueue   Kueue   `json:"kueue"`
+	// Workers gives the hub its own access to some MultiKueueClusters. An entry adds no worker.
+	Workers         []Worker        `json:"workers,omitempty"`
+	Google          Google          `json:"google"`
+	ClusterProfiles ClusterProfiles `json:"clusterProfiles,omitzero"`
+	Connections     Connections     `json:"connections"`
+	// TeamLabels are the labels that say who pays. A job without one takes its namespace's.
+	TeamLabels []string `json:"teamLabels,omitempty"`
+	// ExcludeKinds are the kinds that get no new runs, such as `Pod`. An unknown kind needs its group, as in
+	// `RayService.ray.io`.
+	ExcludeKinds kinds.Names             `json:"excludeKinds,omitempty"`
+	Accelerators []model.AcceleratorRule `json:"accelerators,omitempty"`
+	// CauseRules are up to 50 rules that add a hint to a container's failure.
+	CauseRules []model.CauseRule `json:"causeRules,omitempty"`
+	Logs       Logs              `json:"logs"`
+	// Retention is how long an MLRun stays after its run has ended.
+	Retention      Duration       `json:"retention"`
+	History        History        `json:"history"`
+	Server         Server         `json:"server,omitzero"`
+	Prices         usage.Prices   `json:"prices,omitzero"`
+	Backfill       Backfill       `json:"backfill"`
+	LeaderElection LeaderElection `json:"leaderElection"`
+	// Notifications are up to 64 destinations.
+	Notifications []Destination `json:"notifications,omitempty"`
+	Export        Export        `json:"export"`
 }
 
 // Manager says how to reach the manager cluster, and who it is.
 type Manager struct {
-	// GKE stands in for all the rest.
-	GKE        v1alpha1.ClusterIdentity `json:"gke,omitzero"`
-	Kubeconfig string                   `json:"kubeconfig,omitempty"`
-	Context    string                   `json:"context,omitempty"`
-	Identity   v1alpha1.ClusterIdentity `json:"identity,omitzero"`
+	// GKE is the manager's `project`, `location` and `name`, to reach it through GKE. It replaces the other three keys.
+	GKE v1alpha1.ClusterIdentity `json:"gke,omitzero"`
+	// Kubeconfig leads to the manager. The default is as for kubectl, or else the pod's ServiceAccount.
+	Kubeconfig string `json:"kubeconfig,omitempty"`
+	// Context is the context in that file.
+	Context string `json:"context,omitempty"`
+	// Identity is the manager's `project`, `location` and `name`, for the run IDs of local jobs. The default is from the
+	// kubeconfig.
+	Identity v1alpha1.ClusterIdentity `json:"identity,omitzero"`
 }
 
 // Kueue repeats two settings of the manager's Kueue that no API object shows.
 type Kueue struct {
+	// Namespace has the workers' kubeconfig Secrets and ClusterProfiles.
 	Namespace string `json:"namespace"`
-	Origin    string `json:"origin"`
+	// Origin must equal Kueue's `multiKueue.origin`, or no copy is recognised.
+	Origin string `json:"origin"`
 }
 
 // Worker says how to reach the MultiKueueCluster of that name, or who it is, or both.
 type Worker struct {
-	Name       string                   `json:"name"`
-	Kubeconfig string                   `json:"kubeconfig,omitempty"`
-	Context    string                   `json:"context,omitempty"`
-	Identity   v1alpha1.ClusterIdentity `json:"identity,omitzero"`
+	// Name is that of a MultiKueueCluster.
+	Name string `json:"name"`
+	// Kubeconfig leads to the worker.
+	Kubeconfig string `json:"kubeconfig,omitempty"`
+	// Context is the context in that file, or else in your own kubeconfig.
+	Context string `json:"context,omitempty"`
+	// Identity is the worker's `project`, `location` and `name`.
+	Identity v1alpha1.ClusterIdentity `json:"identity,omitzero"`
 }
 
 // Connections tunes the watch on each worker.
 type Connections struct {
+	// ProbeInterval is how often each cluster, its credentials and this file are checked.
 	ProbeInterval Duration `json:"probeInterval"`
-	ProbeTimeout  Duration `json:"probeTimeout"`
-	SyncTimeout   Duration `json:"syncTimeout"`
+	// ProbeTimeout is how long a worker has to answer.
+	ProbeTimeout Duration `json:"probeTimeout"`
+	// SyncTimeout is how long the list of one kind may take.
+	SyncTimeout Duration `json:"syncTimeout"`
 }
 
 // Backfill limits the writes for jobs that ended before the hub started.
 type Backfill struct {
+	// RunsPerSecond is how fast old runs are recorded, exported and deleted.
 	RunsPerSecond int `json:"runsPerSecond"`
 }
 
 // LeaderElection places the hub's Lease on the manager.
 type LeaderElection struct {
+	// Namespace has the Lease. It must be the one that runhub was installed in.
 	Namespace string `json:"namespace"`
 }
 

@@ -28,24 +28,36 @@ const (
 
 // Export configures the export to ML Diagnostics.
 type Export struct {
-	Mode            ExportMode  `json:"mode"`
-	Since           Moment      `json:"since,omitzero"`
-	AllowedProjects []string    `json:"allowedProjects,omitempty"`
-	Kinds           kinds.Names `json:"kinds"`
-	// The selectors are in kubectl's syntax.
-	JobSetSelector            string     `json:"jobSetSelector,omitempty"`
-	NamespaceSelector         string     `json:"namespaceSelector,omitempty"`
-	Destinations              []Redirect `json:"destinations,omitempty"`
-	ImpersonateServiceAccount string     `json:"impersonateServiceAccount,omitempty"`
-	CreateAfter               Duration   `json:"createAfter"`
-	CloseDeadline             Duration   `json:"closeDeadline"`
-	Endpoint                  string     `json:"endpoint"`
+	// Mode is `Disabled`, `Adopt` or `Create`.
+	Mode ExportMode `json:"mode"`
+	// Since is a date or a time. Runs that ended earlier are not exported. It is required.
+	Since Moment `json:"since,omitzero"`
+	// AllowedProjects are the only projects that get runs. They are required.
+	AllowedProjects []string `json:"allowedProjects,omitempty"`
+	// Kinds can also have `RayJob` and `LeaderWorkerSet`.
+	Kinds kinds.Names `json:"kinds"`
+	// JobSetSelector is a label selector for the jobs, of any of those kinds.
+	JobSetSelector string `json:"jobSetSelector,omitempty"`
+	// NamespaceSelector is one for their namespaces.
+	NamespaceSelector string `json:"namespaceSelector,omitempty"`
+	// Destinations redirect runs. The first match counts.
+	Destinations []Redirect `json:"destinations,omitempty"`
+	// ImpersonateServiceAccount is a Google service account to act as.
+	ImpersonateServiceAccount string `json:"impersonateServiceAccount,omitempty"`
+	// CreateAfter is how long the workload gets to make its own cloud run.
+	CreateAfter Duration `json:"createAfter"`
+	// CloseDeadline is how long a cloud run that cannot be closed keeps its MLRun.
+	CloseDeadline Duration `json:"closeDeadline"`
+	// Endpoint is the API's base URL. One on loopback is sent no credentials.
+	Endpoint string `json:"endpoint"`
 }
 
 // Redirect files the runs of some clusters elsewhere than in their own project and region.
 type Redirect struct {
+	// From matches a worker by `cluster`, `project` and `region`.
 	From Origin `json:"from,omitzero"`
-	To   Target `json:"to"`
+	// To is the `project` or `region` to use in place of the worker's.
+	To Target `json:"to"`
 }
 
 // Origin matches clusters. An empty field matches any.

@@ -17,13 +17,20 @@ func allRoutes() []Route { return []Route{"DNSEndpoint", "PublicIP", "PrivateIP"
 
 // Google configures access through GKE and fleets, and the hub's Google identity.
 type Google struct {
-	Projects                 []string        `json:"projects,omitempty"`
-	FleetProjects            []string        `json:"fleetProjects,omitempty"`
-	Routes                   []Route         `json:"routes"`
-	CredentialsFile          string          `json:"credentialsFile,omitempty"`
-	RefreshInterval          Duration        `json:"refreshInterval"`
-	GatewayRequestsPerMinute int             `json:"gatewayRequestsPerMinute"`
-	Endpoints                GoogleEndpoints `json:"endpoints,omitzero"`
+	// Projects are those whose GKE clusters are listed.
+	Projects []string `json:"projects,omitempty"`
+	// FleetProjects are the fleet host projects whose members are listed, by ID or number.
+	FleetProjects []string `json:"fleetProjects,omitempty"`
+	// Routes are those that may be used, the preferred one first.
+	Routes []Route `json:"routes"`
+	// CredentialsFile replaces Application Default Credentials, for export too.
+	CredentialsFile string `json:"credentialsFile,omitempty"`
+	// RefreshInterval is how often each project is listed.
+	RefreshInterval Duration `json:"refreshInterval"`
+	// GatewayRequestsPerMinute is this hub's share of a fleet's quota, at least 20.
+	GatewayRequestsPerMinute int `json:"gatewayRequestsPerMinute"`
+	// Endpoints replaces the base URLs `container`, `fleet`, `resourceManager` and `gateway`.
+	Endpoints GoogleEndpoints `json:"endpoints,omitzero"`
 }
 
 // Lists reports whether any clusters are to be listed.
@@ -44,13 +51,20 @@ type ClusterProfiles struct {
 
 // AccessProvider is an exec plugin for the access provider of that name.
 type AccessProvider struct {
-	Name               string     `json:"name"`
-	Command            string     `json:"command"`
-	Args               []string   `json:"args,omitempty"`
-	Env                []Variable `json:"env,omitempty"`
-	APIVersion         string     `json:"apiVersion,omitempty"`
-	ProvideClusterInfo bool       `json:"provideClusterInfo,omitempty"`
-	AllowedHosts       []string   `json:"allowedHosts"`
+	// Name is as in the profile's `status.accessProviders`.
+	Name string `json:"name"`
+	// Command is the exec plugin.
+	Command string `json:"command"`
+	// Args are its arguments.
+	Args []string `json:"args,omitempty"`
+	// Env has a `name` and a `value` for each variable.
+	Env []Variable `json:"env,omitempty"`
+	// APIVersion is as in a kubeconfig. The default is `client.authentication.k8s.io/v1`.
+	APIVersion string `json:"apiVersion,omitempty"`
+	// ProvideClusterInfo is as in a kubeconfig.
+	ProvideClusterInfo bool `json:"provideClusterInfo,omitempty"`
+	// AllowedHosts may be sent its tokens: names, `*.SUFFIX`, `*-SUFFIX` or `*`. They are required.
+	AllowedHosts []string `json:"allowedHosts"`
 }
 
 // Variable is an environment variable.

@@ -15,23 +15,25 @@ import (
 // History says where runs are kept beyond their MLRuns, and for how long.
 type History struct {
 	Postgres Postgres `json:"postgres,omitzero"`
-	// Retention is zero for ever.
+	// Retention is how long a run is kept after its end. Zero is for ever.
 	Retention Duration `json:"retention"`
 }
 
 // Postgres takes the place of SQLite.
 type Postgres struct {
-	// URLFile keeps the password out of the configuration.
+	// URLFile has the database's URL. Without it, the history is in SQLite.
 	URLFile string `json:"urlFile"`
 }
 
 // Server describes the HTTPS API, and the page.
 type Server struct {
 	// URL is the hub's address as users reach it.
-	URL      string `json:"url,omitempty"`
+	URL string `json:"url,omitempty"`
+	// CertFile replaces the certificate that the hub makes at each start. It is read again when it changes.
 	CertFile string `json:"certFile,omitempty"`
-	KeyFile  string `json:"keyFile,omitempty"`
-	// SessionLifetime is for how long a login to the page lasts.
+	// KeyFile has its key.
+	KeyFile string `json:"keyFile,omitempty"`
+	// SessionLifetime is how long a login to the page lasts.
 	SessionLifetime Duration `json:"sessionLifetime"`
 	OIDC            OIDC     `json:"oidc,omitzero"`
 }

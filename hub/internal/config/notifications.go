@@ -50,22 +50,29 @@ const (
 
 // Destination receives notifications.
 type Destination struct {
-	Name   string `json:"name"`
+	// Name is the one by which jobs ask for it.
+	Name string `json:"name"`
+	// Format is `Slack` or `CloudEvents`.
 	Format Format `json:"format"`
-	// URLFile and SecretFile keep both out of the configuration. Slack's URL is its own secret.
-	URLFile    string      `json:"urlFile"`
-	SecretFile string      `json:"secretFile,omitempty"`
-	Events     []EventType `json:"events"`
-	// These select runs. One has to meet all that are set.
-	Namespaces []string    `json:"namespaces,omitempty"`
-	Selector   string      `json:"selector,omitempty"`
-	Kinds      kinds.Names `json:"kinds,omitempty"`
-	Clusters   []string    `json:"clusters,omitempty"`
-	// OptInNamespaces are those whose jobs may ask for it by name. With these and no selectors, it gets no others.
+	// URLFile has an HTTPS URL, or an HTTP one on loopback. It is read at each try.
+	URLFile string `json:"urlFile"`
+	// SecretFile signs CloudEvents. It has `whsec_` and 32 random bytes in base64, or two such lines during a change.
+	SecretFile string `json:"secretFile,omitempty"`
+	// Events are those to send.
+	Events []EventType `json:"events"`
+	// Namespaces selects runs. A run has to meet every selector that is set.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// Selector selects by the job's labels.
+	Selector string `json:"selector,omitempty"`
+	// Kinds selects by kind.
+	Kinds kinds.Names `json:"kinds,omitempty"`
+	// Clusters selects by worker.
+	Clusters []string `json:"clusters,omitempty"`
+	// OptInNamespaces are those whose jobs may ask for it, or `*`. With no selector beside them, it gets only such jobs.
 	OptInNamespaces []string `json:"optInNamespaces,omitempty"`
-	// StuckAfter is zero for the default.
+	// StuckAfter is how long a run may wait before it is stuck. The default is 30m.
 	StuckAfter Duration `json:"stuckAfter,omitzero"`
-	// LogLines is how many of a failed container's last lines a message has.
+	// LogLines is how many of a failed container's last lines a message has, up to 200.
 	LogLines int `json:"logLines,omitempty"`
 }
 

@@ -14,17 +14,26 @@ import (
 
 // OIDC is the identity provider of the page. Its claims and prefixes are as in kube-apiserver's --oidc flags.
 type OIDC struct {
+	// IssuerURL names the provider.
 	IssuerURL string `json:"issuerURL"`
-	ClientID  string `json:"clientID"`
-	// ClientSecretFile is empty for a public client.
-	ClientSecretFile string            `json:"clientSecretFile,omitempty"`
-	CAFile           string            `json:"caFile,omitempty"`
-	Scopes           []string          `json:"scopes,omitempty"`
-	UsernameClaim    string            `json:"usernameClaim,omitempty"`
-	UsernamePrefix   string            `json:"usernamePrefix,omitempty"`
-	GroupsClaim      string            `json:"groupsClaim,omitempty"`
-	GroupsPrefix     string            `json:"groupsPrefix,omitempty"`
-	RequiredClaims   map[string]string `json:"requiredClaims,omitempty"`
+	// ClientID is the hub's name there.
+	ClientID string `json:"clientID"`
+	// ClientSecretFile has its secret, unless it is a public client.
+	ClientSecretFile string `json:"clientSecretFile,omitempty"`
+	// CAFile has the provider's CA, if that is private.
+	CAFile string `json:"caFile,omitempty"`
+	// Scopes are asked for beside `openid`. The default is `email` and `profile`.
+	Scopes []string `json:"scopes,omitempty"`
+	// UsernameClaim is `sub` by default. With `email`, an unverified address is refused.
+	UsernameClaim string `json:"usernameClaim,omitempty"`
+	// UsernamePrefix is `ISSUER#` by default, except for `email`. `-` means none.
+	UsernamePrefix string `json:"usernamePrefix,omitempty"`
+	// GroupsClaim has the user's groups.
+	GroupsClaim string `json:"groupsClaim,omitempty"`
+	// GroupsPrefix is put before each.
+	GroupsPrefix string `json:"groupsPrefix,omitempty"`
+	// RequiredClaims must have these values.
+	RequiredClaims map[string]string `json:"requiredClaims,omitempty"`
 }
 
 // Enabled reports whether there is one.

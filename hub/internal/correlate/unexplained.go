@@ -84,10 +84,13 @@ func addUnexplained(v *view, status *v1alpha1.MLRunStatus) (due []time.Time) {
 			}), end)
 		}
 		// Once a run is over, only a spoke can still have something to tell.
-		hopeless := status.Phase.Final() && v.Clusters[a.Cluster].ReportedSince.IsZero()
+		cluster := v.Clusters[a.Cluster]
+		hopeless := status.Phase.Final() && cluster.ReportedSince.IsZero()
+		// The same goes for a restart, which Kueue never causes. Without a spoke it is then written once, and not twice.
+		noSpoke := cluster.ReportedSince.IsZero() && cluster.Link == Up && v.passed(cluster.WatchingSince.Add(causePatience))
 		setInterruptions(a, slices.DeleteFunc(all, func(i v1alpha1.Interruption) bool {
 			vague := i.Cause == v1alpha1.CauseUnknown && i.Witness != v1alpha1.WitnessPod || i.Witness == v1alpha1.WitnessJob && !status.Phase.Final()
-			if early := vague && !hopeless && !hasInterruption(stored, i.ID) && !v.passed(i.At.Add(causePatience)); !early {
+			if early := vague && !hopeless && (!noSpoke || i.Reason != v1alpha1.ReasonRestarting) && !hasInterruption(stored, i.ID) && !v.passed(i.At.Add(causePatience)); !early {
 				return false
 			}
 			due = append(due, i.At.Add(causePatience))

@@ -22,6 +22,8 @@ const (
 	// collectInterval lets the changes of a moment share one commit, and retryInterval follows a failure.
 	collectInterval = 250 * time.Millisecond
 	retryInterval   = 2 * time.Second
+	// idleInterval is how soon an idle collector notices that the history is in another database.
+	idleInterval = 15 * time.Second
 	// reportsPerCommit keeps a transaction short.
 	reportsPerCommit = 200
 )
@@ -33,12 +35,15 @@ type collector struct {
 	// filedInto is the database that was used last. Another may lack what was filed into that.
 	filedInto history.Store
 
+	// marked wakes it.
+	marked chan struct{}
+
 	mu             sync.Mutex
 	tails, reports sets.Set[types.NamespacedName]
 }
 
 func newCollector(options Options, on *worker) *collector {
-	c := &collector{Options: options, worker: on, tails: sets.New[types.NamespacedName](), reports: sets.New[types.NamespacedName]()}
+	c := &collector{Options: options, worker: on, marked: make(chan struct{}, 1), tails: sets.New[types.NamespacedName](), reports: sets.New[types.NamespacedName]()}
 	on.watches.Follow(observe.TailResource().GroupResource(), watch.Follower{Changed: func(change watch.Change[watch.Object]) { c.mark(c.tails, nameOf(change.Object)) }})
 	on.watches.Follow(observe.Reports().Resource.GroupResource(), watch.Follower{Changed: watch.Typed(func(change watch.Change[*observe.Report]) {
 		is, was := change.Object, change.Previous
@@ -61,6 +66,10 @@ func (c *collector) mark(due sets.Set[types.NamespacedName], names ...types.Name
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	due.Insert(names...)
+	select {
+	case c.marked <- struct{}{}:
+	default:
+	}
 }
 
 func (c *collector) take(due sets.Set[types.NamespacedName], most int) (names []types.NamespacedName) {
@@ -82,16 +91,19 @@ func (c *collector) reportFeed() *watch.Feed[*observe.Report] {
 }
 
 func (c *collector) run(ctx context.Context) {
-	for pause := collectInterval; ; {
+	sleep := func(pause time.Duration, wake <-chan struct{}) {
 		select {
 		case <-ctx.Done():
-			return
+		case <-wake:
 		case <-c.Clock.After(pause):
 		}
-		pause = collectInterval
+	}
+	for sleep(collectInterval, nil); ctx.Err() == nil; sleep(collectInterval, nil) {
 		if err := c.collect(ctx); err != nil {
-			pause = retryInterval
 			c.Log.V(1).Info("Log tails and nodes wait on the worker", "cluster", c.name, "cause", err.Error())
+			sleep(retryInterval, nil)
+		} else {
+			sleep(idleInterval, c.marked)
 		}
 	}
 }

@@ -30,7 +30,6 @@ import (
 	"runhub.dev/runhub/hub/internal/mldiag"
 	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/hub/internal/trigger"
-	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/watch"
 )
@@ -79,6 +78,8 @@ type reconciler struct {
 	// The queue hands a key to one worker at a time, so the lock guards only the outer map.
 	mu    sync.Mutex
 	tasks map[visitKey]map[taskID]*task
+	// owing has the keys that owed the cloud a write when they were last settled.
+	owing sync.Map
 }
 
 // Controller is the export's logic. It starts no goroutine, so that its caller decides what runs when.
@@ -141,7 +142,7 @@ func addController[Key comparable](mgr manager.Manager, name string, concurrency
 }
 
 func (r *reconciler) watch(ctx context.Context, mgr cluster.Cluster) error {
-	caughtUp, err := r.Runs.Follow(func(change watch.Change[*v1alpha1.MLRun]) { r.enqueue(change.Object, change.Witnessed) })
+	caughtUp, err := r.Runs.Follow(func(change watch.Change[*store.Cached]) { r.enqueue(change.Object, change.Witnessed) })
 	if err != nil {
 		return err
 	}
@@ -170,14 +171,15 @@ func namespaceMetadata() *metav1.PartialObjectMetadata {
 func (r *reconciler) enqueueAll(namespace string) {
 	for _, run := range r.Runs.List() {
 		if namespace == metav1.NamespaceAll || run.Namespace == namespace {
-			r.enqueue(run, !run.Status.Phase.Final())
+			r.enqueue(run, !run.Phase.Final())
 		}
 	}
 }
 
-func (r *reconciler) enqueue(run *v1alpha1.MLRun, urgent bool) {
-	switch k := kinds.KeyOf(run); {
-	case !slices.Contains(run.Finalizers, v1alpha1.ExportFinalizer) && (!r.Policy.Enabled() || len(run.Status.Attempts) == 0):
+func (r *reconciler) enqueue(cached *store.Cached, urgent bool) {
+	switch k, run := cached.Key, cached.Active(); {
+	case run == nil && !r.Policy.Enabled():
+	case run != nil && !slices.Contains(run.Finalizers, v1alpha1.ExportFinalizer) && (!r.Policy.Enabled() || len(run.Status.Attempts) == 0):
 	case urgent:
 		r.settleQueue.Add(k)
 	default:

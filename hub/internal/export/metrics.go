@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/mldiag"
@@ -49,13 +50,11 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 		oldest  time.Duration
 	)
 	if c.reconciler.Policy.Enabled() {
-		for _, siblings := range bySource(c.reconciler.Runs.List()) {
+		for _, siblings := range c.candidates() {
 			for _, run := range siblings {
 				s := c.reconciler.subjectOf(run, siblings)
-				for i := range run.Status.Attempts {
-					if owed := s.goalFor(&run.Status.Attempts[i]).owedSince; !owed.IsZero() {
-						backlog, oldest = backlog+1, max(oldest, s.now.Sub(owed))
-					}
+				for _, since := range s.owedSince() {
+					backlog, oldest = backlog+1, max(oldest, s.now.Sub(since))
 				}
 			}
 		}
@@ -64,7 +63,34 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.GaugeValue, value)
 	}
 	gauge("runhub_export_backlog", "Attempts whose cloud run is due to be created, adopted or closed.", float64(backlog))
-	gauge("runhub_export_oldest_pending_seconds", "How long the oldest of those has been due.", oldest.Seconds())
+	gauge("runhub_export_oldest_pending_seconds", "How long the oldest attempt in the backlog has been due.", oldest.Seconds())
+}
+
+// candidates returns the runs of each key that may owe a write. Unpacking all the finished ones would take seconds.
+func (c *collector) candidates() map[model.Key][]*v1alpha1.MLRun {
+	all, wanted := c.reconciler.Runs.List(), sets.New[model.Key]()
+	for _, cached := range all {
+		if _, owing := c.reconciler.owing.Load(cached.Key); owing || cached.Active() != nil {
+			wanted.Insert(cached.Key)
+		}
+	}
+	var runs []*v1alpha1.MLRun
+	for _, cached := range all {
+		if wanted.Has(cached.Key) {
+			runs = append(runs, cached.Run())
+		}
+	}
+	return bySource(runs)
+}
+
+// owedSince returns a time for each attempt of which a write to the cloud is due.
+func (s subject) owedSince() (times []time.Time) {
+	for i := range s.run.Status.Attempts {
+		if since := s.goalFor(&s.run.Status.Attempts[i]).owedSince; !since.IsZero() {
+			times = append(times, since)
+		}
+	}
+	return times
 }
 
 func bySource(runs []*v1alpha1.MLRun) map[model.Key][]*v1alpha1.MLRun {

@@ -24,7 +24,18 @@ import (
 const staleRetry = 10 * time.Millisecond
 
 func (r *reconciler) settleAll(ctx context.Context, source model.Key) (reconcile.Result, error) {
-	return r.forEachRun(ctx, source, func(w *work) (time.Duration, error) { return w.settle(ctx) })
+	owes := false
+	defer func() {
+		if owes {
+			r.owing.Store(source, nil)
+		} else {
+			r.owing.Delete(source)
+		}
+	}()
+	return r.forEachRun(ctx, source, func(w *work) (time.Duration, error) {
+		owes = owes || len(w.subject().owedSince()) > 0
+		return w.settle(ctx)
+	})
 }
 
 func (r *reconciler) visitDestination(ctx context.Context, k visitKey) (reconcile.Result, error) {

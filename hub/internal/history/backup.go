@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -42,13 +41,9 @@ type backupLine struct {
 
 // Backup writes the history as it is at one moment, while hubs go on filing. It returns how many runs that has.
 func (db *DB) Backup(ctx context.Context, to io.Writer) (runs int, err error) {
-	options := &sql.TxOptions{ReadOnly: true}
-	if db.isPostgres() {
-		options.Isolation = sql.LevelRepeatableRead // SQLite's only level is as strict.
-	}
-	tx, err := db.sql.BeginTx(ctx, options)
+	tx, err := db.snapshot(ctx)
 	if err != nil {
-		return 0, db.explain(err)
+		return 0, err
 	}
 	defer tx.Rollback() //nolint:errcheck // It has changed nothing.
 	header := backupHeader{Kind: backupKind, Version: backupVersion, Manager: db.manager}
@@ -58,11 +53,12 @@ func (db *DB) Backup(ctx context.Context, to io.Writer) (runs int, err error) {
 	// No hub of this release may have opened the database yet.
 	schema, err := schemaOf(ctx, tx)
 	sources, count := []iter.Seq2[Entry, error]{db.plainEntries(ctx, tx, "runs", "ORDER BY created_at")}, "SELECT count(*) FROM runs WHERE manager = $1"
+	managers := []any{db.manager}
 	if schema > 1 {
 		sources = []iter.Seq2[Entry, error]{db.plainEntries(ctx, tx, "unfiled", "ORDER BY created_at"), db.entries(ctx, tx, "ORDER BY created_at")}
-		count = "SELECT count(*) + (SELECT count(*) FROM unfiled WHERE manager = $1) FROM runs WHERE manager = $1"
+		count, managers = "SELECT count(*) + (SELECT count(*) FROM unfiled WHERE manager = $1) FROM runs WHERE manager = $2", append(managers, db.key)
 	}
-	if err := cmp.Or(err, tx.QueryRowContext(ctx, count, db.manager).Scan(&header.Runs)); err != nil {
+	if err := cmp.Or(err, tx.QueryRowContext(ctx, count, managers...).Scan(&header.Runs)); err != nil {
 		return 0, db.explain(err)
 	}
 	compressed := gzip.NewWriter(to)
@@ -147,7 +143,7 @@ func (db *DB) Restore(ctx context.Context, from io.Reader, now time.Time) (resto
 		}
 	}
 	if horizon := header.Coverage.ExpiredBefore; !horizon.IsZero() {
-		if err := db.write(ctx, func(tx *sql.Tx) error { return db.raiseHorizon(ctx, tx, horizon) }); err != nil {
+		if err := db.write(ctx, func(tx *writer) error { return db.raiseHorizon(ctx, tx, horizon) }); err != nil {
 			return restored, err
 		}
 	}

@@ -64,10 +64,10 @@ func (l Location) String() string {
 
 // DB is one manager's history. It is safe for concurrent use.
 type DB struct {
+	Encoder
 	location Location
 	manager  types.UID
 	sql      *sql.DB
-	codec    codec
 	// file is the SQLite file that was opened, or nil for PostgreSQL.
 	file fs.FileInfo
 }
@@ -101,7 +101,7 @@ func OpenExisting(ctx context.Context, location Location, manager types.UID) (*D
 }
 
 func open(ctx context.Context, location Location, manager types.UID, prepare func(*DB, context.Context) error) (*DB, error) {
-	db := &DB{location: location, manager: manager, codec: newCodec()}
+	db := &DB{location: location, manager: manager, Encoder: NewEncoder(manager)}
 	connect := db.connectSQLite
 	if location.PostgresURLFile != "" {
 		connect = db.connectPostgres
@@ -185,7 +185,7 @@ func (db *DB) connectPostgres(ctx context.Context) error {
 // Of returns another manager's history, over the same connections.
 func (db *DB) Of(manager types.UID) *DB {
 	other := *db
-	other.manager = manager
+	other.manager, other.key = manager, keyOf(manager)
 	return &other
 }
 
@@ -276,40 +276,10 @@ func (db *DB) checkFile() error {
 func (db *DB) CheckWritable(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	return db.write(ctx, func(tx *sql.Tx) error {
+	return db.write(ctx, func(tx *writer) error {
 		_, err := tx.ExecContext(ctx, "DELETE FROM runs WHERE 1 = 0")
 		return err
 	})
-}
-
-// write runs a transaction, while no other writes this manager's rows.
-func (db *DB) write(ctx context.Context, change func(*sql.Tx) error) (err error) {
-	defer func() { err = db.explain(err) }()
-	if err := db.checkFile(); err != nil {
-		return err
-	}
-	tx, err := db.sql.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback() //nolint:errcheck // It does nothing after a commit.
-	if db.isPostgres() {
-		// A hub that freezes with the lock must not keep it from the others for long.
-		const limits = "SELECT set_config('idle_in_transaction_session_timeout', '20s', true), set_config('lock_timeout', '5s', true)"
-		if _, err := tx.ExecContext(ctx, limits); err != nil {
-			return err
-		}
-		if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtext($1))", db.manager); err != nil {
-			return err
-		}
-	}
-	if _, err := schemaOf(ctx, tx); err != nil {
-		return err
-	}
-	if err := change(tx); err != nil {
-		return err
-	}
-	return tx.Commit()
 }
 
 func (db *DB) explain(err error) error { return diagnose(db.location, err) }

@@ -50,7 +50,7 @@ func (db *DB) HasTail(ctx context.Context, name string, version types.UID) (foun
 
 // FileEvidence does all or nothing, and undoes nothing newer.
 func (db *DB) FileEvidence(ctx context.Context, tails []Tail, copies []CopyNodes) error {
-	return db.write(ctx, func(tx *sql.Tx) error {
+	return db.write(ctx, func(tx *writer) error {
 		for _, tail := range tails {
 			text, _ := json.Marshal(tail.Tail) // It holds only text and a time.
 			if _, err := tx.ExecContext(ctx, `
@@ -61,14 +61,8 @@ func (db *DB) FileEvidence(ctx context.Context, tails []Tail, copies []CopyNodes
 			}
 		}
 		for _, copied := range copies {
-			text, _ := json.Marshal(copied.Nodes) // Likewise.
-			if copied.EndedAt.IsZero() {
-				copied.EndedAt = model.Never()
-			}
-			if _, err := tx.ExecContext(ctx, `
-				INSERT INTO copy_nodes (manager, copy_uid, began_at, ended_at, nodes) VALUES ($1, $2, $3, $4, $5)
-				ON CONFLICT (manager, copy_uid) DO UPDATE SET ended_at = $4, nodes = $5 WHERE copy_nodes.ended_at > $4 OR copy_nodes.ended_at = $4 AND copy_nodes.nodes <> $5`,
-				db.manager, copied.Copy, copied.BeganAt.Unix(), copied.EndedAt.Unix(), string(text)); err != nil {
+			if err := tx.exec(ctx, NodesTable.Insert()+` ON CONFLICT (manager, copy_uid) DO UPDATE SET ended_at = $4, nodes = $5
+				WHERE copy_nodes.ended_at > $4 OR copy_nodes.ended_at = $4 AND copy_nodes.nodes <> $5`, db.EncodeNodes(copied)...); err != nil {
 				return err
 			}
 		}
@@ -111,7 +105,7 @@ func (db *DB) copyNodes(ctx context.Context, q querier, conditions string, args 
 		}
 		err = json.Unmarshal(text, &copied.Nodes)
 		return copied, err
-	}, "SELECT copy_uid, began_at, ended_at, nodes FROM copy_nodes WHERE manager = $1 "+conditions, append([]any{db.manager}, args...)...)
+	}, "SELECT copy_uid, began_at, ended_at, nodes FROM copy_nodes WHERE manager = $1 "+conditions, append([]any{db.key}, args...)...)
 }
 
 // Nodes returns those of the copies that overlap a window.
@@ -133,7 +127,7 @@ func (db *DB) ExpireTails(ctx context.Context, before time.Time) (more bool, err
 		db.manager, before.Unix(), batchSize).Scan(&due); err != nil || due == 0 {
 		return false, db.explain(err)
 	}
-	return due == batchSize, db.write(ctx, func(tx *sql.Tx) error {
+	return due == batchSize, db.write(ctx, func(tx *writer) error {
 		_, err := tx.ExecContext(ctx, "DELETE FROM tails WHERE manager = $1 AND name IN (SELECT name FROM tails WHERE manager = $1 AND ended_at < $2 LIMIT $3)",
 			db.manager, before.Unix(), batchSize)
 		return err

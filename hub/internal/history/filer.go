@@ -75,6 +75,8 @@ type Filer struct {
 	// pending has the runs that have changed since they were filed. Each is merged as it comes, so its
 	// size is bounded by that of the cache, whose MLRuns do not expire meanwhile.
 	pending map[types.NamespacedName]*Entry
+	// changedAt is when a run was last handed in.
+	changedAt time.Time
 	// watching is the span that counts as covered once pending is filed.
 	watching model.Span
 	// since is when the database's coverage began, as of the last review.
@@ -101,7 +103,7 @@ func (f *Filer) File(entry Entry) {
 	if earlier := f.pending[entry.Name()]; earlier != nil {
 		entry = Merge(*earlier, entry, now)
 	}
-	f.pending[entry.Name()] = &entry
+	f.pending[entry.Name()], f.changedAt = &entry, now
 }
 
 // Secure returns once a version of a run is in the database, or fails.
@@ -130,8 +132,13 @@ func (f *Filer) Flush(ctx context.Context) error {
 
 // flush writes nothing at rest, unless it is told to note the coverage all the same. The caller has the turn.
 func (f *Filer) flush(ctx context.Context, store Store, always bool) error {
+	return f.write(ctx, store, model.Between(f.watching.From, f.watching.To), always)
+}
+
+// write files what is pending, and with the last of it notes the spans as covered.
+func (f *Filer) write(ctx context.Context, store Store, covered model.Spans, always bool) error {
 	f.mu.Lock()
-	due, covered := slices.Collect(maps.Values(f.pending)), model.Between(f.watching.From, f.watching.To)
+	due := slices.Collect(maps.Values(f.pending))
 	f.mu.Unlock()
 	slices.SortFunc(due, func(a, b *Entry) int { return strings.Compare(a.Run.Name, b.Run.Name) })
 

@@ -3,10 +3,8 @@ package history
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -16,118 +14,38 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// Query selects runs. A field that is zero selects all.
-type Query struct {
-	Namespace string
-	// NamespaceUID leaves out the runs of any other namespace that has had the name.
-	NamespaceUID types.UID
-	// Name is a run's, and Job that of its job.
-	Name, Job string
-	JobUID    types.UID
-	// Users has the empty name for runs whose submitter is unknown.
-	Users   []string
-	Phases  []v1alpha1.Phase
-	Cluster string
-	// Window selects the runs that it overlaps. Either end may be zero.
-	Window model.Span
-	// With a Limit, runs come newest first, from the one after After. Without, they come in no order.
-	Limit int
-	After Position
-}
-
-// Position is a run's place in the order of a list.
-type Position struct {
-	CreatedAt       int64
-	Namespace, Name string
-}
-
-// PositionOf returns a run's position.
-func PositionOf(run *v1alpha1.MLRun) Position {
-	return Position{run.Spec.Source.CreatedAt.Unix(), run.Namespace, run.Name}
-}
-
-// statement builds a query whose values are all parameters.
-type statement struct {
-	text strings.Builder
-	args []any
-}
-
-// add takes SQL with a %s for each value.
-func (s *statement) add(format string, values ...any) {
-	var placeholders []any
-	for _, value := range values {
-		s.args = append(s.args, value)
-		placeholders = append(placeholders, fmt.Sprint("$", len(s.args)))
-	}
-	fmt.Fprintf(&s.text, " "+format, placeholders...)
-}
-
-// oneOf adds a condition on a column, unless there are no values.
-func oneOf[T ~string](s *statement, column string, values ...T) {
-	for i, value := range values {
-		if i == 0 {
-			s.add("AND "+column+" IN (%s", string(value))
-		} else {
-			s.add(", %s", string(value))
-		}
-	}
-	if len(values) > 0 {
-		s.add(")")
-	}
-}
-
-// recordColumn is the record of a row of runs.
-const recordColumn = "(SELECT run FROM records WHERE records.manager = runs.manager AND records.namespace = runs.namespace AND records.name = runs.name)"
-
-// selecting returns the statement for some columns of the runs that a query selects, in no order.
-func (db *DB) selecting(columns string, q Query) *statement {
-	s := &statement{}
-	s.add("SELECT "+columns+" FROM runs WHERE manager = %s", db.manager)
-	for _, term := range [][2]string{{"namespace", q.Namespace}, {"namespace_uid", string(q.NamespaceUID)}, {"name", q.Name}, {"job", q.Job}, {"job_uid", string(q.JobUID)}, {"cluster", q.Cluster}} {
-		if column, value := term[0], term[1]; value != "" {
-			s.add("AND "+column+" = %s", value)
-		}
-	}
-	oneOf(s, "submitter", q.Users...)
-	oneOf(s, "phase", q.Phases...)
-	if !q.Window.From.IsZero() {
-		s.add("AND ended_at >= %s", q.Window.From.Unix())
-	}
-	if !q.Window.To.IsZero() {
-		s.add("AND began_at < %s", q.Window.To.Add(time.Second-1).Unix())
-	}
-	if q.After != (Position{}) {
-		s.add("AND (created_at, namespace, name) < (%s, %s, %s)", q.After.CreatedAt, q.After.Namespace, q.After.Name)
-	}
-	return s
-}
-
-const newestFirst = "created_at DESC, namespace DESC, name DESC"
-
 // Runs yields the runs that a query selects.
 func (db *DB) Runs(ctx context.Context, q Query) iter.Seq2[*v1alpha1.MLRun, error] {
-	s := db.selecting(recordColumn, q)
-	if q.Limit > 0 {
-		s.add("ORDER BY "+newestFirst+" LIMIT %s", q.Limit)
-	}
-	return rowsOf(ctx, db, s, func(rows *sql.Rows) (*v1alpha1.MLRun, error) {
-		var record sql.RawBytes
-		if err := rows.Scan(&record); err != nil {
-			return nil, err
+	runs := func(q Query) iter.Seq2[*v1alpha1.MLRun, error] {
+		s := db.selecting(recordColumn, q)
+		if q.Limit > 0 {
+			s.add("ORDER BY "+q.newestFirst()+" LIMIT %s", q.Limit)
 		}
-		return db.codec.unpack(record)
-	})
+		return rowsOf(ctx, db, s, func(rows *sql.Rows) (*v1alpha1.MLRun, error) {
+			var record sql.RawBytes
+			if err := rows.Scan(&record); err != nil {
+				return nil, err
+			}
+			return db.unpack(record)
+		})
+	}
+	if q.Limit == 0 {
+		return runs(q)
+	}
+	return inOrder(ctx, db, q, runs)
 }
 
 // Sheets yields those of the runs that a query selects, in no order.
 func (db *DB) Sheets(ctx context.Context, q Query, live LiveSheet) iter.Seq2[*usage.Sheet, error] {
-	return rowsOf(ctx, db, db.selecting(sheetColumns, q), func(rows *sql.Rows) (*usage.Sheet, error) {
-		var settled, record sql.RawBytes
-		if err := rows.Scan(&settled, &record); err != nil {
-			return nil, err
-		}
-		return db.codec.unpackSheet(settled, record, live)
-	})
+	return rowsOf(ctx, db, db.selecting(sheetColumns, q), func(rows *sql.Rows) (*usage.Sheet, error) { return db.readSheet(rows, live) })
+}
+
+func (db *DB) readSheet(rows *sql.Rows, live LiveSheet) (*usage.Sheet, error) {
+	var settled, record sql.RawBytes
+	if err := rows.Scan(&settled, &record); err != nil {
+		return nil, err
+	}
+	return db.unpackSheet(settled, record, live)
 }
 
 // rowsOf is like scan, for a caller outside this package.
@@ -143,7 +61,7 @@ func rowsOf[T any](ctx context.Context, db *DB, s *statement, read func(*sql.Row
 
 // Unsettled returns the runs that go on, or of which a copy does. It reads only the names of those that it leaves out.
 func (db *DB) Unsettled(ctx context.Context, except func(types.NamespacedName) bool) (runs []*v1alpha1.MLRun, err error) {
-	names, err := collect(scan(ctx, db.sql, readName, "SELECT namespace, name FROM runs WHERE manager = $1 AND ended_at = $2", db.manager, model.Never().Unix()))
+	names, err := collect(scan(ctx, db.sql, readName, "SELECT namespace, name FROM runs WHERE manager = $1 AND ended_at = $2", db.key, model.Never().Unix()))
 	if err != nil {
 		return nil, db.explain(err)
 	}
@@ -167,10 +85,10 @@ func (db *DB) entries(ctx context.Context, q querier, conditions string, args ..
 	return scan(ctx, q, func(rows *sql.Rows) (entry Entry, err error) {
 		var record []byte
 		if err = rows.Scan(&record, &entry.NamespaceUID, &entry.Unlisted); err == nil {
-			entry.Run, err = db.codec.unpack(record)
+			entry.Run, err = db.unpack(record)
 		}
 		return entry, err
-	}, "SELECT run, namespace_uid, unlisted FROM runs JOIN records USING (manager, namespace, name) WHERE manager = $1 "+conditions, append([]any{db.manager}, args...)...)
+	}, "SELECT run, namespace_uid, unlisted FROM runs JOIN records USING (manager, namespace, name) WHERE manager = $1 "+conditions, append([]any{db.key}, args...)...)
 }
 
 // scan yields each row of a query's result. An error is the last thing that it yields.
@@ -222,7 +140,7 @@ func (db *DB) coverage(ctx context.Context, q querier) (coverage Coverage, err e
 	if coverage.Spans, err = collect(scan(ctx, q, func(rows *sql.Rows) (model.Span, error) {
 		var from, to int64
 		err := rows.Scan(&from, &to)
-		return model.Span{From: time.Unix(from, 0).UTC(), To: time.Unix(to, 0).UTC()}, err
+		return spanOf(from, to), err
 	}, "SELECT began_at, ended_at FROM coverage WHERE manager = $1 ORDER BY began_at", db.manager)); err != nil {
 		return coverage, err
 	}
@@ -235,9 +153,15 @@ func (db *DB) coverage(ctx context.Context, q querier) (coverage Coverage, err e
 
 // Managers returns every manager that has a history in the database.
 func (db *DB) Managers(ctx context.Context) ([]types.UID, error) {
+	withRuns := "SELECT manager FROM runs"
+	if schema, err := schemaOf(ctx, db.sql); err != nil {
+		return nil, db.explain(err)
+	} else if schema > 1 {
+		withRuns = "SELECT manager FROM unfiled UNION SELECT uid FROM managers"
+	}
 	managers, err := collect(scan(ctx, db.sql, func(rows *sql.Rows) (manager types.UID, err error) {
 		err = rows.Scan(&manager)
 		return manager, err
-	}, "SELECT manager FROM coverage UNION SELECT manager FROM runs ORDER BY 1"))
+	}, "SELECT manager FROM coverage UNION "+withRuns+" ORDER BY 1"))
 	return managers, db.explain(err)
 }

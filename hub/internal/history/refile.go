@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 
+	"runhub.dev/runhub/hub/internal/pack"
 	"runhub.dev/runhub/internal/model"
 )
 
@@ -18,7 +19,7 @@ func (db *DB) refile(ctx context.Context) error {
 		if err := db.sql.QueryRowContext(ctx, "SELECT count(*) > 0 FROM (SELECT 1 FROM unfiled WHERE manager = $1 LIMIT 1) AS first", db.manager).Scan(&more); err != nil || !more {
 			return err
 		}
-		if err := db.write(ctx, func(tx *sql.Tx) error {
+		if err := db.write(ctx, func(tx *writer) error {
 			entries, err := collect(db.plainEntries(ctx, tx, "unfiled", fmt.Sprint("LIMIT ", batchSize)))
 			for _, entry := range entries {
 				if err := db.fileOne(ctx, tx, entry, model.Extent(entry.Run).From); err != nil {
@@ -40,7 +41,8 @@ func (db *DB) plainEntries(ctx context.Context, q querier, table, clause string)
 	return scan(ctx, q, func(rows *sql.Rows) (entry Entry, err error) {
 		var text []byte
 		if err = rows.Scan(&text, &entry.NamespaceUID, &entry.Unlisted); err == nil {
-			entry.Run, err = decode(text)
+			entry.Run, err = pack.Unmarshal(text)
+			err = corrupt(err)
 		}
 		return entry, err
 	}, "SELECT run, namespace_uid, unlisted FROM "+table+" WHERE manager = $1 "+clause, db.manager)

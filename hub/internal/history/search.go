@@ -20,6 +20,8 @@ import (
 // Reports is what a history answers about many runs at once. A DB is one.
 type Reports interface {
 	Sheets(context.Context, Query, LiveSheet) iter.Seq2[*usage.Sheet, error]
+	Bundles(context.Context, Query, *usage.Tally, LiveSheet) iter.Seq2[*usage.Bundle, error]
+	RollUp(ctx context.Context, within model.Span, labels usage.Grouping) error
 	Search(ctx context.Context, scope Query, wanted search.Search, now time.Time, live LiveSheet) (*search.Listing, error)
 	Namespaces(ctx context.Context, most int) ([]string, error)
 }
@@ -43,6 +45,13 @@ type finder struct {
 // Search returns one page.
 func (db *DB) Search(ctx context.Context, scope Query, wanted search.Search, now time.Time, live LiveSheet) (*search.Listing, error) {
 	scope.Phases, scope.Cluster = nil, ""
+	for _, term := range wanted.Terms() { // These two are found by an index.
+		if term.JobPrefix != "" && scope.Job == "" {
+			scope.Job = term.JobPrefix + "*"
+		} else if term.InWords == search.IsLive {
+			scope.folder.To = model.Never()
+		}
+	}
 	f, counts := finder{db, wanted, scope, now, live}, search.NewCounts()
 	names, err := f.page(ctx)
 	if err != nil {
@@ -58,7 +67,8 @@ func (db *DB) Search(ctx context.Context, scope Query, wanted search.Search, now
 		}
 	}
 	if wanted.Limit == search.PageSize {
-		for found, err := range f.hits(ctx, scope, "", search.MaxCounted+1) {
+		scope.Limit = search.MaxCounted + 1
+		for found, err := range f.newest(ctx, scope) {
 			if err != nil {
 				return nil, err
 			}
@@ -70,13 +80,17 @@ func (db *DB) Search(ctx context.Context, scope Query, wanted search.Search, now
 
 // page returns one more than the search's limit, if there are more.
 func (f finder) page(ctx context.Context) (names []types.NamespacedName, err error) {
-	q, order, skip := f.scope, newestFirst, 0
-	if q.Phases = f.Phases; f.Order != search.Newest() {
-		order, skip = f.sortKey()+", "+newestFirst, f.After.Rows
-	} else if f.After.Rows > 0 {
+	q, skip := f.scope, 0
+	q.Phases, q.Limit = f.Phases, f.Limit+1
+	var hits iter.Seq2[hit, error]
+	if f.Order == search.Newest() {
 		q.After = Position{f.After.SubmittedAt, f.After.Namespace, f.After.Name}
+		hits = f.newest(ctx, q)
+	} else {
+		skip, q.Limit = f.After.Rows, f.After.Rows+q.Limit
+		hits = f.hits(ctx, q, f.sortKey()+", "+q.newestFirst())
 	}
-	for found, err := range f.hits(ctx, q, order, skip+f.Limit+1) {
+	for found, err := range hits {
 		if err != nil {
 			return nil, err
 		} else if skip--; skip < 0 {
@@ -94,17 +108,19 @@ func (f finder) sortKey() string {
 	}[f.Order.Column] + map[bool]string{true: " DESC"}[f.Order.Descending]
 }
 
-// hits yields the first matches in an order, which may be empty.
-func (f finder) hits(ctx context.Context, q Query, order string, most int) iter.Seq2[hit, error] {
-	sieve, sheet := f.Sieve(f.now), "NULL, NULL"
+func (f finder) newest(ctx context.Context, q Query) iter.Seq2[hit, error] {
+	return inOrder(ctx, f.DB, q, func(stage Query) iter.Seq2[hit, error] { return f.hits(ctx, stage, stage.newestFirst()) })
+}
+
+// hits yields the first matches in an order, as many as the query's Limit.
+func (f finder) hits(ctx context.Context, q Query, order string) iter.Seq2[hit, error] {
+	sieve, sheet, most := f.Sieve(f.now), "NULL, NULL", q.Limit
 	if sieve != nil {
 		sheet = sheetColumns
 	}
 	s := f.selecting("namespace, name, phase, cluster, tokens, "+sheet, q)
-	if f.addText(s); order != "" {
-		s.add("ORDER BY " + order)
-	}
-	if sieve == nil {
+	f.addText(s)
+	if s.add("ORDER BY " + order); sieve == nil {
 		s.add("LIMIT %s", most)
 	}
 	rows := rowsOf(ctx, f.DB, s, func(rows *sql.Rows) (*hit, error) {
@@ -115,7 +131,7 @@ func (f finder) hits(ctx context.Context, q Query, order string, most int) iter.
 		if err := rows.Scan(&found.Namespace, &found.Name, &found.phase, &found.cluster, &found.tokens, &settled, &record); err != nil || sieve == nil {
 			return &found, err
 		}
-		sheet, err := f.codec.unpackSheet(settled, record, f.live)
+		sheet, err := f.unpackSheet(settled, record, f.live)
 		if err != nil || !sieve(sheet) {
 			return nil, err
 		}
@@ -134,15 +150,17 @@ func (f finder) hits(ctx context.Context, q Query, order string, most int) iter.
 
 func (f finder) addText(s *statement) {
 	const has = ` LIKE %s ESCAPE '!'`
-	anywhere := func(text string) string {
-		return "%" + strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(text) + "%"
-	}
+	literal := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace
+	anywhere := func(text string) string { return "%" + literal(text) + "%" }
 	if f.Cluster != "" {
 		s.add("AND (cluster = %s OR tokens"+has+")", f.Cluster, anywhere(" "+search.OpenOnToken(f.Cluster)+" "))
 	}
 	for _, term := range f.Terms() {
 		if term.InWords == search.IsLive {
-			s.add("AND ended_at = %s", model.Never().Unix()) // The same, by an index.
+			s.add("AND ended_at = %s", model.Never().Unix())
+			continue
+		} else if term.JobPrefix != "" {
+			s.add("AND job"+has, literal(term.JobPrefix)+"%")
 			continue
 		}
 		s.add("AND (FALSE")
@@ -158,7 +176,7 @@ func (f finder) addText(s *statement) {
 // Namespaces returns the first that have runs, by name. It steps from each to the next in the index.
 func (db *DB) Namespaces(ctx context.Context, most int) (names []string, err error) {
 	for last := (sql.NullString{}); len(names) < most; names = append(names, last.String) {
-		if err := db.sql.QueryRowContext(ctx, "SELECT min(namespace) FROM runs WHERE manager = $1 AND namespace > $2", db.manager, last.String).Scan(&last); err != nil || !last.Valid {
+		if err := db.sql.QueryRowContext(ctx, "SELECT min(namespace) FROM runs WHERE manager = $1 AND namespace > $2", db.key, last.String).Scan(&last); err != nil || !last.Valid {
 			return names, db.explain(err)
 		}
 	}

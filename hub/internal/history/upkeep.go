@@ -20,6 +20,8 @@ const (
 	reviewInterval = time.Minute
 	// The pause after a fault doubles between these. Each try reads a whole SQLite file, to check it.
 	firstRetry, lastRetry = time.Second, 15 * time.Second
+	// refileBatch is how many runs wait in memory while all are filed again.
+	refileBatch = 5 * batchSize
 	// closeTimeout has to fit into the hub's shutdown.
 	closeTimeout = time.Second
 	// confirmationLag is how far a healthy watch's last confirmation can trail the present.
@@ -28,8 +30,8 @@ const (
 
 // Recorder is the hub's knowledge of runs, which a Filer draws on.
 type Recorder interface {
-	// Refile hands the Filer every run that is in memory.
-	Refile()
+	// Refile hands the Filer every run that is in memory. After each it calls pause, which may take a while.
+	Refile(pause func())
 	// Knows reports whether a run is in memory.
 	Knows(types.NamespacedName) bool
 	// Adopt follows the history's unsettled runs that it does not know.
@@ -146,7 +148,13 @@ func (f *Filer) reopen(ctx context.Context, recorder Recorder) (Store, error) {
 	}
 	f.reviewAt = time.Time{}
 	f.replace(store, f.Problem())
-	recorder.Refile()
+	// A manager can have 100,000 MLRuns, which are small only while they are packed. If a write fails, the step's own will too.
+	handed := 0
+	recorder.Refile(func() {
+		if handed++; handed%refileBatch == 0 && err == nil {
+			err = f.write(ctx, store, nil, false)
+		}
+	})
 	return store, nil
 }
 

@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"context"
 	"database/sql"
-	"encoding/json"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/pack"
 	"runhub.dev/runhub/internal/model"
-	"runhub.dev/runhub/internal/search"
 )
 
 // batchSize keeps a transaction to a fraction of a second, so that other writers get their turn.
@@ -20,7 +20,7 @@ const batchSize = 200
 // File merges entries into the history, and notes the spans that are now covered. It does all or
 // nothing, and writes only what has changed.
 func (db *DB) File(ctx context.Context, entries []Entry, covered model.Spans, now time.Time) error {
-	return db.write(ctx, func(tx *sql.Tx) error {
+	return db.write(ctx, func(tx *writer) error {
 		for _, entry := range entries {
 			if err := db.fileOne(ctx, tx, entry, now); err != nil {
 				return err
@@ -38,70 +38,115 @@ func (db *DB) File(ctx context.Context, entries []Entry, covered model.Spans, no
 	})
 }
 
-func (db *DB) fileOne(ctx context.Context, tx *sql.Tx, entry Entry, now time.Time) error {
-	found, err := collect(db.entries(ctx, tx, "AND namespace = $2 AND name = $3", entry.Run.Namespace, entry.Run.Name))
-	if err != nil {
-		return err
-	}
-	stored := append(found, Entry{})[0]
-	if stored.Run != nil {
-		entry = Merge(stored, entry, now)
-	}
-	run := *entry.Run
-	run.APIVersion, run.Kind = v1alpha1.APIVersion, "MLRun"
-	run.ManagedFields, run.Finalizers, run.DeletionTimestamp, run.DeletionGracePeriodSeconds = nil, nil, nil, nil
-	text, err := json.Marshal(&run)
-	storedText, _ := json.Marshal(stored.Run) // It was read from JSON.
-	if err != nil || bytes.Equal(text, storedText) && entry.NamespaceUID == stored.NamespaceUID {
-		return err
-	}
-	if isTwin, err := db.resolveTwins(ctx, tx, &run); err != nil || isTwin {
-		return err
-	}
-	if _, err := tx.ExecContext(ctx, `
-		INSERT INTO records (manager, namespace, name, unlisted, run) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (manager, namespace, name) DO UPDATE SET unlisted = $4, run = $5`, db.manager, run.Namespace, run.Name, entry.Unlisted, db.codec.pack(text)); err != nil {
-		return err
-	}
-	return db.index(ctx, tx, &run, entry.NamespaceUID)
+// filed is what the database has of a run. It is zero if that is new.
+type filed struct {
+	namespace types.UID
+	unlisted  bool
+	version   string
+	digests   digests
+	folder    model.Span
+	record    []byte
 }
 
-// index writes what queries need of a run.
-func (db *DB) index(ctx context.Context, tx *sql.Tx, run *v1alpha1.MLRun, namespace types.UID) error {
-	sheet, err := packSheet(run)
-	if err != nil {
+func (db *DB) lookUp(ctx context.Context, tx *writer, name types.NamespacedName) (filed, error) {
+	found, err := collect(scan(ctx, tx, func(rows *sql.Rows) (was filed, err error) {
+		var opensAt, closesAt int64
+		err = rows.Scan(&was.namespace, &was.unlisted, &was.version, &was.digests.summed, &was.digests.held, &opensAt, &closesAt, &was.record)
+		was.folder = spanOf(opensAt, closesAt)
+		return was, err
+	}, `SELECT namespace_uid, unlisted, version, summed, held, opens_at, closes_at, run FROM runs JOIN records USING (manager, namespace, name)
+		WHERE manager = $1 AND namespace = $2 AND name = $3`, db.key, name.Namespace, name.Name))
+	return append(found, filed{})[0], err
+}
+
+func (db *DB) fileOne(ctx context.Context, tx *writer, entry Entry, now time.Time) error {
+	was, err := db.lookUp(ctx, tx, entry.Name())
+	// A hub that starts hands in every MLRun again, and Merge would keep nothing of those.
+	if err != nil || was.version == versionOf(entry.Run) && !was.unlisted && !entry.Unlisted && was.namespace == entry.NamespaceUID {
 		return err
 	}
-	card := search.CardOf(run)
-	optional := func(t time.Time) sql.NullInt64 { return sql.NullInt64{Int64: t.Unix(), Valid: !t.IsZero()} }
-	_, err = tx.ExecContext(ctx, `
-		INSERT INTO runs (manager, namespace, name, job, created_at, namespace_uid, job_uid, kind, from_report, submitter, phase, cause, cluster,
-			accelerators, began_at, ended_at, started_at, finished_at, words, tokens, sheet)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)
-		ON CONFLICT (manager, namespace, name) DO UPDATE SET
-			namespace_uid = $6, job_uid = $7, kind = $8, from_report = $9, submitter = $10, phase = $11, cause = $12, cluster = $13,
-			accelerators = $14, began_at = $15, ended_at = $16, started_at = $17, finished_at = $18, words = $19, tokens = $20, sheet = $21`,
-		db.manager, run.Namespace, run.Name, card.Job, card.SubmittedAt.Unix(), namespace, run.Spec.Source.UID, card.Kind, run.FromReport(), card.User, card.Phase, card.Cause, card.Cluster,
-		card.AcceleratorCount, card.Extent.From.Unix(), card.Extent.To.Unix(), optional(card.StartedAt), optional(card.EndedAt), card.Words, card.Tokens, sheet)
+	var (
+		stored     *v1alpha1.MLRun
+		storedText []byte
+	)
+	if was.record != nil {
+		if storedText, err = db.packer.Expand(was.record); err == nil {
+			stored, err = pack.Unmarshal(storedText)
+		}
+		if err != nil {
+			return corrupt(err)
+		}
+		entry = Merge(Entry{stored, was.namespace, was.unlisted}, entry, now)
+	} else if err := tx.exec(ctx, "INSERT INTO managers (id, uid) VALUES ($1, $2) ON CONFLICT DO NOTHING", db.key, db.manager); err != nil {
+		return err
+	}
+	text, err := textOf(entry.Run)
+	if err != nil || bytes.Equal(text, storedText) && entry.NamespaceUID == was.namespace {
+		return err
+	}
+	if stored == nil || !sameCopies(stored, entry.Run) {
+		if isTwin, err := db.resolveTwins(ctx, tx, entry.Run); err != nil || isTwin {
+			return err
+		}
+	}
+	if entry.NamespaceUID != was.namespace {
+		was.digests.summed = 0 // Rebind changes the row, and not its digest.
+	}
+	return db.replace(ctx, tx, was, db.rowsOf(entry, text), entry.Name())
+}
+
+// replace writes those of a run's rows that have changed.
+func (db *DB) replace(ctx context.Context, tx *writer, was filed, rows Rows, name types.NamespacedName) error {
+	const upsert = " ON CONFLICT (manager, namespace, name) DO UPDATE SET "
+	if err := tx.exec(ctx, RecordsTable.Insert()+upsert+"unlisted = $4, version = $5, summed = $6, held = $7, run = $8", rows.Record...); err != nil {
+		return err
+	}
+	if rows.digests.summed != was.digests.summed {
+		if err := tx.exec(ctx, RunsTable.Insert()+upsert+`namespace_uid = $7, job_uid = $8, kind = $9, from_report = $10, submitter = $11, phase = $12,
+			cause = $13, cluster = $14, accelerators = $15, began_at = $16, ended_at = $17, opens_at = $18, closes_at = $19, started_at = $20,
+			finished_at = $21, words = $22, tokens = $23, sheet = $24`, rows.Run...); err != nil {
+			return err
+		}
+		if err := db.touchFolders(ctx, tx, was.folder, rows.folder); err != nil {
+			return err
+		}
+	}
+	if rows.digests.held == was.digests.held {
+		return nil
+	}
+	err := db.deleteFrom(ctx, tx, "holdings", name)
+	for i := 0; i < len(rows.Holdings) && err == nil; i++ {
+		err = tx.exec(ctx, HoldingsTable.Insert(), rows.Holdings[i]...)
+	}
 	return err
 }
 
-// deleteRuns takes a query for the namespaces and names of some, whose first parameter is the manager.
-func (db *DB) deleteRuns(ctx context.Context, tx *sql.Tx, query string, args ...any) (deleted int, err error) {
-	names, err := collect(scan(ctx, tx, readName, query, append([]any{db.manager}, args...)...))
-	for _, name := range names {
-		for _, table := range []string{"runs", "records"} {
-			if _, err := tx.ExecContext(ctx, "DELETE FROM "+table+" WHERE manager = $1 AND namespace = $2 AND name = $3", db.manager, name.Namespace, name.Name); err != nil {
-				return 0, err
-			}
+func (db *DB) deleteFrom(ctx context.Context, tx *writer, table string, name types.NamespacedName) error {
+	return tx.exec(ctx, "DELETE FROM "+table+" WHERE manager = $1 AND namespace = $2 AND name = $3", db.key, name.Namespace, name.Name)
+}
+
+func (db *DB) deleteRun(ctx context.Context, tx *writer, name types.NamespacedName) error {
+	was, err := db.lookUp(ctx, tx, name)
+	for _, table := range []string{"runs", "records", "holdings"} {
+		if err == nil {
+			err = db.deleteFrom(ctx, tx, table, name)
 		}
 	}
-	return len(names), err
+	if err != nil {
+		return err
+	}
+	return db.touchFolders(ctx, tx, was.folder)
+}
+
+// sameCopies reports whether a later version of a run can have no twin that the earlier one lacked.
+func sameCopies(earlier, later *v1alpha1.MLRun) bool {
+	return earlier.FromReport() == later.FromReport() &&
+		slices.EqualFunc(earlier.Status.Attempts, later.Status.Attempts, func(was, is v1alpha1.Attempt) bool { return was.UID == is.UID })
 }
 
 // resolveTwins keeps a run from counting twice if one hub saw its job, and another made it from a report.
 // The first record is the better. The result is true if this one is the second.
-func (db *DB) resolveTwins(ctx context.Context, tx *sql.Tx, run *v1alpha1.MLRun) (isTwin bool, err error) {
+func (db *DB) resolveTwins(ctx context.Context, tx *writer, run *v1alpha1.MLRun) (isTwin bool, err error) {
 	if len(run.Status.Attempts) == 0 {
 		return false, nil
 	}
@@ -118,7 +163,7 @@ func (db *DB) resolveTwins(ctx context.Context, tx *sql.Tx, run *v1alpha1.MLRun)
 		return twins != nil, nil
 	}
 	for _, name := range twins {
-		if _, err := db.deleteRuns(ctx, tx, "SELECT namespace, name FROM runs WHERE manager = $1 AND namespace = $2 AND name = $3", run.Namespace, name); err != nil {
+		if err := db.deleteRun(ctx, tx, types.NamespacedName{Namespace: run.Namespace, Name: name}); err != nil {
 			return false, err
 		}
 	}
@@ -128,12 +173,17 @@ func (db *DB) resolveTwins(ctx context.Context, tx *sql.Tx, run *v1alpha1.MLRun)
 // Expire deletes one batch of the runs that ended before a time, and reports whether there are more.
 // That time then no longer counts as covered, even if the retention is raised again.
 func (db *DB) Expire(ctx context.Context, before time.Time) (more bool, err error) {
-	err = db.write(ctx, func(tx *sql.Tx) error {
-		deleted, err := db.deleteRuns(ctx, tx, "SELECT namespace, name FROM runs WHERE manager = $1 AND ended_at < $2 LIMIT $3", before.Unix(), batchSize)
-		if more = deleted == batchSize; err != nil || deleted == 0 {
+	err = db.write(ctx, func(tx *writer) error {
+		due, err := collect(scan(ctx, tx, readName, "SELECT namespace, name FROM runs WHERE manager = $1 AND ended_at < $2 LIMIT $3", db.key, before.Unix(), batchSize))
+		if more = len(due) == batchSize; err != nil || len(due) == 0 {
 			return err
 		}
-		if _, err := tx.ExecContext(ctx, "DELETE FROM copy_nodes WHERE manager = $1 AND ended_at < $2", db.manager, before.Unix()); err != nil {
+		for _, name := range due {
+			if err := db.deleteRun(ctx, tx, name); err != nil {
+				return err
+			}
+		}
+		if _, err := tx.ExecContext(ctx, "DELETE FROM copy_nodes WHERE manager = $1 AND ended_at < $2", db.key, before.Unix()); err != nil {
 			return err
 		}
 		return db.raiseHorizon(ctx, tx, before)
@@ -141,7 +191,7 @@ func (db *DB) Expire(ctx context.Context, before time.Time) (more bool, err erro
 	return more, err
 }
 
-func (db *DB) raiseHorizon(ctx context.Context, tx *sql.Tx, before time.Time) error {
+func (db *DB) raiseHorizon(ctx context.Context, tx *writer, before time.Time) error {
 	_, err := tx.ExecContext(ctx, `
 		INSERT INTO horizons (manager, expired_before) VALUES ($1, $2)
 		ON CONFLICT (manager) DO UPDATE SET expired_before = excluded.expired_before WHERE excluded.expired_before > horizons.expired_before`,
@@ -151,8 +201,10 @@ func (db *DB) raiseHorizon(ctx context.Context, tx *sql.Tx, before time.Time) er
 
 // Rebind gives the runs of one namespace to a later one of the same name.
 func (db *DB) Rebind(ctx context.Context, namespace string, from, to types.UID) error {
-	return db.write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, "UPDATE runs SET namespace_uid = $1 WHERE manager = $2 AND namespace = $3 AND namespace_uid = $4", to, db.manager, namespace, from)
-		return err
+	return db.write(ctx, func(tx *writer) error {
+		if err := tx.exec(ctx, "UPDATE runs SET namespace_uid = $1 WHERE manager = $2 AND namespace = $3 AND namespace_uid = $4", to, db.key, namespace, from); err != nil {
+			return err
+		}
+		return tx.exec(ctx, "UPDATE folders SET "+outdated+" WHERE manager = $1", db.key)
 	})
 }

@@ -45,9 +45,9 @@ const (
 
 // Runs is the part of store.Store that a Notifier uses.
 type Runs interface {
-	Get(namespace, name string) (*v1alpha1.MLRun, bool)
-	List() []*v1alpha1.MLRun
-	Follow(func(watch.Change[*v1alpha1.MLRun])) (<-chan struct{}, error)
+	Run(namespace, name string) (*v1alpha1.MLRun, bool)
+	Since(time.Time) []types.NamespacedName
+	FollowChanges(func(watch.Change[*v1alpha1.MLRun])) error
 	SetAnnotation(ctx context.Context, run *v1alpha1.MLRun, key, value string) error
 }
 
@@ -92,7 +92,7 @@ func Add(mgr manager.Manager, options Options, metrics prometheus.Registerer) er
 // New returns a notifier that does nothing until it is started.
 func New(options Options) *Notifier {
 	n := &Notifier{Options: options, outcomes: prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "runhub_notifications_total", Help: "Events by their destination, and whether a try has delivered them, has failed, or they were dropped as too old.",
+		Name: "runhub_notifications_total", Help: "Events that were delivered, failed in a try, or were dropped as too old.",
 	}, []string{"destination", "result"})}
 	for i := range options.Destinations {
 		d := &options.Destinations[i]
@@ -108,7 +108,7 @@ func (n *Notifier) Start(ctx context.Context) error {
 	var group sync.WaitGroup
 	defer group.Wait()
 	defer n.queue.ShutDown()
-	if _, err := n.Runs.Follow(n.noteChange); err != nil {
+	if err := n.Runs.FollowChanges(n.noteChange); err != nil {
 		return err
 	}
 	for _, c := range n.couriers { // Each has a goroutine, so that a receiver which hangs delays no other.
@@ -233,10 +233,8 @@ func (k *keeper) begin(ctx context.Context, now time.Time) {
 }
 
 func (n *Notifier) queueAll() {
-	for _, run := range n.Runs.List() {
-		if n.Clock.Since(model.Extent(run).To) <= maxAge {
-			n.queue.Add(nameOf(run))
-		}
+	for _, name := range n.Runs.Since(n.Clock.Now().Add(-maxAge)) {
+		n.queue.Add(name)
 	}
 }
 
@@ -247,15 +245,14 @@ func (n *Notifier) Describe(descriptions chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (n *Notifier) Collect(metrics chan<- prometheus.Metric) {
-	gauge := func(name, help, destination string, value float64) {
-		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, []string{"destination"}, nil), prometheus.GaugeValue, value, destination)
-	}
+	pending := prometheus.NewDesc("runhub_notifications_pending", "Events that a destination has yet to take.", []string{"destination"}, nil)
+	age := prometheus.NewDesc("runhub_notifications_oldest_pending_seconds", "How long the oldest pending event has been due.", []string{"destination"}, nil)
 	for _, c := range n.couriers {
 		for _, result := range []string{delivered, failed, dropped} {
 			metrics <- n.outcomes.WithLabelValues(c.Name, result)
 		}
 		count, oldest := c.backlog()
-		gauge("runhub_notifications_pending", "Events that a destination has yet to take.", c.Name, float64(count))
-		gauge("runhub_notifications_oldest_pending_seconds", "How long the oldest of those has been due.", c.Name, n.Clock.Since(cmp.Or(oldest, n.Clock.Now())).Truncate(time.Second).Seconds())
+		metrics <- prometheus.MustNewConstMetric(pending, prometheus.GaugeValue, float64(count), c.Name)
+		metrics <- prometheus.MustNewConstMetric(age, prometheus.GaugeValue, n.Clock.Since(cmp.Or(oldest, n.Clock.Now())).Truncate(time.Second).Seconds(), c.Name)
 	}
 }

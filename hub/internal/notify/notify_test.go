@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"os"
 	"path"
@@ -23,6 +22,7 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes/fake"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -83,20 +83,27 @@ func locked[T any](w *world, read func() T) T {
 	return read()
 }
 
-func (w *world) Get(_, name string) (*v1alpha1.MLRun, bool) {
+func (w *world) Run(_, name string) (*v1alpha1.MLRun, bool) {
 	run := locked(w, func() *v1alpha1.MLRun { return w.runs[name] })
 	return run, run != nil
 }
 
-func (w *world) List() []*v1alpha1.MLRun {
-	return locked(w, func() []*v1alpha1.MLRun { return slices.Collect(maps.Values(w.runs)) })
+func (w *world) Since(t time.Time) (names []types.NamespacedName) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, run := range w.runs {
+		if !model.Extent(run).To.Before(t) {
+			names = append(names, nameOf(run))
+		}
+	}
+	return names
 }
 
-func (w *world) Follow(follow func(watch.Change[*v1alpha1.MLRun])) (<-chan struct{}, error) {
+func (w *world) FollowChanges(follow func(watch.Change[*v1alpha1.MLRun])) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.follow = follow
-	return make(chan struct{}), nil
+	return nil
 }
 
 func (w *world) SetAnnotation(_ context.Context, run *v1alpha1.MLRun, key, value string) error {

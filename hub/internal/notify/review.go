@@ -25,7 +25,7 @@ func (n *Notifier) reviewNext(ctx context.Context) bool {
 	}
 	defer n.queue.Done(name)
 	last, _ := n.farewells.LoadAndDelete(name)
-	run, listed := n.Runs.Get(name.Namespace, name.Name)
+	run, listed := n.Runs.Run(name.Namespace, name.Name)
 	if !listed {
 		run, _ = last.(*v1alpha1.MLRun)
 	}

@@ -35,27 +35,29 @@ type History interface {
 
 var _ history.Recorder = (*Controller)(nil)
 
-func (w *watches) runChanged(change watch.Change[*v1alpha1.MLRun]) {
-	if known := (remembered{run: change.Object}); known.run.Status.Phase != "" { // Until then it says nothing.
-		w.History.File(w.entryOf(known))
+func (w *watches) runChanged(change watch.Change[*store.Cached]) {
+	if known := (remembered{Cached: change.Object}); known.Phase != "" { // Until then it says nothing.
 		if change.Gone {
 			known.unlistedAt = w.Clock.Now()
 		}
 		w.memory.put(known, func(remembered) bool { return true })
+		// The history takes the packed runs of the first list when it opens, a few at a time.
+		if known.Active() != nil || change.Witnessed || change.Gone || w.refiled.Load() {
+			w.History.File(w.entryOf(known.Run(), true))
+		}
 	}
-	w.enqueue(kinds.KeyOf(change.Object), change.Gone) // Mostly the echo of our own write.
+	w.enqueue(change.Object.Key, change.Gone) // Mostly the echo of our own write.
 }
 
 // fileUnlisted takes a version of a run that goes into no MLRun.
 func (w *watches) fileUnlisted(run *v1alpha1.MLRun) {
-	known := remembered{run: run, unlistedAt: w.Clock.Now()}
-	w.memory.put(known, func(earlier remembered) bool { return !earlier.listed() })
-	w.History.File(w.entryOf(known))
+	w.memory.put(remembered{store.Hold(run), w.Clock.Now()}, func(earlier remembered) bool { return !earlier.listed() })
+	w.History.File(w.entryOf(run, false))
 }
 
-func (w *watches) entryOf(known remembered) history.Entry {
-	entry := history.Entry{Run: w.withAllLabels(known.run), Unlisted: !known.listed()}
-	if namespace := w.namespaceOf(known.run); namespace != nil {
+func (w *watches) entryOf(run *v1alpha1.MLRun, listed bool) history.Entry {
+	entry := history.Entry{Run: w.withAllLabels(run), Unlisted: !listed}
+	if namespace := w.namespaceOf(run); namespace != nil {
 		entry.NamespaceUID = namespace.UID
 	}
 	return entry
@@ -80,16 +82,18 @@ func (w *watches) withAllLabels(run *v1alpha1.MLRun) *v1alpha1.MLRun {
 // queueUnlisted queues the runs that have no MLRun to be found by.
 func (w *watches) queueUnlisted() {
 	for _, known := range w.memory.where(func(known remembered) bool { return !known.listed() }) {
-		if status := &known.run.Status; !status.Settled() || !status.OutcomeKnown() {
-			w.enqueue(kinds.KeyOf(known.run), !status.Settled())
+		if run := known.Active(); run != nil && (!run.Status.Settled() || !run.Status.OutcomeKnown()) {
+			w.enqueue(known.Key, !run.Status.Settled())
 		}
 	}
 }
 
 // Refile implements history.Recorder. A key may have gone on without the history, so each is queued again.
-func (c *Controller) Refile() {
+func (c *Controller) Refile(pause func()) {
+	c.watches.refiled.Store(true)
 	for _, known := range c.watches.memory.where(func(remembered) bool { return true }) {
-		c.History.File(c.watches.entryOf(known))
+		c.History.File(c.watches.entryOf(known.Run(), known.listed()))
+		pause()
 	}
 	c.watches.queueAll()
 }
@@ -100,7 +104,7 @@ func (c *Controller) Knows(name types.NamespacedName) bool { return c.watches.me
 // Adopt implements history.Recorder.
 func (c *Controller) Adopt(unsettled []*v1alpha1.MLRun) {
 	for _, run := range unsettled {
-		c.watches.memory.put(remembered{run: run, unlistedAt: c.Clock.Now()}, func(remembered) bool { return false })
+		c.watches.memory.put(remembered{store.Hold(run), c.Clock.Now()}, func(remembered) bool { return false })
 		c.Queue.Add(kinds.KeyOf(run))
 	}
 }

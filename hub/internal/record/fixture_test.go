@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	toolscache "k8s.io/client-go/tools/cache"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"runhub.dev/runhub/hub/internal/ledger"
@@ -29,7 +28,7 @@ type fakeSource struct {
 
 func (s *fakeSource) State(schema.GroupResource) watch.State { return s.state }
 
-func (*fakeSource) Informer(schema.GroupResource) toolscache.SharedIndexInformer { return nil }
+func (*fakeSource) Informer(schema.GroupResource) watch.Informer { return nil }
 
 func (s *fakeSource) Read(_ context.Context, resource schema.GroupResource, _, name string) (watch.Object, error) {
 	s.reads = append(s.reads, resource.Resource+"/"+name)

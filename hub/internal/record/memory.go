@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/internal/kinds"
+	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/internal/model"
 )
 
@@ -23,7 +24,7 @@ type memory struct {
 }
 
 type remembered struct {
-	run *v1alpha1.MLRun
+	*store.Cached
 	// unlistedAt is when it last changed without an MLRun. It is zero while it has one.
 	unlistedAt time.Time
 }
@@ -42,9 +43,9 @@ func nameOf(run *v1alpha1.MLRun) types.NamespacedName {
 func (m *memory) put(next remembered, replaces func(remembered) bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if known := m.byName[nameOf(next.run)]; known == nil {
-		key := kinds.KeyOf(next.run)
-		m.byName[nameOf(next.run)], m.byKey[key] = &next, append(m.byKey[key], &next)
+	name := client.ObjectKeyFromObject(next)
+	if known := m.byName[name]; known == nil {
+		m.byName[name], m.byKey[next.Key] = &next, append(m.byKey[next.Key], &next)
 	} else if replaces(*known) {
 		*known = next
 	}
@@ -74,7 +75,7 @@ func (m *memory) where(fits func(remembered) bool) (runs []remembered) {
 			runs = append(runs, *known)
 		}
 	}
-	slices.SortFunc(runs, func(a, b remembered) int { return cmp.Compare(a.run.Name, b.run.Name) })
+	slices.SortFunc(runs, func(a, b remembered) int { return cmp.Compare(a.Name, b.Name) })
 	return runs
 }
 
@@ -83,11 +84,11 @@ func (m *memory) expire(cutoff time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for name, known := range m.byName {
-		if known.listed() || !known.unlistedAt.Before(cutoff) || !known.run.Status.Settled() {
+		if known.listed() || !known.unlistedAt.Before(cutoff) || known.LastedUntil(model.Never()) {
 			continue
 		}
 		delete(m.byName, name)
-		key := kinds.KeyOf(known.run)
+		key := known.Key
 		if m.byKey[key] = slices.DeleteFunc(m.byKey[key], func(other *remembered) bool { return other == known }); len(m.byKey[key]) == 0 {
 			delete(m.byKey, key)
 		}

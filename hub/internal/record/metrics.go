@@ -61,9 +61,13 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 	}
 	type origin struct{ cause, cluster string }
 	strays, recovering := map[string]int{}, map[origin]int{}
-	for _, run := range c.runs.List() {
-		if run.Status.Phase != "" {
-			phases[run.Status.Phase]++
+	for _, cached := range c.runs.List() {
+		if cached.Phase != "" {
+			phases[cached.Phase]++
+		}
+		run := cached.Active()
+		if run == nil {
+			continue
 		}
 		if a := run.Status.Canonical(); a != nil && !run.Status.Phase.Final() && run.Status.Phase != v1alpha1.PhaseRunning && a.Interruptions != nil {
 			recovering[origin{string(a.LastInterruption().Cause), a.Cluster}]++

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
-	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/watch"
 )
@@ -85,12 +84,12 @@ func (w *watches) namespaceChanged(change watch.Change[*metadata]) {
 	} else if was == nil && !change.Witnessed && !w.listed.Load() {
 		return // All keys are queued after the first lists.
 	}
-	for _, known := range w.memory.where(func(known remembered) bool { return known.run.Namespace == is.Name }) {
+	for _, known := range w.memory.where(func(known remembered) bool { return known.Namespace == is.Name }) {
 		if was == nil && !change.Gone {
-			w.History.File(w.entryOf(known)) // It may have been filed before the cache had its namespace.
+			w.History.File(w.entryOf(known.Run(), known.listed())) // It may have been filed before the cache had its namespace.
 		}
-		if !known.run.Status.Settled() {
-			w.queue.Add(kinds.KeyOf(known.run))
+		if known.LastedUntil(model.Never()) {
+			w.queue.Add(known.Key)
 		}
 	}
 	if change.Gone || is.DeletionTimestamp != nil { // A standby may have left a job of it to the leader.

@@ -140,7 +140,7 @@ func (r *reconciler) expire(ctx context.Context, run *v1alpha1.MLRun) (time.Dura
 	if wait := r.backfill.Wait(turnOf(run), r.Clock.Now()); wait > 0 {
 		return wait, nil
 	}
-	if r.History.Secure(ctx, r.watches.entryOf(remembered{run: run})) != nil { // The history reports its own faults.
+	if r.History.Secure(ctx, r.watches.entryOf(run, true)) != nil { // The history reports its own faults.
 		return secureRetry, nil
 	}
 	return 0, r.Runs.Delete(ctx, run)

@@ -68,9 +68,9 @@ func (r *reconciler) subjectsOf(ctx context.Context, key model.Key) (all subject
 	}
 	for _, known := range r.watches.memory.of(key) {
 		if !known.listed() {
-			all = all.with(known.run)
-		} else if !slices.ContainsFunc(stored, func(run *v1alpha1.MLRun) bool { return run.UID == known.run.UID }) {
-			all = append(slices.DeleteFunc(all, func(s subject) bool { return s.run.Name == known.run.Name }), subject{run: known.run, inFlux: true})
+			all = all.with(known.Run())
+		} else if !slices.ContainsFunc(stored, func(run *v1alpha1.MLRun) bool { return run.UID == known.UID }) {
+			all = append(slices.DeleteFunc(all, func(s subject) bool { return s.run.Name == known.Name }), subject{run: known.Run(), inFlux: true})
 		}
 	}
 

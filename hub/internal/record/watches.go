@@ -13,9 +13,9 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
-	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/correlate"
 	"runhub.dev/runhub/hub/internal/ledger"
+	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/hub/internal/trigger"
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
@@ -51,9 +51,8 @@ func ManagerKinds(excluded kinds.Names) []watch.Kind {
 func WithoutLiveRuns(excluded kinds.Names, runs []runtime.Object) kinds.Names {
 	return slices.DeleteFunc(slices.Clone(excluded), func(name string) bool {
 		return slices.ContainsFunc(runs, func(object runtime.Object) bool {
-			run, ok := object.(*v1alpha1.MLRun)
-			return ok && kinds.IsCalled(kinds.Of(run).GroupKind(), name) &&
-				!run.Status.Settled()
+			cached, ok := object.(*store.Cached)
+			return ok && cached.LastedUntil(model.Never()) && kinds.IsCalled(kinds.Of(cached.Run()).GroupKind(), name)
 		})
 	})
 }
@@ -67,7 +66,9 @@ type watches struct {
 	preemptors *cache.LRUExpireCache
 	// listed is true once the manager's first lists are in.
 	listed atomic.Bool
-	queue  *trigger.Source[model.Key]
+	// refiled is true once the history has asked for all runs.
+	refiled atomic.Bool
+	queue   *trigger.Source[model.Key]
 	// background runs the live reads.
 	background func(func())
 
@@ -228,7 +229,7 @@ func (w *watches) queueAll() {
 		w.enqueue(key, slices.ContainsFunc(w.seen.Get(key).Jobs, func(s ledger.Sighting) bool { return !s.Finished() || s.Cluster != ledger.Manager }))
 	}
 	for _, run := range w.Runs.List() {
-		w.queue.AddLast(kinds.KeyOf(run))
+		w.queue.AddLast(run.Key)
 	}
 	w.queueUnlisted()
 }

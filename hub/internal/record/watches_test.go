@@ -12,6 +12,7 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/ledger"
 	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/watch"
@@ -65,8 +66,8 @@ func TestTheManagersWorkloadsAreFiledUnderTheirJobs(t *testing.T) {
 }
 
 func TestExcludedKindsAreWatchedWhileTheyHaveLiveRuns(t *testing.T) {
-	run := func(kind string, phase v1alpha1.Phase, attempts ...v1alpha1.Attempt) *v1alpha1.MLRun {
-		return &v1alpha1.MLRun{Spec: v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: "ray.io", Kind: kind}}, Status: v1alpha1.MLRunStatus{Phase: phase, Attempts: attempts}}
+	run := func(kind string, phase v1alpha1.Phase, attempts ...v1alpha1.Attempt) *store.Cached {
+		return store.Hold(&v1alpha1.MLRun{Spec: v1alpha1.MLRunSpec{Source: v1alpha1.Source{APIGroup: "ray.io", Kind: kind}}, Status: v1alpha1.MLRunStatus{Phase: phase, Attempts: attempts}})
 	}
 	runs := []runtime.Object{run("RayJob", v1alpha1.PhaseSucceeded), run("RayCluster", v1alpha1.PhaseRunning), run("RayService", v1alpha1.PhaseCancelled, v1alpha1.Attempt{})}
 	if got := WithoutLiveRuns(kinds.Names{"RayJob", "rayclusters", "RayService.ray.io", "Job"}, runs); !slices.Equal(got, kinds.Names{"RayJob", "Job"}) {

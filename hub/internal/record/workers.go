@@ -140,10 +140,10 @@ func (c *clusterWatch) retire() {
 // workerChanged queues the runs that depend on a worker. A lost connection raises no other event.
 func (w *watches) workerChanged(cluster string) {
 	for _, run := range w.Runs.Awaiting(cluster) {
-		w.enqueue(kinds.KeyOf(run), !run.Status.Phase.Final())
+		w.enqueue(run.Key, !run.Phase.Final())
 	}
 	for _, run := range w.Runs.WithUnknownOutcome() { // Any worker may have had its last copy.
-		w.queue.AddLast(kinds.KeyOf(run))
+		w.queue.AddLast(run.Key)
 	}
 	w.queueUnlisted()
 	for _, wl := range slices.Concat(workloadsOn(w.Manager).Select(byWorker, cluster), workloadsOn(w.Manager).Select(byWorker, ledger.Manager)) {

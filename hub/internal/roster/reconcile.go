@@ -16,6 +16,7 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/observe"
+	"runhub.dev/runhub/hub/internal/store"
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/watch"
@@ -79,8 +80,8 @@ func (r *Roster) stillFollowed(worker *v1alpha1.WorkerCluster) bool {
 	if worker == nil || givenUp(&worker.Status, r.options.Clock.Now()) {
 		return false
 	}
-	return r.hasUnfinishedCopy(worker.Name) || slices.ContainsFunc(r.options.Runs.Awaiting(worker.Name), func(run *v1alpha1.MLRun) bool {
-		return slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.Cluster == worker.Name && a.Open() })
+	return r.hasUnfinishedCopy(worker.Name) || slices.ContainsFunc(r.options.Runs.Awaiting(worker.Name), func(cached *store.Cached) bool {
+		return cached.Active() != nil && slices.Contains(model.OpenOn(cached.Active()), worker.Name)
 	})
 }
 

@@ -16,7 +16,7 @@ paths:
       parameters:
       - &namespace {name: namespace, in: query, schema: {type: string}, description: "Without it, all. That needs the right in all."}
       - &name {name: name, in: query, schema: {type: string}, description: The run's name}
-      - &job {name: job, in: query, schema: {type: string}, description: The name of its job}
+      - &job {name: job, in: query, schema: {type: string}, description: "The name of its job, or how that begins, as in vit-*"}
       - &kind {name: kind, in: query, schema: &texts {type: array, items: {type: string}}, description: "Such as jobset or job.batch"}
       - &user {name: user, in: query, schema: *texts, description: "Who submitted it, or (unknown)"}
       - &labelSelector {name: labelSelector, in: query, schema: {type: string}, description: As for kubectl}

@@ -87,7 +87,7 @@ func (s *Server) open(ctx context.Context, window model.Span) (history.Store, []
 		omissions = append(omissions, usage.Omission{Reason: usage.OmissionBehind, Message: fmt.Sprintf(
 			"The history (%s) lacks the latest changes to runs. The hub's operator can find out why with `runhub doctor`.", s.options.History.State())})
 	}
-	return store, omissions, err
+	return s.options.History.Yielding(store), omissions, err
 }
 
 func (s *Server) listRuns(ctx context.Context, r request) (*api.RunList, error) {
@@ -191,7 +191,7 @@ func (s *Server) usage(ctx context.Context, r request) (report usage.Report, err
 		return report, err
 	}
 	filter := selected.filter
-	tally := &usage.Tally{Window: filter.Window, Labels: filter.Labels, Prices: s.options.Prices, Now: s.options.Clock.Now().Truncate(time.Second)}
+	tally := &usage.Tally{Window: filter.Window, Labels: filter.Labels, Kinds: filter.Kinds, Prices: s.options.Prices, Now: s.options.Clock.Now().Truncate(time.Second)}
 	if filter.Window.From.IsZero() || filter.Window.To.IsZero() {
 		return report, refusal(http.StatusBadRequest, "usage needs a window; give from and to, such as 2026-03-01T00:00:00Z")
 	}
@@ -206,11 +206,11 @@ func (s *Server) usage(ctx context.Context, r request) (report usage.Report, err
 		return report, err
 	}
 
-	for sheet, err := range store.Sheets(ctx, selected.query, s.liveSheets(tally.Now)) {
+	for bundle, err := range store.Bundles(ctx, selected.query, tally, s.liveSheets(tally.Now)) {
 		if err != nil {
 			return report, err
 		}
-		if (filter.Kinds == nil || filter.Kinds.Has(sheet.Kind)) && tally.Add(sheet) && tally.Rows() > s.options.Limits.Rows {
+		if tally.AddBundle(bundle) && tally.Rows() > s.options.Limits.Rows {
 			return report, refusal(http.StatusUnprocessableEntity, "the report would have more than %d rows; group by fewer keys, or shorten the window", s.options.Limits.Rows)
 		}
 	}

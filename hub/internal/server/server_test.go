@@ -104,12 +104,12 @@ func (shelf) Runs(ctx context.Context, q history.Query) iter.Seq2[*v1alpha1.MLRu
 	}
 }
 
-func (s shelf) Sheets(ctx context.Context, q history.Query, live history.LiveSheet) iter.Seq2[*usage.Sheet, error] {
-	return func(yield func(*usage.Sheet, error) bool) {
+func (s shelf) Bundles(ctx context.Context, q history.Query, _ *usage.Tally, live history.LiveSheet) iter.Seq2[*usage.Bundle, error] {
+	return func(yield func(*usage.Bundle, error) bool) {
 		for run, err := range s.Runs(ctx, q) {
 			if err != nil {
 				yield(nil, err)
-			} else if !yield(live(run), nil) {
+			} else if !yield(&usage.Bundle{Sheet: live(run), Runs: 1}, nil) {
 				return
 			}
 		}
@@ -125,7 +125,7 @@ func (shelf) Unsettled(context.Context, func(types.NamespacedName) bool) ([]*v1a
 
 type idle struct{ history.Recorder }
 
-func (idle) Refile()                         {}
+func (idle) Refile(func())                   {}
 func (idle) Adopt([]*v1alpha1.MLRun)         {}
 func (idle) Knows(types.NamespacedName) bool { return true }
 func (idle) Watching() model.Span            { return model.Span{From: at(0), To: at(20)} }

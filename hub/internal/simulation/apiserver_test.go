@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
+	"runhub.dev/runhub/hub/internal/store"
 )
 
 // runServer is the manager's API server, as far as MLRuns go.
@@ -84,7 +85,7 @@ func (s *runServer) commit(p *process, after *v1alpha1.MLRun) {
 		s.last[after.Name] = after
 		s.h.checkWrite(cmp.Or(before, &v1alpha1.MLRun{}), after)
 	}
-	s.stream.publish(event{object: after})
+	s.publish(after, false)
 }
 
 // remove deletes an MLRun at once, as a person does who also takes off its finalizer.
@@ -92,7 +93,16 @@ func (s *runServer) remove(run *v1alpha1.MLRun) {
 	gone := run.DeepCopy()
 	gone.ResourceVersion = s.h.manager.meta(run.Name, run.UID, s.h.now()).ResourceVersion
 	delete(s.byName, run.Name)
-	s.stream.publish(event{object: gone, gone: true})
+	s.publish(gone, true)
+}
+
+// publish has the hub's own reduction pack a run that is over. It spares the others the way through JSON.
+func (s *runServer) publish(run *v1alpha1.MLRun, gone bool) {
+	if run.Status.Settled() {
+		s.h.manager.publish(mlRuns().Resource, run, event{gone: gone})
+	} else {
+		s.stream.publish(event{object: store.Hold(run), gone: gone})
+	}
 }
 
 // summary is an MLRun in one line of a trace.

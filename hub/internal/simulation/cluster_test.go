@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
@@ -112,5 +113,9 @@ type statusClient struct {
 }
 
 func (s statusClient) Patch(ctx context.Context, object client.Object, patch client.Patch, _ ...client.SubResourcePatchOption) error {
-	return s.client.Patch(ctx, object, patch)
+	answer, _ := object.(*metav1.PartialObjectMetadata)
+	run := &v1alpha1.MLRun{ObjectMeta: answer.ObjectMeta}
+	err := s.client.Patch(ctx, run, patch)
+	answer.ObjectMeta = run.ObjectMeta
+	return err
 }

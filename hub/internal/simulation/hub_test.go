@@ -9,7 +9,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/tools/events"
 
-	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/export"
 	filing "runhub.dev/runhub/hub/internal/history"
 	"runhub.dev/runhub/hub/internal/lease"
@@ -88,7 +87,7 @@ func (b *hub) start() {
 	p := &process{hub: b, lease: lease.New(nil, logr.Discard()), endTerm: func() {}, heard: map[fact]time.Time{}, blindUntil: map[kind]time.Time{}}
 	b.process, p.manager, p.roster = p, p.connect(h.manager), newRoster(p)
 
-	runs, err := store.New(watch.NewFeed[*v1alpha1.MLRun](p.manager.Informer(mlRuns())), managerClient{process: p}, noMetrics{})
+	runs, err := store.New(watch.NewFeed[*store.Cached](p.manager.Informer(mlRuns())), managerClient{process: p}, noMetrics{})
 	must(err)
 	p.archive = newArchive(p)
 	p.recorder, err = record.New(ctx, record.Options{

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	toolscache "k8s.io/client-go/tools/cache"
 
 	"runhub.dev/runhub/internal/watch"
 )
@@ -120,7 +119,7 @@ func (c *connection) States() (states []watch.State) {
 	return states
 }
 
-func (c *connection) Informer(resource schema.GroupResource) toolscache.SharedIndexInformer {
+func (c *connection) Informer(resource schema.GroupResource) watch.Informer {
 	if w := c.find(resource); w != nil && w.informer != nil {
 		return w.informer
 	}

@@ -44,8 +44,19 @@ type patch struct {
 	err        error
 }
 
+// diff takes two structs.
 func diff[T any](p *patch, path string, before, after T) {
-	if reflect.DeepEqual(before, after) {
+	// A write changes few fields. The others are zero on both sides, since a patch takes long to work out from JSON.
+	was, is, differ := reflect.ValueOf(&before).Elem(), reflect.ValueOf(&after).Elem(), false
+	for i := range was.NumField() {
+		if a, b := was.Field(i), is.Field(i); reflect.DeepEqual(a.Addr().Interface(), b.Addr().Interface()) {
+			a.SetZero()
+			b.SetZero()
+		} else {
+			differ = true
+		}
+	}
+	if !differ {
 		return
 	}
 	var documents [2][]byte

@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,7 +32,7 @@ var ErrStale = errors.New("the MLRun has changed")
 
 // Store is safe for concurrent use. The MLRuns that it returns are shared, and must not be modified.
 type Store struct {
-	*watch.Feed[*v1alpha1.MLRun]
+	*watch.Feed[*Cached]
 	client client.Client
 	live   client.Reader
 	writes *prometheus.CounterVec
@@ -50,25 +50,8 @@ const (
 	byReason  = "reason"
 )
 
-// Kind is the watch of the manager's MLRuns.
-func Kind() watch.Kind {
-	shapes := model.NewShapes()
-	kind := watch.Reducing("MLRun", schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: "mlruns"}, func(run *v1alpha1.MLRun) *v1alpha1.MLRun {
-		run.TypeMeta, run.ManagedFields = metav1.TypeMeta{}, nil
-		shapes.Share(run.Status.PodSets)
-		for i := range run.Status.Attempts {
-			for _, allocation := range run.Status.Attempts[i].Allocations {
-				shapes.Share(allocation.PodSets)
-			}
-		}
-		return run
-	})
-	kind.Required = true
-	return kind
-}
-
 // New returns the store of a manager's MLRuns. The feed has those of Kind.
-func New(feed *watch.Feed[*v1alpha1.MLRun], manager cluster.Cluster, metrics prometheus.Registerer) (*Store, error) {
+func New(feed *watch.Feed[*Cached], manager cluster.Cluster, metrics prometheus.Registerer) (*Store, error) {
 	s := &Store{
 		Feed: feed, client: manager.GetClient(), live: manager.GetAPIReader(),
 		ahead: map[model.Key]map[string]*v1alpha1.MLRun{},
@@ -77,8 +60,8 @@ func New(feed *watch.Feed[*v1alpha1.MLRun], manager cluster.Cluster, metrics pro
 		}, []string{"verb", "result"}),
 	}
 	if err := feed.AddIndexers(toolscache.Indexers{
-		bySource:  watch.Index(func(run *v1alpha1.MLRun) []string { return []string{kinds.KeyOf(run).String()} }),
-		byCluster: watch.Index(awaitedClusters), byReason: watch.Index(unknownOutcome),
+		bySource:  watch.Index(func(run *Cached) []string { return []string{run.Key.String()} }),
+		byCluster: watch.Index(func(run *Cached) []string { return run.awaited }), byReason: watch.Index(unknownOutcome),
 	}); err != nil {
 		return nil, err
 	}
@@ -88,33 +71,64 @@ func New(feed *watch.Feed[*v1alpha1.MLRun], manager cluster.Cluster, metrics pro
 	return s, metrics.Register(s.writes)
 }
 
-func awaitedClusters(run *v1alpha1.MLRun) (clusters []string) {
-	for _, attempt := range run.Status.Attempts {
-		if attempt.Cluster != "" && (attempt.Open() || !attempt.Identity.Known()) {
-			clusters = append(clusters, attempt.Cluster)
+func (s *Store) runs(index, key string) (runs []*v1alpha1.MLRun) {
+	for _, cached := range s.Select(index, key) {
+		runs = append(runs, cached.Run())
+	}
+	return runs
+}
+
+// Run returns the MLRun of that name.
+func (s *Store) Run(namespace, name string) (*v1alpha1.MLRun, bool) {
+	if cached, found := s.Get(namespace, name); found {
+		return cached.Run(), true
+	}
+	return nil, false
+}
+
+// Since returns the names of the runs that went on at a time, or later.
+func (s *Store) Since(t time.Time) (names []types.NamespacedName) {
+	for _, cached := range s.List() {
+		if cached.LastedUntil(t) {
+			names = append(names, client.ObjectKeyFromObject(cached))
 		}
 	}
-	return clusters
+	return names
+}
+
+// FollowChanges calls handle for all that happens to MLRuns after their first list.
+func (s *Store) FollowChanges(handle func(watch.Change[*v1alpha1.MLRun])) error {
+	_, err := s.Follow(func(change watch.Change[*Cached]) {
+		if !change.Witnessed && !change.Gone {
+			return
+		}
+		whole := watch.Change[*v1alpha1.MLRun]{Object: change.Object.Run(), Gone: change.Gone, Witnessed: change.Witnessed}
+		if change.Previous != nil {
+			whole.Previous = change.Previous.Run()
+		}
+		handle(whole)
+	})
+	return err
 }
 
 // Awaiting returns the runs with an attempt on a worker that is open, or lacks the worker's identity.
-func (s *Store) Awaiting(cluster string) []*v1alpha1.MLRun { return s.Select(byCluster, cluster) }
+func (s *Store) Awaiting(cluster string) []*Cached { return s.Select(byCluster, cluster) }
 
-func unknownOutcome(run *v1alpha1.MLRun) []string {
-	if run.Status.Reason != v1alpha1.ReasonOutcomeUnknown {
+func unknownOutcome(cached *Cached) []string {
+	if run := cached.Active(); run == nil || run.Status.Reason != v1alpha1.ReasonOutcomeUnknown {
 		return nil
 	}
-	return []string{string(run.Status.Reason)}
+	return []string{string(v1alpha1.ReasonOutcomeUnknown)}
 }
 
 // WithUnknownOutcome returns the final runs that later evidence may give another phase.
-func (s *Store) WithUnknownOutcome() []*v1alpha1.MLRun {
+func (s *Store) WithUnknownOutcome() []*Cached {
 	return s.Select(byReason, string(v1alpha1.ReasonOutcomeUnknown))
 }
 
 // OfSource returns the runs of every incarnation of a key, with this process's own writes.
 func (s *Store) OfSource(ctx context.Context, source model.Key) ([]*v1alpha1.MLRun, error) {
-	runs := s.Select(bySource, source.String())
+	runs := s.runs(bySource, source.String())
 	for _, known := range s.aheadOf(source) {
 		i := slices.IndexFunc(runs, func(run *v1alpha1.MLRun) bool { return run.Name == known.Name })
 		switch {
@@ -139,7 +153,7 @@ func (s *Store) CatchUp(ctx context.Context, source model.Key) (more bool) {
 	var current v1alpha1.MLRunList
 	// If this fails, so will the write that follows.
 	_ = s.live.List(ctx, &current, client.InNamespace(source.Namespace), client.MatchingLabels{v1alpha1.SourceNameLabel: model.ShortName(source.Name, model.MaxLabelValue)})
-	known := slices.Concat(s.Select(bySource, source.String()), s.aheadOf(source))
+	known := slices.Concat(s.runs(bySource, source.String()), s.aheadOf(source))
 	for i := range current.Items {
 		if run := &current.Items[i]; kinds.KeyOf(run) == source && !slices.ContainsFunc(known, func(k *v1alpha1.MLRun) bool { return k.Name == run.Name }) {
 			s.remember(run)
@@ -177,9 +191,12 @@ func (s *Store) SetStatus(ctx context.Context, run *v1alpha1.MLRun, status *v1al
 	if err != nil {
 		return nil, err
 	}
-	patched := &v1alpha1.MLRun{}
-	patched.Namespace, patched.Name = run.Namespace, run.Name
-	return s.patched(ctx, run, patched, s.client.Status().Patch(ctx, patched, client.RawPatch(types.JSONPatchType, patch)))
+	// The status is known, so the answer need not have it. Decoding it took as long as all else that a write needs.
+	answer := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: "MLRun"}}
+	answer.Namespace, answer.Name = run.Namespace, run.Name
+	err = s.client.Status().Patch(ctx, answer, client.RawPatch(types.JSONPatchType, patch))
+	answer.ManagedFields = nil
+	return s.patched(ctx, run, &v1alpha1.MLRun{ObjectMeta: answer.ObjectMeta, Spec: run.Spec, Status: *status}, err)
 }
 
 // SetFinalizer adds or removes a finalizer, if the run is unchanged since it was read, and returns

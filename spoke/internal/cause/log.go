@@ -117,7 +117,8 @@ func Follows(stop, first *Stop, intervals []hub.Interval) bool {
 	switch {
 	case stop.At.Before(first.At), stop.Began.After(first.At):
 		return false
-	case stop.Restart != "" && first.Restart != "" && stop.Restart != first.Restart:
+	// A pod of the next restart can seem stranded too, if the spoke hears of it before it hears that the node is back.
+	case stop.Restart != "" && first.Restart != "" && stop.Restart != first.Restart && stop.How != Stranded:
 		return false
 	case stop.Pod == first.Pod && stop.How == Crashed && first.How == Crashed && stop.Container == first.Container:
 		return false // It has been restarted or replaced, and has failed again.

@@ -15,8 +15,8 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// restartLabel says which of a JobSet's restarts a pod belongs to.
-const restartLabel = "jobset.sigs.k8s.io/restart-attempt"
+// RestartLabel says which of a JobSet's restarts a pod belongs to.
+const RestartLabel = "jobset.sigs.k8s.io/restart-attempt"
 
 // The exit codes of a process that got SIGKILL or SIGTERM.
 const (
@@ -45,7 +45,7 @@ type Stop struct {
 	How How
 	// Began is when the pod was made or, after a restart, when the container started.
 	Began, At time.Time
-	// Restart is the value of the pod's restartLabel.
+	// Restart is the value of the pod's RestartLabel.
 	Restart   string
 	Pod, Node string
 
@@ -77,7 +77,7 @@ func StopsOf(pod *corev1.Pod) (stops []Stop) {
 func newStop(pod *corev1.Pod, how How, at time.Time, identity ...string) *Stop {
 	return &Stop{
 		ID: model.Digest(append(identity, string(pod.UID))...), How: how, Began: pod.CreationTimestamp.Time, At: cmp.Or(at, model.WrittenAt(&pod.ObjectMeta)),
-		Restart: pod.Labels[restartLabel], Pod: pod.Name, Node: pod.Spec.NodeName,
+		Restart: pod.Labels[RestartLabel], Pod: pod.Name, Node: pod.Spec.NodeName,
 	}
 }
 

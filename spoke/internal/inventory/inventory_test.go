@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	clocktesting "k8s.io/utils/clock/testing"
 
+	hub "runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/kinds"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/spoke/api/v1alpha1"
@@ -211,5 +212,25 @@ func TestNothingLeaksInAnyOrderOfDeletion(t *testing.T) {
 		}
 		v.Expire(at(11)) // A pod that loses its node is remembered, in case its JobSet has yet to show up.
 		expectEmpty(t, v)
+	}
+}
+
+// All of this can happen within the second in which the node was tainted.
+func TestACrashAfterALostNodeIsAnInterruptionOfItsOwn(t *testing.T) {
+	v, _ := newInventory()
+	v.Observe(newJobSet(), heard())
+	first, next, lost := newPod("x", "a1"), newPod("x", "a2"), newNode("a1", "a")
+	first.Restart, next.Restart, lost.Signals = "0", "1", []cause.Signal{{Cause: hub.CauseNodeLost, Since: at(0)}}
+	v.SetPod(nil, first)
+	v.SetNode(nil, lost)
+	next.Trouble = &placement.Trouble{Stops: []cause.Stop{{ID: "oom", Pod: next.Name, Restart: "1", Reason: "OOMKilled", ExitCode: 137, Began: at(0), At: at(2)}}}
+	v.SetPod(nil, next)
+
+	var got []hub.Cause
+	for _, entry := range v.Account(jobSetKey()).Interruptions {
+		got = append(got, entry.Cause)
+	}
+	if want := []hub.Cause{hub.CauseNodeLost, hub.CauseOutOfMemory}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

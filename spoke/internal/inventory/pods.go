@@ -104,7 +104,8 @@ func (v *Inventory) noteStops(entry *reportEntry, pod *placement.Pod) (changed b
 	health := v.health[pod.Node]
 	if since := health.LostSince(); !since.IsZero() && !pod.Finished() && !since.Before(pod.BoundAt) {
 		stops = append(stops, cause.Stop{
-			ID: model.Digest(string(pod.UID), since.String()), How: cause.Stranded, Began: pod.CreationTimestamp.Time, At: since, Pod: pod.Name, Node: pod.Node,
+			ID: model.Digest(string(pod.UID), since.String()), How: cause.Stranded, Began: pod.CreationTimestamp.Time, At: since,
+			Restart: pod.Restart, Pod: pod.Name, Node: pod.Node,
 		})
 	}
 	if pod.Trouble != nil {

@@ -42,6 +42,8 @@ type Pod struct {
 	// JobKey is the same for every incarnation of a Job's name.
 	JobKey string
 	Leader bool
+	// Restart says which of its JobSet's restarts it belongs to.
+	Restart string
 	// Workload names the one that Kueue started it for, if it tells.
 	Workload string
 	// Container is the one whose log stands for it, and LeadsJob is true if that stands for its job.
@@ -113,6 +115,7 @@ func ReducePod(pod *corev1.Pod) *Pod {
 		ObjectMeta:  model.Identity(&pod.ObjectMeta),
 		JobSetUID:   types.UID(pod.Labels[jobset.JobSetUIDKey]),
 		JobKey:      pod.Labels[jobset.JobKey],
+		Restart:     pod.Labels[cause.RestartLabel],
 		Workload:    kinds.WorkloadOfPod(pod),
 		Container:   pod.Annotations["kubectl.kubernetes.io/default-container"],
 		LeadsJob:    kinds.LeadsJob(pod),

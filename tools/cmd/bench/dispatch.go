@@ -70,7 +70,7 @@ func (b *bench) measureDispatch(ctx context.Context, box *sandbox.Sandbox) error
 	}); err != nil {
 		return err
 	}
-	if err := awaitQuiet(ctx, hub.Process); err != nil {
+	if err := awaitQuiet(ctx, hub.Process, 2*time.Second, 0.05); err != nil {
 		return err
 	}
 	if page, err = scrapeOf(ctx, hub.MetricsAddress); err != nil {

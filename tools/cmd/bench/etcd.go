@@ -17,10 +17,10 @@ import (
 // batchSize stays within etcd's limits of 128 operations and 1.5 MiB.
 const batchSize = 64
 
-// record is an object as an API server stores it.
+// record is an object as an API server stores it. One without a value deletes it.
 type record struct {
 	Key   []byte `json:"key"`
-	Value []byte `json:"value"`
+	Value []byte `json:"value,omitempty"`
 }
 
 func recordOn(cluster *sandbox.Cluster, value []byte, key ...string) record {
@@ -49,16 +49,21 @@ func (s *storage) putAll(ctx context.Context, records iter.Seq[record]) error {
 		}
 	}
 	// A batch shares one revision, so a server would pass for current once it had a part of the last.
-	return errors.Join(s.put(ctx, batch...), s.put(ctx, record{Key: []byte("/bench/filled")}))
+	return errors.Join(s.put(ctx, batch...), s.put(ctx, record{[]byte("/bench/filled"), []byte("true")}))
 }
 
 func (s *storage) put(ctx context.Context, records ...record) error {
 	type operation struct {
-		Put record `json:"requestPut"`
+		Put    *record `json:"requestPut,omitempty"`
+		Delete *record `json:"requestDeleteRange,omitempty"`
 	}
 	var operations []operation
 	for _, r := range records {
-		operations = append(operations, operation{r})
+		if r.Value == nil {
+			operations = append(operations, operation{Delete: &r})
+		} else {
+			operations = append(operations, operation{Put: &r})
+		}
 	}
 	body, err := json.Marshal(map[string][]operation{"success": operations})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 
@@ -69,11 +70,11 @@ func startFront(ctx context.Context, behind *sandbox.Cluster) (*front, error) {
 			fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system", "uid": "%d"}}`, worker)
 			return
 		}
-		if len(parts) == 6 {
+		if len(parts) == 6 && parts[2] == "apis" && parts[5] != "resourceflavors" && parts[5] != "logtails" { // Those have no namespace.
 			parts[5] = "namespaces/" + namespaceOf(worker) + "/" + parts[5]
 		}
 		r.URL.Path = "/" + strings.Join(parts[2:], "/")
-		if mayHang(worker) {
+		if worker < workersApart && mayHang(worker) {
 			f.waitWhileHung(r.Context().Done())
 			w = &valve{w, f, r.Context().Done()}
 		}
@@ -84,12 +85,10 @@ func startFront(ctx context.Context, behind *sandbox.Cluster) (*front, error) {
 	return f, nil
 }
 
-func (f *front) stop() {
-	f.server.CloseClientConnections()
-	f.server.Close()
-}
+// stop does not wait for the watches, which a hub that still runs would open again.
+func (f *front) stop() { _ = f.server.Config.Close() }
 
-// hang holds the requests and the events of a tenth of the workers, until thaw is called.
+// hang holds the requests and the events of a tenth of the first fleet's workers, until thaw is called.
 func (f *front) hang() (thaw func()) {
 	thawed := make(chan struct{})
 	f.thawed.Store(&thawed)
@@ -121,7 +120,7 @@ func (v *valve) Write(content []byte) (int, error) {
 
 func (v *valve) Unwrap() http.ResponseWriter { return v.ResponseWriter }
 
-func (f *front) writeKubeconfig(worker int, path string) error {
+func (f *front) writeKubeconfig(worker int, dir string) error {
 	name := workerName(worker)
 	return clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{name: {
@@ -129,5 +128,5 @@ func (f *front) writeKubeconfig(worker int, path string) error {
 		}},
 		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: {Token: f.token}},
 		Contexts:  map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}}, CurrentContext: name,
-	}, path)
+	}, filepath.Join(dir, name+".kubeconfig"))
 }

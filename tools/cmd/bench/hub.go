@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"runhub.dev/runhub/tools/sandbox"
@@ -12,179 +13,206 @@ import (
 const (
 	restSpan     = time.Minute
 	writesMetric = "runhub_mlrun_writes_total"
+	// warmUpRounds take the servers through the memory that they will use, whose first touch is slow.
+	warmUpRounds = 2
+	// blocks is how often a tenth of the workers hang. That takes too long to begin and end for each window.
+	blocks = 3
+
+	hubSide, floorSide, controlSide, hungSide, tenthSide = "hub", "floor", "control", "hubWithHung", "hubAtATenth"
 )
 
-// measureHub grows one fleet from idle workers, through a tenth of the runs, to all of them.
+// measureHub weighs idle workers, and then has a hub with live runs take turns with its baselines.
 func (b *bench) measureHub(ctx context.Context, box *sandbox.Sandbox) error {
 	b.say("Starting a manager, and one API server for all workers")
-	s, err := b.newStage(ctx, box)
+	s, f, err := b.newStage(ctx, box, b.Workers)
 	if err != nil {
 		return err
 	}
 	defer s.front.stop()
-	b.results.add("jobSetKB", float64(len(s.load.population.restarted(0, firstRestart).Value))/1024)
-	if err := errors.Join(s.measureIdleWorkers(ctx), s.setMembers(ctx, b.Workers)); err != nil {
+	b.results.add("jobSetKB", float64(len(f.load.population.restarted(0, firstRestart, time.Now()).Value))/1024)
+	if err := f.measureIdleWorkers(ctx); err != nil {
 		return err
 	}
-
-	cpuWhenSmall := make([]float64, b.Repeats)
-	if err := s.grow(ctx, b.Runs/10, func(h *hub) (err error) {
-		for i := 0; i < b.Repeats && err == nil; i++ {
-			_, cpuWhenSmall[i], err = s.saturate(ctx, h)
+	b.say(fmt.Sprintf("Recording %d live runs on %d workers", b.Runs, b.Workers))
+	h, err := f.populate(ctx, b.Runs, hubOptions{})
+	if err != nil {
+		return err
+	}
+	var floor, control *load
+	rested, stockHeap, err := f.measureRest(ctx, h, func() (err error) {
+		if floor, err = f.startFloor(ctx, floorSide); err == nil {
+			control, err = f.startFloor(ctx, controlSide)
 		}
 		return err
-	}); err != nil {
+	})
+	if err := errors.Join(err, h.Terminate(ctx)); err != nil {
 		return err
 	}
-	stockHeap := make([]float64, b.Repeats)
-	if err := s.grow(ctx, b.Runs, func(h *hub) error { return s.measureRest(ctx, h, stockHeap) }); err != nil {
+	if err := f.measureStarts(ctx, rested, stockHeap); err != nil {
 		return err
 	}
-	for i := range b.Repeats {
-		b.say(fmt.Sprintf("Round %d of %d: a plain list, the floor, and the hub", i+1, b.Repeats))
-		if err := s.round(ctx, cpuWhenSmall[i], stockHeap[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *stage) measureIdleWorkers(ctx context.Context) error {
-	s.say(fmt.Sprintf("The heap with no workers, and with %d idle ones", s.IdleWorkers))
-	var alone float64
-	if err := s.withHub(ctx, "", func(h *hub, _ time.Duration) (err error) {
-		alone, err = s.liveHeapMB(ctx, h)
-		return err
-	}); err != nil {
+	if h, err = f.startHub(ctx, hubOptions{}); err != nil {
 		return err
 	}
-	err := s.setMembers(ctx, s.IdleWorkers)
-	for i := 0; i < s.Repeats && err == nil; i++ {
-		err = s.withHub(ctx, "", func(h *hub, _ time.Duration) error {
-			heap, err := s.liveHeapMB(ctx, h)
-			rss, rssErr := memoryMB(h.Process, "VmHWM")
-			s.results.add("idleWorkerHeapMB", (heap-alone)/float64(s.IdleWorkers))
-			s.results.add("idleFleetPeakRSSMB", rss)
-			return errors.Join(err, rssErr)
-		})
+	if err := f.measureEvents(ctx, h, floor, control); err != nil {
+		return err
 	}
+	if err := f.measureATenth(ctx); err != nil {
+		return err
+	}
+	peak, err := memoryMB(h.Process, "VmHWM")
+	b.results.add("peakRSSMB", peak)
 	return err
 }
 
-// grow adds runs, and hands use the hub that has recorded them.
-func (s *stage) grow(ctx context.Context, runs int, use func(*hub) error) error {
-	s.say(fmt.Sprintf("Growing to %d live runs on %d workers", runs, s.Workers))
-	if err := s.load.storage.putAll(ctx, s.load.population.runs(s.load.runs, runs)); err != nil {
+func (f *fleet) measureIdleWorkers(ctx context.Context) error {
+	f.say(fmt.Sprintf("The heap with no workers, and with %d idle ones", f.IdleWorkers))
+	alone, _, err := f.weighHub(ctx, hubOptions{name: "alone"})
+	if err := errors.Join(err, f.setMembers(ctx, f.IdleWorkers)); err != nil {
 		return err
 	}
-	s.load.runs = runs
-	return s.withHub(ctx, "", func(h *hub, _ time.Duration) error { return use(h) })
+	heap, peak, err := f.weighHub(ctx, hubOptions{name: "idle"})
+	f.results.add("idleWorkerHeapMB", (heap-alone)/float64(f.IdleWorkers))
+	f.results.add("idleFleetPeakRSSMB", peak)
+	return err
 }
 
-// saturate returns the hub's top rate, and its milliseconds of CPU for each event at that.
-func (s *stage) saturate(ctx context.Context, h *hub) (perSecond, cpuPerEvent float64, err error) {
-	before, beforeErr := cpuSeconds(h.Process)
-	perSecond, events, err := s.load.saturate(ctx, s.Window)
-	after, afterErr := cpuSeconds(h.Process)
-	return perSecond, 1000 * (after - before) / float64(events), errors.Join(beforeErr, err, afterErr)
-}
-
-// measureRest counts the hub's writes in an idle minute. Stock caches are weighed meanwhile, since
-// neither disturbs the other.
-func (s *stage) measureRest(ctx context.Context, h *hub, stockHeap []float64) error {
-	s.say("An idle minute, and the heap of stock caches")
+// measureRest counts the hub's writes in an idle minute. Stock caches are weighed meanwhile, and there
+// is time for other work that does not concern the hub.
+func (f *fleet) measureRest(ctx context.Context, h *hub, meanwhile func() error) (writes, stockHeapMB float64, err error) {
+	f.say("An idle minute, and the heap of stock caches")
 	rested := time.After(restSpan)
 	before, err := scrapeOf(ctx, h.metrics)
-	for i := 0; i < len(stockHeap) && err == nil; i++ {
-		stockHeap[i], err = s.measureBaseline("stock")
-	}
-	if err != nil {
-		return err
+	stock, stockErr := f.measureBaseline("stock")
+	if err := errors.Join(err, stockErr, meanwhile()); err != nil {
+		return 0, 0, err
 	}
 	select {
 	case <-rested:
 	case <-ctx.Done():
 	}
 	after, err := scrapeOf(ctx, h.metrics)
-	s.results.add("writesInIdleMinute", after.sum(writesMetric)-before.sum(writesMetric))
+	return after.sum(writesMetric) - before.sum(writesMetric), stock / megabyte, err
+}
+
+func (f *fleet) measureStarts(ctx context.Context, writesAtRest, stockHeap float64) error {
+	f.say("Cold starts, and plain lists")
+	rounds, err := f.alternate(ctx, f.Repeats, sides{
+		"list": func(ctx context.Context) (window, error) {
+			if err := f.tidy(ctx); err != nil {
+				return window{}, err
+			}
+			seconds, err := f.measureBaseline("list")
+			return timed(seconds), err
+		},
+		hubSide: func(ctx context.Context) (window, error) {
+			h, err := f.startHub(ctx, hubOptions{profile: "start"})
+			if err != nil {
+				return window{}, err
+			}
+			heap, err := f.liveHeapMB(ctx, h, "live")
+			page, scrapeErr := scrapeOf(ctx, h.metrics)
+			f.results.addRatio("heapVsStock", "heapMB", heap, "stockHeapMB", stockHeap)
+			f.results.add("writesAtRest", writesAtRest+page.sum(writesMetric))
+			return timed(h.startedIn.Seconds()), errors.Join(err, scrapeErr, h.Terminate(ctx))
+		},
+	}, nil)
+	if err == nil {
+		f.results.compare("coldStartVsList", rounds, "coldStartMs", percentile(0.5), hubSide, "list")
+	}
 	return err
 }
 
-// round measures each side of every ratio once. The list comes first, so that the floor follows a
-// spell of full load, as the hub follows its own start.
-func (s *stage) round(ctx context.Context, cpuWhenSmall, stockHeap float64) error {
-	if err := s.load.tidyServers(ctx); err != nil {
+func (f *fleet) measureEvents(ctx context.Context, h *hub, floor, control *load) error {
+	if _, err := control.saturated(ctx); err != nil {
 		return err
 	}
-	listSeconds, err := s.measureBaseline("list")
+
+	f.say("Saturated windows")
+	rounds, err := f.findRate(ctx, f.Rounds/3, f.load, floor)
 	if err != nil {
 		return err
 	}
-	var (
-		topRate float64
-		floor   []float64
-	)
-	if err := s.withFloor(ctx, func() (err error) {
-		if topRate, _, err = s.load.saturate(ctx, s.Window); err == nil {
-			floor, err = s.load.steady(ctx, topRate/2, s.Window)
-		}
-		return err
-	}); err != nil {
-		return err
-	}
-	// The floor records no intervals. A hub does that first, so that the one which is measured starts at rest.
-	if err := s.withHub(ctx, "catch-up", func(*hub, time.Duration) error { return nil }); err != nil {
-		return err
-	}
-	return s.withHub(ctx, "start", func(h *hub, startedIn time.Duration) error {
-		r := s.results
-		r.addRatio("coldStartVsList", "coldStartSeconds", startedIn.Seconds(), "listSeconds", listSeconds)
-		heap, err := s.liveHeapMB(ctx, h)
-		page, scrapeErr := scrapeOf(ctx, h.metrics)
-		if err := errors.Join(err, scrapeErr); err != nil {
-			return err
-		}
-		r.addRatio("heapVsStock", "heapMB", heap, "stockHeapMB", stockHeap/megabyte)
-		r.add("writesAtRest", r.samples["writesInIdleMinute"][0]+page.sum(writesMetric))
+	r := f.results
+	r.compare("throughputVsFloor", rounds, "updatesPerSecond", perSecond, hubSide, floorSide)
 
-		s.profile(ctx, h, "saturated")
-		rate, cpu, err := s.saturate(ctx, h)
-		if err != nil {
-			return err
+	f.say(fmt.Sprintf("Steady windows of %.0f events a second, with and without hung workers", f.rate))
+	rounds = nil
+	for range blocks {
+		var healthy, hung []round
+		steps := []func() error{
+			func() (err error) {
+				f.profile(ctx, h, "steady", time.Duration(f.Rounds)*f.Window)
+				healthy, err = f.alternate(ctx, f.Rounds/blocks, sides{hubSide: f.load.steady, floorSide: floor.steady, controlSide: control.steady}, f.tidyIfDue)
+				return err
+			},
+			func() (err error) { hung, err = f.whileHung(ctx, h); return err },
 		}
-		r.addRatio("throughputVsFloor", "updatesPerSecond", rate, "floorUpdatesPerSecond", topRate)
-		r.addRatio("cpuPerEventAt10x", "cpuPerEventMs", cpu, "cpuPerEventAtATenthMs", cpuWhenSmall)
-		return s.measureLatency(ctx, h, topRate/2, floor)
-	})
+		for _, i := range f.dice.Perm(len(steps)) {
+			if err := steps[i](); err != nil {
+				return err
+			}
+		}
+		for i := range healthy {
+			maps.Copy(healthy[i], hung[i])
+		}
+		rounds = append(rounds, healthy...)
+	}
+	r.compare("floorVsFloor", rounds, "latencyP99Ms", percentile(0.99), controlSide, floorSide)
+	r.compare("latencyP50VsFloor", rounds, "latencyP50Ms", percentile(0.5), hubSide, floorSide)
+	r.compare("latencyP99VsFloor", rounds, "latencyP99Ms", percentile(0.99), hubSide, floorSide)
+	r.compare("p99WithHungVsHealthy", rounds, "latencyP99Ms", percentile(0.99), hungSide, hubSide)
+	r.compare("cpuPerEventVsFloor", rounds, "cpuPerEventMs", cpuMillisecondsPerEvent, hubSide, floorSide)
+	return f.checkWrites(ctx, h)
 }
 
-func (s *stage) measureLatency(ctx context.Context, h *hub, rate float64, floor []float64) error {
-	healthy, err := s.load.steady(ctx, rate, s.Window)
-	if err != nil {
-		return err
+// checkWrites fails if events have come to need a second write, which would fall into the other sides' windows.
+func (f *fleet) checkWrites(ctx context.Context, h *hub) error {
+	page, err := scrapeOf(ctx, h.metrics)
+	perEvent := page.sum(writesMetric) / float64(f.load.events())
+	if f.results.add("writesPerEvent", perEvent); err == nil && perEvent > 1.5 {
+		err = fmt.Errorf("the hub has made %.2f writes for each event, and the floor one", perEvent)
 	}
-	r := s.results
-	r.addRatio("latencyP50VsFloor", "latencyP50Ms", quantile(healthy, 0.5), "floorLatencyP50Ms", quantile(floor, 0.5))
-	r.addRatio("latencyP99VsFloor", "latencyP99Ms", quantile(healthy, 0.99), "floorLatencyP99Ms", quantile(floor, 0.99))
+	return err
+}
 
-	// The window opens when the hub first calls a worker hung, so it has the others being found out.
-	defer s.front.hang()()
-	if err := await(ctx, h.Process, func(ctx context.Context) error {
+// whileHung opens its first window when the hub first calls a worker hung, so it has the others being found out.
+func (f *fleet) whileHung(ctx context.Context, h *hub) ([]round, error) {
+	thaw := f.front.hang()
+	err := errors.Join(f.tidy(ctx), await(ctx, h.Process, func(ctx context.Context) error {
 		time.Sleep(scrapeInterval)
-		if page, err := scrapeOf(ctx, h.metrics); err != nil || page.sum("runhub_worker_connected") == float64(s.Workers) {
+		if page, err := scrapeOf(ctx, h.metrics); err != nil || page.sum("runhub_worker_connected") == float64(f.members) {
 			return errors.Join(err, errors.New("no worker counts as hung"))
 		}
 		return nil
-	}); err != nil {
-		return err
+	}))
+	var rounds []round
+	if err == nil {
+		rounds, err = f.alternate(ctx, f.Rounds/blocks, sides{hungSide: f.load.steady}, nil)
 	}
-	hung, err := s.load.steady(ctx, rate, s.Window)
+	thaw()
+	return rounds, errors.Join(err, f.awaitCaughtUp(ctx, h, 1), awaitQuiet(ctx, h.Process, time.Second, 0.1))
+}
+
+// measureATenth has the hub take turns with another, whose manager has as many workers and a tenth of the runs.
+func (f *fleet) measureATenth(ctx context.Context) error {
+	f.say("The hub, and one with a tenth of the runs")
+	manager, err := f.startCluster(ctx, "tenth", "manager")
 	if err != nil {
 		return err
 	}
-	r.add("p99WithHungVsHealthy", quantile(hung, 0.99)/quantile(healthy, 0.99))
-	r.add("latencyP99WithHungMs", quantile(hung, 0.99))
-	peak, err := memoryMB(h.Process, "VmHWM")
-	r.add("peakRSSMB", peak)
+	tenth, err := f.newFleet(ctx, manager, f.members)
+	if err != nil {
+		return err
+	}
+	if _, err := tenth.populate(ctx, f.Runs/10, hubOptions{name: "tenth"}); err != nil {
+		return err
+	}
+	// The new hub first has to have watched its workers for as long as it would wait for a spoke.
+	const warmUp = 4
+	rounds, err := f.alternate(ctx, warmUp+f.Rounds/3, sides{"hubAtFullSize": f.load.steady, tenthSide: tenth.load.steady}, f.tidyIfDue)
+	if err == nil {
+		f.results.compare("cpuPerEventAt10x", rounds[warmUp:], "cpuPerEventMs", cpuMillisecondsPerEvent, "hubAtFullSize", tenthSide)
+	}
 	return err
 }

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"runhub.dev/runhub/tools/sandbox"
 )
 
 const (
@@ -19,17 +19,19 @@ const (
 	inFlight = 64
 	// eventTimeout only bounds a failure.
 	eventTimeout = time.Minute
-
-	mlRunsPath = "/apis/runhub.dev/v1alpha1/mlruns"
+	// rampTime fills the pipeline before a rate is counted.
+	rampTime = 400 * time.Millisecond
 )
 
-// load makes worker events, and times each until a watch on the manager shows it on the MLRun.
+// load makes worker events for one program, and times each until a watch on the manager shows its
+// write. Each program has runs of its own, so it is idle while another has its turn.
 type load struct {
-	storage          *storage
-	population       *population
-	manager, workers server
+	stage      *stage
+	population population
 	// runs is how many there are. Only those on workers that never hang get events.
-	runs int
+	runs    int
+	process *sandbox.Process
+	broken  chan error
 
 	mu       sync.Mutex
 	next     int
@@ -42,75 +44,72 @@ type awaited struct {
 	written  chan struct{}
 }
 
-// saturate returns how many events a second are written while inFlight are always waiting, and how
-// many there were in all.
-func (l *load) saturate(ctx context.Context, window time.Duration) (perSecond float64, events int, err error) {
-	var all, within atomic.Int64
-	err = l.watching(ctx, func(ctx context.Context, group *errgroup.Group) {
-		// The first second fills the pipeline.
-		from := time.Now().Add(time.Second)
-		until := from.Add(window)
-		for range inFlight {
-			group.Go(func() error {
-				for time.Now().Before(until) {
-					if _, err := l.event(ctx); err != nil {
-						return err
-					}
-					if all.Add(1); time.Now().After(from) && time.Now().Before(until) {
-						within.Add(1)
-					}
-				}
-				return nil
-			})
-		}
-	})
-	return float64(within.Load()) / window.Seconds(), int(all.Load()), err
+func (s *stage) newLoad(p population, runs int) *load {
+	return &load{stage: s, population: p, runs: runs, broken: make(chan error, 1), restarts: map[int]int{}, awaited: map[string]awaited{}}
 }
 
-// steady returns the latency of each event, in milliseconds. They come on schedule, whether or not
-// the earlier ones are done.
-func (l *load) steady(ctx context.Context, perSecond float64, window time.Duration) ([]float64, error) {
-	latencies := make([]float64, max(1, int(perSecond*window.Seconds())))
-	return latencies, l.watching(ctx, func(ctx context.Context, group *errgroup.Group) {
-		began := time.Now()
-		for i := 0; i < len(latencies) && ctx.Err() == nil; i++ {
-			time.Sleep(time.Until(began.Add(time.Duration(float64(i) / perSecond * float64(time.Second)))))
-			group.Go(func() error {
-				took, err := l.event(ctx)
-				latencies[i] = took.Seconds() * 1000
+// follow watches the MLRuns of an API group until ctx ends.
+func (l *load) follow(ctx context.Context, manager server, group string) error {
+	follow, err := manager.watch(ctx, "/apis/"+group+"/v1alpha1/mlruns")
+	if err == nil {
+		go func() { l.broken <- follow(l.noteWrite) }()
+	}
+	return err
+}
+
+// saturated is a window in which inFlight events are always waiting.
+func (l *load) saturated(ctx context.Context) (window, error) {
+	span := 2 * l.stage.Window
+	from := time.Now().Add(rampTime)
+	until := from.Add(span)
+	return l.measure(ctx, from, until, func(group *errgroup.Group, event func() error) {
+		for range inFlight {
+			group.Go(func() (err error) {
+				for err == nil && time.Now().Before(until) {
+					err = event()
+				}
 				return err
 			})
 		}
 	})
 }
 
-// tidyServers has the API servers collect their garbage now. That takes both cores for seconds, and
-// would otherwise fall into one side's measurement and not the other's.
-func (l *load) tidyServers(ctx context.Context) error {
-	var group errgroup.Group
-	for _, s := range []server{l.manager, l.workers} {
-		group.Go(func() error {
-			_, err := fetch(ctx, s.client, http.MethodGet, s.config.Host+"/debug/pprof/heap?gc=1", "", nil)
-			return err
-		})
-	}
-	return group.Wait()
+// steady is a window in which events come on schedule, whether or not the earlier ones are done.
+func (l *load) steady(ctx context.Context) (window, error) {
+	from, span := time.Now(), l.stage.Window
+	return l.measure(ctx, from, from.Add(span), func(group *errgroup.Group, event func() error) {
+		for due := time.Duration(0); due < span && ctx.Err() == nil; due += time.Duration(float64(time.Second) / l.stage.rate) {
+			time.Sleep(time.Until(from.Add(due)))
+			group.Go(event)
+		}
+	})
 }
 
-func (l *load) watching(ctx context.Context, start func(context.Context, *errgroup.Group)) error {
-	if err := l.tidyServers(ctx); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	follow, err := l.manager.watch(ctx, mlRunsPath)
+// measure ends only when the program is quiet again. So what it does after a write, such as filing the run
+// and collecting garbage, counts towards its own CPU time, and slows no other side.
+func (l *load) measure(ctx context.Context, from, until time.Time, start func(group *errgroup.Group, event func() error)) (w window, err error) {
+	before, err := cpuSeconds(l.process)
 	if err != nil {
-		return err
+		return w, err
 	}
-	go func() { cancel(follow(l.noteWrite)) }()
+	var mu sync.Mutex
 	group, groupCtx := errgroup.WithContext(ctx)
-	start(groupCtx, group)
-	return group.Wait()
+	start(group, func() error {
+		took, err := l.event(groupCtx)
+		mu.Lock()
+		defer mu.Unlock()
+		if w.milliseconds = append(w.milliseconds, 1000*took.Seconds()); time.Now().After(from) && time.Now().Before(until) {
+			w.done++
+		}
+		return err
+	})
+	if err := errors.Join(group.Wait(), l.stage.settle(ctx, l.process)); err != nil {
+		return w, err
+	}
+	after, err := cpuSeconds(l.process)
+	w.seconds, w.cpuSeconds = until.Sub(from).Seconds(), after-before
+	l.stage.untidy += len(w.milliseconds)
+	return w, err
 }
 
 func (l *load) noteWrite(run *glimpse) {
@@ -128,14 +127,16 @@ func (l *load) event(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	changed := l.population.restarted(run, a.restarts)
+	changed := l.population.restarted(run, a.restarts, time.Now())
 	began := time.Now()
-	if err := l.storage.put(ctx, changed); err != nil {
+	if err := l.stage.storage.put(ctx, changed); err != nil {
 		return 0, err
 	}
 	select {
 	case <-a.written:
 		return time.Since(began), nil
+	case err := <-l.broken:
+		return 0, errors.Join(errors.New("the watch on the manager has ended"), err)
 	case <-ctx.Done():
 		return 0, context.Cause(ctx)
 	case <-time.After(eventTimeout):
@@ -157,4 +158,14 @@ func (l *load) choose() (run int, a awaited, err error) {
 		}
 	}
 	return 0, a, errors.New("every run has an event that is not written yet")
+}
+
+// events returns how many there have been.
+func (l *load) events() (count int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, restarts := range l.restarts {
+		count += restarts
+	}
+	return count
 }

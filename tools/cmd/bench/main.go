@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -18,19 +20,24 @@ import (
 
 	"runhub.dev/runhub/tools/internal/program"
 	"runhub.dev/runhub/tools/sandbox"
+	"runhub.dev/runhub/tools/synthetic"
 )
 
 // settings are the size of a benchmark. They are part of its results.
 type settings struct {
-	Workers     int           `json:"workers"`
-	IdleWorkers int           `json:"idleWorkers"`
-	Runs        int           `json:"runs"`
-	Nodes       int           `json:"nodes"`
-	JobSets     int           `json:"dispatchedJobSets"`
-	Repeats     int           `json:"repeats"`
-	Window      time.Duration `json:"windowNanoseconds"`
-	Parts       []string      `json:"parts"`
-	Profile     bool          `json:"profiled,omitempty"`
+	Workers      int           `json:"workers"`
+	IdleWorkers  int           `json:"idleWorkers"`
+	Runs         int           `json:"runs"`
+	Nodes        int           `json:"nodes"`
+	JobSets      int           `json:"dispatchedJobSets"`
+	Repeats      int           `json:"repeats"`
+	Rounds       int           `json:"rounds"`
+	HistoryRuns  int           `json:"historyRuns"`
+	FinishedRuns int           `json:"finishedRuns"`
+	Seed         uint64        `json:"seed"`
+	Window       time.Duration `json:"windowNanoseconds"`
+	Parts        []string      `json:"parts"`
+	Profile      bool          `json:"profiled,omitempty"`
 }
 
 type bench struct {
@@ -38,6 +45,8 @@ type bench struct {
 	dir, binaries string
 	began         time.Time
 	results       *results
+	// dice orders the windows.
+	dice *rand.Rand
 }
 
 func main() {
@@ -46,7 +55,7 @@ func main() {
 }
 
 func newCommand() *cobra.Command {
-	b := &bench{began: time.Now(), results: newResults()}
+	b := &bench{began: time.Now(), results: newResults(), dice: rand.New(rand.NewPCG(rand.Uint64(), 0))}
 	root := &cobra.Command{
 		Use: "bench", Short: "Measure the hub and the spoke against their baselines", Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, _ []string) error { return b.run(cmd.Context()) },
@@ -54,15 +63,19 @@ func newCommand() *cobra.Command {
 	root.CompletionOptions.DisableDefaultCmd = true
 	flags := root.Flags()
 	flags.StringVar(&b.dir, "dir", ".bench", "folder for the results, logs and profiles")
-	flags.StringVar(&b.binaries, "bin", "bin", "folder with runhub and runhub-spoke")
-	flags.StringSliceVar(&b.Parts, "parts", []string{"hub", "spoke", "kueue"}, "the parts to run")
+	flags.StringVar(&b.binaries, "bin", "bin", "folder with runhub, runhub-spoke and seed")
+	flags.StringSliceVar(&b.Parts, "parts", []string{"hub", "history", "finished", "spoke", "kueue"}, "the parts to run")
 	flags.IntVar(&b.Workers, "workers", 200, "workers with runs")
 	flags.IntVar(&b.IdleWorkers, "idle-workers", 500, "workers for the heap of an idle one")
 	flags.IntVar(&b.Runs, "runs", 10_000, "live runs")
 	flags.IntVar(&b.Nodes, "nodes", 5_000, "nodes for the spoke, with three pods each")
 	flags.IntVar(&b.JobSets, "jobsets", 200, "JobSets for real Kueue to dispatch")
-	flags.IntVar(&b.Repeats, "repeats", 3, "how often each ratio is measured")
-	flags.DurationVar(&b.Window, "window", 10*time.Second, "how long each load lasts")
+	flags.IntVar(&b.Repeats, "repeats", 3, "how often a start, and the memory after it, is measured")
+	flags.IntVar(&b.Rounds, "rounds", 36, "windows of each side for a p99; a median or a mean takes fewer")
+	flags.DurationVar(&b.Window, "window", time.Second, "how long each window of load lasts")
+	flags.IntVar(&b.HistoryRuns, "history-runs", 1_000_000, "runs in the large history; the small one has the newest 10,000")
+	flags.IntVar(&b.FinishedRuns, "finished-runs", 100_000, "finished MLRuns on the manager")
+	flags.Uint64Var(&b.Seed, "seed", 1, "seed of those runs")
 	flags.BoolVar(&b.Profile, "profile", false, "keep the hub's CPU and heap profiles, which costs it some speed")
 	root.AddCommand(baselineCommands()...)
 	return root
@@ -74,11 +87,18 @@ func (b *bench) run(ctx context.Context) (err error) {
 		return errors.New("the benchmark reads /proc, so it needs Linux")
 	case b.Workers < 10 || b.IdleWorkers < b.Workers || b.Runs < max(10*b.Workers, 1000) || b.Nodes < nodesPerJobSet || min(b.JobSets, b.Repeats) < 1 || b.Window < time.Second:
 		return errors.New("use at least 10 workers and as many idle ones, 1,000 runs and 10 a worker, 50 nodes, one JobSet, one repeat and a window of 1s")
+	case b.Rounds < blocks || b.HistoryRuns < 100_000 || b.FinishedRuns < synthetic.RunsPerDay:
+		return errors.New("use at least 3 rounds, 100,000 runs in the history and 1,000 finished ones")
 	}
-	parts := map[string]func(context.Context, *sandbox.Sandbox) error{"hub": b.measureHub, "spoke": b.measureSpoke, "kueue": b.measureDispatch}
+	parts := map[string]func(context.Context, *sandbox.Sandbox) error{
+		"hub": b.measureHub, "history": b.measureHistory, "finished": b.measureFinished, "spoke": b.measureSpoke, "kueue": b.measureDispatch,
+	}
 	if i := slices.IndexFunc(b.Parts, func(name string) bool { return parts[name] == nil }); i >= 0 {
-		return fmt.Errorf("--parts: there is no part %q; use hub, spoke or kueue", b.Parts[i])
+		return fmt.Errorf("--parts: there is no part %q; use hub, history, finished, spoke or kueue", b.Parts[i])
 	}
+	// This program collects its garbage between windows, as the servers do.
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(1536 * megabyte)
 	if b.binaries, err = filepath.Abs(b.binaries); err != nil {
 		return err
 	}
@@ -96,7 +116,9 @@ func (b *bench) run(ctx context.Context) (err error) {
 }
 
 func (b *bench) inSandbox(ctx context.Context, name string, measure func(context.Context, *sandbox.Sandbox) error) error {
-	box, err := sandbox.New(ctx, sandbox.Options{Dir: filepath.Join(b.dir, name), Progress: os.Stdout, Roomy: name != "kueue"})
+	// The histories need the rest of the memory, for the cache of their files.
+	room := map[string]int{"hub": 7680, "history": 4608, "finished": 7680, "spoke": 7680}[name]
+	box, err := sandbox.New(ctx, sandbox.Options{Dir: filepath.Join(b.dir, name), Progress: os.Stdout, RoomMiB: room})
 	if err != nil {
 		return err
 	}

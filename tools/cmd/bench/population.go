@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -9,6 +10,7 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,19 +47,29 @@ func recordName(run int) string {
 
 // mould is an object that an API server has validated, defaulted and stored.
 type mould struct {
-	on                   *sandbox.Cluster
+	onWorker             bool
 	role, resource, name string
 	uid, text            string
 }
 
-// population makes running runs: a JobSet and a Workload on the manager, and the same on a worker.
+// population makes running runs: a JobSet and a Workload on a manager, and the same on a worker.
 type population struct {
-	workers int
-	moulds  []mould // The copy is the last.
+	*stage
+	manager *sandbox.Cluster
+	// Its workers have the numbers from first on.
+	first, workers int
 }
 
-func newPopulation(ctx context.Context, manager, worker *sandbox.Cluster, workers int) (*population, error) {
-	p := &population{workers: workers}
+// workersApart is more than any population has.
+const workersApart = 10_000
+
+func (s *stage) newPopulation(manager *sandbox.Cluster, workers int) population {
+	s.populations++
+	return population{s, manager, (s.populations - 1) * workersApart, workers}
+}
+
+// newMoulds returns those of one run. The copy is the last.
+func newMoulds(ctx context.Context, manager, worker *sandbox.Cluster) (moulds []mould, err error) {
 	const workloadName = "jobset-" + mouldName + "-3f2a1"
 	for _, on := range []*sandbox.Cluster{manager, worker} {
 		js, role := trainingJobSet(mouldNamespace, mouldName, "fleet"), "source"
@@ -91,17 +103,19 @@ func newPopulation(ctx context.Context, manager, worker *sandbox.Cluster, worker
 		if on == manager {
 			workload.Status.ClusterName = new(mouldWorker)
 		}
-		if err := errors.Join(
-			on.Client.Status().Update(ctx, workload), p.cast(ctx, on, role+"-workload", "workloads", workload), p.cast(ctx, on, role, "jobsets", js),
-		); err != nil {
+		if err := on.Client.Status().Update(ctx, workload); err != nil {
+			return nil, err
+		}
+		moulds = append(moulds, mould{onWorker: on == worker, role: role + "-workload", resource: "workloads"}, mould{onWorker: on == worker, role: role, resource: "jobsets"})
+		if err := errors.Join(moulds[len(moulds)-2].cast(ctx, on, workload), moulds[len(moulds)-1].cast(ctx, on, js)); err != nil {
 			return nil, err
 		}
 	}
-	return p, nil
+	return moulds, nil
 }
 
 // cast keeps an object as its server has it, and deletes it there.
-func (p *population) cast(ctx context.Context, on *sandbox.Cluster, role, resource string, object client.Object) error {
+func (m *mould) cast(ctx context.Context, on *sandbox.Cluster, object client.Object) error {
 	kind, err := on.Client.GroupVersionKindFor(object)
 	if err != nil {
 		return err
@@ -113,28 +127,38 @@ func (p *population) cast(ctx context.Context, on *sandbox.Cluster, role, resour
 	}
 	stored.SetResourceVersion("")
 	text, err := json.Marshal(stored)
-	p.moulds = append(p.moulds, mould{on, role, kind.Group + "/" + resource, object.GetName(), string(object.GetUID()), string(text)})
+	m.resource, m.name, m.uid, m.text = kind.Group+"/"+m.resource, object.GetName(), string(object.GetUID()), string(text)
 	return errors.Join(err, on.Client.Delete(ctx, object))
 }
 
-func (p *population) fill(m mould, run, restarts int) record {
-	worker := run % p.workers
+func (p population) fill(m mould, run, restarts int) record {
+	worker := p.first + run%p.workers
 	pairs := []string{mouldName, runName(run), mouldNamespace, namespaceOf(worker), mouldWorker, workerName(worker), strconv.Itoa(mouldRestarts), strconv.Itoa(restarts)}
-	text := m.text
+	text, on := m.text, p.manager
+	if m.onWorker {
+		on = p.stage.workers
+	}
 	for _, other := range p.moulds {
 		text = strings.ReplaceAll(text, other.uid, uidOf(other.role, run))
 	}
 	for i := 0; i < len(pairs); i += 2 {
 		text = strings.ReplaceAll(text, pairs[i], pairs[i+1])
 	}
-	return recordOn(m.on, []byte(text), m.resource, namespaceOf(worker), strings.Replace(m.name, mouldName, runName(run), 1))
+	return recordOn(on, []byte(text), m.resource, namespaceOf(worker), strings.Replace(m.name, mouldName, runName(run), 1))
 }
 
-// runs returns the objects of the runs from one number up to another.
-func (p *population) runs(from, to int) iter.Seq[record] {
+// runs returns the objects of so many runs.
+func (p population) runs(count int) iter.Seq[record] { return p.objects(p.moulds, count) }
+
+// copies returns only their JobSets on the workers.
+func (p population) copies(count int) iter.Seq[record] {
+	return p.objects(p.moulds[len(p.moulds)-1:], count)
+}
+
+func (p population) objects(moulds []mould, count int) iter.Seq[record] {
 	return func(yield func(record) bool) {
-		for run := from; run < to; run++ {
-			for _, m := range p.moulds {
+		for run := range count {
+			for _, m := range moulds {
 				if !yield(p.fill(m, run, firstRestart)) {
 					return
 				}
@@ -145,6 +169,9 @@ func (p *population) runs(from, to int) iter.Seq[record] {
 
 // restarted returns a run's copy with that count of restarts. That is the worker event of every load:
 // it calls for exactly one MLRun write, which can be told from all others.
-func (p *population) restarted(run, restarts int) record {
-	return p.fill(p.moulds[len(p.moulds)-1], run, restarts)
+func (p population) restarted(run, restarts int, at time.Time) record {
+	changed := p.fill(p.moulds[len(p.moulds)-1], run, restarts)
+	const stamp = `"time":"` // The last of these is in the managed fields of the status.
+	copy(changed.Value[bytes.LastIndex(changed.Value, []byte(stamp))+len(stamp):], at.UTC().Format(time.RFC3339))
+	return changed
 }

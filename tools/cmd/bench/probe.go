@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"runhub.dev/runhub/tools/sandbox"
 )
 
@@ -16,8 +18,6 @@ const (
 	megabyte = 1 << 20
 	// stepTimeout only bounds a failure.
 	stepTimeout = 5 * time.Minute
-	// clockTicks is the unit of /proc's CPU times on every Linux that Go supports.
-	clockTicks = 100
 )
 
 // scrape is the text of a /metrics page.
@@ -51,20 +51,16 @@ func memoryMB(p *sandbox.Process, field string) (float64, error) {
 	return kilobytes / 1024, err
 }
 
+// cpuSeconds reads the clock that clock_getcpuclockid(3) would name. It has nanoseconds, where /proc has hundredths of a second.
 func cpuSeconds(p *sandbox.Process) (float64, error) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.PID()))
-	if err != nil {
-		return 0, err
-	}
-	var user, system float64
-	afterName := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:]))
-	_, err = fmt.Sscan(strings.Join(afterName[11:13], " "), &user, &system)
-	return (user + system) / clockTicks, err
+	const schedulerClock = 2
+	var used unix.Timespec
+	err := unix.ClockGettime(int32(^p.PID()<<3|schedulerClock), &used)
+	return time.Duration(used.Nano()).Seconds(), err
 }
 
-// awaitQuiet waits for two seconds in which a process uses under a twentieth of a core.
-func awaitQuiet(ctx context.Context, p *sandbox.Process) error {
-	const span, share = 2 * time.Second, 0.05
+// awaitQuiet waits for a span in which a process uses less than that share of a core.
+func awaitQuiet(ctx context.Context, p *sandbox.Process, span time.Duration, share float64) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	for last := -span.Seconds(); ; {

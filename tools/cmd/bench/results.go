@@ -9,44 +9,58 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 )
 
-// target is the bound on one key.
+// target is the range in which one key has to lie.
 type target struct {
-	key     string
-	bound   float64
-	atLeast bool
+	key         string
+	least, most float64
 }
 
 func targets() []target {
 	return []target{
-		{key: "latencyP50VsFloor", bound: 1.5}, {key: "latencyP99VsFloor", bound: 2}, {key: "throughputVsFloor", bound: 0.8, atLeast: true},
-		{key: "p99WithHungVsHealthy", bound: 1.25}, {key: "heapVsStock", bound: 0.25}, {key: "idleWorkerHeapMB", bound: 1},
-		{key: "cpuPerEventAt10x", bound: 1.3}, {key: "coldStartVsList", bound: 1.5}, {key: "writesPerRun", bound: 8}, {key: "writesAtRest"},
-		{key: "spokeRSSVsUpstream", bound: 0.33},
+		{"floorVsFloor", 0.8, 1.25}, {"latencyP50VsFloor", 0, 1.5}, {"latencyP99VsFloor", 0, 2}, {"throughputVsFloor", 0.85, math.Inf(1)},
+		{"cpuPerEventVsFloor", 0, 1.75}, {"p99WithHungVsHealthy", 0, 1.25}, {"cpuPerEventAt10x", 0, 1.3}, {"coldStartVsList", 0, 1.5},
+		{"heapVsStock", 0, 0.25}, {"idleWorkerHeapMB", 0, 1}, {"writesAtRest", 0, 0},
+		{"historyPageAt100x", 0, 1.5}, {"usageVsScan", 0, 1.5}, {"heapWithHistory", 0, 1.1}, {"historyBytesPerRun", 0, 4096}, {"latencyUnderQueries", 0, 1.25},
+		{"finishedRunHeapKB", 0, 2}, {"spokeRSSVsUpstream", 0, 0.33}, {"writesPerRun", 0, 8},
 	}
+}
+
+func (t target) String() string {
+	switch {
+	case math.IsInf(t.most, 1):
+		return fmt.Sprint("at least ", t.least)
+	case t.least == 0:
+		return fmt.Sprint("at most ", t.most)
+	}
+	return fmt.Sprint(t.least, " to ", t.most)
 }
 
 func (t target) verdict(value float64) string {
-	word, met := "at most", value <= t.bound
-	if t.atLeast {
-		word, met = "at least", value >= t.bound
+	if t.least <= value && value <= t.most {
+		return "met"
 	}
-	if met {
-		return fmt.Sprintf("%s %g: met", word, t.bound)
-	}
-	return fmt.Sprintf("%s %g: MISSED", word, t.bound)
+	return "MISSED"
 }
 
-// results has every sample of every figure. A figure is the median of its samples.
-type results struct{ samples map[string][]float64 }
+// results has every figure, and the samples behind each: one for each round.
+type results struct {
+	figures map[string]estimate
+	samples map[string][]float64
+}
 
-func newResults() *results { return &results{samples: map[string][]float64{}} }
+func newResults() *results {
+	return &results{figures: map[string]estimate{}, samples: map[string][]float64{}}
+}
 
+// add takes a sample of a figure that is the median of its samples.
 func (r *results) add(key string, value float64) {
-	r.samples[key] = append(r.samples[key], math.Round(value*1000)/1000)
+	r.samples[key] = append(r.samples[key], rounded(value))
+	r.figures[key] = bootstrap(r.samples[key], median)
 }
 
 // addRatio also keeps both sides.
@@ -56,43 +70,74 @@ func (r *results) addRatio(key, ours string, value float64, theirs string, basel
 	r.add(theirs, baseline)
 }
 
-// quantile is by nearest rank, so it is always one of the values.
-func quantile(values []float64, q float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return sorted[max(0, int(math.Ceil(q*float64(len(sorted))))-1)]
+// estimate takes a figure that is worked out from all rounds together.
+func (r *results) estimate(key string, rounds []round, figure func([]round) float64) {
+	r.figures[key], r.samples[key] = bootstrap(rounds, figure), nil
+	for i := range rounds {
+		r.samples[key] = append(r.samples[key], rounded(figure(rounds[i:i+1])))
+	}
 }
+
+// compare takes the ratio of one statistic on two sides. It keeps each under the statistic's name, with the side's after it.
+func (r *results) compare(key string, rounds []round, name string, s statistic, ours, theirs string) {
+	r.estimate(key, rounds, over(s.of(ours), s.of(theirs)))
+	r.estimate(name+"."+ours, rounds, s.of(ours))
+	r.estimate(name+"."+theirs, rounds, s.of(theirs))
+}
+
+// takeWorst gives a key the greatest of the figures that have it before a dot.
+func (r *results) takeWorst(key string) {
+	for _, other := range slices.Sorted(maps.Keys(r.figures)) {
+		if known, found := r.figures[key]; strings.HasPrefix(other, key+".") && (!found || r.figures[other].value > known.value) {
+			r.figures[key], r.samples[key] = r.figures[other], r.samples[other]
+		}
+	}
+}
+
+func rounded(value float64) float64 { return math.Round(value*1000) / 1000 }
 
 func (r *results) print(to io.Writer) {
 	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\nFIGURE\tMEDIAN\tMIN\tMAX\tTARGET")
-	rest := maps.Clone(r.samples)
-	row := func(key, verdict string) {
-		fmt.Fprintf(table, "%s\t%g\t%g\t%g\t%s\n", key, quantile(rest[key], 0.5), slices.Min(rest[key]), slices.Max(rest[key]), verdict)
+	fmt.Fprintln(table, "\nFIGURE\tVALUE\t95% INTERVAL\tTARGET\tVERDICT")
+	rest := maps.Clone(r.figures)
+	row := func(key, target, verdict string) {
+		e, interval := rest[key], ""
+		if len(r.samples[key]) > 1 {
+			interval = fmt.Sprintf("%.4g to %.4g", rounded(e.low), rounded(e.high))
+		}
+		fmt.Fprintf(table, "%s\t%.5g\t%s\t%s\t%s\n", key, rounded(e.value), interval, target, verdict)
 		delete(rest, key)
 	}
 	for _, t := range targets() {
-		if rest[t.key] != nil {
-			row(t.key, t.verdict(quantile(rest[t.key], 0.5)))
+		if e, found := rest[t.key]; found {
+			row(t.key, t.String(), t.verdict(e.value))
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(rest)) {
-		row(key, "")
+		row(key, "", "")
 	}
 	_ = table.Flush() // The file has them too.
 }
 
-// write puts each figure under its key, beside the keys samples, settings and machine.
+// write puts each figure under its key, beside the keys intervals, verdicts, samples, settings and machine.
 func (r *results) write(path string, size settings, took time.Duration) error {
 	type machine struct {
 		Platform string `json:"platform"`
 		CPUs     int    `json:"cpus"`
 		Seconds  int    `json:"seconds"`
 	}
+	intervals, verdicts := map[string][2]float64{}, map[string]string{}
 	document := map[string]any{
-		"samples": r.samples, "settings": size, "machine": machine{runtime.GOOS + "/" + runtime.GOARCH, runtime.NumCPU(), int(took.Seconds())},
+		"intervals": intervals, "verdicts": verdicts, "samples": r.samples, "settings": size,
+		"machine": machine{runtime.GOOS + "/" + runtime.GOARCH, runtime.NumCPU(), int(took.Seconds())},
 	}
-	for key, samples := range r.samples {
-		document[key] = quantile(samples, 0.5)
+	for key, e := range r.figures {
+		document[key], intervals[key] = rounded(e.value), [2]float64{rounded(e.low), rounded(e.high)}
+	}
+	for _, t := range targets() {
+		if e, found := r.figures[t.key]; found {
+			verdicts[t.key] = t.verdict(e.value)
+		}
 	}
 	content, err := json.MarshalIndent(document, "", "  ")
 	if err != nil {

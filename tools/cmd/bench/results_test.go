@@ -1,6 +1,10 @@
 package main
 
-import "testing"
+import (
+	"fmt"
+	"math"
+	"testing"
+)
 
 func TestQuantile(t *testing.T) {
 	hundred := make([]float64, 100)
@@ -23,13 +27,44 @@ func TestQuantile(t *testing.T) {
 }
 
 func TestVerdict(t *testing.T) {
-	ceiling, floor := target{bound: 1.5}, target{bound: 0.8, atLeast: true}
-	for got, want := range map[string]string{
-		ceiling.verdict(1.5): "at most 1.5: met", ceiling.verdict(1.51): "at most 1.5: MISSED",
-		floor.verdict(0.8): "at least 0.8: met", floor.verdict(0.79): "at least 0.8: MISSED",
+	for _, tc := range []struct {
+		target
+		value float64
+		want  string
+	}{
+		{target{most: 1.5}, 1.5, "at most 1.5: met"}, {target{most: 1.5}, 1.51, "at most 1.5: MISSED"},
+		{target{least: 0.85, most: math.Inf(1)}, 0.84, "at least 0.85: MISSED"},
+		{target{least: 0.8, most: 1.25}, 1, "0.8 to 1.25: met"}, {target{least: 0.8, most: 1.25}, 0.79, "0.8 to 1.25: MISSED"},
 	} {
-		if got != want {
-			t.Errorf("got %q, want %q", got, want)
+		if got := fmt.Sprint(tc.target, ": ", tc.verdict(tc.value)); got != tc.want {
+			t.Errorf("got %q, want %q", got, tc.want)
 		}
+	}
+}
+
+// The machine's speed varies fourfold between rounds, and one side always takes half as long again.
+func TestARatioIsBlindToTheMachinesSpeed(t *testing.T) {
+	var rounds []round
+	for i := range 40 {
+		speed := float64(1 + i%4)
+		rounds = append(rounds, round{"hub": timed(1.5 * speed), "floor": timed(speed)})
+	}
+	r := newResults()
+	r.compare("ratio", rounds, "ms", percentile(0.5), "hub", "floor")
+	if got := r.figures["ratio"]; got != (estimate{1.5, 1.5, 1.5}) {
+		t.Errorf("got the ratio %v", got)
+	}
+	if got := r.figures["ms.floor"]; got.value != 2000 || got.high != 3000 {
+		t.Errorf("got %v for the floor alone", got)
+	}
+}
+
+func TestTheWorstFigureStands(t *testing.T) {
+	r := newResults()
+	r.add("page.sqlite", 1.1)
+	r.add("page.postgres", 1.4)
+	r.add("pageMs", 9)
+	if r.takeWorst("page"); r.figures["page"].value != 1.4 {
+		t.Errorf("got %v", r.figures["page"])
 	}
 }

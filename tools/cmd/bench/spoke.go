@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/tools/sandbox"
@@ -38,7 +40,7 @@ func (b *bench) measureSpoke(ctx context.Context, box *sandbox.Sandbox) error {
 		return err
 	}
 	y := &yard{cluster: cluster, storage: newStorage(box)}
-	if err := errors.Join(cluster.Install(b.binary("runhub"), "worker"), y.fill(ctx, b.Nodes/nodesPerJobSet)); err != nil {
+	if err := errors.Join(cluster.Install(b.binary("runhub"), "worker"), cluster.ServeLogs(), y.fill(ctx, b.Nodes/nodesPerJobSet)); err != nil {
 		return err
 	}
 	for round := range b.Repeats {
@@ -61,6 +63,10 @@ func (b *bench) measureSpoke(ctx context.Context, box *sandbox.Sandbox) error {
 			took, err = y.timeRepair(ctx, round*violationsPerRound+i)
 			b.results.add("violationToDeleteMs", took.Seconds()*1000)
 		}
+		if round == b.Repeats-1 && err == nil {
+			b.say("A restart of every pod")
+			err = y.measureRestart(ctx, spoke.Process, b.results)
+		}
 		if err := errors.Join(err, spoke.Terminate(ctx)); err != nil {
 			return err
 		}
@@ -70,7 +76,7 @@ func (b *bench) measureSpoke(ctx context.Context, box *sandbox.Sandbox) error {
 }
 
 func settledRSS(ctx context.Context, p *sandbox.Process) (float64, error) {
-	if err := awaitQuiet(ctx, p); err != nil {
+	if err := awaitQuiet(ctx, p, 2*time.Second, 0.05); err != nil {
 		return 0, err
 	}
 	return memoryMB(p, "VmRSS")
@@ -92,6 +98,7 @@ func (y *yard) fill(ctx context.Context, jobSets int) error {
 	defer controller.Kill()
 	for i := range jobSets {
 		js := trainingJobSet(metav1.NamespaceDefault, runName(i), "")
+		js.Labels[kueue.MultiKueueOriginLabel] = "multikueue" // The spoke keeps the logs only of copies.
 		job := &js.Spec.ReplicatedJobs[0]
 		job.Replicas, job.Template.Spec.Parallelism, job.Template.Spec.Completions = jobsPerJobSet, new(int32(nodesPerPool*podsPerNode)), new(int32(nodesPerPool*podsPerNode))
 		if err := y.cluster.Client.Create(ctx, js); err != nil {
@@ -124,7 +131,19 @@ func (y *yard) fill(ctx context.Context, jobSets int) error {
 			return err
 		}
 	}
-	return nil
+	return y.setJobSets(ctx, 0, jobsPerJobSet)
+}
+
+// setJobSets writes the status of each.
+func (y *yard) setJobSets(ctx context.Context, restarts, readyJobs int32) error {
+	var all jobset.JobSetList
+	err := y.cluster.Client.List(ctx, &all)
+	for i := 0; i < len(all.Items) && err == nil; i++ {
+		js := &all.Items[i]
+		js.Status.Restarts, js.Status.ReplicatedJobsStatus = restarts, []jobset.ReplicatedJobStatus{{Name: js.Spec.ReplicatedJobs[0].Name, Active: jobsPerJobSet, Ready: readyJobs}}
+		err = y.cluster.Client.Status().Update(ctx, js)
+	}
+	return err
 }
 
 func (y *yard) recordOf(object client.Object, resource string) record {
@@ -167,7 +186,10 @@ func node(pool, i int) *corev1.Node {
 	n := &corev1.Node{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Node"},
 		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(uidOf(name, 0)), CreationTimestamp: metav1.Now(), Labels: map[string]string{poolLabel: poolName(pool), corev1.LabelHostname: name}},
-		Status:     corev1.NodeStatus{Capacity: capacity, Allocatable: capacity, Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady"}}},
+		Status: corev1.NodeStatus{
+			Capacity: capacity, Allocatable: capacity, Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady"}},
+			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}},
+		},
 	}
 	for label := range 24 {
 		n.Labels[fmt.Sprintf("cloud.google.com/gke-property-%02d", label)] = "a-typical-value"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 
@@ -55,8 +56,16 @@ func (s server) watch(ctx context.Context, collection string) (follow func(handl
 		return nil, err
 	}
 	version := list.Metadata.ResourceVersion
+	open := func() (io.ReadCloser, error) {
+		return send(ctx, s.client, http.MethodGet, s.config.Host+collection+"?watch=true&resourceVersion="+version, "", nil)
+	}
+	trial, err := open() // A server refuses while it fills its cache of a new kind.
+	if err != nil {
+		return nil, err
+	}
+	_ = trial.Close()
 	stream := func(handle func(*glimpse)) error {
-		body, err := send(ctx, s.client, http.MethodGet, s.config.Host+collection+"?watch=true&resourceVersion="+version, "", nil)
+		body, err := open()
 		if err != nil {
 			return err
 		}

@@ -119,8 +119,9 @@ func (d *demo) play(ctx context.Context) error {
 	); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(d.out, "\nThe fleet and the hub are still running. Open the page with:\n  %s ui --kubeconfig %s\nStop them with: make sandbox-down\n",
-		kubectl.ShellWord(d.runhub), kubectl.ShellWord(d.kubeconfig("manager")))
+	_, err = fmt.Fprintf(d.out, "\nThe fleet and the hub are still running. Open the page with:\n  %s ui --kubeconfig %s\n"+
+		"Or follow the README, after:\n  . %s\nStop them with: make sandbox-down\n",
+		kubectl.ShellWord(d.runhub), kubectl.ShellWord(d.kubeconfig("manager")), kubectl.ShellWord(d.envFile()))
 	return err
 }
 

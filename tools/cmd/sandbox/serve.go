@@ -72,6 +72,9 @@ func (s session) serve(ctx context.Context) (err error) {
 	if err := fleet.RecordSubmitters(ctx); err != nil {
 		return err
 	}
+	if err := s.writeEnv(box.Kubectl()); err != nil {
+		return err
+	}
 	cloud, err := emulator.Start(emulator.Behaviour{})
 	if err != nil {
 		return err
@@ -189,8 +192,9 @@ func (c *controller) restartDaemons(ctx context.Context, binary string) error {
 		c.daemons = append(c.daemons, spoke.Process)
 	}
 	hub, err := c.fleet.StartHub(ctx, sandbox.HubOptions{Binary: binary, Config: fmt.Sprintf(
-		"export: {mode: Create, since: 2000-01-01, allowedProjects: [%s, %s], endpoint: %q}\n",
-		c.fleet.Workers[0].Identity.Project, c.fleet.Workers[1].Identity.Project, c.cloud.Endpoint())})
+		"export: {mode: Create, since: 2000-01-01, allowedProjects: [%s, %s], endpoint: %q}\n"+
+			"teamLabels: [team]\nprices: {currency: USD, accelerators: {%s: 11.06}}\n",
+		c.fleet.Workers[0].Identity.Project, c.fleet.Workers[1].Identity.Project, c.cloud.Endpoint(), sandbox.GPUModel)})
 	if err == nil {
 		c.daemons = append(c.daemons, hub.Process)
 	}

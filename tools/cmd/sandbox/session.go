@@ -143,12 +143,23 @@ func (s session) ask(ctx context.Context, command string, arguments url.Values) 
 	return answer, err
 }
 
-func (s session) printUsage(out io.Writer) error {
-	c, err := s.control()
-	if err != nil {
+func (s session) envFile() string { return filepath.Join(s.dir, "env") }
+
+// writeEnv gives a shell the three clusters as contexts, with kubectl and this program's folder on its PATH.
+func (s session) writeEnv(kubectlPath string) error {
+	self, err := os.Executable()
+	dir, dirErr := filepath.Abs(s.dir)
+	if err := errors.Join(err, dirErr); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "The sandbox is ready. Its kubeconfigs are %s.\n  %s --kubeconfig %s get multikueueclusters\nStop it with: make sandbox-down\n",
-		s.kubeconfig("{manager,worker-a,worker-b}"), kubectl.ShellWord(c.Kubectl), kubectl.ShellWord(s.kubeconfig("manager")))
+	s.dir = dir
+	return os.WriteFile(s.envFile(), fmt.Appendf(nil, "export KUBECONFIG=%s\nexport PATH=%s:\"$PATH\"\n",
+		kubectl.ShellWord(strings.Join([]string{s.kubeconfig("manager"), s.kubeconfig("worker-a"), s.kubeconfig("worker-b")}, ":")),
+		kubectl.ShellWord(filepath.Dir(self)+":"+filepath.Dir(kubectlPath))), 0o600)
+}
+
+func (s session) printUsage(out io.Writer) error {
+	_, err := fmt.Fprintf(out, "The sandbox is ready. Its kubeconfigs are %s. To use them:\n  . %s\n  kubectl get multikueueclusters\nStop it with: make sandbox-down\n",
+		s.kubeconfig("{manager,worker-a,worker-b}"), kubectl.ShellWord(s.envFile()))
 	return err
 }

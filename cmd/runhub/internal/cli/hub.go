@@ -1,12 +1,19 @@
 package cli
 
 import (
+	"os"
+	"runtime/debug"
+
 	"github.com/spf13/cobra"
 
 	"runhub.dev/runhub/cmd/internal/logging"
 	"runhub.dev/runhub/cmd/internal/version"
 	"runhub.dev/runhub/hub"
 )
+
+// hubGCPercent trades memory for fewer garbage collections. Each collection reads all the caches,
+// and on a small machine it delays the events that arrive meanwhile by a tenth of a second or more.
+const hubGCPercent = 300
 
 func newHubCommand(cluster *clusterFlags) *cobra.Command {
 	var (
@@ -21,6 +28,9 @@ func newHubCommand(cluster *clusterFlags) *cobra.Command {
 			options.Kubeconfig, options.Context, options.Version = cluster.kubeconfig, cluster.context, version.Get()
 			options.GoogleCredentials = defaultCredentials
 			options.Log = logging.SetUp(cmd.Context(), cmd.ErrOrStderr(), verbosity)
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(hubGCPercent)
+			}
 			return hub.Run(cmd.Context(), options)
 		},
 	}

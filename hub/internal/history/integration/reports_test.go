@@ -1,6 +1,7 @@
 package integration
 
 import (
+	stdcmp "cmp"
 	"fmt"
 	"math/rand/v2"
 	"net/url"
@@ -13,6 +14,7 @@ import (
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/hub/internal/history"
+	"runhub.dev/runhub/internal/api"
 	"runhub.dev/runhub/internal/model"
 	"runhub.dev/runhub/internal/search"
 	"runhub.dev/runhub/internal/usage"
@@ -45,7 +47,7 @@ func reports(t *testing.T, empty backend) {
 		return usage.SheetOf(run, now, func(string) time.Time { return now })
 	}
 
-	queries := []string{"", "q=vit+7", "q=a%25a", "q=_", "q=outofmemory+h100", "q=is:live", "cluster=a&phase=Failed", "namespace=team", "labelSelector=team%3Deyes", "group=accelerator%3Dl4"}
+	queries := []string{"", "q=vit+7", "q=vit-1*", "q=vit-1*+llm", "q=vit-*+vit-2*", "job=llm-*", "phase=Running", "q=a%25a", "q=_", "q=outofmemory+h100", "q=is:live", "cluster=a&phase=Failed", "namespace=team", "labelSelector=team%3Deyes", "group=accelerator%3Dl4"}
 	for _, column := range search.Columns() {
 		queries = append(queries, "sort="+string(column), "sort=-"+string(column))
 	}
@@ -60,9 +62,9 @@ func reports(t *testing.T, empty backend) {
 					cards = append(cards, search.CardOf(e.Run))
 				}
 			}
-			got, err := db.Search(t.Context(), history.Query{Namespace: wanted.Namespace, Window: wanted.Window}, wanted, now, live)
+			got, err := db.Search(t.Context(), history.Query{Namespace: wanted.Namespace, Job: wanted.Job, Window: wanted.Window}, wanted, now, live)
 			must(t, err)
-			if diff := cmp.Diff(wanted.Among(slices.Values(cards), now), got, cmpopts.IgnoreUnexported(search.Counts{})); diff != "" || (len(got.Items) == 0) != (query == "q=_") {
+			if diff := cmp.Diff(wanted.Among(slices.Values(cards), now), got, cmpopts.IgnoreUnexported(search.Counts{})); diff != "" || (len(got.Items) == 0) != (query == "q=_" || query == "q=vit-1*+llm") {
 				t.Fatalf("%s after %q has %d runs (-want +got):\n%s", query, cursor, len(got.Items), diff)
 			}
 			cursor = got.Next
@@ -82,4 +84,34 @@ func reports(t *testing.T, empty backend) {
 	}
 	want(t, "the usage", stored.Report(), fresh.Report())
 	want(t, "it has hours", stored.Report().Total.AcceleratorHours > 0, true)
+}
+
+// lists pages through the runs of a query, whichever way it takes, and expects those that its filter matches.
+func lists(t *testing.T, empty backend) {
+	db, entries := open(t, empty(t), "manager"), variedRuns(150, 60)
+	file(t, db, entries...)
+	slices.SortFunc(entries, func(a, b history.Entry) int {
+		return stdcmp.Or(b.Run.Spec.Source.CreatedAt.Compare(a.Run.Spec.Source.CreatedAt.Time), stdcmp.Compare(b.Run.Namespace, a.Run.Namespace), stdcmp.Compare(b.Run.Name, a.Run.Name))
+	})
+	window := model.Span{From: at(20), To: at(40)}
+	for _, filter := range []api.Filter{
+		{Window: window}, {Window: window, Namespace: "team"}, {Window: window, Users: []string{"ada"}}, {Job: "vit-1*"}, {Job: "*", Window: window},
+		{Job: "llm-*", Namespace: "other", Window: window}, {Job: entries[70].Run.Spec.Source.Name}, {Phases: []v1alpha1.Phase{v1alpha1.PhaseRunning}},
+	} {
+		var got, expected []string
+		for _, e := range entries {
+			if filter.Matches(e.Run) && (filter.Namespace == "" || filter.Namespace == e.Run.Namespace) {
+				expected = append(expected, e.Run.Name)
+			}
+		}
+		q := history.Query{Namespace: filter.Namespace, Job: filter.Job, Users: filter.Users, Phases: filter.Phases, Window: filter.Window, Limit: 7}
+		for before := 0; before == 0 || len(got) == before; before += q.Limit {
+			for run, err := range db.Runs(t.Context(), q) {
+				must(t, err)
+				got, q.After = append(got, run.Name), history.PositionOf(run)
+			}
+		}
+		want(t, fmt.Sprintf("%+v", filter), got, expected)
+		want(t, "there are some", len(got) > 0, true)
+	}
 }

@@ -36,7 +36,7 @@ func programs() []string { return []string{"runhub", "runhub-spoke"} }
 
 func sampleSource() fstest.MapFS {
 	return fstest.MapFS{
-		"README.md": {}, "CHANGELOG.md": {}, "docs/alerts.md": {}, "config/monitoring/a": {}, "config/samples/a": {}, "config/systemd/a": {},
+		"README.md": {}, "CHANGELOG.md": {}, "CONTRIBUTING.md": {}, "examples/a": {}, "docs/alerts.md": {}, "config/monitoring/a": {}, "config/samples/a": {}, "config/systemd/a": {},
 		"config/embed.go": {},
 		"config/fleet/a":  {Data: []byte("image: REGISTRY/runhub-spoke:VERSION")},
 		chartFile:         {Data: []byte("apiVersion: v2\n# A comment.\nversion: 0.0.0\nappVersion: devel\nkubeVersion: '>=1.30'\n")},
@@ -123,7 +123,7 @@ func TestArchivesAndChecksums(t *testing.T) {
 	})
 	const top = "runhub_v1.2.3_config/"
 	wantEqual(t, "the config archive", unpack(t, files["runhub_v1.2.3_config.tar.gz"]), map[string]string{
-		top + "README.md": "", top + "CHANGELOG.md": "", top + "docs/alerts.md": "", top + "config/monitoring/a": "", top + "config/samples/a": "", top + "config/systemd/a": "",
+		top + "README.md": "", top + "CHANGELOG.md": "", top + "CONTRIBUTING.md": "", top + "examples/a": "", top + "docs/alerts.md": "", top + "config/monitoring/a": "", top + "config/samples/a": "", top + "config/systemd/a": "",
 		top + "config/fleet/a": "image: REGISTRY/runhub-spoke:v1.2.3",
 		top + chartFile:        "apiVersion: v2\n# A comment.\nkubeVersion: '>=1.30'\nversion: \"1.2.3\"\nappVersion: \"v1.2.3\"\n",
 	})

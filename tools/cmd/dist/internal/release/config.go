@@ -15,7 +15,7 @@ import (
 // that the docs' paths and links hold.
 func configFiles(source fs.FS, version Version) (archive.Tree, error) {
 	files := archive.Tree{}
-	for _, name := range []string{"README.md", "CHANGELOG.md", "docs", "config/charts", "config/fleet", "config/monitoring", "config/samples", "config/systemd"} {
+	for _, name := range []string{"README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs", "examples", "config/charts", "config/fleet", "config/monitoring", "config/samples", "config/systemd"} {
 		if err := files.Add(source, name); err != nil {
 			return nil, fmt.Errorf("reading the checkout: %w", err)
 		}
