@@ -56,7 +56,7 @@ func followTheGuides(t *testing.T, sandboxDir string) {
 	wantText(t, out, "cost-center", "Failed", "exit code 2")
 }
 
-// step is a command of a page, with the lines that it shows after it.
+// step is a command of a page, with the output that it shows after it, in pieces without what it leaves out.
 type step struct {
 	command string
 	shown   []string
@@ -70,15 +70,15 @@ func stepsOf(t *testing.T, page string) (steps []step) {
 		for line := range strings.Lines(block[1]) {
 			if command, found := strings.CutPrefix(line, "$ "); found {
 				steps = append(steps, step{command: strings.TrimSpace(command)})
-			} else if strings.TrimSpace(line) != "..." {
-				steps[len(steps)-1].shown = append(steps[len(steps)-1].shown, line)
+			} else {
+				steps[len(steps)-1].shown = append(steps[len(steps)-1].shown, strings.Split(line, "...")...)
 			}
 		}
 	}
 	return steps
 }
 
-// missingFrom returns the first line that an output lacks. Any word with a digit, a worker, or the random part
+// missingFrom returns the first piece that an output lacks. Any word with a digit, a worker, or the random part
 // of a demo's name stands for any other such word.
 func (s step) missingFrom(output string) string {
 	varying := regexp.MustCompile(`\S*(\d|worker-[ab]|(distill|urgent|sweep)-)\S*`)

@@ -74,7 +74,7 @@ func (d dice) attempt(run *v1alpha1.MLRun, number int32, start time.Time, work t
 		CreatedAt: model.Stamp(start), AdmittedAt: model.Stamp(start), StartedAt: model.Stamp(start), ReadyAt: model.Stamp(ready), EndedAt: model.Stamp(ready.Add(work)),
 		Allocations: []v1alpha1.Allocation{{PodSets: []v1alpha1.PodSet{given}, Admissions: []v1alpha1.Admission{{From: *model.Stamp(start)}}}},
 	}
-	if run.Spec.Source.Kind == "JobSet" {
+	if kind := run.Spec.Source.Kind; kind == "JobSet" || kind == "RayJob" {
 		a.RunID = d.hex(64)
 	}
 	enter := func(activity v1alpha1.Activity, at time.Time) {
@@ -113,9 +113,12 @@ func (d dice) conclude(run *v1alpha1.MLRun) {
 		last.Result = v1alpha1.Result{Phase: v1alpha1.PhaseFailed, Reason: "FailedJobs", Message: "jobset failed due to one or more job failures (first failed job: " + run.Spec.Source.Name + "-worker-0)"}
 	}
 	status.Phase, status.Reason, status.Message = last.Result.Phase, last.Result.Reason, last.Result.Message
+	if status.Phase == v1alpha1.PhaseFailed {
+		status.Message = model.Describe(last.LastInterruption()) + ". " + status.Message
+	}
 	status.ExplainedAt, status.EndedAt, status.CanonicalAttempt, status.Cluster, status.RunID = last.EndedAt, last.EndedAt, last.Number, last.Cluster, last.RunID
 	status.Totals = v1alpha1.Totals{Attempts: last.Number, Evictions: last.Number - 1}
-	if id := last.Identity; last.RunID != "" {
+	if id := last.Identity; run.Spec.Source.Kind == "JobSet" {
 		status.Links.JobSet = fmt.Sprintf("https://console.cloud.google.com/kubernetes/aiml/jobset/%s/GKE_CLUSTER/%s/%s/%s/%s/overview?project=%[1]s",
 			id.Project, id.Location, id.Name, run.Namespace, run.Spec.Source.Name)
 	}

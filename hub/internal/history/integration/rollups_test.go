@@ -91,7 +91,8 @@ func rollups(t *testing.T, empty backend) {
 	end := model.Stamp(late.Status.EndedAt.AddDate(0, 1, 0))
 	late.ResourceVersion, late.Status.EndedAt, late.Status.Canonical().EndedAt = "2", end, end
 	relabelled.ResourceVersion = "2"
-	relabelled.Status.LabelChanges = []v1alpha1.LabelChange{{At: *relabelled.Status.Canonical().ReadyAt, Previous: map[string]string{"team": "before"}}}
+	relabelled.Status.LabelChanges = []v1alpha1.LabelChange{{At: *relabelled.Status.Canonical().ReadyAt, Previous: map[string]string{"team": relabelled.Status.Labels["team"]}}}
+	relabelled.Status.Labels["team"] = "after"
 	file(t, db, entries[len(entries)/2], entries[len(entries)/3])
 	compare("after late changes", false)
 	rollUp()
