@@ -36,8 +36,8 @@ func (o HistoryOptions) manager(ctx context.Context, cfg *Config) (*managerClust
 	return target, err
 }
 
-// Backup writes one manager's history, and returns how many runs that has. The manager is contacted only
-// to choose between several, unless its UID is given.
+// Backup writes one manager's history, and returns the number of runs written. It contacts the manager only if the
+// database has the histories of several, and no UID is given to choose between them.
 func Backup(ctx context.Context, options HistoryOptions, manager types.UID, to io.Writer) (runs int, err error) {
 	cfg, err := LoadConfig(options.ConfigFile)
 	if err != nil {
@@ -76,14 +76,14 @@ type Restored struct {
 	Runs int
 	// Into names the database.
 	Into string
-	// Rebuilt is true if the backup is of another manager than the one that has it now.
+	// Rebuilt is true if the backup was taken from a different manager than the one it was restored to.
 	Rebuilt bool
-	// Bound are the namespaces that were given the runs of their predecessors.
+	// Bound names the namespaces that were given the runs of an earlier namespace of the same name.
 	Bound []string
 }
 
-// Restore merges a backup into the history of the manager that the options lead to. With bindNamespaces,
-// each of its namespaces gets the runs of the last one that had its name in the backup.
+// Restore merges a backup into the history of the manager that the options select. With bindNamespaces, each namespace
+// on that manager gets the runs of the backup's last namespace of the same name.
 func Restore(ctx context.Context, options HistoryOptions, from io.Reader, bindNamespaces bool) (result Restored, err error) {
 	cfg, err := LoadConfig(options.ConfigFile)
 	if err != nil {

@@ -23,7 +23,7 @@ const (
 	CheckFailed  = doctor.Failed
 )
 
-// DiagnoseOptions configure Diagnose. They are as for Run.
+// DiagnoseOptions configure Diagnose. The fields that Options also has mean the same here.
 type DiagnoseOptions struct {
 	ConfigFile, Kubeconfig, Context, StateDir string
 	GoogleCredentials                         CredentialSource

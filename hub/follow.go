@@ -26,8 +26,8 @@ const (
 // errManagerMoved makes the hub start afresh.
 var errManagerMoved = errors.New("the manager has another address")
 
-// awaitManager returns once the manager can be used. If strict, a fault of the set-up at the first
-// try is an error. Later it may be none: an API server that is starting has yet to load its CRDs and roles.
+// awaitManager returns once the manager can be used. If strict, a setupError at the first try is returned. At later
+// tries it is retried, because an API server that is starting has yet to load its CRDs and roles.
 func (h *hub) awaitManager(ctx context.Context, strict bool) (target *managerCluster, err error) {
 	for pause := retryInterval; ; strict, pause = false, min(2*pause, h.config.Connections.ProbeInterval.Duration) {
 		access, err := h.findManager(ctx)
@@ -62,21 +62,21 @@ func (h *hub) tryManager(ctx context.Context, access managerAccess) (*managerClu
 	return target, err
 }
 
-// follower keeps the connection to the manager usable, and the hub's health true.
+// follower keeps the connection to the manager usable, and the hub's health up to date.
 type follower struct {
 	*hub
 	target  *managerCluster
 	watches *watch.Set
 	// notices receives when the watches want a probe.
 	notices <-chan struct{}
-	// synced is closed once the watches have listed the manager. writeProblem is the record's.
+	// synced is closed once the watches have listed the manager. writeProblem says why MLRuns cannot be written, or is nil.
 	synced       <-chan struct{}
 	writeProblem func() error
 
 	// reviewedAt is when the last preflight ran, and review is its result.
 	reviewedAt time.Time
 	review     error
-	// unwatched are the kinds that were last logged as such.
+	// unwatched are the kinds that were unwatched at the last check, so that each is logged only once.
 	unwatched []v1alpha1.UnwatchedKind
 	// foundAt is when GKE was last asked for the manager's address.
 	foundAt     time.Time
@@ -144,7 +144,7 @@ func (f *follower) check(ctx context.Context) error {
 		return errStarting
 	}
 	for _, state := range f.watches.States() {
-		// A kind of job that is going away, or that the role no longer allows, costs only its own runs.
+		// The hub stays ready if a kind of job is going away or is now forbidden, since only that kind's runs are affected.
 		if resource := state.Resource.Resource; catalog.Serves(state.Resource) && state.Availability != watch.Forbidden && !state.Since.IsZero() && f.target.Broken(resource) {
 			return fmt.Errorf("the hub has no watch on the manager's %s; if this lasts, look for the cause in its log, and run `runhub doctor`", resource)
 		}
@@ -163,7 +163,7 @@ func (f *follower) logUnwatched() {
 }
 
 // followAccess swaps in new credentials, and reports whether the manager has moved to another address.
-// While the kubeconfig is unusable, or leads nowhere useful, the last good one stays.
+// While the kubeconfig is unusable, or its new address fails the checks, the last good address and credentials stay in use.
 func (f *follower) followAccess(ctx context.Context) (moved bool) {
 	access, err := f.findManager(ctx)
 	switch {

@@ -11,8 +11,8 @@ import (
 
 var errStarting = errors.New("the hub is starting, and has yet to list the manager")
 
-// health says whether the hub can record runs. No worker counts: one that is sick must not take the
-// hub out of service. A standby is ready too.
+// health says whether the hub can record runs. It ignores the workers, because a sick worker must not take the hub out
+// of service. A standby is ready too.
 type health struct {
 	log logr.Logger
 
@@ -20,7 +20,7 @@ type health struct {
 	problem error
 }
 
-// set logs each change, since a probe's answer is seldom read.
+// set stores the problem, or nil. It logs each change, since people seldom read a probe's answer.
 func (h *health) set(problem error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -53,7 +53,7 @@ func (h *hub) newFiler(target *managerCluster) *history.Filer {
 	})
 }
 
-// addServer has the API answered, and its address published, while the manager runs.
+// addServer serves the API, and publishes its address, for as long as the controller manager runs.
 func (h *hub) addServer(local manager.Manager, target *managerCluster, filer *history.Filer, recorder *record.Controller,
 	relay server.Relay, workers *roster.Roster, missingKinds func() []v1alpha1.UnwatchedKind, metrics prometheus.Registerer,
 ) error {
@@ -93,7 +93,7 @@ func (h *hub) addServer(local manager.Manager, target *managerCluster, filer *hi
 	}))
 }
 
-// notifierOptions leave out the link to a run's page if none is served.
+// notifierOptions returns the notifier's options. Messages link to a run's page only if the page has a known address.
 func (h *hub) notifierOptions(target *managerCluster, runs *store.Store, leader *lease.Lease, filer *history.Filer, recorder *record.Controller) notify.Options {
 	options := notify.Options{
 		Destinations: h.config.Notifications, Runs: runs, Leading: leader.Held, Manager: target.uid,

@@ -39,13 +39,13 @@ type Options struct {
 	Kubeconfig, Context string
 	// LeaderElect makes the hub write only while it holds the Lease.
 	LeaderElect bool
-	// MetricsAddress and HealthAddress are where to listen. Empty or "0" turns one off.
+	// MetricsAddress and HealthAddress are where to listen. An empty address or "0" turns that listener off.
 	MetricsAddress, HealthAddress string
-	// ServeAddress is where to serve the HTTPS API, likewise.
+	// ServeAddress is where to serve the HTTPS API. Empty or "0" turns the API off.
 	ServeAddress string
 	// StateDir holds the history, unless the configuration names a PostgreSQL database.
 	StateDir string
-	// ProfileAddress is where to serve Go's profiles, likewise.
+	// ProfileAddress is where to serve Go's profiles. Empty or "0" turns them off.
 	ProfileAddress string
 	// GoogleCredentials is needed for GKE and fleet access, and to export to an endpoint that is not
 	// on loopback, unless the configuration names a credentials file.
@@ -57,8 +57,8 @@ type Options struct {
 	Log logr.Logger
 }
 
-// Run runs the hub until ctx ends, which is not an error. It outlasts any outage, also one at its
-// start. It fails if at its start the manager answers, and shows that the set-up is wrong.
+// Run runs the hub until ctx ends, which is not an error. It waits out any outage, even one at startup. It fails if the
+// manager answers at startup and shows that the setup is wrong.
 func Run(ctx context.Context, options Options) error {
 	return daemon.Run(ctx, stopTimeout, func() error { return runAcrossChanges(ctx, options) })
 }

@@ -22,7 +22,7 @@ import (
 // preflightTimeout bounds each request that checks the manager.
 const preflightTimeout = 15 * time.Second
 
-// managerAccess is a way to the manager.
+// managerAccess has the manager's address and credentials, and says whether they came from GKE.
 type managerAccess struct {
 	providers.Kubeconfig
 	viaGKE bool
@@ -49,7 +49,7 @@ func setupErrorf(format string, args ...any) error { return setupError{fmt.Error
 // managerCluster is the cluster that the hub serves.
 type managerCluster struct {
 	*providers.ManagerConnection
-	// access is the latest that the connection was given. Once the hub runs, only its follower uses it.
+	// access is what the connection was last given. Once the hub runs, only the follower uses this field.
 	access   managerAccess
 	server   string // Without any password in it.
 	identity v1alpha1.ClusterIdentity
@@ -58,7 +58,7 @@ type managerCluster struct {
 	uid types.UID
 }
 
-// connectManager does not dial.
+// connectManager builds the clients for the manager, without contacting it.
 func connectManager(cfg *Config, access managerAccess, clock clock.PassiveClock) (m *managerCluster, err error) {
 	m = &managerCluster{access: access, server: access.Config.Host, identity: cmp.Or(cfg.Manager.GKE, cfg.Manager.Identity, v1alpha1.ClusterIdentity(access.Identity))}
 	if parsed, err := url.Parse(m.server); err == nil {
@@ -71,7 +71,7 @@ func connectManager(cfg *Config, access managerAccess, clock clock.PassiveClock)
 	return m, err
 }
 
-// impatient returns settings for plain requests. Their time limit would cut a watch short.
+// impatient returns client settings with a time limit. They are not for watches, which the limit would cut short.
 func (m *managerCluster) impatient() *rest.Config {
 	limited := m.Config()
 	limited.Timeout = preflightTimeout
@@ -101,7 +101,7 @@ func (m *managerCluster) answers(ctx context.Context) (watch.Catalog, error) {
 	}
 }
 
-// recognize reads what tells the manager from its workers.
+// recognize reads the manager's cluster UID, which tells the manager from its workers.
 func (m *managerCluster) recognize(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, preflightTimeout)
 	defer cancel()

@@ -42,7 +42,8 @@ func expose(registry *prometheus.Registry) (withdraw func(), err error) {
 	return r.withdraw, ctrlmetrics.Registry.Register(r)
 }
 
-// relay can be switched off, since a collector that describes nothing cannot be unregistered.
+// relay is a collector that can be switched off. That is needed because a collector that describes no metrics cannot be
+// unregistered.
 type relay struct {
 	registry atomic.Pointer[prometheus.Registry]
 }

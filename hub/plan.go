@@ -19,7 +19,7 @@ import (
 
 const planPageSize = 500
 
-// PlanItem is one thing that export would do, or one other run that it would leave alone.
+// PlanItem is one thing that export would do, or a cloud run that belongs to no attempt and would be left alone.
 type PlanItem = export.PlanItem
 
 // PlanOptions configure Plan.

@@ -14,8 +14,8 @@ import (
 	"runhub.dev/runhub/internal/watch"
 )
 
-// preflight names what is missing on the manager, without which the hub can record nothing. Each kind
-// of job is optional.
+// preflight returns an error if the manager lacks an API or a permission without which the hub can record nothing. It
+// requires no particular kind of job.
 func (h *hub) preflight(ctx context.Context, m *managerCluster, catalog watch.Catalog) error {
 	runs := store.Kind().Resource
 	needs := []daemon.Permission{

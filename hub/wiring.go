@@ -39,22 +39,22 @@ import (
 	"runhub.dev/runhub/internal/watch"
 )
 
-// hub is what one call of Run keeps from one start to the next.
+// hub is the state that one call of Run keeps when it starts afresh, as after the manager has moved.
 type hub struct {
 	options Options
 	config  *Config
-	// latest is the last good content of the file. Only its workers take effect.
+	// latest is the last valid content of the configuration file. Only its list of workers takes effect without a restart.
 	latest atomic.Pointer[Config]
 	clock  clock.WithTicker
 	pulse  *lag.Pulse
 	health *health
 	// endpoint is nil if the API is off.
 	endpoint *server.Endpoint
-	// pinnedContext is the manager's context in the user's own kubeconfig, if that is where it is.
+	// pinnedContext is the manager's context, if the manager was found in the user's default kubeconfig.
 	pinnedContext string
 }
 
-// run returns errManagerMoved if it is to be called again.
+// run records runs until ctx ends. It returns errManagerMoved if the caller has to start it again.
 func (h *hub) run(ctx context.Context, target *managerCluster) error {
 	defer target.HangUp()
 	ctx, cancel := context.WithCancel(ctx)
@@ -152,10 +152,10 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 	}
 	h.options.Log.Info("Starting", "version", h.options.Version, "manager", target.server, "export", policy.Mode,
 		"history", locationOf(h.config, h.options.StateDir).String())
-	// The follower is no runnable, since the watches need it in order to start.
+	// The follower runs outside the controller manager, which starts only after the watches, and the watches need the follower.
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		// A controller would give up on a source that takes minutes to be ready.
+		// Wait for the watches here, because a controller would give up on a source that takes minutes to be ready.
 		if recorder.Queue.Ready(ctx) != nil || workers.Ready(ctx) != nil {
 			return nil
 		}
@@ -169,7 +169,8 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 	return group.Wait()
 }
 
-// unwatchedKinds returns the excluded kinds that need no watch. If that cannot be told, all are watched.
+// unwatchedKinds returns the excluded kinds that have no live runs, and so need no watch. If the MLRuns cannot be
+// listed, it returns none.
 func (h *hub) unwatchedKinds(ctx context.Context, target *managerCluster) kinds.Names {
 	if len(h.config.ExcludeKinds) == 0 {
 		return nil
@@ -216,9 +217,9 @@ func (h *hub) newManager(target *managerCluster) (manager.Manager, error) {
 	mgr, err := manager.New(target.Config(), manager.Options{
 		Scheme: scheme,
 		Cache:  cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true},
-		// The names are taken again when the hub starts afresh.
+		// The same controller names are registered again when the hub starts afresh.
 		Controller:              ctrlconfig.Controller{SkipNameValidation: new(true)},
-		Metrics:                 metricsserver.Options{BindAddress: "0"}, // The hub serves them itself.
+		Metrics:                 metricsserver.Options{BindAddress: "0"}, // The hub serves its metrics itself.
 		PprofBindAddress:        h.options.ProfileAddress,
 		GracefulShutdownTimeout: new(stopTimeout / 2),
 	})

@@ -16,7 +16,7 @@ import (
 	"runhub.dev/runhub/providers"
 )
 
-// dispatches has each of the manager's Workloads, with the worker that it names, if any.
+// dispatches maps each of the manager's Workloads to the worker that it was dispatched to, or to "".
 type dispatches map[types.NamespacedName]string
 
 func (d dispatches) of(job *model.Job) (worker string, ours bool) {
@@ -24,14 +24,14 @@ func (d dispatches) of(job *model.Job) (worker string, ours bool) {
 	return worker, ours
 }
 
-// checkCopies holds a worker's copies against the manager's Workloads.
+// checkCopies compares a worker's copies with the manager's Workloads.
 func (d *Doctor) checkCopies(ctx context.Context, c *chart, name string, worker providers.Inspection, workloads dispatches) {
 	var own, others []*model.Job
 	for _, kind := range d.servedKinds(worker.Catalog) {
 		// One page is enough: a wrong origin or a wrong cluster shows in every copy.
 		page, err := worker.Client.Page(ctx, kind.Copies(), metav1.NamespaceAll, url.Values{"labelSelector": {kueue.MultiKueueOriginLabel}, "limit": {"5000"}})
 		if apierrors.IsForbidden(err) {
-			continue // The check of its kinds says so.
+			continue // The "kinds" check reports the missing permission.
 		} else if err != nil {
 			c.note("origin", unchecked(err))
 			return
@@ -66,7 +66,8 @@ func judgeOrigin(configured string, others []*model.Job, workloads dispatches) f
 	return ok("No copy has another than %q.", configured)
 }
 
-// judgeWorkerName finds kubeconfigs that were mixed up from the start, which no remembered UID can.
+// judgeWorkerName warns if the copies on a worker were all dispatched to other workers. That reveals kubeconfigs that
+// were mixed up from the start, which a remembered cluster UID cannot.
 func judgeWorkerName(worker string, copies []*model.Job, workloads dispatches) finding {
 	var named []string
 	for _, job := range copies {

@@ -7,11 +7,11 @@ import (
 	"runhub.dev/runhub/providers"
 )
 
-// expiryNotice is enough to notice in a weekly check.
+// expiryNotice is how long before credentials expire the warning begins. It is long enough for a weekly check to see it.
 const expiryNotice = 7 * 24 * time.Hour
 
-// noteExpiry has no check for credentials that do not say when they expire. Nor does it call those
-// valid that have just failed.
+// noteExpiry adds the check of when credentials expire. It adds none if their expiry is unknown, or if the check would
+// call credentials valid that have just failed.
 func (c *chart) noteExpiry(expiry providers.Expiry, failed bool, now time.Time) {
 	if f := judgeExpiry(expiry, now); !expiry.At.IsZero() && (!failed || f.result != OK) {
 		c.note("credentials", f)

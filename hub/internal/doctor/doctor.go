@@ -83,7 +83,8 @@ func Unreachable(err error) []Check {
 // Doctor holds what the checks need.
 type Doctor struct {
 	Config *config.Config
-	// Manager, Reader and Client are for the manager, whose address, identity and credentials' expiry follow.
+	// Manager, Reader and Client are clients for the manager. Server, Identity and Expiry describe the manager and its
+	// credentials.
 	Manager    kubernetes.Interface
 	Reader     client.Reader
 	Client     *watch.Client
@@ -148,8 +149,8 @@ func (d *Doctor) Run(ctx context.Context) []Check {
 	return checks
 }
 
-// recallClusters tells the provider what the hub knows, so that of two workers which lead to one
-// cluster, the one that has changed is blamed. A failure to list shows in the manager's checks.
+// recallClusters gives the provider the cluster UID that the hub recorded for each worker. If two workers lead to one
+// cluster, the provider can then blame the worker whose UID changed. The manager's checks report a failure to list.
 func (d *Doctor) recallClusters(ctx context.Context) {
 	var workers v1alpha1.WorkerClusterList
 	_ = d.Reader.List(ctx, &workers)

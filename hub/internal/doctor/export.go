@@ -13,7 +13,7 @@ import (
 	"runhub.dev/runhub/hub/internal/mldiag"
 )
 
-// destinations returns where the workers' runs would go and, if that is allowed, the manager's own.
+// destinations returns where the workers' runs would be exported, and where the manager's own runs would, if that is allowed.
 func (d *Doctor) destinations(workers map[string]v1alpha1.ClusterIdentity) (all []mldiag.Destination) {
 	if !d.Policy.Enabled() {
 		return nil

@@ -16,7 +16,7 @@ import (
 	"runhub.dev/runhub/internal/watch"
 )
 
-// checkHistory looks at the database itself, and asks each hub about its own, which may be on another disk.
+// checkHistory checks the database directly, and also asks each hub about the hub's database, which may be on another disk.
 func (d *Doctor) checkHistory(ctx context.Context, c *chart) {
 	db, err := history.OpenExisting(ctx, d.History, "")
 	if err == nil {
@@ -59,7 +59,7 @@ type hubAnswer struct {
 	err          error
 }
 
-// judgeHubs passes over a hub that does not answer while another does, since one that was killed stays published.
+// judgeHubs ignores a silent hub as long as another hub answers, since a hub that was killed stays published.
 func judgeHubs(answers []hubAnswer) finding {
 	var ready, silent []string
 	for _, a := range answers {

@@ -12,7 +12,7 @@ import (
 	"runhub.dev/runhub/internal/watch"
 )
 
-// servedKinds returns those that the hub is to watch, and that a cluster serves.
+// servedKinds returns the kinds of job that a cluster serves and that the configuration does not exclude.
 func (d *Doctor) servedKinds(catalog watch.Catalog) []kinds.Kind {
 	return slices.DeleteFunc(kinds.Except(d.Config.ExcludeKinds), func(kind kinds.Kind) bool { return !catalog.Serves(kind.Resource()) })
 }

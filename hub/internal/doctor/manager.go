@@ -85,7 +85,8 @@ func identityText(identity v1alpha1.ClusterIdentity) string {
 	return identity.Project + "/" + identity.Location + "/" + identity.Name
 }
 
-// checkAPIs requires runhub's own kinds if install names the command that adds them.
+// checkAPIs checks that a cluster serves Kueue's API. If install, the command that adds runhub's CRDs, is set, it
+// requires the CRDs too.
 func checkAPIs(cluster discovery.DiscoveryInterface, catalog watch.Catalog, install string) finding {
 	version, err := cluster.ServerVersion()
 	own := schema.GroupVersion{Group: v1alpha1.Group, Version: v1alpha1.Version}
@@ -147,7 +148,7 @@ type withTTL struct {
 }
 
 func (d *Doctor) checkTTLs(ctx context.Context, catalog watch.Catalog) finding {
-	exposed := sets.New[string]() // A list that breaks off is read again.
+	exposed := sets.New[string]() // A set, since a broken list is read again and repeats jobs.
 	var example *model.Job
 	for _, kind := range d.servedKinds(catalog) {
 		if !kind.DeletedByTTL {

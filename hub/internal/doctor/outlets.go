@@ -10,7 +10,7 @@ import (
 	"runhub.dev/runhub/hub/internal/notify"
 )
 
-// checkNotification sends a message only to a destination that was named for that.
+// checkNotification checks a destination's files. It sends a test message only if d.Notify names the destination.
 func (d *Doctor) checkNotification(ctx context.Context, c *chart, destination *config.Destination) {
 	if err := notify.Check(destination); err != nil {
 		c.note("files", finding{Failed, "Nothing can be sent to it.", capitalized(sentence(err.Error()))})

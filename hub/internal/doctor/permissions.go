@@ -78,15 +78,15 @@ func (d *Doctor) allowedOnManager(ctx context.Context, p daemon.Permission) (boo
 	return daemon.Allowed(ctx, d.Manager, p)
 }
 
-// allowedOnWorker tries each read out, since an access review is a POST, which workers are not sent.
-// Authorization comes before the search for a version or an object, so neither has to exist.
+// allowedOnWorker tests a permission by trying the read, since an access review is a POST and the hub sends workers
+// none. The API server authorizes a request before it looks up the version or the object, so neither has to exist.
 func allowedOnWorker(worker rest.Interface) asker {
 	const nonesuch = "runhub-doctor"
 	return func(ctx context.Context, p daemon.Permission) (bool, error) {
 		request := worker.Get().AbsPath("/apis", p.Group, "v1", p.Resource).Param("limit", "1")
 		switch {
 		case p.Name != "":
-			request = worker.Get().AbsPath("/api/v1", p.Resource, p.Name) // The role names only a namespace.
+			request = worker.Get().AbsPath("/api/v1", p.Resource, p.Name) // The only object that the role names is a namespace.
 		case p.Verb == "get":
 			request = worker.Get().AbsPath("/apis", p.Group, "v1", "namespaces", nonesuch, p.Resource, nonesuch)
 		case p.Verb == "watch":
@@ -118,7 +118,8 @@ func asAdministrator(cluster, install string) string {
 	return fmt.Sprintf("As an administrator of the %s, run: %s", cluster, install)
 }
 
-// managerInstallCommand binds the roles to a user too, unless that is the ServiceAccount which has them anyway.
+// managerInstallCommand returns the command that installs runhub on the manager. The command also binds the roles to
+// user, unless user is the hub's ServiceAccount, which has them anyway.
 func managerInstallCommand(namespace, user string) string {
 	command := "runhub install manager --context MANAGER"
 	if namespace != "runhub-system" {

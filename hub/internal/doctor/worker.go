@@ -51,7 +51,8 @@ func (d *Doctor) checkWorker(ctx context.Context, c *chart, member providers.Mem
 	c.note("spoke", d.checkSpoke(ctx, worker.RESTClient()))
 }
 
-// judgeUnconnected names the hub's own file, which a WorkerCluster's readers have no use for.
+// judgeUnconnected reports a worker that cannot be reached. Unlike the WorkerCluster's status, it names the hub's
+// kubeconfig file.
 func judgeUnconnected(member providers.Member, status providers.Status) finding {
 	if member.Kubeconfig == "" {
 		return finding{Failed, fmt.Sprintf("%s.", status.State), status.Message}
@@ -68,7 +69,7 @@ func judgeIdentity(name string, who providers.Identification) finding {
 	return ok("%s, from: %s.", identityText(v1alpha1.ClusterIdentity(who.Identity)), who.Source)
 }
 
-// workerInstallCommand binds the role to whoever the hub is by that route.
+// workerInstallCommand returns the command that grants the worker's role to the identity that the hub has on this route.
 func workerInstallCommand(route providers.Route) string {
 	const install = "runhub install worker --context WORKER"
 	switch route {

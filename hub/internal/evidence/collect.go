@@ -28,14 +28,15 @@ const (
 	reportsPerCommit = 200
 )
 
-// collector remembers only what is due. The evidence itself waits on the worker while the history is down.
+// collector files one worker's evidence in the history. It remembers only the names of what is due, so the evidence
+// itself waits on the worker while the history is down.
 type collector struct {
 	Options
 	*worker
-	// filedInto is the database that was used last. Another may lack what was filed into that.
+	// filedInto is the database that was used last. If the database changes, everything is filed again.
 	filedInto history.Store
 
-	// marked wakes it.
+	// marked wakes the collector when something becomes due.
 	marked chan struct{}
 
 	mu             sync.Mutex

@@ -18,8 +18,8 @@ import (
 	"runhub.dev/runhub/internal/watch"
 )
 
-// The hub may read the log of any pod on a worker, and a reader only those of a run. So each pod has to be
-// proved to be the run's: its copy is on that worker now, and the pod is that copy's.
+// The hub may read the log of any pod on a worker, but a reader may read only the logs of a run. So each pod has to be
+// proved to be the run's: the attempt's copy is on that worker now, and the pod belongs to that copy.
 
 // Why an attempt's pods cannot be read.
 var (
@@ -47,14 +47,15 @@ func (w *Workers) copyOf(run *v1alpha1.MLRun, attempt *v1alpha1.Attempt) (on *wo
 	return nil, false, ErrCopyGone
 }
 
-// proves is stricter than kinds.OwnsPod, which serves a user who may read any pod of the namespace anyway.
+// proves reports whether a pod certainly belongs to an attempt. It is stricter than kinds.OwnsPod, which serves a user
+// who may read any pod of the namespace anyway.
 func proves(run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, pod *corev1.Pod) bool {
 	onlyLabelled := kinds.Of(run).Child().PodLabel != "" && metav1.GetControllerOfNoCopy(pod) == nil && kinds.WorkloadOfPod(pod) == "" &&
 		pod.Labels[kinds.Of(run).Child().PodUIDLabel] == ""
 	return kinds.OwnsPod(run, attempt, pod) && !pod.CreationTimestamp.Before(attempt.CreatedAt) && !onlyLabelled
 }
 
-// Pods returns an attempt's.
+// Pods returns an attempt's pods, with only their names and container states.
 func (w *Workers) Pods(ctx context.Context, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt) (*api.PodList, error) {
 	on, finished, err := w.copyOf(run, attempt)
 	if err != nil {
@@ -76,7 +77,7 @@ func (w *Workers) Pods(ctx context.Context, run *v1alpha1.MLRun, attempt *v1alph
 	return list, nil
 }
 
-// Pod returns one of them. Any other pod is not found.
+// Pod returns one of an attempt's pods. Any other pod is reported as not found.
 func (w *Workers) Pod(ctx context.Context, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, name string) (*corev1.Pod, error) {
 	_, pod, err := w.prove(ctx, run, attempt, name)
 	if err != nil {
@@ -85,7 +86,7 @@ func (w *Workers) Pod(ctx context.Context, run *v1alpha1.MLRun, attempt *v1alpha
 	return statesOf(pod), nil
 }
 
-// Log opens the log of one of them. The caller closes it.
+// Log opens the log of one of an attempt's pods. The caller closes the stream.
 func (w *Workers) Log(ctx context.Context, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, name string, options *corev1.PodLogOptions) (io.ReadCloser, error) {
 	on, _, err := w.prove(ctx, run, attempt, name)
 	if err != nil {
@@ -108,7 +109,8 @@ func (w *Workers) prove(ctx context.Context, run *v1alpha1.MLRun, attempt *v1alp
 	return on, pod, err
 }
 
-// statesOf keeps what tells which life of a container the kubelet serves. The right to logs gives no pod's spec.
+// statesOf reduces a pod to the container states that tell which restart a log belongs to. The right to read logs does
+// not include the right to see a pod's spec.
 func statesOf(pod *corev1.Pod) *corev1.Pod {
 	bare := func(state corev1.ContainerState) (kept corev1.ContainerState) {
 		switch {

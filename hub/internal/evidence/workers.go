@@ -38,7 +38,7 @@ type Options struct {
 	Log           logr.Logger
 }
 
-// Workers is to be engaged with each worker, on a standby too. It is safe for concurrent use.
+// Workers collects evidence and relays logs from each worker that is engaged, on a standby too. It is safe for concurrent use.
 type Workers struct {
 	options Options
 
@@ -48,14 +48,14 @@ type Workers struct {
 
 var _ mcmanager.Runnable = (*Workers)(nil)
 
-// worker is one engagement.
+// worker is the connection to one worker, for as long as that worker is engaged.
 type worker struct {
 	name    string
 	watches watch.Source
 	core    corev1client.CoreV1Interface
 }
 
-// New returns Workers that know none yet.
+// New returns a Workers with no worker engaged yet.
 func New(options Options) *Workers { return &Workers{options: options, byName: map[string]*worker{}} }
 
 // Engage gives each worker a collector of its own, so that one which hangs delays no other.
@@ -65,7 +65,7 @@ func (w *Workers) Engage(ctx context.Context, name multicluster.ClusterName, eng
 		return fmt.Errorf("a %T has no watches", engaged)
 	}
 	config := rest.CopyConfig(engaged.GetConfig())
-	config.QPS = -1 // The API has a limit for each reader.
+	config.QPS = -1 // No limit is needed here, since the hub's API limits each reader.
 	core, err := corev1client.NewForConfigAndClient(config, engaged.GetHTTPClient())
 	if err != nil {
 		return err
@@ -102,7 +102,8 @@ func (w *Workers) Start(ctx context.Context) error {
 	}
 }
 
-// expireSome reports whether there are more. The history reports its own faults.
+// expireSome deletes one batch of old tails, and reports whether there are more. It logs no error, since the history
+// reports its own.
 func (w *Workers) expireSome(ctx context.Context) bool {
 	store, err := w.options.Store()
 	if err != nil {

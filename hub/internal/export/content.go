@@ -9,8 +9,8 @@ import (
 	"runhub.dev/runhub/hub/internal/mldiag"
 )
 
-// The labels that the hub sets. The MLRun, not these, says which runs are its own: the SDK may
-// replace them all.
+// The labels that the hub sets. The hub knows its cloud runs from the MLRuns and not from these labels, since the SDK
+// may replace them all.
 const (
 	creatorLabel   = "created_by"
 	sourceUIDLabel = "runhub_source_uid"
@@ -119,7 +119,7 @@ func (s subject) closed(a *v1alpha1.Attempt, run *mldiag.Run, outcome v1alpha1.O
 		}
 	}
 	label, labelled := run.Labels()[outcomeLabel]
-	outdated := labelled && label != string(outcome) && a.Export.Outcome != outcome // A frozen one is not tried again.
+	outdated := labelled && label != string(outcome) && a.Export.Outcome != outcome // A frozen run is not tried again.
 	if run.Phase() == phase && run.ErrorDetails() == details && !outdated {
 		return nil
 	}

@@ -35,9 +35,10 @@ import (
 )
 
 const (
-	// workers is enough for some sixty destinations to hang at once, and leave others their turn.
+	// workers is the number of concurrent visits. It is enough for some sixty destinations to hang at once without
+	// blocking the rest.
 	workers = 256
-	// settlers hides the round trip of a write to the manager.
+	// settlers is the number of concurrent settle reconciles. It is enough to hide the latency of writes to the manager.
 	settlers = 16
 	// reconcileTimeout allows for a search through a long list.
 	reconcileTimeout = 5 * time.Minute
@@ -48,7 +49,7 @@ type Options struct {
 	Policy *Policy
 	Runs   *store.Store
 	Lease  *lease.Lease
-	// Cloud is completed with a clock and an observer.
+	// Cloud configures the client for ML Diagnostics. New fills in its Clock and Observe.
 	Cloud mldiag.Options
 	// OldRunsPerSecond paces, for each destination, the export of runs that ended long ago.
 	OldRunsPerSecond int
@@ -58,8 +59,8 @@ type Options struct {
 	Metrics prometheus.Registerer
 }
 
-// visitKey is a job's name, with all its incarnations, in one destination. A run's attempts in two
-// regions thus never wait for each other.
+// visitKey identifies the work in one destination for all the jobs that have had one name (its incarnations). A run's
+// attempts in two regions thus never wait for each other.
 type visitKey struct {
 	source      model.Key
 	destination mldiag.Destination

@@ -44,7 +44,7 @@ func (g *gate) enter(now time.Time) (wait time.Duration, outage *mldiag.Error) {
 	defer g.mu.Unlock()
 	limit := visitsPerDestination
 	if g.failures >= failuresToReport {
-		limit, outage = 1, g.outage // One visit is enough to notice the end of it.
+		limit, outage = 1, g.outage // One visit is enough to notice the end of the outage.
 	}
 	if g.visits >= limit || now.Before(g.reopenAt) {
 		return max(g.reopenAt.Sub(now), busyRetry<<min(g.failures, 4)), outage
@@ -61,7 +61,7 @@ func (g *gate) leave(failure *mldiag.Error, now time.Time) {
 	if failure == nil || !wholeDestination(failure.Cause) {
 		return
 	}
-	// Visits that fail together have met one blip.
+	// Visits that fail during the same pause count as one failure.
 	if g.failures == 0 || !now.Before(g.reopenAt) {
 		g.failures++
 	}
@@ -78,7 +78,7 @@ func (g *gate) answered() {
 	g.failures = 0
 }
 
-// wholeDestination reports whether every other request there would fail in the same way.
+// wholeDestination reports whether every other request to the same destination would fail for this cause too.
 func wholeDestination(cause mldiag.Cause) bool {
 	return cause.Transient() || cause == mldiag.NoCredentials
 }

@@ -32,11 +32,12 @@ const (
 type subject struct {
 	policy *Policy
 	run    *v1alpha1.MLRun
-	// siblings are the MLRuns of every incarnation of the job's name, which alone can share a run ID.
+	// siblings are the MLRuns of all the jobs that have had this job's name (its incarnations). Only they can share a run ID.
 	siblings        []*v1alpha1.MLRun
 	namespaceLabels labels.Set
 	now             time.Time
-	// confirmedAt is a time at which the current attempt's copy, if that is open, is known to have lived.
+	// confirmedAt is a time at which the current attempt's copy is known to have existed. It matters only while the
+	// attempt is open.
 	confirmedAt time.Time
 }
 
@@ -57,7 +58,7 @@ const (
 // goal is what export wants for one attempt.
 type goal struct {
 	intent intent
-	// name has no ID while the run of an inferred attempt is being looked for.
+	// name names the cloud run. It has no ID while export looks for the run of an inferred attempt, whose copy the hub never saw.
 	name    mldiag.Name
 	problem problem // Why it is blocked.
 
@@ -68,7 +69,7 @@ type goal struct {
 
 	// owedSince is zero unless a write to the cloud is due.
 	owedSince time.Time
-	// changesAt is when time alone gives another goal.
+	// changesAt is when the goal changes merely because time passes.
 	changesAt time.Time
 }
 
@@ -139,7 +140,8 @@ func timestampUnknown() problem {
 		"It files none, which would be an empty twin. A standby hub prevents such gaps."}
 }
 
-// beforeTracking lets the workload's own producers go first.
+// beforeTracking returns the goal while no cloud run is tracked. The workload gets time to make its own run before the
+// hub makes one.
 func (s subject) beforeTracking(a *v1alpha1.Attempt, g goal) goal {
 	if at, creatable := s.createAt(a, g.name); creatable && s.now.Before(at) {
 		g.changesAt = at
@@ -263,7 +265,8 @@ func (s subject) endOf(a *v1alpha1.Attempt) time.Time {
 	return model.TimeOf(cmp.Or(a.EndedAt, s.run.DeletionTimestamp))
 }
 
-// takenOn reports whether the stored name is the hub's to look after, whatever the configuration says.
+// takenOn reports whether the hub has claimed or found the stored cloud run. It then looks after that run, whatever the
+// configuration says.
 func takenOn(ref *v1alpha1.CloudRun) bool {
 	return ref.State == v1alpha1.CloudRunClaimed || seenToExist(ref)
 }

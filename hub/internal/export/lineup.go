@@ -18,16 +18,17 @@ const (
 	maxNamed = 4
 )
 
-// lineup is what a destination's runs hold for one attempt. Its lists have IDs, the oldest run first.
+// lineup is the result of searching a destination's runs for one attempt. Its lists have run IDs, oldest first.
 type lineup struct {
 	// candidates are all the runs that may be the attempt's.
 	candidates []string
-	// chosen is the one to adopt, if any, and exact is true if it has the copy's own stamp.
+	// chosen is the run to adopt, if any. exact is true if that run's stamp is the copy's creation time (see kinship).
 	chosen string
 	exact  bool
-	// unconfirmed is true if none is chosen only until the copy is known to have outlived their making.
+	// unconfirmed is true if the choice has to wait until the attempt's copy is known to have still existed when the
+	// candidates were made.
 	unconfirmed bool
-	// active are those that have to be closed when the attempt ends.
+	// active are the runs that have to be closed when the attempt ends.
 	active []string
 }
 
@@ -77,8 +78,8 @@ func (l lineup) activeBesides(id string) []string {
 	return slices.DeleteFunc(slices.Clone(l.active), func(other string) bool { return other == id })
 }
 
-// undecided reports whether the candidates keep the hub from making a run, and give it none to adopt.
-// An inferred attempt never gets one made.
+// undecided reports whether there are candidates but none is chosen, so that the hub can neither adopt a run nor make
+// one. It is false for an inferred attempt, for which the hub never makes a run anyway.
 func (l lineup) undecided(a *v1alpha1.Attempt) bool {
 	return l.chosen == "" && len(l.candidates) > 0 && a.CreatedAt != nil
 }

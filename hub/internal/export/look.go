@@ -24,7 +24,8 @@ const (
 type snapshot struct {
 	name mldiag.Name
 	at   time.Time
-	// state is the attempt's. If another hub has changed it, that hub has seen something newer.
+	// state is the attempt's export state at the time of the look. If another hub has changed it since, that hub has
+	// seen something newer.
 	state v1alpha1.CloudRunState
 	read  bool
 	// lineup is nil until the list has been searched.
@@ -68,7 +69,7 @@ func (v *cloudVisit) look(ctx context.Context, s subject, a *v1alpha1.Attempt, g
 	if seen.chosen == "" {
 		return nil
 	}
-	// A list need not give whole runs, and an update replaces the whole.
+	// Get the run again, because a list may leave out fields, and an update replaces the whole run.
 	run, err := v.cloud.Get(ctx, mldiag.Name{Destination: g.name.Destination, ID: seen.chosen})
 	if err != nil && mldiag.CauseOf(err) != mldiag.NotFound {
 		return err
@@ -107,7 +108,8 @@ func (v *cloudVisit) search(ctx context.Context, s subject, a *v1alpha1.Attempt,
 	if a.Open() && found.undecided(a) && v.doubtedAt.IsZero() {
 		v.doubtedAt = s.now
 	}
-	// The next search has to find each candidate again, apart from one that is read by its name.
+	// Later searches may skip the time up to now only if they need not find a candidate again. The run that is read by
+	// name does not count.
 	if !slices.ContainsFunc(found.candidates, func(id string) bool { return v.snapshot.run == nil || id != v.snapshot.run.ID() }) {
 		v.searchedAt = s.now
 	}

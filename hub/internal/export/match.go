@@ -22,7 +22,7 @@ const (
 	foreign kinship = iota
 	// unsure is a run of the attempt, or else of a copy that the hub has not seen.
 	unsure
-	// own is a run that the attempt's pods write to, under another stamp than the copy's.
+	// own is a run that the attempt's pods write to, although its stamp is not the copy's creation time.
 	own
 	// exact is a run whose stamp is the copy's creation time.
 	exact
@@ -116,7 +116,8 @@ func (s subject) ofAnother(a *v1alpha1.Attempt, in mldiag.Destination, run *mldi
 	return false
 }
 
-// kinshipByLaunch gives a run to every copy from the one that made it on, since they all derive its ID.
+// kinshipByLaunch judges a run that a launch script stamped. The run belongs to the copy that made it and to every
+// later copy, since they all derive the same ID.
 func (s subject) kinshipByLaunch(a *v1alpha1.Attempt, run *mldiag.Run) kinship {
 	made := run.CreatedAt()
 	if afterEnd(a, made) {
@@ -140,7 +141,7 @@ func (s subject) kinshipBySpan(a *v1alpha1.Attempt, run *mldiag.Run) kinship {
 	case made.Before(a.CreatedAt.Time), older && !inLaterSecond(made, a.CreatedAt.Time), afterEnd(a, made):
 		return foreign
 	case older && !made.After(a.CreatedAt.Add(podShutdownTime)):
-		return unsure // The user's clock is fast, or an earlier copy's pod made it while it stopped.
+		return unsure // Either the user's clock is fast, or a stopping pod of an earlier copy made the run.
 	case a.Open():
 		// A later copy that the MLRun does not show yet would give such a run too.
 		if a.Number == s.run.Status.CanonicalAttempt && !made.After(s.confirmedAt) {

@@ -43,7 +43,7 @@ const (
 type PlanItem struct {
 	Namespace string `json:"namespace"`
 	JobSet    string `json:"jobSet"`
-	// Kind is that of the job which JobSet names.
+	// Kind is the job's kind. The field JobSet has the job's name, whatever its kind.
 	Kind  string `json:"kind"`
 	MLRun string `json:"mlRun"`
 	// Attempt is zero for ActionOther.
@@ -61,9 +61,9 @@ type Planner struct {
 	Cloud  *mldiag.Client
 	Clock  clock.Clock
 	Runs   []*v1alpha1.MLRun
-	// NamespaceLabels is needed if the policy says so.
+	// NamespaceLabels has each namespace's labels. It is needed only if Policy.NeedsNamespaces is true.
 	NamespaceLabels map[string]labels.Set
-	// Manager is searched for other runs too, if its project is allowed. So is all of AlsoSearch.
+	// The destination of Manager is searched for other runs too, if its project is allowed. AlsoSearch is always searched.
 	Manager    v1alpha1.ClusterIdentity
 	AlsoSearch []mldiag.Destination
 }

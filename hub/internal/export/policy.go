@@ -34,10 +34,10 @@ func (p *Policy) Enabled() bool { return p.Mode != config.ExportDisabled }
 // NeedsNamespaces reports whether the labels of namespaces matter.
 func (p *Policy) NeedsNamespaces() bool { return p.Enabled() && !p.namespaces.Empty() }
 
-// selects reports whether a run's attempts may be taken on. One that has been is closed regardless.
+// selects reports whether export may take on a run's attempts. An attempt that was taken on earlier is closed regardless.
 func (p *Policy) selects(run *v1alpha1.MLRun, namespaceLabels labels.Set) bool {
 	endedEarlier := run.Status.EndedAt != nil && run.Status.EndedAt.Time.Before(p.Since.At)
-	// Every namespace has a label with its name, so one with none has not been seen yet.
+	// Every namespace has a label with its name, so empty labels mean that the namespace has not been seen yet.
 	inNamespace := p.namespaces.Empty() || len(namespaceLabels) > 0 && p.namespaces.Matches(namespaceLabels)
 	return p.Enabled() && p.Kinds.Has(kinds.Of(run).GroupKind()) && !endedEarlier && inNamespace && p.jobSets.Matches(labels.Set(run.Status.Labels))
 }

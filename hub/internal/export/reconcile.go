@@ -20,7 +20,8 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// staleRetry follows a lost race with another writer, whose result the store has already read.
+// staleRetry is the pause after losing a race with another writer. It is short because the store has already read the
+// winner's version.
 const staleRetry = 10 * time.Millisecond
 
 func (r *reconciler) settleAll(ctx context.Context, source model.Key) (reconcile.Result, error) {
@@ -65,7 +66,7 @@ func (r *reconciler) forEachRun(ctx context.Context, source model.Key, do func(*
 	return reconcile.Result{RequeueAfter: next}, nil
 }
 
-// work is one reconcile of one MLRun. Its run follows each write.
+// work is one reconcile of one MLRun. Its field run is updated after each write.
 type work struct {
 	*reconciler
 	run      *v1alpha1.MLRun
@@ -80,7 +81,7 @@ func (w *work) settle(ctx context.Context) (next time.Duration, err error) {
 		if !slices.Contains(w.run.Finalizers, v1alpha1.ExportFinalizer) {
 			return 0, nil
 		}
-		// The MLRun that takes its place will adopt the cloud run again.
+		// If the job still exists, let this MLRun go. The MLRun that replaces it will adopt the cloud run again.
 		if lives, err := w.sourceLives(ctx); err != nil {
 			return 0, err
 		} else if lives {
@@ -102,7 +103,7 @@ func (w *work) settle(ctx context.Context) (next time.Duration, err error) {
 			w.visitQueue.Add(k)
 		}
 	}
-	// An old run's first visit is about to write it anyway.
+	// Skip this write for an old run, whose first visit is about to write the status anyway.
 	if !w.old() || !w.awaitsFirstVisit() {
 		if err := w.storeStatus(ctx, w.subject().summarized()); err != nil {
 			return 0, err
@@ -132,7 +133,7 @@ func (w *work) mayBeClaiming() bool {
 	})
 }
 
-// sourceLives reports whether the job of an unfinished run is there to stay.
+// sourceLives reports whether an unfinished run's job still exists, in a namespace that is not being deleted.
 func (w *work) sourceLives(ctx context.Context) (bool, error) {
 	if w.run.Status.Phase.Final() {
 		return false, nil
@@ -152,7 +153,8 @@ func (w *work) sourceLives(ctx context.Context) (bool, error) {
 	return source.UID == w.run.Spec.Source.UID && namespace.DeletionTimestamp == nil, nil
 }
 
-// storeRef stores an attempt's cloud run, after the finalizer if that run now has to be closed.
+// storeRef stores an attempt's cloud run in the MLRun. For a new claim it adds the finalizer first, since that run will
+// have to be closed.
 func (w *work) storeRef(ctx context.Context, attempt int, ref v1alpha1.CloudRun) error {
 	if ref.State == v1alpha1.CloudRunClaimed && w.run.Status.Attempts[attempt].Export.State != ref.State {
 		if err := w.setFinalizer(ctx, true); err != nil {
@@ -184,7 +186,7 @@ func (w *work) storeStatus(ctx context.Context, status *v1alpha1.MLRunStatus) er
 
 func (w *work) setFinalizer(ctx context.Context, present bool) error {
 	if present && w.run.DeletionTimestamp != nil {
-		return nil // The API server takes no new one now.
+		return nil // The API server accepts no new finalizer on an object that is being deleted.
 	}
 	written, err := w.Runs.SetFinalizer(ctx, w.run, v1alpha1.ExportFinalizer, present)
 	if err == nil {
@@ -193,7 +195,7 @@ func (w *work) setFinalizer(ctx context.Context, present bool) error {
 	return err
 }
 
-// oldAfter is how long after its end a run is part of a backlog, and no longer news.
+// oldAfter is how long after its end a run counts as backlog, which is exported at a limited pace and raises no Events.
 const oldAfter = time.Hour
 
 func (w *work) old() bool {

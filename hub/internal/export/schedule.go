@@ -13,8 +13,8 @@ import (
 	"runhub.dev/runhub/hub/internal/pace"
 )
 
-// Waiting for something in the cloud takes another quarter of the time waited so far, within these
-// bounds. Most runs appear within seconds, and a job without the SDK may run for weeks.
+// The pause between two looks at the cloud is a quarter of the time waited so far, within these bounds. Most runs
+// appear within seconds, but a job without the SDK may run for weeks.
 const (
 	minPoll     = 500 * time.Millisecond
 	maxPoll     = 30 * time.Second
@@ -24,7 +24,7 @@ const (
 	maxPollTime = 10 * time.Minute
 )
 
-// taskID identifies an attempt. One that was inferred starts over once its copy is known.
+// taskID identifies an attempt's task. An inferred attempt gets a new task once its copy is known.
 type taskID struct {
 	run      types.UID
 	attempt  string
@@ -167,13 +167,13 @@ func (w *work) failed(ctx context.Context, attempt int, g goal, t *task, failure
 	return w.report(ctx, attempt, g, failure)
 }
 
-// report puts a failure on the attempt, once. Checking on a run that is closed is not worth one.
+// report stores a failure on the attempt, once. It ignores the failure of a mere check on a run that is already closed.
 func (w *work) report(ctx context.Context, attempt int, g goal, failure *mldiag.Error) error {
 	ref := w.run.Status.Attempts[attempt].Export
 	if failure == nil || ref.State == v1alpha1.CloudRunClosed && g.owedSince.IsZero() {
 		return nil
 	}
-	// A failure that may pass replaces no other, or the two would take turns on the MLRun.
+	// A transient failure does not replace a stored one, or the two would keep overwriting each other on the MLRun.
 	known := mldiag.Cause(ref.Reason)
 	if known == failure.Cause || known != "" && failure.Cause.Transient() {
 		return nil

@@ -14,7 +14,7 @@ func (s subject) attempts() iter.Seq2[*v1alpha1.MLRun, *v1alpha1.Attempt] {
 	return func(yield func(*v1alpha1.MLRun, *v1alpha1.Attempt) bool) {
 		for _, run := range s.siblings {
 			if run.UID == s.run.UID {
-				run = s.run // It may have been written since.
+				run = s.run // s.run may have been written since the siblings were read.
 			}
 			for i := range run.Status.Attempts {
 				if !yield(run, &run.Status.Attempts[i]) {
@@ -36,11 +36,11 @@ func (s subject) nameOf(run *v1alpha1.MLRun, a *v1alpha1.Attempt) mldiag.Name {
 	return mldiag.Name{Destination: s.policy.Destination(a.Cluster, a.Identity), ID: a.RunID}
 }
 
-// ownedByLater reports whether a later attempt has the same run. IDs resolve to one second, and
-// salting them would part the run from the SDK's.
+// ownedByLater reports whether a later attempt has the same cloud run. That can happen because an ID derives from a
+// time in whole seconds. The hub cannot salt the IDs, since they have to match the SDK's.
 func (s subject) ownedByLater(a *v1alpha1.Attempt, name mldiag.Name) bool {
 	for run, other := range s.attempts() {
-		// One that will never take the run on would leave it active.
+		// Skip an attempt that will never take the run on, since yielding to it would leave the run active.
 		if other.Export.ID == "" && (run.DeletionTimestamp != nil || !s.policy.Allows(name.Destination)) {
 			continue
 		}

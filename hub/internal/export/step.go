@@ -15,7 +15,7 @@ type step struct {
 	create, update *mldiag.Run
 	// stuck means that the service will not let an active run be closed.
 	stuck bool
-	// search asks for the lineup.
+	// search asks for a search of the destination's runs, which gives the lineup.
 	search bool
 	// others are the IDs of further runs of the attempt, which have to be closed.
 	others []string
@@ -29,7 +29,7 @@ type finding struct {
 	unchangeable bool
 	// fillInTried is true if adding to the run has been tried often enough.
 	fillInTried bool
-	// lineup is what the list of runs holds for the attempt. If unsearched, that is not known yet.
+	// lineup has the runs that may be the attempt's. It is empty while unsearched is true.
 	lineup     lineup
 	unsearched bool
 }
@@ -114,8 +114,8 @@ func (s subject) nextForOthers(a *v1alpha1.Attempt, g goal, found finding) (next
 	return step{others: others}, true
 }
 
-// nextAmongSeveral links no run and makes none. The claim holds the finalizer, so that those which
-// are certainly the attempt's get closed.
+// nextAmongSeveral handles an attempt whose run is ambiguous: it links no run and makes none. It still records a claim,
+// which holds the finalizer until the runs that are certainly the attempt's are closed.
 func (s subject) nextAmongSeveral(a *v1alpha1.Attempt, g goal, found finding) step {
 	why, ref := found.lineup.ambiguity(), s.entered(v1alpha1.CloudRunClaimed, g.name)
 	switch {

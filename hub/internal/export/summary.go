@@ -108,8 +108,8 @@ func (s subject) whyNoRun(a *v1alpha1.Attempt) problem {
 	return problem{v1alpha1.ExportPending, "Waiting for the workload to make its run. Otherwise the hub makes it, after export.createAfter or when the job ends."}
 }
 
-// holdsFinalizer reports whether the MLRun has to stay for the sake of a cloud run, and when time
-// alone ends that.
+// holdsFinalizer reports whether the MLRun has to keep its finalizer because a cloud run is still open, and until when
+// at the latest.
 func (s subject) holdsFinalizer() (holds bool, until time.Time) {
 	if !s.policy.Enabled() {
 		return false, until

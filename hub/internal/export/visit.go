@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// The writes of one attempt are create, fill in and close. Many more mean that something undoes them.
+	// An attempt needs three writes: create, fill in and close. These limits stop the writing if something keeps undoing it.
 	maxFillInWrites = 6
 	maxQuickWrites  = 12
 	// settleTime is how long somebody's accepted write gets to become readable.
@@ -30,22 +30,23 @@ type task struct {
 	writes      int
 
 	snapshot snapshot
-	// searchedAt is when the list was last searched in vain.
+	// searchedAt is when a search last found no candidate. The next search skips older runs.
 	searchedAt time.Time
-	// doubtedAt is when a run was found that the open attempt's copy made, if that copy still lived.
-	// It becomes confirmedAt once the MLRun has had time to say otherwise.
+	// doubtedAt is when a search found a run that is the open attempt's only if the attempt's copy still existed then.
+	// That time becomes confirmedAt if the MLRun still shows the copy after recordLag.
 	doubtedAt, confirmedAt time.Time
 	// others are the further runs that remain to be closed, and swept says that there were some.
 	others []string
 	swept  bool
-	// sentEtag is that of the latest update, and refusal the answer to it, if it was refused.
+	// sentEtag is the etag of the latest update. refusal is the service's answer, if it refused that update.
 	sentEtag string
 	refusal  *mldiag.Error
-	// retriedEtag is that of a version whose refusal has been waited out once.
+	// retriedEtag is the etag of a refused update that has already been given a second try.
 	retriedEtag string
 
 	failures int
-	// Nothing is done before notBefore, unless it is only a pause between looks and the goal changes.
+	// Nothing is done before notBefore. If pausedOn is set, the wait is only a pause between looks, and ends early if
+	// the goal changes.
 	notBefore time.Time
 	pausedOn  *goal
 }
@@ -63,7 +64,7 @@ type cloudVisit struct {
 // run returns nil when it has to wait for an operation, or has nothing more to do.
 func (v *cloudVisit) run(ctx context.Context, in mldiag.Destination) error {
 	if v.operation != "" && v.subject().now.Sub(v.operationAt) > maxPollTime {
-		v.operation, v.snapshot = "", snapshot{} // The run itself will tell what became of it.
+		v.operation, v.snapshot = "", snapshot{} // Reading the run will show what became of the operation.
 	}
 	if v.operation != "" {
 		operation, err := v.cloud.Poll(ctx, in, v.operation)
@@ -71,7 +72,7 @@ func (v *cloudVisit) run(ctx context.Context, in mldiag.Destination) error {
 			if failure.Cause != mldiag.NotFound {
 				return err // The operation may yet succeed.
 			}
-			err = nil // The service has forgotten it, which is no refusal.
+			err = nil // The service has forgotten the operation, which does not mean that it failed.
 		}
 		if err := v.written(ctx, in, operation, err); err != nil || v.operation != "" {
 			return err
@@ -134,7 +135,7 @@ func (v *cloudVisit) take(ctx context.Context, name mldiag.Name, next step) (don
 			return true, err
 		}
 		if v.snapshot.state = next.record.State; next.record.State == v1alpha1.CloudRunTracked {
-			v.refusal = nil // That an addition was refused says nothing about closing.
+			v.refusal = nil // The service may refuse to add fields to a run, and still let it be closed.
 		}
 		return false, nil
 	case next.search:
@@ -190,7 +191,7 @@ func (v *cloudVisit) written(ctx context.Context, in mldiag.Destination, operati
 	return err
 }
 
-// adoptNamed follows "already exists" to the run that it names, whatever that one's ID.
+// adoptNamed handles "already exists" by claiming the run that the error names, whatever its ID, or else by searching again.
 func (v *cloudVisit) adoptNamed(ctx context.Context, in mldiag.Destination, failure *mldiag.Error) error {
 	s, a := v.subject(), v.attempt()
 	if id := failure.ExistingID; id != "" && id != a.Export.ID {

@@ -90,5 +90,5 @@ func FromFile(path string, scopes []string) (*auth.Credentials, error) {
 // echo may be URL-encoded, which leaves no word boundary before the token.
 var tokenPattern = regexp.MustCompile(`\bBearer [\w.~+/=-]{16,}|ya29\.[\w.-]+|(?:\b|%20)eyJ[\w-]+\.[\w.-]+`)
 
-// WithoutTokens guards against a server that echoes the request, since tenants read the hub's messages.
+// WithoutTokens removes tokens from text. A server may echo the request in an error, and tenants read the hub's messages.
 func WithoutTokens(text string) string { return tokenPattern.ReplaceAllString(text, "[token]") }

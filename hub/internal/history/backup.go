@@ -32,14 +32,14 @@ type backupHeader struct {
 	Coverage Coverage  `json:"coverage"`
 }
 
-// backupLine has one of these. Version 1 has only entries.
+// backupLine is one line of a backup, with exactly one of an entry, a tail or a copy's nodes. Version 1 has only entries.
 type backupLine struct {
 	Entry
 	Tail  *Tail      `json:"tail,omitempty"`
 	Nodes *CopyNodes `json:"nodes,omitempty"`
 }
 
-// Backup writes the history as it is at one moment, while hubs go on filing. It returns how many runs that has.
+// Backup writes a consistent snapshot of the history, while hubs go on filing. It returns the number of runs written.
 func (db *DB) Backup(ctx context.Context, to io.Writer) (runs int, err error) {
 	tx, err := db.snapshot(ctx)
 	if err != nil {
@@ -50,7 +50,7 @@ func (db *DB) Backup(ctx context.Context, to io.Writer) (runs int, err error) {
 	if header.Coverage, err = db.coverage(ctx, tx); err != nil {
 		return 0, db.explain(err)
 	}
-	// No hub of this release may have opened the database yet.
+	// The schema can be an older one, if no hub of this release has opened the database yet.
 	schema, err := schemaOf(ctx, tx)
 	sources, count := []iter.Seq2[Entry, error]{db.plainEntries(ctx, tx, "runs", "ORDER BY created_at")}, "SELECT count(*) FROM runs WHERE manager = $1"
 	managers := []any{db.manager}
@@ -93,14 +93,14 @@ func (db *DB) Backup(ctx context.Context, to io.Writer) (runs int, err error) {
 // Restored is what a backup had.
 type Restored struct {
 	Runs int
-	// Manager is the one that it was taken from.
+	// Manager is the UID of the manager that the backup was taken from.
 	Manager types.UID
 	// Namespaces has, by name, the UID of the last namespace that had a run.
 	Namespaces map[string]types.UID
 }
 
-// Restore merges a backup into the history, whichever manager it was taken from. It deletes nothing and
-// undoes nothing newer, so it can be repeated. The backup's time counts as covered only once all is in.
+// Restore merges a backup into the history, whichever manager it was taken from. It deletes nothing and undoes nothing
+// newer, so it can be repeated. The time that the backup covers counts as covered only once the whole backup is filed.
 func (db *DB) Restore(ctx context.Context, from io.Reader, now time.Time) (restored Restored, err error) {
 	var (
 		header backupHeader
@@ -156,7 +156,7 @@ type restoreBatch struct {
 	nodes   []CopyNodes
 }
 
-// add reports whether the line has anything.
+// add puts a line into the batch. It returns false if the line is empty.
 func (b *restoreBatch) add(line backupLine) bool {
 	switch {
 	case line.Run != nil:
@@ -171,7 +171,7 @@ func (b *restoreBatch) add(line backupLine) bool {
 	return true
 }
 
-// file empties the batch.
+// file writes the batch to the database, and empties the batch.
 func (b *restoreBatch) file(ctx context.Context, db *DB, covered model.Spans, now time.Time) error {
 	defer func() { *b = restoreBatch{} }()
 	if err := db.FileEvidence(ctx, b.tails, b.nodes); err != nil {

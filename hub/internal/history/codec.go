@@ -20,7 +20,7 @@ func (db *DB) unpack(record []byte) (*v1alpha1.MLRun, error) {
 	return run, corrupt(err)
 }
 
-// LiveSheet makes the sheet of a run that has no settled one.
+// LiveSheet computes the usage sheet of a run that has not settled, and so has no stored sheet.
 type LiveSheet func(*v1alpha1.MLRun) *usage.Sheet
 
 // sheetColumns are what unpackSheet takes.

@@ -1,7 +1,7 @@
 // Package history keeps every run whole, for years, in SQLite or PostgreSQL.
 //
-// A DB is one manager's part of a database. A Filer stands between it and the hub, so that a database
-// which is down delays nothing: it holds what has yet to be filed, and knows which time is missing.
+// A DB is one manager's part of a database. A Filer stands between the DB and the hub, so that a database outage delays
+// nothing. The Filer holds the runs that have yet to be filed (written), and knows which periods the history lacks.
 package history
 
 import (
@@ -26,9 +26,9 @@ import (
 )
 
 const (
-	// FileName is that of the SQLite database in the state folder.
+	// FileName is the name of the SQLite database in the state folder.
 	FileName = "history.db"
-	// SchemaVersion is that of the last migration.
+	// SchemaVersion is the number of the last migration.
 	SchemaVersion = 2
 	// versionTable is where goose notes the migrations that it has applied.
 	versionTable = "runhub_schema"
@@ -36,7 +36,7 @@ const (
 	requestTimeout = 10 * time.Second
 	// migrationTimeout allows for a new index on millions of runs.
 	migrationTimeout = 30 * time.Minute
-	// maxConnections leaves the Filer some, while the API's queries have all theirs.
+	// maxConnections is enough to leave the Filer some connections while the API runs as many queries as it may.
 	maxConnections = 8
 )
 

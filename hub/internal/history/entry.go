@@ -16,7 +16,7 @@ type Entry struct {
 	Run *v1alpha1.MLRun `json:"run,omitempty"`
 	// NamespaceUID tells its namespace from others of that name. It is empty if unknown.
 	NamespaceUID types.UID `json:"namespaceUID,omitempty"`
-	// Unlisted is true if this version is in no MLRun. It keeps the metadata of the last one that was.
+	// Unlisted is true if this version was never stored in an MLRun. It keeps the metadata of the last version that was.
 	Unlisted bool `json:"unlisted,omitempty"`
 }
 
@@ -58,7 +58,8 @@ func supersedes(next, stored Entry) bool {
 	return next.Unlisted && !explainedAt.Before(earlierAt) && (is.Status.Settled() || !was.Status.Settled())
 }
 
-// madeAnew reports whether a run that was over got another MLRun while the history was down, from what little was left.
+// madeAnew reports whether anew is a second MLRun for the finished run first, made from what little was left of the job
+// while the history was down.
 func madeAnew(anew, first *v1alpha1.MLRun) bool {
 	return first.CreationTimestamp.Before(&anew.CreationTimestamp) && first.Status.OutcomeKnown() && first.Status.Settled() && len(first.Status.Attempts) > 0 &&
 		anew.Status.Phase.Final() && !shareACopy(anew, first)

@@ -14,8 +14,8 @@ import (
 	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
-// Evidence is what the history has of copies, beside their attempts. It is filed by the copy's UID, so it
-// can come before or after the run. A DB is one.
+// Evidence is the part of the history that holds the log tails and the nodes of copies. It is filed by the copy's UID,
+// so it can arrive before or after the run. DB implements it.
 type Evidence interface {
 	HasTail(ctx context.Context, name string, version types.UID) (bool, error)
 	FileEvidence(context.Context, []Tail, []CopyNodes) error
@@ -33,7 +33,7 @@ type Tail struct {
 	Tail      spoke.Tail `json:"tail"`
 }
 
-// CopyNodes are those on which one copy had pods.
+// CopyNodes lists the nodes on which one copy had pods.
 type CopyNodes struct {
 	Copy types.UID `json:"copy"`
 	// EndedAt is zero while the copy goes on.
@@ -42,13 +42,13 @@ type CopyNodes struct {
 	Nodes   []spoke.NodeUse `json:"nodes"`
 }
 
-// HasTail reports whether that very LogTail has been filed.
+// HasTail reports whether this version of a LogTail has been filed.
 func (db *DB) HasTail(ctx context.Context, name string, version types.UID) (found bool, err error) {
 	err = db.sql.QueryRowContext(ctx, "SELECT count(*) > 0 FROM tails WHERE manager = $1 AND name = $2 AND version = $3", db.manager, name, version).Scan(&found)
 	return found, db.explain(err)
 }
 
-// FileEvidence does all or nothing, and undoes nothing newer.
+// FileEvidence stores tails and copies' nodes in one transaction. It overwrites nothing newer.
 func (db *DB) FileEvidence(ctx context.Context, tails []Tail, copies []CopyNodes) error {
 	return db.write(ctx, func(tx *writer) error {
 		for _, tail := range tails {
@@ -81,7 +81,7 @@ func (db *DB) tails(ctx context.Context, q querier, conditions string, args ...a
 	}, "SELECT name, version, namespace, copy_uid, tail FROM tails WHERE manager = $1 "+conditions, append([]any{db.manager}, args...)...)
 }
 
-// Tails returns a copy's latest, oldest first.
+// Tails returns a copy's latest log tails, oldest first.
 func (db *DB) Tails(ctx context.Context, namespace string, copied types.UID) (tails []spoke.Tail, err error) {
 	const most = 100
 	found, err := collect(db.tails(ctx, db.sql, "AND namespace = $2 AND copy_uid = $3 ORDER BY ended_at DESC, name LIMIT $4", namespace, copied, most))
@@ -108,7 +108,7 @@ func (db *DB) copyNodes(ctx context.Context, q querier, conditions string, args 
 	}, "SELECT copy_uid, began_at, ended_at, nodes FROM copy_nodes WHERE manager = $1 "+conditions, append([]any{db.key}, args...)...)
 }
 
-// Nodes returns those of the copies that overlap a window.
+// Nodes returns the nodes of each copy that overlaps a window, by the copy's UID.
 func (db *DB) Nodes(ctx context.Context, window model.Span) (map[types.UID][]spoke.NodeUse, error) {
 	byCopy := map[types.UID][]spoke.NodeUse{}
 	for copied, err := range db.copyNodes(ctx, db.sql, "AND ended_at >= $2 AND began_at <= $3", window.From.Unix(), window.To.Unix()) {
@@ -120,7 +120,7 @@ func (db *DB) Nodes(ctx context.Context, window model.Span) (map[types.UID][]spo
 	return byCopy, nil
 }
 
-// ExpireTails deletes one batch of those from before a time, and reports whether there are more.
+// ExpireTails deletes one batch of the tails from before a time, and reports whether there may be more.
 func (db *DB) ExpireTails(ctx context.Context, before time.Time) (more bool, err error) {
 	var due int
 	if err := db.sql.QueryRowContext(ctx, "SELECT count(*) FROM (SELECT 1 FROM tails WHERE manager = $1 AND ended_at < $2 LIMIT $3) AS due",
@@ -134,7 +134,7 @@ func (db *DB) ExpireTails(ctx context.Context, before time.Time) (more bool, err
 	})
 }
 
-// RankNodes returns the record of a window's nodes.
+// RankNodes returns the report on the nodes that runs used in a window.
 func RankNodes(ctx context.Context, store Store, window model.Span, now time.Time, live LiveSheet, omissions ...usage.Omission) (report usage.NodeReport, err error) {
 	tally := &usage.NodeTally{Window: window, Now: now}
 	if tally.Uses, err = store.Nodes(ctx, window); err != nil {

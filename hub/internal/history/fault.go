@@ -25,12 +25,12 @@ const (
 	NewerSchema FaultKind = "NewerSchema"
 )
 
-// FaultKinds returns all of them.
+// FaultKinds returns every kind of fault.
 func FaultKinds() []FaultKind {
 	return []FaultKind{Unreachable, Locked, Full, Unwritable, Corrupt, NewerSchema}
 }
 
-// Fix says what to do about it.
+// Fix says what to do about a fault of this kind.
 func (k FaultKind) Fix() string {
 	switch k {
 	case Locked:

@@ -23,8 +23,9 @@ import (
 const (
 	// recallTimeout is the longest that a database can hold up a reconcile, before it is known to be down.
 	recallTimeout = 2 * time.Second
-	// patience is how long a run that may be in the history waits for that to answer, before it gets an
-	// MLRun anyway. It outlasts a hiccup, and openingPatience outlasts the check of a large file.
+	// patience is how long a run that may already be in the history waits for the database to answer, before the run
+	// gets an MLRun anyway. patience outlasts a brief fault, and openingPatience outlasts the integrity check of a
+	// large file.
 	patience        = 5 * time.Second
 	openingPatience = time.Minute
 )
@@ -36,7 +37,7 @@ var (
 	errOpening = errors.New("the history is being opened and checked")
 )
 
-// Store is a database as a Filer uses it. A DB is one.
+// Store is a database as a Filer uses it. DB implements it.
 type Store interface {
 	Evidence
 	Reports
@@ -53,7 +54,7 @@ type Store interface {
 type Options struct {
 	// Open is called until it succeeds, and again after a fault.
 	Open func(context.Context) (Store, error)
-	// Retention is zero for ever.
+	// Retention is how long runs are kept. Zero keeps them forever.
 	Retention time.Duration
 	Clock     clock.WithTicker
 	Log       logr.Logger
@@ -69,11 +70,11 @@ type Filer struct {
 
 	mu    sync.Mutex
 	store Store
-	// problem is nil while the database works. troubledSince is when it last stopped doing so.
+	// problem is nil while the database works. troubledSince is when the database last stopped working.
 	problem       error
 	troubledSince time.Time
-	// pending has the runs that have changed since they were filed. Each is merged as it comes, so its
-	// size is bounded by that of the cache, whose MLRuns do not expire meanwhile.
+	// pending has the runs that have changed since they were filed. A run's versions are merged as they arrive, so
+	// pending grows no larger than the cache of MLRuns, which do not expire while they wait here.
 	pending map[types.NamespacedName]*Entry
 	// changedAt is when a run was last handed in.
 	changedAt time.Time
@@ -92,7 +93,7 @@ func NewFiler(options Options) *Filer {
 	}
 }
 
-// File takes a version of a run.
+// File queues a version of a run to be written. It never waits for the database.
 func (f *Filer) File(entry Entry) {
 	now := f.options.Clock.Now()
 	if retention := f.options.Retention; retention > 0 && model.Extent(entry.Run).To.Before(now.Add(-retention)) {
@@ -127,15 +128,16 @@ func (f *Filer) Flush(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return f.flush(ctx, store, false) // If that fails, so will the next step, which then says why.
+	return f.flush(ctx, store, false) // If this fails, so will the next step, which reports the fault.
 }
 
-// flush writes nothing at rest, unless it is told to note the coverage all the same. The caller has the turn.
+// flush writes the pending runs. With none pending it writes nothing, unless always is set: then it still notes the
+// coverage. The caller holds f.turn.
 func (f *Filer) flush(ctx context.Context, store Store, always bool) error {
 	return f.write(ctx, store, model.Between(f.watching.From, f.watching.To), always)
 }
 
-// write files what is pending, and with the last of it notes the spans as covered.
+// write files the pending runs in batches. With the last batch, it notes the spans as covered.
 func (f *Filer) write(ctx context.Context, store Store, covered model.Spans, always bool) error {
 	f.mu.Lock()
 	due := slices.Collect(maps.Values(f.pending))
@@ -190,8 +192,8 @@ func (f *Filer) filed(batch []*Entry) {
 	}
 }
 
-// Follow delivers the name of each run of a namespace, or of any, that is filed until ctx ends. The
-// channel is closed if its reader falls so many behind.
+// Follow delivers the name of each run that is filed in a namespace, or in any if namespace is empty, until ctx ends.
+// The channel is closed if its reader falls more than backlog names behind.
 func (f *Filer) Follow(ctx context.Context, namespace string, backlog int) <-chan types.NamespacedName {
 	follower := make(chan types.NamespacedName, backlog)
 	f.mu.Lock()
@@ -205,8 +207,8 @@ func (f *Filer) Follow(ctx context.Context, namespace string, backlog int) <-cha
 	return follower
 }
 
-// Recall returns the runs of a job's name that lasted until a time, or longer. It fails with ErrNotYet
-// if it is worth waiting for them.
+// Recall returns the runs of jobs with this name that lasted until since, or longer. It fails with ErrNotYet if the
+// database is likely to answer soon.
 func (f *Filer) Recall(ctx context.Context, namespace, job string, since time.Time) ([]*v1alpha1.MLRun, error) {
 	store, err := f.Store()
 	if err == nil {
@@ -227,7 +229,7 @@ func (f *Filer) Recall(ctx context.Context, namespace, job string, since time.Ti
 	return nil, err
 }
 
-// Store returns the database, if it can be read. One that is full or locked can.
+// Store returns the database, if it can be read. A database that is full or locked can still be read.
 func (f *Filer) Store() (Store, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -268,7 +270,7 @@ func (f *Filer) Since() time.Time {
 	return f.since
 }
 
-// begin reports whether the database is failing, and starts the clock at the first step.
+// begin reports whether the database is failing. At the first step, it also starts the time that patience is measured from.
 func (f *Filer) begin() (failing bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -294,8 +296,8 @@ func (f *Filer) report(problem error) {
 	}
 }
 
-// Coverage returns the time for which the database is complete. If it is current, that includes the
-// time since its last write.
+// Coverage returns the time for which the database is complete. If current is true, as after a successful Flush, the
+// coverage includes the time since the last write.
 func (f *Filer) Coverage(ctx context.Context, store Store, current bool) (Coverage, error) {
 	coverage, err := store.Coverage(ctx)
 	f.mu.Lock()

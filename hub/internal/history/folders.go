@@ -19,14 +19,15 @@ import (
 // when they began and ended, and each folder that is in the past gets rollups. A report reads the
 // rollup of each folder that it takes whole, and the sheets of the others. Both give the same figures.
 
-// The world's time zones begin a month within these of its start in UTC.
+// In every time zone, a month begins between these offsets from its start in UTC.
 const earliestZone, latestZone = -14 * time.Hour, 12 * time.Hour
 
-// outdated is what a change to one of its runs does to a folder.
+// outdated is the SQL that discards a folder's rollups, after one of the folder's runs has changed.
 const outdated = "version = folders.version + 1, labels = NULL, brief = NULL, detailed = NULL"
 
-// folderOf widens a span to the nearest bounds. Each month has three, so that a report by months takes
-// most runs whole in any time zone, and all but those that cross a month's end in UTC.
+// folderOf returns the folder for a run's extent, by widening the extent to the nearest bounds. Each month has three
+// bounds: its start in UTC, and in the earliest and latest time zones. A report by months can then use rollups for most
+// runs in any time zone, and in UTC for all runs but those that cross a month's end.
 func folderOf(extent model.Span) (folder model.Span) {
 	around := func(t time.Time) (bounds []time.Time) {
 		for month := -1; month <= 2; month++ {
@@ -45,7 +46,7 @@ func spanOf(from, to int64) model.Span {
 	return model.Span{From: time.Unix(from, 0).UTC(), To: time.Unix(to, 0).UTC()}
 }
 
-// touchFolders notes that runs have come into folders, or left them. It passes over one that is zero, or never closes.
+// touchFolders discards the rollups of folders that runs have entered or left. It skips a folder that is zero, or never closes.
 func (db *DB) touchFolders(ctx context.Context, tx *writer, folders ...model.Span) error {
 	for _, folder := range folders {
 		if folder.To.IsZero() || folder.To.Equal(model.Never()) {
@@ -59,7 +60,8 @@ func (db *DB) touchFolders(ctx context.Context, tx *writer, folders ...model.Spa
 	return nil
 }
 
-// depth is one of a folder's rollups. The brief one answers a bill from a tenth of the bundles.
+// depth is the level of detail of one of a folder's two rollups. The brief rollup is enough for a bill, and has a tenth
+// as many bundles as the detailed one.
 type depth struct {
 	column string
 	keys   usage.Grouping
@@ -88,11 +90,11 @@ type tenant struct {
 type folder struct {
 	model.Span
 	version int64
-	// labels are those that its rollups keep. They are null if it has none.
+	// labels names the labels that the folder's rollups are grouped by. It is null if the folder has no rollups.
 	labels sql.NullString
 }
 
-// folders takes conditions whose parameters begin at $2.
+// folders returns the folders that meet SQL conditions, whose parameters begin at $2.
 func (db *DB) folders(ctx context.Context, q querier, conditions string, args ...any) ([]folder, error) {
 	return collect(scan(ctx, q, func(rows *sql.Rows) (f folder, err error) {
 		var opensAt, closesAt int64
@@ -102,7 +104,8 @@ func (db *DB) folders(ctx context.Context, q querier, conditions string, args ..
 	}, "SELECT opens_at, closes_at, version, labels FROM folders WHERE manager = $1 "+conditions, append([]any{db.key}, args...)...))
 }
 
-// RollUp makes the missing rollups of the folders that lie within a span, newest first. They keep these labels.
+// RollUp makes the missing rollups of the folders that lie within a span, newest first. The rollups can be grouped by
+// the given labels.
 func (db *DB) RollUp(ctx context.Context, within model.Span, labels usage.Grouping) error {
 	due, err := db.folders(ctx, db.sql, "AND opens_at >= $2 AND closes_at <= $3 AND (labels IS NULL OR labels <> $4) ORDER BY closes_at DESC",
 		within.From.Unix(), within.To.Unix(), labels.String())
@@ -112,7 +115,8 @@ func (db *DB) RollUp(ctx context.Context, within model.Span, labels usage.Groupi
 	return db.explain(err)
 }
 
-// rollUp reads without the lock, so that runs are filed meanwhile. It stores nothing if one of them was in this folder.
+// rollUp reads a folder without the write lock, so that runs can be filed meanwhile. It stores nothing if the folder
+// has changed since.
 func (db *DB) rollUp(ctx context.Context, f folder, labels usage.Grouping) error {
 	var (
 		depths  = depthsWith(labels)
@@ -206,7 +210,8 @@ func (db *DB) partsOf(ctx context.Context, tx *sql.Tx, q Query, tally *usage.Tal
 	return append(parts, singly(model.Span{To: model.Never()})), err
 }
 
-// columnFor returns that of the first rollup which gives a tally the figures that the folder's runs would, if any does.
+// columnFor returns the column of the first rollup that gives a tally the same figures as the folder's runs would, or
+// "" if none does.
 func (f folder) columnFor(tally *usage.Tally) string {
 	if !f.labels.Valid || !tally.TakesWhole(f.Span) {
 		return ""

@@ -33,7 +33,7 @@ func (c Coverage) Omissions(window model.Span, managerCreatedAt time.Time) (omis
 		"No hub kept this history %s. Runs of that time that left neither an MLRun nor a spoke's report are missing.", when)})
 }
 
-// gapBefore returns the time between the last span that began earlier and this one, or nothing.
+// gapBefore returns the uncovered time between start and the end of the spans that began before start, if there is any.
 func (c Coverage) gapBefore(start time.Time) model.Spans {
 	var last time.Time
 	for _, span := range c.Spans {

@@ -33,11 +33,11 @@ type Query struct {
 	Limit int
 	After Position
 
-	// The rest is set within this package, to make the query quick.
+	// The remaining fields are set within this package, to make the query quick.
 
-	// folder selects the runs of one, or of all those that close when it does if it has no start.
+	// folder selects the runs of one folder. If folder.From is zero, it selects all the folders that close at folder.To.
 	folder model.Span
-	// submitted selects the runs that were submitted within it. Either end may be zero.
+	// submitted selects the runs that were submitted within this span. Either end may be zero.
 	submitted model.Span
 	// commonPrefix is true if so many jobs' names begin with Job that it is quicker to look among the newest.
 	commonPrefix bool
@@ -89,10 +89,10 @@ func oneOf[T ~string](s *statement, column string, values ...T) {
 	}
 }
 
-// recordColumn is the record of a row of runs.
+// recordColumn is the SQL that fetches the whole packed run for a row of the table runs.
 const recordColumn = "(SELECT run FROM records WHERE records.manager = runs.manager AND records.namespace = runs.namespace AND records.name = runs.name)"
 
-// index is one of those on runs.
+// index names an index on the table runs.
 type index string
 
 const (
@@ -107,8 +107,8 @@ const (
 	byFolder    index = "runs_by_folder"
 )
 
-// index returns the one that keeps the query's time apart from the history's size. SQLite keeps no
-// statistics from which it could tell.
+// index chooses the index that keeps the query fast however large the history grows. SQLite keeps no statistics from
+// which it could choose by itself.
 func (q Query) index() index {
 	_, isPrefix := api.JobPrefix(q.Job)
 	switch {
@@ -132,8 +132,8 @@ func (q Query) index() index {
 	return byAge
 }
 
-// age returns the column that orders a list. PostgreSQL takes no hint of an index, but a sum keeps it from
-// walking all runs by age in the hope of an early match.
+// age returns the SQL expression that orders a list. PostgreSQL takes no index hints, but "+ 0" keeps it from walking
+// all runs by age in the hope of an early match.
 func (q Query) age() string {
 	_, isPrefix := api.JobPrefix(q.Job)
 	if index := q.index(); index == byAge || index == byNamespace || index == bySubmitter || index == byJobName && !isPrefix {
@@ -185,13 +185,14 @@ func (db *DB) selecting(columns string, q Query) *statement {
 }
 
 const (
-	// maxSorted is how many runs with a prefix are sorted. With more, a page of them is soon found among the newest.
+	// maxSorted is the most runs with a job prefix that a query sorts. If more match, scanning the newest runs fills a
+	// page sooner.
 	maxSorted = 5000
 	// maxHeadStart is how long before its submission a run can seem to begin, by a worker's wrong clock.
 	maxHeadStart = 24 * time.Hour
 )
 
-// stages divides a query for a list into some that are each quick. The runs of one are newer than those of the next.
+// stages splits a list query into queries that are each quick. Each stage's runs are newer than the next stage's.
 func (db *DB) stages(ctx context.Context, q Query) ([]Query, error) {
 	if _, isPrefix := api.JobPrefix(q.Job); isPrefix {
 		s := db.selecting("1", Query{Namespace: q.Namespace, Job: q.Job})
@@ -208,7 +209,7 @@ func (db *DB) stages(ctx context.Context, q Query) ([]Query, error) {
 	if q.index() != byEnd {
 		return []Query{q}, nil
 	}
-	// Those that were submitted in the window come in order from an index. The few that reach into it have to be sorted.
+	// Runs submitted in the window come in order from an index. The few older runs that last into the window have to be sorted.
 	within, before := q, q
 	within.submitted.From, before.submitted.To = q.Window.From, q.Window.From
 	return []Query{within, before}, nil

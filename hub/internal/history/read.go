@@ -35,7 +35,7 @@ func (db *DB) Runs(ctx context.Context, q Query) iter.Seq2[*v1alpha1.MLRun, erro
 	return inOrder(ctx, db, q, runs)
 }
 
-// Sheets yields those of the runs that a query selects, in no order.
+// Sheets yields the usage sheets of the runs that a query selects, in no order.
 func (db *DB) Sheets(ctx context.Context, q Query, live LiveSheet) iter.Seq2[*usage.Sheet, error] {
 	return rowsOf(ctx, db, db.selecting(sheetColumns, q), func(rows *sql.Rows) (*usage.Sheet, error) { return db.readSheet(rows, live) })
 }
@@ -48,7 +48,7 @@ func (db *DB) readSheet(rows *sql.Rows, live LiveSheet) (*usage.Sheet, error) {
 	return db.unpackSheet(settled, record, live)
 }
 
-// rowsOf is like scan, for a caller outside this package.
+// rowsOf is like scan, but turns errors into FaultErrors for callers outside this package.
 func rowsOf[T any](ctx context.Context, db *DB, s *statement, read func(*sql.Rows) (T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for item, err := range scan(ctx, db.sql, read, s.text.String(), s.args...) {
@@ -59,7 +59,8 @@ func rowsOf[T any](ctx context.Context, db *DB, s *statement, read func(*sql.Row
 	}
 }
 
-// Unsettled returns the runs that go on, or of which a copy does. It reads only the names of those that it leaves out.
+// Unsettled returns the runs that have not ended, or that still have a live copy. It skips, without unpacking them, the
+// runs for which except is true.
 func (db *DB) Unsettled(ctx context.Context, except func(types.NamespacedName) bool) (runs []*v1alpha1.MLRun, err error) {
 	names, err := collect(scan(ctx, db.sql, readName, "SELECT namespace, name FROM runs WHERE manager = $1 AND ended_at = $2", db.key, model.Never().Unix()))
 	if err != nil {
@@ -80,7 +81,7 @@ func readName(rows *sql.Rows) (name types.NamespacedName, err error) {
 	return name, err
 }
 
-// entries takes conditions whose parameters begin at $2.
+// entries yields the entries that meet SQL conditions, whose parameters begin at $2.
 func (db *DB) entries(ctx context.Context, q querier, conditions string, args ...any) iter.Seq2[Entry, error] {
 	return scan(ctx, q, func(rows *sql.Rows) (entry Entry, err error) {
 		var record []byte
@@ -130,7 +131,7 @@ type Coverage struct {
 	ExpiredBefore time.Time `json:"expiredBefore,omitzero"`
 }
 
-// Coverage returns what has been filed of it.
+// Coverage returns the coverage that is stored in the database.
 func (db *DB) Coverage(ctx context.Context) (Coverage, error) {
 	coverage, err := db.coverage(ctx, db.sql)
 	return coverage, db.explain(err)

@@ -13,7 +13,8 @@ import (
 // An earlier schema has each run as plain JSON. Its migration leaves those rows in the table unfiled, since
 // only the hub can work out the new columns.
 
-// refile files them in batches, so that a hub which is stopped meanwhile goes on where it was.
+// refile moves the rows of the table unfiled into the current tables. It works in batches, so that a hub which is
+// stopped meanwhile resumes where it was.
 func (db *DB) refile(ctx context.Context) error {
 	for more := true; more; {
 		if err := db.sql.QueryRowContext(ctx, "SELECT count(*) > 0 FROM (SELECT 1 FROM unfiled WHERE manager = $1 LIMIT 1) AS first", db.manager).Scan(&more); err != nil || !more {

@@ -9,11 +9,11 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// KeepRollups makes those that are missing, once a minute, until ctx ends. They keep the team labels. It
-// works beside Run, which must not wait for the seconds that a month of runs takes.
+// KeepRollups makes the missing rollups once a minute, until ctx ends. The rollups can be grouped by the team labels.
+// It runs apart from Run, which must not wait for the seconds that rolling up a month takes.
 func (f *Filer) KeepRollups(ctx context.Context, teamLabels []string) {
 	var labels usage.Grouping
-	for _, name := range append([]string{"team"}, teamLabels...) { // Most fleets bill by that one, also without saying so.
+	for _, name := range append([]string{"team"}, teamLabels...) { // Most fleets bill by "team", even if it is not configured.
 		labels = append(labels, usage.LabelKey(name))
 	}
 	labels = slices.Compact(slices.Sorted(slices.Values(labels)))

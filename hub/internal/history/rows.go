@@ -60,7 +60,7 @@ type digests struct{ summed, held int64 }
 
 // Encoder turns runs into rows. It is safe for concurrent use.
 type Encoder struct {
-	// key stands for the manager in the large tables. Its UID would be a seventh of their size.
+	// key stands for the manager in the large tables. The manager's UID would take up a seventh of their size.
 	key    int64
 	packer pack.Packer
 }
@@ -70,7 +70,7 @@ func keyOf(manager types.UID) int64 {
 	return int64(binary.BigEndian.Uint64(digest[:]))
 }
 
-// NewEncoder returns that of one manager's runs.
+// NewEncoder returns the encoder for one manager's runs.
 func NewEncoder(manager types.UID) Encoder { return Encoder{keyOf(manager), pack.New()} }
 
 // Encode returns an entry's rows.
@@ -88,7 +88,7 @@ func (e Encoder) EncodeNodes(copied CopyNodes) Row {
 	return Row{e.key, string(copied.Copy), copied.BeganAt.Unix(), cmp.Or(copied.EndedAt, model.Never()).Unix(), string(text)}
 }
 
-// textOf leaves out what is only about the MLRun as an object.
+// textOf serializes a run, without the metadata that matters only to the MLRun as a Kubernetes object.
 func textOf(run *v1alpha1.MLRun) ([]byte, error) {
 	kept := *run
 	kept.APIVersion, kept.Kind = v1alpha1.APIVersion, "MLRun"
@@ -127,6 +127,6 @@ func (e Encoder) rowsOf(entry Entry, text []byte) (rows Rows) {
 
 func digestOf(rows ...Row) int64 {
 	digest := fnv.New64a()
-	_ = cbor.NewEncoder(digest).Encode(rows) // They hold only what SQL does.
+	_ = cbor.NewEncoder(digest).Encode(rows) // Rows hold only SQL values, so this cannot fail.
 	return int64(digest.Sum64())
 }

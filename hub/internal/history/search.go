@@ -17,7 +17,7 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// Reports is what a history answers about many runs at once. A DB is one.
+// Reports is the part of a history that answers questions about many runs at once. DB implements it.
 type Reports interface {
 	Sheets(context.Context, Query, LiveSheet) iter.Seq2[*usage.Sheet, error]
 	Bundles(context.Context, Query, *usage.Tally, LiveSheet) iter.Seq2[*usage.Bundle, error]
@@ -33,7 +33,7 @@ type hit struct {
 	cluster, tokens string
 }
 
-// finder runs one search. The scope has all of its filter but the phases and the cluster.
+// finder runs one search. Its scope has the search's whole filter, except for the phases and the cluster.
 type finder struct {
 	*DB
 	search.Search
@@ -45,7 +45,7 @@ type finder struct {
 // Search returns one page.
 func (db *DB) Search(ctx context.Context, scope Query, wanted search.Search, now time.Time, live LiveSheet) (*search.Listing, error) {
 	scope.Phases, scope.Cluster = nil, ""
-	for _, term := range wanted.Terms() { // These two are found by an index.
+	for _, term := range wanted.Terms() { // A job prefix and "is live" can be answered from an index.
 		if term.JobPrefix != "" && scope.Job == "" {
 			scope.Job = term.JobPrefix + "*"
 		} else if term.InWords == search.IsLive {
@@ -78,7 +78,7 @@ func (db *DB) Search(ctx context.Context, scope Query, wanted search.Search, now
 	return wanted.Page(rows, counts), nil
 }
 
-// page returns one more than the search's limit, if there are more.
+// page returns the names of one page of runs, and one extra name if another page follows.
 func (f finder) page(ctx context.Context) (names []types.NamespacedName, err error) {
 	q, skip := f.scope, 0
 	q.Phases, q.Limit = f.Phases, f.Limit+1
@@ -173,7 +173,8 @@ func (f finder) addText(s *statement) {
 	}
 }
 
-// Namespaces returns the first that have runs, by name. It steps from each to the next in the index.
+// Namespaces returns the namespaces that have runs, sorted by name, up to most of them. It jumps through the index from
+// each to the next.
 func (db *DB) Namespaces(ctx context.Context, most int) (names []string, err error) {
 	for last := (sql.NullString{}); len(names) < most; names = append(names, last.String) {
 		if err := db.sql.QueryRowContext(ctx, "SELECT min(namespace) FROM runs WHERE manager = $1 AND namespace > $2", db.key, last.String).Scan(&last); err != nil || !last.Valid {

@@ -14,11 +14,11 @@ import (
 const (
 	// stepInterval lets the changes of a moment share one commit.
 	stepInterval = 250 * time.Millisecond
-	// checkInterval is how soon a fault shows at rest, and how often a gap is looked at again.
+	// checkInterval is how often an idle database is checked for faults, and a gap in the coverage is looked at again.
 	checkInterval = 5 * time.Second
 	// reviewInterval is how soon the live runs of a restored backup are followed, and old runs deleted.
 	reviewInterval = time.Minute
-	// The pause after a fault doubles between these. Each try reads a whole SQLite file, to check it.
+	// The pause after a fault doubles from firstRetry to lastRetry. Each try reads a whole SQLite file, to check it.
 	firstRetry, lastRetry = time.Second, 15 * time.Second
 	// refileBatch is how many runs wait in memory while all are filed again.
 	refileBatch = 5 * batchSize
@@ -34,11 +34,11 @@ type Recorder interface {
 	Refile(pause func())
 	// Knows reports whether a run is in memory.
 	Knows(types.NamespacedName) bool
-	// Adopt follows the history's unsettled runs that it does not know.
+	// Adopt makes the recorder follow those of the history's unsettled runs that are not in memory.
 	Adopt(unsettled []*v1alpha1.MLRun)
 	// Watching returns the latest span in which no job on the manager was missed.
 	Watching() model.Span
-	// ReportsCover reports whether every copy that ran since a time is on record, by the spokes' word.
+	// ReportsCover reports whether the spokes' reports account for every copy that ran since a time.
 	ReportsCover(since time.Time) bool
 }
 
@@ -50,7 +50,7 @@ type upkeep struct {
 	noted model.Span
 	// notBefore is when the database turned out to have lost what was filed.
 	notBefore time.Time
-	// gap is the time just before the present span, until the spokes' reports have made it good.
+	// gap is the uncovered time just before the present span. It is cleared once the spokes' reports cover it.
 	gap model.Spans
 }
 
@@ -129,7 +129,8 @@ func (f *Filer) step(ctx context.Context, recorder Recorder, failing bool) error
 	return nil
 }
 
-// reopen may find another database than before, such as a new file in place of a corrupt one.
+// reopen opens the database, and files every run in memory again. The database may not be the same as before: a new
+// file can have replaced a corrupt one.
 func (f *Filer) reopen(ctx context.Context, recorder Recorder) (Store, error) {
 	f.replace(nil, f.Problem())
 	store, err := f.options.Open(ctx)
@@ -148,7 +149,8 @@ func (f *Filer) reopen(ctx context.Context, recorder Recorder) (Store, error) {
 	}
 	f.reviewAt = time.Time{}
 	f.replace(store, f.Problem())
-	// A manager can have 100,000 MLRuns, which are small only while they are packed. If a write fails, the step's own will too.
+	// Write in batches, since a manager can have 100,000 MLRuns, which are small only while they are packed. An error
+	// here can be dropped, because the step's own write will fail too.
 	handed := 0
 	recorder.Refile(func() {
 		if handed++; handed%refileBatch == 0 && err == nil {
@@ -168,14 +170,14 @@ func (f *Filer) replace(store Store, problem error) {
 	}
 }
 
-// followWatch takes the span in which nothing was missed, and reports whether that is a new one.
+// followWatch stores the span in which the hub has missed no job, and reports whether a new span has begun.
 func (f *Filer) followWatch(ctx context.Context, store Store, watching model.Span) (began bool, err error) {
 	if watching.From.IsZero() {
 		return false, nil
 	}
 	watching = model.Span{From: model.Later(watching.From.Truncate(time.Second), f.notBefore), To: watching.To.Truncate(time.Second)}
 	if began = !watching.From.Equal(f.watching.From); began {
-		// The last span is filed up to its end, unless it is that of a database which is gone.
+		// File the previous span up to its end, unless it belongs to a database that has been lost.
 		if !f.watching.From.IsZero() && !f.watching.From.Before(f.notBefore) {
 			if err := f.flush(ctx, store, true); err != nil {
 				return false, err

@@ -38,7 +38,7 @@ func (db *DB) File(ctx context.Context, entries []Entry, covered model.Spans, no
 	})
 }
 
-// filed is what the database has of a run. It is zero if that is new.
+// filed is what the database has of a run. It is zero for a new run.
 type filed struct {
 	namespace types.UID
 	unlisted  bool
@@ -61,7 +61,7 @@ func (db *DB) lookUp(ctx context.Context, tx *writer, name types.NamespacedName)
 
 func (db *DB) fileOne(ctx context.Context, tx *writer, entry Entry, now time.Time) error {
 	was, err := db.lookUp(ctx, tx, entry.Name())
-	// A hub that starts hands in every MLRun again, and Merge would keep nothing of those.
+	// Skip a version that is already filed, since a hub that starts hands in every MLRun again.
 	if err != nil || was.version == versionOf(entry.Run) && !was.unlisted && !entry.Unlisted && was.namespace == entry.NamespaceUID {
 		return err
 	}
@@ -90,7 +90,7 @@ func (db *DB) fileOne(ctx context.Context, tx *writer, entry Entry, now time.Tim
 		}
 	}
 	if entry.NamespaceUID != was.namespace {
-		was.digests.summed = 0 // Rebind changes the row, and not its digest.
+		was.digests.summed = 0 // Force a write, since Rebind changes a row without changing its digest.
 	}
 	return db.replace(ctx, tx, was, db.rowsOf(entry, text), entry.Name())
 }
@@ -138,14 +138,15 @@ func (db *DB) deleteRun(ctx context.Context, tx *writer, name types.NamespacedNa
 	return db.touchFolders(ctx, tx, was.folder)
 }
 
-// sameCopies reports whether a later version of a run can have no twin that the earlier one lacked.
+// sameCopies reports whether two versions of a run have the same copies and origin, so that resolveTwins need not look again.
 func sameCopies(earlier, later *v1alpha1.MLRun) bool {
 	return earlier.FromReport() == later.FromReport() &&
 		slices.EqualFunc(earlier.Status.Attempts, later.Status.Attempts, func(was, is v1alpha1.Attempt) bool { return was.UID == is.UID })
 }
 
-// resolveTwins keeps a run from counting twice if one hub saw its job, and another made it from a report.
-// The first record is the better. The result is true if this one is the second.
+// resolveTwins keeps a run from counting twice if one hub saw its job, and another hub made a record from a spoke's
+// report. The record from the job wins: its twins are deleted. isTwin is true if run is such a twin, and must not be
+// filed.
 func (db *DB) resolveTwins(ctx context.Context, tx *writer, run *v1alpha1.MLRun) (isTwin bool, err error) {
 	if len(run.Status.Attempts) == 0 {
 		return false, nil

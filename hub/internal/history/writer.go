@@ -37,7 +37,7 @@ func (w *writer) QueryContext(ctx context.Context, query string, args ...any) (*
 	return statement.QueryContext(ctx, args...)
 }
 
-// write runs a transaction, while no other writes this manager's rows.
+// write runs change in a transaction, while no other transaction writes this manager's rows.
 func (db *DB) write(ctx context.Context, change func(*writer) error) (err error) {
 	defer func() { err = db.explain(err) }()
 	if err := db.checkFile(); err != nil {

@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	// After each workTime a report rests for restTime, if a run has changed within busyTime. On a small
-	// machine it would otherwise hold up the record.
+	// After each workTime, a report rests for restTime if a run has changed within busyTime. On a small machine, the
+	// report would otherwise hold up the recording of runs.
 	workTime = time.Millisecond
 	restTime = 2 * time.Millisecond
 	busyTime = 30 * time.Millisecond
 )
 
-// Yielding returns a store whose reports give way to the record, while that is busy.
+// Yielding returns a store whose reports pause now and then while the hub is busy recording runs.
 func (f *Filer) Yielding(store Store) Store { return yielding{store, f} }
 
 type yielding struct {

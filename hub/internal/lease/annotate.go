@@ -12,8 +12,8 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-// Annotating makes each write of a lock, which may be nil, say which kinds the hub does not watch.
-// The Lease is renewed anyway, so that costs no request.
+// Annotating makes each write of the lock also annotate the Lease with the kinds that the hub does not watch. The Lease
+// is renewed anyway, so the annotation costs no request. The lock may be nil.
 func Annotating(lock resourcelock.Interface, unwatched func() []v1alpha1.UnwatchedKind) resourcelock.Interface {
 	if held, ok := lock.(*resourcelock.LeaseLock); ok {
 		held.Client = annotatingClient{held.Client, unwatched}

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
-// Name is the same for every hub, because one manager has one.
+// Name is the name of the Lease. All hubs of a manager compete for the same Lease.
 const Name = "runhub-hub"
 
 // Kubernetes' own components use these timings.
@@ -103,7 +103,7 @@ func (l *Lease) Held() bool {
 	}
 }
 
-// OnAcquire has acquired called at the start of each term.
+// OnAcquire registers a function to call each time this hub becomes the leader.
 func (l *Lease) OnAcquire(acquired func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -36,7 +36,8 @@ func cipherOf(key []byte) cipher.AEAD {
 	return aead
 }
 
-// setCookie deletes it if the value is empty. Strict would withhold it after a click on a link in a chat.
+// setCookie sets a cookie, or deletes it if the value is empty. SameSite is Lax, because Strict would withhold the
+// cookie after a click on a link in a chat.
 func setCookie(w http.ResponseWriter, name, value string, lifetime time.Duration) {
 	cookie := &http.Cookie{Name: name, Value: value, Path: "/", MaxAge: int(lifetime.Seconds()), Secure: true, HttpOnly: true, SameSite: http.SameSiteLaxMode}
 	if value == "" {
@@ -45,7 +46,7 @@ func setCookie(w http.ResponseWriter, name, value string, lifetime time.Duration
 	http.SetCookie(w, cookie)
 }
 
-// setParts also deletes the parts that a longer value has left.
+// setParts splits a value over numbered cookies, and deletes any parts that remain from a longer value.
 func setParts(w http.ResponseWriter, r *http.Request, name, value string, lifetime time.Duration) {
 	for i := range maxParts {
 		part := value[min(i*partSize, len(value)):min((i+1)*partSize, len(value))]
@@ -57,7 +58,7 @@ func setParts(w http.ResponseWriter, r *http.Request, name, value string, lifeti
 
 func seal[T any](w http.ResponseWriter, r *http.Request, key []byte, name string, value T, now time.Time, lifetime time.Duration) error {
 	plain, err := json.Marshal(sealed[T]{value, now.Add(lifetime)})
-	// With the name, one cookie cannot pass for another.
+	// The name is authenticated too, so that one cookie cannot pass for another.
 	text := base64.RawURLEncoding.EncodeToString(cipherOf(key).Seal(nil, nil, plain, []byte(name)))
 	if len(text) > maxParts*partSize {
 		return errTooLarge
@@ -74,7 +75,7 @@ func unseal[T any](r *http.Request, key []byte, name string, now time.Time) (fou
 			text.WriteString(part.Value)
 		}
 	}
-	raw, _ := base64.RawURLEncoding.DecodeString(text.String()) // What is damaged does not open.
+	raw, _ := base64.RawURLEncoding.DecodeString(text.String()) // A damaged value fails in Open below.
 	plain, err := cipherOf(key).Open(nil, nil, raw, []byte(name))
 	valid = err == nil && json.Unmarshal(plain, &found) == nil && now.Before(found.ExpiresAt)
 	return found, valid

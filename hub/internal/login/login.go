@@ -35,7 +35,7 @@ const (
 
 	// linkLifetime leaves time to carry a link to another machine, and loginTime to find a terminal or a password.
 	linkLifetime, loginTime = 5 * time.Minute, 15 * time.Minute
-	// maxLinks is how many one user can have that are unused. A new one replaces the oldest.
+	// maxLinks is how many unused links one user can have. A new link replaces the oldest.
 	maxLinks = 5
 	maxNext  = 2000
 	// redemptionsPerSecond keeps strangers from loading the manager through the hub.
@@ -53,7 +53,7 @@ type Options struct {
 	Log      logr.Logger
 }
 
-// Door is safe for concurrent use.
+// Door logs browsers in and out, and says who a request is from. It is safe for concurrent use.
 type Door struct {
 	Options
 	vault       *vault
@@ -62,7 +62,7 @@ type Door struct {
 	provider atomic.Pointer[provider]
 }
 
-// session is who a browser is.
+// session is the content of the session cookie, which says who is at the browser.
 type session struct {
 	ID   string            `json:"id"`
 	User *user.DefaultInfo `json:"user"`
@@ -86,7 +86,7 @@ func (d *Door) Register(mux *http.ServeMux) {
 	}
 }
 
-// Admit returns who a request is from. If that is nil, it has answered with what to do.
+// Admit returns the user that a request is from. If it returns nil, it has already sent a page that says what to do.
 func (d *Door) Admit(w http.ResponseWriter, r *http.Request) user.Info {
 	if _, none := r.Cookie(sessionCookie + "-0"); none == nil {
 		kept, err := d.vault.read(r.Context())
@@ -100,18 +100,18 @@ func (d *Door) Admit(w http.ResponseWriter, r *http.Request) user.Info {
 		}
 	}
 	next := r.URL.RequestURI()
-	if r.Header.Get("Sec-Fetch-Dest") == "document" && next != "/" { // So that the link leads here too.
+	if r.Header.Get("Sec-Fetch-Dest") == "document" && next != "/" { // Remember the page, so that a login link leads back to it.
 		setCookie(w, nextCookie, url.QueryEscape(local(next)), loginTime)
 	}
 	d.refuse(w, http.StatusUnauthorized, "Log in to see this page", "", next)
 	return nil
 }
 
-// refuse says how to log in, after what went wrong, if anything did.
+// refuse sends a page that says how to log in. If trouble is set, the page first says what went wrong.
 func (d *Door) refuse(w http.ResponseWriter, status int, title, trouble, next string) {
 	gate := page.Gate{Title: title, Command: "runhub link", Advice: "Run this with your credentials for the manager, and open the link that it prints"}
 	if d.Settings.OIDC.Enabled() {
-		// The provider sends the browser back to that address, so the cookie has to be for it.
+		// The provider sends the browser back to Settings.URL, so the login has to start there for its cookie to be found.
 		gate.Login = strings.TrimSuffix(d.Settings.URL, "/") + startPath + "?" + url.Values{"next": {next}}.Encode()
 		gate.Advice = "Or run" + strings.TrimPrefix(gate.Advice, "Run")
 	}
@@ -121,7 +121,7 @@ func (d *Door) refuse(w http.ResponseWriter, status int, title, trouble, next st
 	d.Page.Refuse(w, status, gate)
 }
 
-// explain words a failure of the vault for a stranger.
+// explain describes a failure of the vault in words that are safe to show to somebody who has not logged in.
 func explain(err error) string {
 	switch {
 	case errors.Is(err, errFull), errors.Is(err, errTooLarge):
@@ -136,7 +136,8 @@ func (d *Door) unavailable(w http.ResponseWriter, err error) {
 	d.Page.Refuse(w, http.StatusServiceUnavailable, page.Gate{Title: "Cannot tell who you are", Advice: explain(err)})
 }
 
-// local returns a path with its query if that cannot lead to another site, or round in a circle, and otherwise the root.
+// local returns next if it is a safe target for a redirect, and otherwise "/". A safe target is on this site, and is
+// not a login path.
 func local(next string) string {
 	parsed, err := url.Parse(next)
 	if err != nil || len(next) > maxNext || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(next, `\`) || strings.HasPrefix(path.Clean(parsed.Path), linkPath) {
@@ -159,12 +160,12 @@ func (d *Door) letIn(w http.ResponseWriter, r *http.Request, key []byte, who *us
 	http.Redirect(w, r, local(next), http.StatusSeeOther)
 }
 
-// entryOf names a link's ticket so that the Secret gives nobody a link.
+// entryOf returns the key of a link's ticket. It hashes the token, so that reading the Secret gives nobody a working link.
 func entryOf(token string) string {
 	return fmt.Sprintf("%s%x", linkPrefix, sha256.Sum256([]byte(token)))
 }
 
-// Issue returns a link by which a browser becomes a user, and goes on to next. Its error can be shown.
+// Issue returns a single-use link that logs a browser in as who, and redirects it to next. Its error can be shown to users.
 func (d *Door) Issue(ctx context.Context, who user.Info, next string) (api.Link, error) {
 	token, issued := rand.Text(), ticket{
 		ExpiresAt: d.Clock.Now().Add(linkLifetime).UTC(), User: &user.DefaultInfo{Name: who.GetName(), UID: who.GetUID(), Groups: who.GetGroups(), Extra: who.GetExtra()},

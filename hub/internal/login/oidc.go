@@ -24,7 +24,7 @@ import (
 // providerTimeout bounds each request to the identity provider.
 const providerTimeout = 10 * time.Second
 
-// provider is what its discovery document says, with the client that reaches it.
+// provider is a discovered identity provider, with the HTTP client that reaches it.
 type provider struct {
 	*oidc.Provider
 	client *http.Client
@@ -49,7 +49,7 @@ func discover(ctx context.Context, settings config.OIDC) (*provider, error) {
 	return p, err
 }
 
-// CheckProvider says what keeps people from logging in through it, as far as a hub can tell alone.
+// CheckProvider says what keeps people from logging in through the identity provider, as far as a hub can tell without a login.
 func CheckProvider(ctx context.Context, settings config.OIDC) error {
 	if _, err := config.ReadSecret(settings.ClientSecretFile); err != nil && settings.ClientSecretFile != "" {
 		return err
@@ -58,7 +58,7 @@ func CheckProvider(ctx context.Context, settings config.OIDC) error {
 	return err
 }
 
-// client reads the secret each time, so that a new one needs no restart.
+// client returns the provider and its OAuth client. It reads the client secret each time, so that a new secret needs no restart.
 func (d *Door) client(ctx context.Context) (p *provider, client *oauth2.Config, err error) {
 	settings := d.Settings.OIDC
 	if p = d.provider.Load(); p == nil {
@@ -162,11 +162,11 @@ func (c claims) text(name string) (value string) {
 	return value
 }
 
-// systemPrefix is that of Kubernetes' own users and groups.
+// systemPrefix begins the names of Kubernetes' own users and groups.
 const systemPrefix = "system:"
 
-// userOf maps claims as kube-apiserver does by its --oidc flags. The manager need not trust this provider,
-// so the provider cannot name one of Kubernetes' own.
+// userOf maps claims to a user, as kube-apiserver does by its --oidc flags. The manager may not trust this provider, so
+// a user name that begins with systemPrefix is refused, and such groups are dropped.
 func userOf(c claims, settings config.OIDC) (*user.DefaultInfo, error) {
 	claim, prefix := cmp.Or(settings.UsernameClaim, "sub"), settings.UsernamePrefix
 	if prefix == "" && claim != "email" {

@@ -16,14 +16,14 @@ import (
 	"k8s.io/utils/clock"
 )
 
-// SecretName is that of the Secret which the hubs share. It has the key of all sessions, the links that
-// have yet to be used, and the sessions that were ended early.
+// SecretName names the Secret that the hubs share. The Secret has the key that seals all sessions, the links that have
+// yet to be used, and the sessions that were ended early.
 const SecretName = "runhub-sessions"
 
 const (
 	keyEntry, linkPrefix, endedPrefix = "key", "link.", "ended."
 	keySize                           = 32
-	// contentLifetime is how soon a hub honours a logout on another, or a new key.
+	// contentLifetime is how long the Secret is cached, and so how soon a hub honors a new key, or a logout on another hub.
 	contentLifetime = 10 * time.Second
 	requestTimeout  = 5 * time.Second
 	// maxContent leaves room within a Secret's 1 MiB.
@@ -32,14 +32,14 @@ const (
 
 var errFull = errors.New("too many links and logouts are on record; try again in a few minutes")
 
-// ticket is an entry that is dropped when it expires.
+// ticket is an entry of the Secret, for an unused link or an ended session. It is dropped when it expires.
 type ticket struct {
 	ExpiresAt time.Time         `json:"expiresAt"`
 	User      *user.DefaultInfo `json:"user,omitempty"`
 	Next      string            `json:"next,omitempty"`
 }
 
-// content is that of the Secret. It is shared, and never modified once it is kept.
+// content is the decoded Secret. It is shared between requests, and never modified once it is cached.
 type content struct {
 	key     []byte
 	tickets map[string]ticket
@@ -55,10 +55,10 @@ type vault struct {
 	keptAt time.Time
 }
 
-// read returns the content as it was a moment ago. It makes the key if there is none.
+// read returns the Secret's content, cached for up to contentLifetime. It makes the key if there is none.
 func (v *vault) read(ctx context.Context) (content, error) { return v.edit(ctx, nil) }
 
-// edit lets change modify the tickets, and writes them if nobody else has meanwhile.
+// edit lets change modify the tickets, and writes them. If another hub has written meanwhile, it tries again.
 func (v *vault) edit(ctx context.Context, change func(map[string]ticket) error) (content, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()

@@ -22,9 +22,9 @@ import (
 const (
 	requestTimeout = 30 * time.Second
 	pageSize       = 200
-	// maxResponse leaves a page some 160 KB for each run, which lists its hosts.
+	// maxResponse allows some 160 KB for each run of a page. A run can be large because it lists its hosts.
 	maxResponse = 32 << 20
-	// maxPages ends a listing that never would.
+	// maxPages stops a listing whose pages never end.
 	maxPages = 2500
 )
 
@@ -44,7 +44,7 @@ const (
 type Options struct {
 	// Endpoint is the API's base URL, with its version.
 	Endpoint string
-	// Credentials is nil for an endpoint that is sent none.
+	// Credentials is nil if requests are to carry no credentials.
 	Credentials CredentialSource
 	// Impersonate is a service account to act as.
 	Impersonate string
@@ -128,7 +128,7 @@ func (c *Client) List(ctx context.Context, in Destination, from, to time.Time) i
 	}
 }
 
-// Operation names a write that the service has yet to finish. The empty one is finished.
+// Operation names a write that the service has yet to finish. An empty Operation means that the write is finished.
 type Operation string
 
 // Create asks for a new run. "Already exists" is an error here, or of a later Poll.

@@ -20,7 +20,7 @@ func (d Destination) path() string {
 	return "projects/" + url.PathEscape(d.Project) + "/locations/" + url.PathEscape(d.Region)
 }
 
-// Name identifies a run. The ID alone does not: clusters of one name in two projects derive the same.
+// Name identifies a run. The ID alone does not, since clusters of the same name in two projects derive the same IDs.
 type Name struct {
 	Destination
 	ID string
@@ -38,7 +38,7 @@ func (n Name) ConsoleLink() string {
 
 var (
 	zonePattern = regexp.MustCompile(`^(.+[0-9])-[a-z][a-z0-9]*$`)
-	// The longest ID that is known has 73 characters. The bound is the MLRun's.
+	// The longest known ID has 73 characters. The pattern allows 512, as the MLRun's schema does.
 	runIDPattern = regexp.MustCompile(`machineLearningRuns/([A-Za-z0-9](?:[A-Za-z0-9._-]{0,510}[A-Za-z0-9])?)`)
 )
 

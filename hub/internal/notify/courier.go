@@ -17,7 +17,7 @@ type courier struct {
 	*Notifier
 	*sender
 	*outbox
-	// trouble is the last failure that was logged, until a delivery. It belongs to the goroutine that delivers.
+	// trouble is the last failure that was logged, and is cleared by a delivery. Only the delivering goroutine uses it.
 	trouble string
 }
 
@@ -39,7 +39,7 @@ func (c *courier) deliver(ctx context.Context) {
 	}
 }
 
-// deliverBatch reports whether the next may follow at once.
+// deliverBatch sends events in one request, and reports whether the next batch may follow at once.
 func (c *courier) deliverBatch(ctx context.Context, events []Event) bool {
 	var (
 		messages []message
@@ -71,7 +71,7 @@ func (c *courier) deliverBatch(ctx context.Context, events []Event) bool {
 	c.delivered(ready, c.Clock.Now())
 	for _, e := range ready {
 		if e.Run != nil {
-			c.queue.Add(nameOf(e.Run)) // For its receipt.
+			c.queue.Add(nameOf(e.Run)) // The run's review writes the receipt.
 		} else {
 			c.nodesDue.Store(true)
 		}
@@ -79,7 +79,8 @@ func (c *courier) deliverBatch(ctx context.Context, events []Event) bool {
 	return true
 }
 
-// tailsOf returns them only if they are to be shown. They come a moment after the event, which waits for that.
+// tailsOf returns an event's log tails, if its message is to show them. Tails arrive a moment after the event, so
+// awaited is true while the event should wait for them.
 func (c *courier) tailsOf(ctx context.Context, e Event, batch int) (tails []spoke.Tail, awaited bool) {
 	if c.LogLines == 0 || batch > maxDetailed || e.Interruption == nil || e.Interruption.Pod == "" || e.Interruption.Cause == v1alpha1.CauseDeleted {
 		return nil, false

@@ -20,11 +20,11 @@ import (
 )
 
 const (
-	// An event waits this long at most for what may still explain it. settleTime lets a failure's last
-	// interruption be told as that failure, and evidenceTime a spoke's report come in.
+	// These are the longest that an event waits for an explanation. settleTime lets an interruption that ends the run
+	// be sent as the run's failure instead. evidenceTime lets a spoke's report arrive.
 	settleTime, evidenceTime = 5 * time.Second, 20 * time.Second
 	defaultStuckAfter        = 30 * time.Minute
-	// maxInterruptions is how many of a run's, from its latest back, are told.
+	// maxInterruptions is how many of a run's latest interruptions give events.
 	maxInterruptions = 100
 )
 
@@ -45,7 +45,7 @@ type Event struct {
 	Node  *usage.Node
 }
 
-// topic is what the events have in common that a Slack message sums up in one line.
+// topic groups the events that a Slack message sums up in one line.
 type topic struct {
 	event     config.EventType
 	namespace string
@@ -65,7 +65,7 @@ func (e *Event) topic() topic {
 	return topic{event: e.Type, namespace: e.Run.Namespace}
 }
 
-// eventsOf returns those that a run shows, oldest first. It is pure. That of being stuck may lie ahead.
+// eventsOf returns the events that a run's status implies, oldest first. It is pure. A Stuck event can lie in the future.
 func eventsOf(run *v1alpha1.MLRun, stuckAfter time.Duration, now time.Time, seenUntil model.SeenUntil) (events []Event) {
 	status := &run.Status
 	add := func(e Event, wait time.Duration, identity ...string) {
@@ -117,7 +117,7 @@ func patienceFor(stop *v1alpha1.Interruption, least time.Duration) time.Duration
 	return least
 }
 
-// endsRun reports whether an interruption is told as the run's end.
+// endsRun reports whether an interruption is sent as part of the run's final event, instead of as an event of its own.
 func endsRun(status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt, stop *v1alpha1.Interruption) bool {
 	if a.Number != status.CanonicalAttempt || stop != a.LastInterruption() {
 		return false
@@ -126,13 +126,13 @@ func endsRun(status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt, stop *v1alpha1.I
 		status.Phase == v1alpha1.PhaseCancelled && stop.Cause == v1alpha1.CauseDeleted
 }
 
-// canBeStuck leaves out a run that a person has paused.
+// canBeStuck reports whether a run is not running, for another reason than that a person has paused it.
 func canBeStuck(status *v1alpha1.MLRunStatus) bool {
 	return status.Phase != "" && status.Phase != v1alpha1.PhaseRunning &&
 		(status.Phase != v1alpha1.PhaseSuspended || meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionDeactivatedByKueue))
 }
 
-// lastRan returns when a run last did, or may have. Until it has, that is its submission.
+// lastRan returns when a run was last running, or may have been. For a run that never ran, it returns the time of submission.
 func lastRan(run *v1alpha1.MLRun, now time.Time, seenUntil model.SeenUntil) time.Time {
 	since := run.Spec.Source.CreatedAt.Time
 	for _, interval := range model.Intervals(run, now, seenUntil) {

@@ -27,15 +27,16 @@ type message struct {
 	topic topic
 
 	Event config.EventType `json:"event"`
-	// Summary says it in a sentence.
+	// Summary describes the event in a sentence.
 	Summary string `json:"summary"`
-	// URL is that of its page, if the hub serves one.
+	// URL is the page of the run or of the nodes, if the hub's address is known.
 	URL     string         `json:"url,omitempty"`
 	Run     *runFacts      `json:"run,omitempty"`
 	Cluster string         `json:"cluster,omitempty"`
 	Attempt int32          `json:"attempt,omitempty"`
 	Cause   v1alpha1.Cause `json:"cause,omitempty"`
-	// Interruption has a container's termination message only along with LogLines, since that can be made of them.
+	// Interruption has a container's termination message only if the destination gets log lines, since the message can
+	// quote the log.
 	Interruption *v1alpha1.Interruption `json:"interruption,omitempty"`
 	TimeLost     *timeLost              `json:"timeLost,omitempty"`
 	LogLines     []string               `json:"logLines,omitempty"`
@@ -53,7 +54,7 @@ type runFacts struct {
 	Labels    map[string]string `json:"labels,omitempty"`
 }
 
-// timeLost is what a run has held to no purpose so far.
+// timeLost is the time, and the accelerator-hours, that a run has wasted so far.
 type timeLost struct {
 	Seconds          int64   `json:"seconds"`
 	AcceleratorHours float64 `json:"acceleratorHours"`
@@ -70,7 +71,7 @@ func lostBy(run *v1alpha1.MLRun, now time.Time, seenUntil model.SeenUntil) *time
 	return &timeLost{int64(math.Round(hours * time.Hour.Seconds())), onDevices}
 }
 
-// compose is pure. The tails are those of the event's attempt.
+// compose builds the message for an event, given the log tails of the event's attempt. It is pure.
 func compose(e Event, logLines int, tails []spoke.Tail, hubURL string, now time.Time, seenUntil model.SeenUntil) message {
 	m, path := message{id: e.ID, at: e.At, topic: e.topic(), Event: e.Type, Node: e.Node}, "/reliability?from=7d"
 	if e.Node != nil {
@@ -99,7 +100,7 @@ func compose(e Event, logLines int, tails []spoke.Tail, hubURL string, now time.
 	return m
 }
 
-// tailOf returns that of the pod which went first, or nil.
+// tailOf returns the log tail of the pod in which an interruption began, or nil.
 func tailOf(stop *v1alpha1.Interruption, tails []spoke.Tail) *spoke.Tail {
 	for i := range slices.Backward(tails) {
 		if tail := &tails[i]; tail.Pod == stop.Pod && tail.Interruption != "" && !tail.At.Time.Before(stop.At.Add(-model.ClockSkew)) && !tail.At.After(stop.Last().Add(model.ClockSkew)) {

@@ -13,19 +13,19 @@ import (
 )
 
 const (
-	// suspectWindow is the time by which a node is judged.
+	// suspectWindow is how far back a node's interruptions count.
 	suspectWindow = 7 * 24 * time.Hour
-	// lateEvidence is for how long after an interruption a change to its run can bear on its node.
+	// lateEvidence is how long after an interruption a change to its run still makes the nodes be ranked again.
 	lateEvidence = 15 * time.Minute
-	// The nodes are ranked soon after an interruption, but for no more than a twentieth of the time. Without
-	// any, they are still ranked now and then, since a suspicion also ends.
+	// The nodes are ranked soon after an interruption, but ranking takes at most a twentieth of the time. Without
+	// interruptions they are still ranked every rankingInterval, since a node can also stop being a suspect.
 	rankingPause, rankingShare, rankingInterval = 5 * time.Second, 20, time.Hour
 	rankingTimeout                              = time.Minute
 	// maxSuspects bounds a destination's state.
 	maxSuspects = 100
 )
 
-// nodeWatch tells of each node once, when it becomes a suspect.
+// nodeWatch sends one event for each node that becomes a suspect.
 type nodeWatch struct {
 	*Notifier
 	notBefore, latest time.Time
@@ -43,7 +43,8 @@ func (w *nodeWatch) step(ctx context.Context) {
 	w.notBefore, w.latest = now.Add(max(rankingPause, rankingShare*w.Clock.Since(now))), now.Add(rankingInterval)
 }
 
-// rank stores a suspicion before it is told, since its time makes the event's ID.
+// rank finds the suspect nodes. It stores a suspicion before queuing its event, since the event's ID derives from the
+// stored time.
 func (w *nodeWatch) rank(ctx context.Context, wanting []*courier, now time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, rankingTimeout)
 	defer cancel()

@@ -61,7 +61,7 @@ type Options struct {
 	// Leading reports whether this hub holds the Lease.
 	Leading func() bool
 	Manager types.UID
-	// HubURL is empty if no page is served.
+	// HubURL is the base of the links in messages. It is empty if the page has no known address.
 	HubURL string
 	Events events.EventRecorder
 	Clock  clock.WithTicker
@@ -73,11 +73,11 @@ type Notifier struct {
 	Options
 	couriers []*courier
 	queue    workqueue.TypedRateLimitingInterface[types.NamespacedName]
-	// states is nil unless this hub leads, and has read them.
+	// states has each destination's state. It is nil unless this hub leads, and has read the states.
 	states atomic.Pointer[map[string]state]
-	// nodesDue is true if an interruption has begun on a node since they were last ranked.
+	// nodesDue is true if the nodes have to be ranked again, as after an interruption on one of them.
 	nodesDue atomic.Bool
-	// farewells has the last state of each MLRun that is gone, until that has been looked at.
+	// farewells keeps the last version of each deleted MLRun, until that version has been reviewed for events.
 	farewells sync.Map
 	outcomes  *prometheus.CounterVec
 }
@@ -165,14 +165,14 @@ func (n *Notifier) noteChange(change watch.Change[*v1alpha1.MLRun]) {
 	n.queue.Add(nameOf(run))
 }
 
-// warnOfRefusals does not say which destinations exist.
+// warnOfRefusals warns if a run asks for a destination that it may not use. The warning does not reveal which destinations exist.
 func (n *Notifier) warnOfRefusals(run *v1alpha1.MLRun) {
 	for _, name := range askedFor(run) {
 		if !slices.ContainsFunc(n.couriers, func(c *courier) bool {
 			return c.Name == name && (allowsOptIn(c.Destination, run.Namespace) || selects(c.Destination, run))
 		}) {
 			if len(validation.IsDNS1123Label(name)) > 0 {
-				name = "something that is no name, such as a URL" // That can be a secret.
+				name = "something that is no name, such as a URL" // A URL can be a secret.
 			}
 			n.Events.Eventf(run, nil, corev1.EventTypeWarning, "NotificationRefused", "Notify",
 				"The annotation %s asks for %s, which is no destination that this namespace may use. Ask the hub's operator which there are.", v1alpha1.NotifyAnnotation, name)
@@ -181,7 +181,7 @@ func (n *Notifier) warnOfRefusals(run *v1alpha1.MLRun) {
 	}
 }
 
-// keeper follows the Lease.
+// keeper starts the sending when this hub gets the Lease, and stops it when the Lease is lost.
 type keeper struct {
 	*Notifier
 	retryAt, tidyAt time.Time
@@ -208,7 +208,8 @@ func (k *keeper) step(ctx context.Context) {
 	}
 }
 
-// begin also forgets the destinations that are gone, so that one which comes back hears nothing of the time between.
+// begin loads the destinations' states and starts sending. It forgets destinations that are no longer configured, so
+// that a destination which comes back is sent nothing from the time between.
 func (k *keeper) begin(ctx context.Context, now time.Time) {
 	states, err := editStates(ctx, k.State, func(states map[string]state) {
 		stored := maps.Clone(states)

@@ -12,13 +12,14 @@ import (
 )
 
 const (
-	// maxAge is for how long an event is tried.
+	// maxAge is how long the hub keeps trying to deliver an event.
 	maxAge = 72 * time.Hour
 	// maxPending bounds one destination's memory. An event that finds no room is picked up again later.
 	maxPending = 20_000
-	// The pause after a failure doubles between these. A receiver that says it is gone gets gonePause.
+	// The pause after a failure doubles from firstRetry to lastRetry. After HTTP 410 Gone, the pause is gonePause.
 	firstRetry, lastRetry, gonePause = time.Second, 5 * time.Minute, 6 * time.Hour
-	// The pause between two Slack messages grows between these, until no event has come for the time of calm.
+	// The pause between two Slack messages grows from firstGap to lastGap. It starts over once no message has been sent
+	// for calm beyond the current pause.
 	firstGap, lastGap, calm = 10 * time.Second, 10 * time.Minute, 6 * time.Minute
 )
 
@@ -37,13 +38,13 @@ type outbox struct {
 
 	mu      sync.Mutex
 	pending map[string]*pending
-	// sent has the IDs of the events that were delivered, with when, until their MLRuns say so too.
+	// sent has the delivery time of each event, by ID, so that an event is not sent again before its receipt is on its MLRun.
 	sent map[string]time.Time
 	// full is true if an event has found no room.
 	full        bool
 	failures    int
 	pausedUntil time.Time
-	// A digest has to wait for gap after the last, which was sent at digestAt, unless it has a topic that is not among those told.
+	// The last digest was sent at digestAt. The next waits for gap, or only for firstGap if it has a topic that is not in told.
 	gap      time.Duration
 	digestAt time.Time
 	told     sets.Set[topic]
@@ -110,11 +111,11 @@ func (o *outbox) delivered(events []Event, now time.Time) {
 
 func backOff(failures int) time.Duration { return min(firstRetry<<min(failures, 16), lastRetry) }
 
-// failed reports whether the receiver is to be left alone for now.
+// failed records a failed delivery, and reports whether all sending to the receiver is now paused.
 func (o *outbox) failed(events []Event, failure *sendError, now time.Time) (paused bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	// Each goes behind the others, so that one which the receiver cannot take holds up none.
+	// Each event backs off by itself, so that an event which the receiver cannot take holds up no other.
 	for _, e := range events {
 		if p := o.pending[e.ID]; p != nil && !o.digests && (failure.aboutMessage() || failure.status == http.StatusInternalServerError) {
 			p.notBefore, p.tries = now.Add(backOff(p.tries+1)), p.tries+1
@@ -149,7 +150,7 @@ func (o *outbox) tidy(before time.Time) (hasRoomAgain bool) {
 	return hasRoomAgain
 }
 
-// clear leaves what is pending to the hub that leads now.
+// clear drops the pending events, which the hub that now leads will send.
 func (o *outbox) clear() {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -14,10 +14,10 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-// maxReceipts bounds a run's annotation. Beyond it, those of events that the run no longer shows are dropped.
+// maxReceipts bounds a run's annotation. Beyond this bound, receipts for events that the run no longer shows are dropped.
 const maxReceipts = 2 * maxInterruptions
 
-// reviewNext reports whether there may be more.
+// reviewNext reviews the next run in the queue. It returns false once the queue has shut down.
 func (n *Notifier) reviewNext(ctx context.Context) bool {
 	name, shutDown := n.queue.Get()
 	if shutDown {
@@ -79,7 +79,8 @@ func (n *Notifier) writeReceipts(ctx context.Context, run *v1alpha1.MLRun, desti
 	return client.IgnoreNotFound(n.Runs.SetAnnotation(ctx, run, receiptPrefix+destination, strings.Join(sets.List(receipts), " ")))
 }
 
-// whole adds what a run has trimmed, since a receiver may have been down while that was listed.
+// whole restores the attempts and interruptions that an MLRun has trimmed, since a receiver may have been down while
+// they were shown.
 func (n *Notifier) whole(ctx context.Context, run *v1alpha1.MLRun) *v1alpha1.MLRun {
 	if run.Status.Totals.Trimmed.Attempts == 0 && !slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.TrimmedInterruptions.Count > 0 }) {
 		return run

@@ -32,14 +32,14 @@ const (
 // sendError says why a try failed. Its text has no part of the URL, which can be a secret.
 type sendError struct {
 	cause string
-	// status is zero if there was no answer, and retryAfter if that asked for no pause.
+	// status is zero if there was no answer. retryAfter is zero if the answer asked for no pause.
 	status     int
 	retryAfter time.Duration
 }
 
 func (e *sendError) Error() string { return e.cause }
 
-// aboutMessage reports whether the receiver may well take another.
+// aboutMessage reports whether the receiver refused this message in particular, and so may well take another.
 func (e *sendError) aboutMessage() bool {
 	return e.status == http.StatusBadRequest || e.status == http.StatusRequestEntityTooLarge || e.status == http.StatusUnprocessableEntity || e.status == http.StatusConflict
 }
@@ -48,7 +48,7 @@ func (e *sendError) aboutMessage() bool {
 type sender struct {
 	*config.Destination
 	client *http.Client
-	// source is that of its CloudEvents. Every hub of a manager has the same.
+	// source is the source attribute of the CloudEvents. It is the same on every hub of a manager.
 	source, hubURL string
 }
 
@@ -149,7 +149,7 @@ func (s *sender) send(ctx context.Context, messages []message, now time.Time) *s
 	return failure
 }
 
-// causeOf words a failure to reach a receiver, whose own text would name it.
+// causeOf describes a failure to reach a receiver. The error's own text is not used, since it has the URL, which can be a secret.
 func causeOf(err error) string {
 	_, unknown := errors.AsType[*net.DNSError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -166,13 +166,13 @@ func causeOf(err error) string {
 	return "the connection to the receiver failed"
 }
 
-// Check says what is wrong with a destination's files. Its error can be shown.
+// Check says what is wrong with a destination's files. Its error holds no secret, and can be shown to users.
 func Check(d *config.Destination) error {
 	_, _, err := newSender(d, "", "").credentials()
 	return err
 }
 
-// SendTest sends a destination a message about nothing. Its error can be shown.
+// SendTest sends a destination a test message. Its error holds no secret, and can be shown to users.
 func SendTest(ctx context.Context, d *config.Destination, manager types.UID, hubURL string, now time.Time) error {
 	m := message{id: idOf(rand.Text()), at: now, Event: testEvent, URL: hubURL, Summary: fmt.Sprintf("This is a test of the destination %s, from runhub doctor.", d.Name)}
 	if failure := newSender(d, manager, hubURL).send(ctx, []message{m}, now); failure != nil {

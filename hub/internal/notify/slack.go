@@ -22,8 +22,8 @@ const (
 	maxLogLine                      = 300
 )
 
-// inert returns users' text as code, in which Slack finds no mention and no link. A space of no width also
-// hides an @ and an address from the other programs that take this format.
+// inert formats users' text as code, in which Slack finds no mentions and no links. It also breaks up each @ and URL
+// with a zero-width space, for the other programs that accept Slack's format.
 func inert(text string) string {
 	return "`" + defuse(cmp.Or(text, "-")) + "`"
 }

@@ -22,17 +22,17 @@ import (
 const (
 	// StateConfigMap has a key for each destination, with its state in JSON.
 	StateConfigMap = "runhub-notifications"
-	// receiptPrefix is followed by a destination's name. The annotation has the IDs of the events that it has received.
+	// receiptPrefix and a destination's name make the key of an annotation, which lists the IDs of the events delivered there.
 	receiptPrefix = "notified.runhub.dev/"
 )
 
-// state is one destination's.
+// state is what is stored about one destination.
 type state struct {
-	// Selection is a digest of its selectors, and Since has when it first asked for each type of event with those.
-	// Nothing from before is sent.
+	// Selection is a digest of the destination's selectors. Since has when the destination first asked for each type of
+	// event with those selectors. No earlier event is sent.
 	Selection string                         `json:"selection"`
 	Since     map[config.EventType]time.Time `json:"since"`
-	// Suspects has the nodes that are, by cluster and name.
+	// Suspects has the nodes that are now suspects, by cluster and name.
 	Suspects map[string]suspicion `json:"suspects,omitempty"`
 }
 
@@ -52,7 +52,7 @@ func (s state) renewed(d *config.Destination, now time.Time) state {
 	return next
 }
 
-// wants reports whether an event is of a type that the destination asks for, and is not of the past.
+// wants reports whether the destination asked for this type of event before the event happened, and the event is not too old.
 func (s state) wants(e Event, now time.Time) bool {
 	since, asked := s.Since[e.Type]
 	return asked && !e.At.Before(since) && now.Sub(e.At) <= maxAge
@@ -70,7 +70,7 @@ func editStates(ctx context.Context, configMaps corev1client.ConfigMapInterface,
 		states = map[string]state{}
 		for name, text := range stored.Data {
 			var s state
-			_ = json.Unmarshal([]byte(text), &s) // One that cannot be read begins afresh.
+			_ = json.Unmarshal([]byte(text), &s) // An unreadable state starts afresh.
 			states[name] = s
 		}
 		change(states)

@@ -24,12 +24,13 @@ import (
 )
 
 const (
-	// resyncInterval bounds how long a status that another hub wrote can stand, and how late a change
-	// of the spoke shows. A look at the caches is cheap, and an expiry raises no event.
+	// resyncInterval bounds how long a status that another hub wrote can stand, and how late a change of the spoke
+	// shows. Polling is needed because the expiry of a spoke's status raises no event, and it is cheap because it reads
+	// only caches.
 	resyncInterval = 5 * time.Second
 	// maxRetryDelay replaces the library's 1,000 s, after which a repaired fault would linger.
 	maxRetryDelay = 30 * time.Second
-	// removedInterval is how soon a removed worker goes once its last attempt has ended.
+	// removedInterval is how soon a removed worker's WorkerCluster is deleted after its last attempt has ended.
 	removedInterval = 2 * time.Second
 	// removedPatience is how long a removed worker may stay out of reach. It is Kueue's default
 	// workerLostTimeout.
@@ -41,7 +42,7 @@ const (
 // Reconcile implements reconcile.TypedReconciler.
 func (r *Roster) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
 	if members := r.options.Manager.State(multiKueueClusters()); members.Since.IsZero() && members.Availability != watch.Unsupported {
-		return reconcile.Result{}, nil // Their list queues every name.
+		return reconcile.Result{}, nil // Every name is queued once the MultiKueueClusters are listed.
 	}
 	member, wanted := r.member(name)
 	published, _ := r.published.Get("", name)
@@ -136,7 +137,7 @@ func describe(into *v1alpha1.WorkerClusterStatus, status providers.Status, now t
 	}
 	switch status.State {
 	case providers.Connecting:
-		// What an earlier process found stands until this one knows better, so a restart writes nothing.
+		// Keep the condition that an earlier hub process wrote until this process knows better, so that a restart writes nothing.
 		if meta.FindStatusCondition(into.Conditions, v1alpha1.ConditionConnected) == nil {
 			set(v1alpha1.ConditionConnected, metav1.ConditionUnknown, string(status.State), status.Message)
 		}
@@ -148,7 +149,7 @@ func describe(into *v1alpha1.WorkerClusterStatus, status providers.Status, now t
 	}
 	into.Route, into.ClusterUID = string(status.Route), cmp.Or(status.ClusterUID, into.ClusterUID)
 	if into.Removed {
-		return // Its labels went with the MultiKueueCluster.
+		return // The labels that identified the worker were deleted with its MultiKueueCluster.
 	}
 	who := status.Identification
 	if into.Identity = v1alpha1.ClusterIdentity(who.Identity); into.Identity.Known() {

@@ -39,7 +39,7 @@ import (
 type Options struct {
 	Provider *providers.Provider
 	Runs     *store.Store
-	// Manager watches the manager's Kinds.
+	// Manager has the watches on the manager, which have to include those that Kinds returns.
 	Manager        watch.Source
 	KueueNamespace string
 	Origin         string
@@ -99,7 +99,7 @@ func Add(mgr manager.Manager, options Options) (*Roster, error) {
 
 func (r *Roster) watch() error {
 	r.published = watch.NewFeed[*v1alpha1.WorkerCluster](r.options.Manager.Informer(workerClusters().GroupResource()))
-	// Not on updates: two hubs with different views of a worker would chase each other's writes.
+	// An update queues nothing, because two hubs with different views of a worker would keep overwriting each other.
 	caughtUp, err := r.published.Follow(func(change watch.Change[*v1alpha1.WorkerCluster]) {
 		if worker := change.Object; change.Gone || worker.Status.Removed {
 			r.options.Provider.Remember(worker.Name, "")
@@ -132,7 +132,8 @@ func (r *Roster) Configure(workers []config.Worker) {
 
 func (r *Roster) workers() []config.Worker { return *r.configured.Load() }
 
-// review queues every worker. It stores nothing, or it could undo a Configure that runs meanwhile.
+// review logs the unused configuration entries, and queues every worker. It stores nothing, so it cannot undo a
+// concurrent Configure.
 func (r *Roster) review() {
 	for _, worker := range r.workers() {
 		if _, found := r.member(worker.Name); !found {
@@ -159,11 +160,11 @@ func (r *Roster) Status(name string) (providers.Status, bool) {
 	if status, found := r.options.Provider.Status(name); found {
 		return status, true
 	}
-	_, found := r.member(name) // It has yet to be handed to the provider.
+	_, found := r.member(name) // A new worker has yet to be handed to the provider.
 	return providers.Status{State: providers.Connecting}, found
 }
 
-// Subscribe has changed called when a worker's status changes. The function must not block.
+// Subscribe registers a function to call when a worker's status changes. The function must not block.
 func (r *Roster) Subscribe(changed func(name string)) { r.options.Provider.Subscribe(changed) }
 
 func (r *Roster) queueAll() {
@@ -172,7 +173,7 @@ func (r *Roster) queueAll() {
 	}
 }
 
-// UnwatchedKinds returns those of all the workers, each once.
+// UnwatchedKinds returns the kinds that are unwatched on any worker, without duplicates.
 func (r *Roster) UnwatchedKinds() (all []v1alpha1.UnwatchedKind) {
 	for _, worker := range r.published.List() {
 		for _, kind := range worker.Status.UnwatchedKinds {

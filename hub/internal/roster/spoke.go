@@ -12,7 +12,7 @@ import (
 	"runhub.dev/runhub/hub/internal/observe"
 )
 
-// describeSpoke folds a worker's SpokeStatuses into its status. Nothing of it changes with a heartbeat.
+// describeSpoke folds a worker's SpokeStatuses into the worker's status. A mere heartbeat changes nothing in the result.
 func describeSpoke(into *v1alpha1.WorkerClusterStatus, spokes []*observe.SpokeStatus, now time.Time) {
 	set := func(holds metav1.ConditionStatus, reason, message string) {
 		meta.SetStatusCondition(&into.Conditions, metav1.Condition{
@@ -25,7 +25,7 @@ func describeSpoke(into *v1alpha1.WorkerClusterStatus, spokes []*observe.SpokeSt
 			"No spoke has run on the worker, or the hub may not read its status. To add one, run `runhub install worker --context WORKER --repair=MODE` with `report` or `safe`, and start runhub-spoke.")
 		return
 	}
-	// Spokes in several namespaces take turns at being the latest, so the running ones go by name.
+	// Among running spokes, choose by name. Choosing the latest heartbeat would switch between them all the time.
 	chosen := slices.MaxFunc(spokes, func(a, b *observe.SpokeStatus) int {
 		if a.ValidUntil.After(now) && b.ValidUntil.After(now) || a.ValidUntil.Equal(b.ValidUntil) {
 			return slices.Compare([]string{b.Namespace, b.Name}, []string{a.Namespace, a.Name})

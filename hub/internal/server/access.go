@@ -31,10 +31,11 @@ import (
 )
 
 const (
-	// answerLifetime is for how long the manager's word stands. With watchReview, it ends a withdrawn right within a minute.
+	// answerLifetime is how long the manager's answer to a review is cached. Together with watchReview, it makes a
+	// withdrawn right take effect within a minute.
 	answerLifetime = 10 * time.Second
 	maxAnswers     = 8192
-	// reviewTimeout makes a manager that hangs a refusal.
+	// reviewTimeout is how long the manager gets to answer a review, before the reader's request is refused.
 	reviewTimeout = 5 * time.Second
 	// tokenReviewsPerSecond keeps strangers from loading the manager through the hub.
 	tokenReviewsPerSecond = 100
@@ -61,8 +62,8 @@ func newAccess(manager kubernetes.Interface, clock clock.PassiveClock) *access {
 
 // ask returns the manager's recent answer to a question, or a new one. A failure is not kept, and lets nobody in.
 func ask[Question, Answer any](ctx context.Context, a *access, question Question, review func(context.Context) (Answer, error)) (Answer, error) {
-	text, _ := json.Marshal(question) // It holds only text.
-	key := sha256.Sum256(text)        // It may hold a token.
+	text, _ := json.Marshal(question) // A question holds only text, so this cannot fail.
+	key := sha256.Sum256(text)        // The question is hashed because it may hold a token.
 	cached, _ := a.answers.Get(key)
 	if answer, ok := cached.(Answer); ok {
 		return answer, nil
@@ -100,7 +101,7 @@ func (a *access) authenticate(r *http.Request) (user.Info, error) {
 		if err != nil {
 			return nil, err
 		}
-		response, known, _ = x509request.New(options, x509request.CommonNameUserConversion).AuthenticateRequest(r) // A bad one counts as none.
+		response, known, _ = x509request.New(options, x509request.CommonNameUserConversion).AuthenticateRequest(r) // A bad certificate counts as none.
 	}
 	if !known {
 		var err error
@@ -127,7 +128,7 @@ func authenticatedGroups(groups []string) []string {
 func (a *access) verifyOptions(ctx context.Context) (options x509.VerifyOptions, err error) {
 	options = x509request.DefaultVerifyOptions()
 	options.Roots, err = ask(ctx, a, clientCAs, func(ctx context.Context) (*x509.CertPool, error) {
-		roots := x509.NewCertPool() // Never nil, which would stand for the machine's own.
+		roots := x509.NewCertPool() // A nil pool would trust the machine's own CAs.
 		published, err := a.manager.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, clientCAs, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			return roots, nil

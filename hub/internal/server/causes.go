@@ -15,10 +15,10 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// maxPreemptors bounds the look-ups for one run. The latest are named.
+// maxPreemptors bounds the lookups for one run. The most recent preemptors are looked up first.
 const maxPreemptors = 32
 
-// namePreemptors fills in those that the run does not name, as far as the reader may read their own runs.
+// namePreemptors fills in the preemptors that a run knows only by UID, if the reader may read those preemptors' runs.
 func (s *Server) namePreemptors(ctx context.Context, r request, run *v1alpha1.MLRun) error {
 	named := map[types.UID]v1alpha1.Preemptor{}
 	for i := range slices.Backward(run.Status.Attempts) {
@@ -43,7 +43,7 @@ func (s *Server) namePreemptors(ctx context.Context, r request, run *v1alpha1.ML
 	return nil
 }
 
-// readablePreemptor returns the zero value if the job has no run, or the reader may not read that.
+// readablePreemptor names a preempting job. It returns the zero value if the job has no run, or the reader may not read the run.
 func (s *Server) readablePreemptor(ctx context.Context, r request, job types.UID) (preemptor v1alpha1.Preemptor, err error) {
 	found, err := s.first(ctx, history.Query{JobUID: job})
 	if found == nil {
@@ -61,7 +61,8 @@ func (s *Server) readablePreemptor(ctx context.Context, r request, job types.UID
 	return v1alpha1.Preemptor{Kind: found.Spec.Source.Kind, Name: found.Spec.Source.Name, Namespace: found.Namespace}, nil
 }
 
-// nodes needs the right to list runs everywhere, since a node's record is made of every tenant's runs.
+// nodes reports on the nodes. The reader has to be allowed to list runs everywhere, since the report draws on every
+// tenant's runs.
 func (s *Server) nodes(ctx context.Context, r request) (report usage.NodeReport, err error) {
 	values := r.URL.Query()
 	for name := range values {

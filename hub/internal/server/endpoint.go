@@ -34,7 +34,8 @@ type Endpoint struct {
 	startedAt    time.Time
 	certificate  func(*tls.ClientHelloInfo) (*tls.Certificate, error)
 	server       atomic.Pointer[Server]
-	// clientCAs are the manager's, as last read. Without them, a browser would offer its user every certificate that it has.
+	// clientCAs are the manager's client CAs, as last read. Without them, a browser would offer its user every
+	// certificate it has.
 	clientCAs atomic.Pointer[x509.CertPool]
 }
 
@@ -58,7 +59,7 @@ func Listen(ctx context.Context, address string, settings config.Server, now tim
 		Handler: e, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		// The manager's CAs can change, so each request's certificate is verified when it is authenticated.
 		TLSConfig: &tls.Config{GetCertificate: e.certificate, ClientAuth: tls.RequestClientCert, MinVersion: tls.VersionTLS12},
-		ErrorLog:  log.New(io.Discard, "", 0), // Anybody can fail a handshake.
+		ErrorLog:  log.New(io.Discard, "", 0), // Failed handshakes are not logged, since anybody can cause one.
 	}
 	usual := server.TLSConfig.Clone()
 	usual.NextProtos = []string{"h2", "http/1.1"}
@@ -86,11 +87,11 @@ func (e *Endpoint) followFiles(ctx context.Context, settings config.Server) erro
 		return fmt.Errorf("server.certFile and server.keyFile cannot be used: %w; name a certificate and its key, both in PEM", err)
 	}
 	e.certificate = files.GetCertificate
-	go func() { _ = files.Start(ctx) }() // Without it, the first certificate stays.
+	go func() { _ = files.Start(ctx) }() // If the watcher fails, the first certificate stays in use.
 	return nil
 }
 
-// makeCertificate names loopback too, for a forwarded port.
+// makeCertificate makes a self-signed certificate. It is also valid for loopback, so that a forwarded port works.
 func (e *Endpoint) makeCertificate() error {
 	address, err := url.Parse(e.url)
 	if err != nil {
@@ -107,7 +108,7 @@ func (e *Endpoint) makeCertificate() error {
 	return err
 }
 
-// Use has requests answered by a server or, if that is nil, refused.
+// Use sets the server that answers requests. With a nil server, requests are refused.
 func (e *Endpoint) Use(server *Server) { e.server.Store(server) }
 
 func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -121,9 +122,9 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// Hub returns what a client needs in order to reach this hub. It is to trust the last certificate of the chain.
+// Hub returns what a client needs in order to reach this hub. The CA for the client to trust is the chain's last certificate.
 func (e *Endpoint) Hub() api.Hub {
-	current, _ := e.certificate(nil) // Neither source fails.
+	current, _ := e.certificate(nil) // Neither source of certificates can fail.
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: current.Certificate[len(current.Certificate)-1]})
 	return api.Hub{URL: e.url, CA: string(ca), StartedAt: e.startedAt}
 }

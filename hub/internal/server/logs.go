@@ -22,7 +22,7 @@ import (
 	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
-// Relay reads the pods of live attempts from their workers. An evidence.Workers is one.
+// Relay reads the pods of live attempts from their workers. evidence.Workers implements it.
 type Relay interface {
 	Pods(context.Context, *v1alpha1.MLRun, *v1alpha1.Attempt) (*api.PodList, error)
 	Pod(ctx context.Context, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, name string) (*corev1.Pod, error)
@@ -65,7 +65,8 @@ func (s *Server) tails(ctx context.Context, r request) (*api.TailList, error) {
 	return &api.TailList{Items: append([]spoke.Tail{}, tails...), RetentionSeconds: int64(s.options.TailRetention / time.Second)}, err
 }
 
-// relayed finds the attempt within a query's turn, and then leaves that, since a worker can hang.
+// relayed wraps a handler that reads from a worker. It holds a turn at the database only while it finds the attempt,
+// since a worker can hang.
 func (s *Server) relayed(handle func(http.ResponseWriter, request, subject) error) func(http.ResponseWriter, request) error {
 	return func(w http.ResponseWriter, r request) error {
 		found, err := inTurn(s, r, s.subjectOf)
@@ -88,7 +89,7 @@ func (s *Server) relayed(handle func(http.ResponseWriter, request, subject) erro
 	}
 }
 
-// workerFailure passes on what a worker says of a pod, and keeps its addresses from the reader.
+// workerFailure turns a worker's error into a refusal that does not show the worker's addresses to the reader.
 func workerFailure(err error, attempt *v1alpha1.Attempt) error {
 	_, worded := errors.AsType[*refusalError](err)
 	switch {
@@ -179,7 +180,7 @@ func (s *Server) log(w http.ResponseWriter, r request, found subject) error {
 		_, err = io.Copy(out, stream)
 	}
 	if err != nil {
-		panic(http.ErrAbortHandler) // A clean end would pass for that of the log.
+		panic(http.ErrAbortHandler) // After a clean end, the client would think it had the whole log.
 	}
 	return nil
 }
@@ -208,7 +209,7 @@ type flushing struct{ http.ResponseWriter }
 
 func (f flushing) Write(content []byte) (int, error) {
 	control := http.NewResponseController(f.ResponseWriter)
-	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // Only a test's writer has none.
+	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // Only a test's writer lacks deadlines.
 	n, err := f.ResponseWriter.Write(content)
 	if err == nil {
 		err = control.Flush()

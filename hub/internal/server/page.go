@@ -25,8 +25,8 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// readerKey is that of the user in the context of a request which the page makes of the API. So the page
-// can show nothing that the API would refuse, and no request from outside can have it.
+// readerKey is the context key for the user of a request that the page makes to the API within the process. The page
+// reads through the API so that it can show nothing the API would refuse. No request from outside can carry this key.
 type readerKey struct{}
 
 func (s *Server) pageRoutes() http.Handler {
@@ -58,13 +58,13 @@ func (s *Server) issueLink(w http.ResponseWriter, r request) error {
 	return nil
 }
 
-// reader implements page.Source for one who has logged in.
+// reader implements page.Source for a user who has logged in.
 type reader struct {
 	*Server
 	who user.Info
 }
 
-// answer holds one that is made within the process.
+// answer is an http.ResponseWriter that buffers the API's response to a request made within the process.
 type answer struct {
 	bytes.Buffer
 	header http.Header

@@ -22,7 +22,7 @@ import (
 const (
 	// publishInterval is how soon an entry that was lost, or a new certificate, is published.
 	publishInterval = 30 * time.Second
-	// publishRetry follows a failure.
+	// publishRetry is the pause after a failure to publish.
 	publishRetry = 5 * time.Second
 	// maxPublished bounds the entries, since a hub that is killed leaves its own behind.
 	maxPublished = 16
@@ -30,7 +30,8 @@ const (
 	withdrawTimeout = 500 * time.Millisecond
 )
 
-// Publish keeps the hub's entry on the manager until ctx ends. It writes only if that is missing or out of date.
+// Publish keeps the hub's entry in a ConfigMap on the manager until ctx ends. It writes only if the entry is missing or
+// out of date.
 func (e *Endpoint) Publish(ctx context.Context, configMaps corev1client.ConfigMapInterface, clock clock.Clock, log logr.Logger) {
 	host, _ := os.Hostname() // The address alone still tells hubs on one machine apart.
 	key := fmt.Sprintf("%.8x", sha256.Sum256([]byte(host+"/"+e.address)))
@@ -56,7 +57,7 @@ func (e *Endpoint) Publish(ctx context.Context, configMaps corev1client.ConfigMa
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTimeout)
 	defer cancel()
-	_ = edit(ctx, configMaps, func(entries map[string]string) { delete(entries, key) }) // Clients skip a dead one.
+	_ = edit(ctx, configMaps, func(entries map[string]string) { delete(entries, key) }) // Clients skip a dead hub's entry.
 }
 
 func edit(ctx context.Context, configMaps corev1client.ConfigMapInterface, change func(map[string]string)) error {
@@ -76,11 +77,12 @@ func edit(ctx context.Context, configMaps corev1client.ConfigMapInterface, chang
 	})
 }
 
-// dropOldest makes room for one's own entry. A hub that is still alive puts its own back.
+// dropOldest trims the entries to maxPublished, sparing this hub's own. A dropped hub that is still alive publishes its
+// entry again.
 func dropOldest(entries map[string]string, own string) {
 	startedAt := func(key string) time.Time {
 		var hub api.Hub
-		_ = json.Unmarshal([]byte(entries[key]), &hub) // One that cannot be read goes first.
+		_ = json.Unmarshal([]byte(entries[key]), &hub) // An unreadable entry is dropped first.
 		return hub.StartedAt
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(entries), func(a, b string) int { return startedAt(a).Compare(startedAt(b)) }) {

@@ -13,24 +13,24 @@ import (
 )
 
 const (
-	// maxUsers is how many users' rates are remembered. One that is forgotten has been idle for long.
+	// maxUsers is how many users' quotas are remembered. The user who has been idle longest is forgotten first.
 	maxUsers = 4096
 	// writeTimeout drops a client that has stopped reading.
 	writeTimeout = time.Minute
 )
 
-// Limits keep one reader from slowing the others, or the record.
+// Limits keep one reader from slowing down other readers, or the recording of runs.
 type Limits struct {
-	// These are for each user.
+	// These limits apply to each user separately.
 	RequestsPerSecond, Burst, Queries, Watches, Streams int
-	// AllQueries run at once. Any more wait, within their QueryTime.
+	// AllQueries is how many queries run at once, across all users. Further queries wait, and the wait counts toward QueryTime.
 	AllQueries int
 	QueryTime  time.Duration
-	// Rows is the most that a usage report has.
+	// Rows is the most rows that a usage report may have.
 	Rows int
 }
 
-// DefaultLimits are those of every hub.
+// DefaultLimits returns the limits that every hub uses.
 func DefaultLimits() Limits {
 	return Limits{RequestsPerSecond: 20, Burst: 100, Queries: 3, Watches: 8, Streams: 64, AllQueries: 4, QueryTime: 30 * time.Second, Rows: 50_000}
 }
@@ -76,7 +76,7 @@ func (q *quotas) admit(user string) error {
 	return nil
 }
 
-// startQuery waits for a turn. A user has fewer than there are, so another's query finds one free.
+// startQuery waits for a turn at the database. No user may hold all the turns, so one user cannot lock out the others.
 func (q *quotas) startQuery(ctx context.Context, user string) (done func(), err error) {
 	own := q.of(user).queries
 	if err := own.Acquire(ctx, 1); err != nil {

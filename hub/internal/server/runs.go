@@ -37,7 +37,7 @@ type selection struct {
 	query  history.Query
 }
 
-// selectionOf takes the names of the parameters that the request can have beside a filter's.
+// selectionOf parses a request's filter and narrows it to what the reader may list. others names the further parameters allowed.
 func (s *Server) selectionOf(ctx context.Context, r request, others ...string) (selected selection, err error) {
 	if selected.values, err = url.ParseQuery(r.URL.RawQuery); err != nil {
 		return selected, refusal(http.StatusBadRequest, "the query string is malformed; percent-encode each value")
@@ -64,7 +64,7 @@ func (s *Server) queryOf(ctx context.Context, r request, filter api.Filter) (his
 	return q, err
 }
 
-// flush reports whether the history has the latest changes.
+// flush files the pending changes, and reports whether the history is now up to date.
 func (s *Server) flush(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()

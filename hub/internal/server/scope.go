@@ -17,7 +17,8 @@ func listingRuns() authorizationv1.ResourceAttributes {
 	return authorizationv1.ResourceAttributes{Verb: "list", Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: runsResource().Resource}
 }
 
-// scope returns the query for all the runs of a namespace, or of any, that a reader may list or, with a name, get.
+// scope returns the query for the runs that a reader may list in a namespace, or in all namespaces if it is empty. With
+// a name, the query is for that one run, which the reader has to be allowed to get.
 func (a *access) scope(ctx context.Context, who user.Info, namespace, name string) (history.Query, error) {
 	action := listingRuns()
 	if name != "" {
@@ -43,8 +44,8 @@ func (a *access) within(ctx context.Context, who user.Info, action authorization
 	} else if scope.Namespace == "" {
 		return scope, forbidden
 	}
-	// A right in a namespace is for that very one, and not for an earlier or a later one of its name. So its
-	// UID is read afresh, and is a part of the question whose answer is kept.
+	// A right in a namespace does not extend to an earlier or later namespace of the same name. So the namespace's UID
+	// is read afresh, and is part of the key under which the manager's answer is cached.
 	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
 	defer cancel()
 	current, err := a.manager.CoreV1().Namespaces().Get(ctx, scope.Namespace, metav1.GetOptions{})

@@ -39,11 +39,11 @@ type Options struct {
 	SeenUntil        func(*v1alpha1.MLRun) model.SeenUntil
 	// Omissions are what the hub is missing just now.
 	Omissions func() []usage.Omission
-	// Relay is nil, and TailRetention zero, if that is turned off.
+	// Relay is nil if the relay of logs is turned off, and TailRetention is zero if log tails are.
 	Relay         Relay
 	TailRetention time.Duration
 	Prices        usage.Prices
-	// Settings and Sessions are for the page's logins. Workers are in the order of their names.
+	// Settings and Sessions are for the page's logins. Workers returns the WorkerClusters, sorted by name.
 	Settings   config.Server
 	Sessions   corev1client.SecretInterface
 	Workers    func() []v1alpha1.WorkerCluster
@@ -62,13 +62,13 @@ type Server struct {
 	access  *access
 	quotas  *quotas
 	door    *login.Door
-	// menus has the namespaces that are on offer to each recent reader of the page.
+	// menus caches, for each recent reader of the page, the namespaces to offer in the page's menu.
 	menus *cache.LRUExpireCache
 	// routes are those of the API, which the page reads through.
 	routes http.Handler
 }
 
-// request is one whose user is known.
+// request is an HTTP request whose user has been authenticated.
 type request struct {
 	*http.Request
 	user user.Info
@@ -136,12 +136,12 @@ func (s *Server) authenticated(handle func(http.ResponseWriter, request) error) 
 	})
 }
 
-// query sends the answer that a request gets in its turn.
+// query returns a handler that calls answer during a turn at the database, and sends the result as JSON.
 func query[T any](s *Server, answer func(context.Context, request) (T, error)) func(http.ResponseWriter, request) error {
 	return func(w http.ResponseWriter, r request) error {
 		result, err := inTurn(s, r, answer)
 		if err == nil {
-			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // Only a test's writer has none.
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // Only a test's writer lacks deadlines.
 			send(w, http.StatusOK, result)
 		}
 		return err
@@ -188,7 +188,7 @@ type refusalError struct{ status metav1.Status }
 
 func (e *refusalError) Error() string { return e.status.Message }
 
-// statusOf keeps any other error's text from the reader, since it can name files and hosts.
+// statusOf returns the status to send for an error. Only a refusal's text is shown, since other errors can name files and hosts.
 func (s *Server) statusOf(err error) metav1.Status {
 	known, ok := errors.AsType[*refusalError](err)
 	if !ok {

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// The namespaces that are offered to a tenant are among the first maxOffered that have runs. Each costs a
-	// review, so the menu is kept for menuLifetime. It gives no access.
+	// A tenant's menu of namespaces is drawn from the first maxOffered that have runs. Each namespace costs an access
+	// review, so the menu is cached for menuLifetime. The menu itself grants no access.
 	maxOffered, concurrentReviews = 1000, 16
 	menuLifetime                  = time.Minute
 )

@@ -39,7 +39,7 @@ func (s *Server) watch(w http.ResponseWriter, r request) error {
 	setHeaders(w, "application/jsonl")
 	stream := http.NewResponseController(w)
 	tell := func(event api.Event) error {
-		_ = stream.SetWriteDeadline(time.Now().Add(writeTimeout)) // Only a test's writer has none.
+		_ = stream.SetWriteDeadline(time.Now().Add(writeTimeout)) // Only a test's writer lacks deadlines.
 		if err := json.NewEncoder(w).Encode(event); err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (s *Server) reviewWatch(ctx context.Context, r request, selected selection)
 	return err
 }
 
-// reauthenticate returns who a request that is still open is from now.
+// reauthenticate checks the credentials of a long-running request again, and returns its user.
 func (s *Server) reauthenticate(r request) (user.Info, error) {
 	who, err := s.access.authenticate(r.Request)
 	if err != nil {
@@ -87,7 +87,7 @@ func (s *Server) reauthenticate(r request) (user.Info, error) {
 	return s.access.impersonate(r.Request, who)
 }
 
-// changedRun reads a run within the reader's scope. It is nil if the reader is not to hear of it.
+// changedRun reads a run that has changed. It returns nil if the run is outside the reader's scope or filter.
 func (s *Server) changedRun(ctx context.Context, selected selection, name types.NamespacedName) (changed *v1alpha1.MLRun, err error) {
 	ctx, cancel := context.WithTimeout(ctx, s.options.Limits.QueryTime)
 	defer cancel()
