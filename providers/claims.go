@@ -13,12 +13,13 @@ import (
 // Names and addresses are only what a kubeconfig says. A cluster is known by the UID of its
 // kube-system namespace, which is made with the cluster and cannot be deleted.
 
-// claims says which cluster is whose, so that no two workers are the same one.
+// claims records which cluster belongs to which worker, so that no two workers lead to the same cluster.
 type claims struct {
 	manager types.UID
 
 	mu sync.Mutex
-	// remembered has what is stored of each worker, and accepted what this process has found.
+	// Both maps go from a worker's name to its cluster's UID. remembered has the UIDs that were given to
+	// Remember, and accepted has the UIDs that this process has read from the clusters.
 	remembered, accepted map[string]types.UID
 }
 
@@ -26,8 +27,8 @@ func newClaims(manager types.UID) *claims {
 	return &claims{manager: manager, remembered: map[string]types.UID{}, accepted: map[string]types.UID{}}
 }
 
-// Remember tells the provider which cluster a worker was last known to be. No other worker may lead
-// there, also while this one is out of reach. An empty UID forgets that.
+// Remember tells the provider which cluster a worker was last known to be. No other worker may lead to that
+// cluster, even while this worker is out of reach. An empty UID makes the provider forget the worker's cluster.
 func (p *Provider) Remember(name string, cluster types.UID) {
 	p.claims.mu.Lock()
 	defer p.claims.mu.Unlock()
@@ -46,8 +47,8 @@ func set(clusters map[string]types.UID, name string, cluster types.UID) {
 	}
 }
 
-// claim accepts a cluster as a member's, or says why not. One that nobody has claimed is accepted,
-// since a worker can be recreated or replaced.
+// claim records that a cluster belongs to a member, or says why it cannot. Any unclaimed cluster is
+// accepted, since a worker can be recreated or replaced.
 func (c *claims) claim(member Member, cluster types.UID) *problem {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -61,7 +62,7 @@ func (c *claims) claim(member Member, cluster types.UID) *problem {
 		return nil
 	}
 	owners := slices.Concat(holders(c.accepted, cluster, member.Name), holders(c.remembered, cluster, member.Name))
-	// Two hubs can each store the cluster under another name. Whichever connects first then has it.
+	// Two hubs can each have stored the cluster under a different worker's name. The worker that connects first then gets it.
 	if c.remembered[member.Name] == cluster {
 		owners = holders(c.accepted, cluster, member.Name)
 	}
@@ -77,8 +78,8 @@ func holders(clusters map[string]types.UID, cluster types.UID, except string) []
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(clusters)), func(name string) bool { return name == except || clusters[name] != cluster })
 }
 
-// recognize finds out which cluster the connection leads to, whenever that may have changed. The
-// cache of another cluster is stopped, before its lack of our copies can pass for their deletion.
+// recognize finds out which cluster the connection leads to, whenever that may have changed. If the cluster is a
+// different one, recognize stops the watches, so that the copies which that cluster lacks are not taken to be deleted.
 func (s *supervisor) recognize(ctx context.Context, member Member) *problem {
 	// A new list can be the first sign that the same address has another cluster behind it.
 	listedAt := s.listedAt()

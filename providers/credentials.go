@@ -45,7 +45,7 @@ func routeOf(member Member) Route {
 }
 
 func (c *credentials) find(ctx context.Context, member Member) (kubeconfig.Access, *problem) {
-	profileTrouble := c.readProfile(ctx, member.Profile) // It can tell who the worker is, whatever the route.
+	profileTrouble := c.readProfile(ctx, member.Profile) // The profile can identify the worker, whatever the route.
 	switch routeOf(member) {
 	case RouteConfig:
 		return c.fromFile(member)
@@ -80,7 +80,7 @@ func (c *credentials) fromFile(member Member) (kubeconfig.Access, *problem) {
 	return access, nil
 }
 
-// readProfile keeps the last profile through a failure that may pass.
+// readProfile refreshes c.profile. After a failure that may be temporary, it keeps the profile that was last read.
 func (c *credentials) readProfile(ctx context.Context, name types.NamespacedName) *problem {
 	if name.Name == "" {
 		c.profile = nil

@@ -11,15 +11,16 @@ import (
 	"runhub.dev/runhub/internal/watch"
 )
 
-// slotHold caps how long a worker keeps a sync slot: enough to stagger healthy lists, and all that
-// concurrentSyncs hung ones can cost the others.
+// slotHold caps how long a worker keeps a sync slot, which is its turn to make its first lists. That is long
+// enough to stagger healthy workers, and short enough that hung workers in every slot barely delay the others.
 const slotHold = time.Second
 
 // engagement is one set of a worker's watches, and its hand-over to the multicluster manager.
 type engagement struct {
 	watches *watch.Set
 	cancel  context.CancelFunc
-	// notices ask for a check. Each engagement has its own, so that one given up cannot cut a back-off short.
+	// notices ask the supervisor for a check. Each engagement has its own channel, so that the watches of
+	// an abandoned engagement cannot cut a back-off short.
 	notices wakeups
 
 	settled chan struct{} // Closed when the hand-over has ended, either way.
@@ -39,7 +40,7 @@ func (e *engagement) handedOver() (bool, error) {
 // engage makes the worker's watches, and hands them over in the background so that the probes go on meanwhile.
 func (s *supervisor) engage(ctx context.Context) error {
 	releaseSlot, notices := s.takeSyncSlot(ctx), newWakeups()
-	// The informers log each broken connection; the worker's state says it once.
+	// The informers log every broken connection, so they log at V(1). The worker's change of state reports the outage once.
 	ctx, cancel := context.WithCancel(logr.NewContext(ctx, s.log.V(1)))
 	plain, err := cluster.New(s.connection.Config(), func(o *cluster.Options) { o.Logger, o.HTTPClient = s.log, s.connection.HTTPClient() })
 	if err != nil {
@@ -63,8 +64,8 @@ func (s *supervisor) engage(ctx context.Context) error {
 	return nil
 }
 
-// takeSyncSlot waits for a turn to list. A worker that was watched before does not wait, since its gap
-// grows meanwhile.
+// takeSyncSlot waits for a turn to list. A worker that was watched before does not wait, since waiting
+// would lengthen the time in which the hub misses its events.
 func (s *supervisor) takeSyncSlot(ctx context.Context) (release func()) {
 	if !s.status.ConfirmedAt.IsZero() || s.syncSlots.Acquire(ctx, 1) != nil {
 		return func() {}

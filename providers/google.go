@@ -15,7 +15,7 @@ import (
 	"runhub.dev/runhub/providers/internal/gke"
 )
 
-// GoogleCredentials give tokens, and name their quota project if they have one. An *auth.Credentials does.
+// GoogleCredentials give tokens, and name their quota project if they have one. *auth.Credentials implements this interface.
 type GoogleCredentials = gke.Credentials
 
 // GoogleOptions turn on GKE and fleet access.
@@ -60,7 +60,7 @@ func (p *Provider) Listings() (listings []Listing) {
 	return listings
 }
 
-// google finds paths through Google's APIs. A nil one finds none.
+// google finds paths to workers through Google's APIs. A nil *google finds none.
 type google struct {
 	client    *gke.Client
 	inventory *gke.Inventory
@@ -96,8 +96,8 @@ func (g *google) view() *gke.View {
 	return g.inventory.View()
 }
 
-// paths returns the ways to a listed cluster, the preferred one first. There are none until its own
-// project has answered: a fleet knows only the gateway, and an ID that is not the cluster's.
+// paths returns the ways to a listed cluster, the preferred one first. It returns none until the first listing of the
+// cluster's own project has ended, since a fleet knows only the gateway endpoint, and only the ID of the membership.
 func (g *google) paths(view *gke.View, cluster *gke.Cluster) (paths []path) {
 	if cluster == nil || view.AwaitsProject(cluster.Name.Project) {
 		return nil
@@ -136,8 +136,8 @@ func whyNot(view *gke.View, who Identification, cluster *gke.Cluster) string {
 	return fmt.Sprintf("Google does not list %s. Check that name, and that its project is in `google.projects`.", gke.Name(who.Identity))
 }
 
-// LoadGKE returns client settings for a GKE cluster, by the first of its own endpoints that lets
-// the caller in. It does not use Connect Gateway, whose quota would not bear a writer.
+// LoadGKE returns client settings for a GKE cluster, by the first of its own endpoints that lets the
+// caller in. It does not use Connect Gateway, whose quota is too small for a client that writes.
 func LoadGKE(ctx context.Context, options GoogleOptions, identity Identity, probeTimeout time.Duration) (*rest.Config, error) {
 	client, err := gke.NewClient(options.Tokens, gke.APIs(options.Endpoints))
 	if err != nil {

@@ -49,7 +49,7 @@ func parseClusterEntry(entry string) Identity {
 	return Identity{Project: parts[1], Location: parts[2], Name: parts[3]}
 }
 
-// parseLabels returns an identity only if all three labels are set, and otherwise those that are not.
+// parseLabels returns an identity if all three labels are set. Otherwise it returns the keys of the missing labels.
 func parseLabels(labels map[string]string) (identity Identity, missing []string) {
 	for _, key := range []string{ProjectLabel, LocationLabel, ClusterNameLabel} {
 		if labels[key] == "" {
@@ -62,8 +62,8 @@ func parseLabels(labels map[string]string) (identity Identity, missing []string)
 	return Identity{Project: labels[ProjectLabel], Location: labels[LocationLabel], Name: labels[ClusterNameLabel]}, nil
 }
 
-// declaredIdentity returns the identity that the operator has written down, or else advice. A member's
-// own name is no source: it need not be the cluster's.
+// declaredIdentity returns the identity that the operator has set in the configuration or in labels, or
+// else advice on how to set one. It ignores the member's name, which need not be the cluster's name.
 func declaredIdentity(member Member) Identification {
 	if member.Identity != (Identity{}) {
 		return Identification{Identity: member.Identity, Source: IdentityFromConfig}
@@ -80,9 +80,9 @@ func (i Identification) declared() bool {
 	return i.Source == IdentityFromConfig || i.Source == IdentityFromLabels
 }
 
-// clues are what a member's own sources say of it.
+// clues are what a member's ClusterProfile and kubeconfig say about which cluster the member is.
 type clues struct {
-	profile *inventory.ClusterProfile // Nil without one.
+	profile *inventory.ClusterProfile // Nil if the member has no ClusterProfile.
 	access  kubeconfig.Access         // It has no Config if it was refused.
 }
 
@@ -121,14 +121,16 @@ func identify(member Member, from clues, view *gke.View) (Identification, *gke.C
 
 	named := view.Named(gke.Name(who.Identity))
 	if located := cmp.Or(inFleet, atServer); named == nil && !hasIdentity(located) {
-		return who, located // Google has no name for it that could contradict ours, as with a cluster that is not GKE's.
+		// Google has no name for the cluster that could contradict this identity. That is so for a cluster outside GKE.
+		return who, located
 	}
 	return who, named
 }
 
 func hasIdentity(cluster *gke.Cluster) bool { return cluster != nil && isIdentity(cluster.Name) }
 
-// isIdentity refuses a project's number, since export and the console's links need its ID.
+// isIdentity reports whether a name can serve as an identity. A name with a project number cannot,
+// since export and the console's links need the project's ID.
 func isIdentity(name gke.Name) bool {
 	return name != (gke.Name{}) && !gke.IsProjectNumber(name.Project)
 }

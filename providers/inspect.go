@@ -20,8 +20,8 @@ type Inspection struct {
 	Expiry  Expiry
 }
 
-// Inspect tries each member once, as Start would, but caches nothing. Listings has Google's answers
-// afterwards. It is for a provider that is not started.
+// Inspect tries to connect to each member once, as Start would, but caches nothing. Afterwards,
+// Listings returns what Google's APIs answered. Call Inspect only on a provider that is not started.
 func (p *Provider) Inspect(ctx context.Context, members []Member) []Inspection {
 	if p.google != nil {
 		p.google.inventory.Refresh(ctx)

@@ -13,14 +13,14 @@ import (
 type Kubeconfig struct {
 	Config  *rest.Config
 	Context string
-	// Identity is what the name of its cluster entry gives, if anything.
+	// Identity is parsed from the name of the context's cluster entry. It is zero unless that name has gcloud's form.
 	Identity Identity
-	// Digest changes with the server, its trust or the credentials.
+	// Digest changes whenever the server, its TLS trust settings or the credentials change.
 	Digest [sha256.Size]byte
 	Expiry Expiry
 }
 
-// Expiry is when credentials stop working. It is zero for those that do not say, or renew themselves.
+// Expiry is when credentials stop working. It is zero if they state no expiry, or renew themselves.
 type Expiry struct {
 	At time.Time
 	// Place names the file or the Secret that holds them.

@@ -18,8 +18,8 @@ import (
 // ErrRejected means that a cluster answers, and does not accept the credentials.
 var ErrRejected = errors.New("refused")
 
-// ManagerConnection is the hub's connection to its manager. Unlike a worker's it can write. Like a
-// worker's, it takes new credentials under its open watches.
+// ManagerConnection is the hub's connection to its manager. Unlike a worker's connection, it can
+// write. Its credentials can be replaced while its watches stay open.
 type ManagerConnection struct {
 	*lag.Link
 	connection *connect.Connection
@@ -34,7 +34,7 @@ func ConnectManager(config *rest.Config, interval time.Duration, clock clock.Pas
 	return m, nil
 }
 
-// followedBy returns settings whose requests a link follows.
+// followedBy returns a copy of config whose requests pass through link, so that link can estimate how late events arrive.
 func followedBy(link *lag.Link, config *rest.Config) *rest.Config {
 	config = rest.CopyConfig(config)
 	config.Wrap(link.Wrap)
@@ -74,7 +74,8 @@ func (m *ManagerConnection) Probe(ctx context.Context) (watch.Catalog, error) {
 	}
 }
 
-// ClusterUID returns what tells the manager from any other cluster. It is empty if it may not be read.
+// ClusterUID returns the UID of the manager's kube-system namespace, which tells the manager from any
+// other cluster. The UID is empty if the hub may not read that namespace.
 func (m *ManagerConnection) ClusterUID(ctx context.Context) (types.UID, error) {
 	cluster, failure := m.connection.ClusterUID(ctx)
 	if failure != nil {

@@ -15,9 +15,10 @@ import (
 
 // Options configure a Provider.
 type Options struct {
-	// Kinds are watched on the workers that serve and allow them. A worker is connected while one is.
+	// Kinds are watched on the workers that serve and allow them. A worker is connected while at least one
+	// of them is watched.
 	Kinds []watch.Kind
-	// Auxiliary kinds are watched likewise, but are of no use by themselves.
+	// Auxiliary kinds are watched like Kinds, but watching only these does not make a worker count as connected.
 	Auxiliary []watch.Kind
 	// Manager reads Kueue's kubeconfig Secrets, and ClusterProfiles. It should not be a cache, which
 	// would need to list them.
@@ -50,10 +51,10 @@ type AccessProvider struct {
 	AllowedHosts []string
 }
 
-// Cluster is what the provider engages.
+// Cluster is a worker as the provider hands it to multicluster-runtime, which calls that engaging it.
 type Cluster struct {
 	cluster.Cluster
-	// Watches has the provider's kinds.
+	// Watches has the worker's watches of Options.Kinds and Options.Auxiliary.
 	Watches watch.Source
 }
 
@@ -70,6 +71,6 @@ type Member struct {
 	Profile types.NamespacedName
 	// Secret holds Kueue's kubeconfig for the worker.
 	Secret types.NamespacedName
-	// Removed is true if its MultiKueueCluster is gone, and it is only followed for its copies.
+	// Removed is true if the worker's MultiKueueCluster is gone, and the worker is watched only for the copies left on it.
 	Removed bool
 }

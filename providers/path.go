@@ -19,10 +19,10 @@ import (
 type path struct {
 	route  Route
 	config *rest.Config
-	// digest changes with the server, its trust or the credentials.
+	// digest changes whenever the server, its TLS trust settings or the credentials change.
 	digest [sha256.Size]byte
-	// cluster is Google's word on which cluster this leads to. Two paths with the same one are
-	// interchangeable under a running watch, and a recreated cluster has a new one.
+	// cluster is the name and ID that Google lists for the cluster, and is empty if the path is not from Google.
+	// Two paths with the same value can be swapped under a running watch. A recreated cluster has a new value.
 	cluster string
 	quota   *gke.Quota
 	expiry  Expiry
@@ -34,7 +34,7 @@ func (p *path) probe(ctx context.Context, over *connect.Connection, timeout time
 	return over.Probe(ctx)
 }
 
-// try probes over a connection of its own.
+// try probes the path over a temporary connection, which leaves the connection in use undisturbed.
 func (p *path) try(ctx context.Context, timeout time.Duration) *connect.Failure {
 	connection, err := connect.New(p.config)
 	if err != nil {
@@ -45,8 +45,8 @@ func (p *path) try(ctx context.Context, timeout time.Duration) *connect.Failure 
 	return failure
 }
 
-// refreshPaths follows changes to the worker's identity and credentials. If those have become
-// unusable, the last good ones stay in use: the copies go on running, and somebody has to see them end.
+// refreshPaths follows changes to the worker's identity and credentials. If the credentials have become unusable,
+// the last good paths stay in use, since the worker's copies go on running and the hub has to see them end.
 func (s *supervisor) refreshPaths(ctx context.Context, member Member) *problem {
 	ctx, cancel := context.WithTimeout(ctx, s.options.ProbeTimeout)
 	defer cancel()
@@ -57,8 +57,8 @@ func (s *supervisor) refreshPaths(ctx context.Context, member Member) *problem {
 	} else if s.connection == nil {
 		s.status.Route = routeOf(member)
 	}
-	// The identity has to stay that of the cluster which is connected. Only the operator's word can
-	// change it meanwhile, and not against Google's.
+	// While an earlier path stays in use, the identity has to remain that of the connected cluster. Only a change
+	// to the identity that the operator declares is followed then, and only if the path is not from Google.
 	switch {
 	case trouble == nil, s.connection == nil:
 		s.status.Identification = found.who
@@ -68,7 +68,7 @@ func (s *supervisor) refreshPaths(ctx context.Context, member Member) *problem {
 	return trouble
 }
 
-// follow keeps to the route in use if these paths have it, and otherwise takes the first.
+// follow replaces the worker's paths. It keeps the route in use if the new paths have it, and otherwise takes the first path.
 func (s *supervisor) follow(paths []path) *problem {
 	s.paths = paths
 	next := s.paths[max(0, s.rank())]
@@ -87,7 +87,7 @@ func (s *supervisor) rank() int {
 	return slices.IndexFunc(s.paths, func(p path) bool { return p.route == s.path.route })
 }
 
-// take makes later requests go by a path. The cache stays, unless that leads to another cluster.
+// take makes later requests go by a path. The cache is kept, unless the path may lead to another cluster.
 func (s *supervisor) take(next path) error {
 	if s.connection != nil && next.cluster == s.path.cluster && (next.cluster != "" || s.connection.Serves(next.config)) {
 		if err := s.connection.Authenticate(followedBy(s.worker.link, next.config)); err != nil {

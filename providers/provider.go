@@ -36,7 +36,7 @@ type Provider struct {
 
 	mu          sync.RWMutex
 	workers     map[string]*worker
-	stops       map[*worker]context.CancelFunc // Of those that have been launched.
+	stops       map[*worker]context.CancelFunc // Has the workers that have been launched.
 	subscribers []func(name string)
 	launch      func(*worker) // Set while the provider runs.
 }
@@ -134,7 +134,7 @@ func (p *Provider) Status(name string) (Status, bool) {
 	return w.currentStatus(), true
 }
 
-// Lag returns how old an event of a member's resource that is heard now can be.
+// Lag returns the greatest age that an event about a member's resource can have, if the event arrives now.
 func (p *Provider) Lag(name, resource string) time.Duration {
 	if w := p.worker(name); w != nil {
 		return w.link.Lag(resource)
@@ -146,8 +146,8 @@ func (p *Provider) newLink() *lag.Link {
 	return lag.NewLink(p.options.Clock, scale(p.options.ProbeInterval, 1+maxJitter))
 }
 
-// Subscribe has changed called with a member's name when it is removed, or when its Status changes
-// in more than ConfirmedAt. The function must not block.
+// Subscribe registers a function, which is called with a member's name when the member is removed, or
+// when its Status changes in more than ConfirmedAt. The function must not block.
 func (p *Provider) Subscribe(changed func(name string)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -175,7 +175,7 @@ func (p *Provider) Watches(name string) watch.Source {
 	return nil
 }
 
-// IndexField implements multicluster.Provider. A watch.Kind has its indexes itself.
+// IndexField implements multicluster.Provider. It is not supported, since each watch.Kind declares its own indexes.
 func (*Provider) IndexField(context.Context, client.Object, string, client.IndexerFunc) error {
 	return errors.ErrUnsupported
 }

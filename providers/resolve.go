@@ -16,7 +16,7 @@ type resolution struct {
 	trouble *problem
 }
 
-// resolver belongs to one member.
+// resolver works out the identity of one member, and the paths to it.
 type resolver struct {
 	credentials credentials
 	google      *google
@@ -26,7 +26,7 @@ func (r *resolver) resolve(ctx context.Context, member Member) resolution {
 	view, own := r.google.view(), routeOf(member)
 	useGoogle := view != nil && own != RouteConfig
 	if who := declaredIdentity(member); useGoogle && who.declared() {
-		// Then nothing has to be read from the manager.
+		// If Google has paths to the declared cluster, nothing has to be read from the manager.
 		if paths := r.google.paths(view, view.Named(gke.Name(who.Identity))); paths != nil {
 			return r.viaGoogle(ctx, who, paths)
 		}
@@ -36,7 +36,8 @@ func (r *resolver) resolve(ctx context.Context, member Member) resolution {
 	who, cluster := identify(member, clues{profile: r.credentials.profile, access: access}, view)
 	listing := &problem{Connecting, "The hub is listing clusters in Google Cloud."}
 	if who.Source == IdentityFromKubeconfig && view.Awaits("") {
-		return resolution{trouble: listing} // Its endpoint may yet name it otherwise, and an attempt keeps its first identity.
+		// A listing may yet match the endpoint to another identity, and an attempt keeps the first identity that it gets.
+		return resolution{trouble: listing}
 	}
 	if paths := r.google.paths(view, cluster); useGoogle && paths != nil {
 		return r.viaGoogle(ctx, who, paths)

@@ -5,14 +5,14 @@ import "time"
 const (
 	// firstRetry is the pause after a check that was not a success. It doubles up to the interval.
 	firstRetry = 500 * time.Millisecond
-	// maxJitter is the part by which a pause may be longer.
+	// maxJitter is the largest fraction by which a pause is lengthened at random.
 	maxJitter = 0.1
 )
 
 // schedule spaces out the checks of one worker.
 type schedule struct {
 	interval time.Duration
-	// retry is the last pause if its check was not a success, and otherwise zero.
+	// retry is the last pause if it followed an unsuccessful check, and is otherwise zero.
 	retry     time.Duration
 	confirmed bool
 }
@@ -27,7 +27,7 @@ func (s *schedule) pauseAfter(confirmed bool, chance float64) time.Duration {
 	}
 	s.retry = 0
 	if !wasConfirmed {
-		// Workers connect together, at a start or after an outage, and would be probed in bursts.
+		// Workers connect together, at a start or after an outage. A random first pause spreads out their probes.
 		return scale(s.interval, chance)
 	}
 	return scale(s.interval, 1+maxJitter*chance)

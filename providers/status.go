@@ -69,7 +69,7 @@ type Status struct {
 	Identification Identification
 	// ClusterUID tells the cluster from any other. It is empty if unknown, or if the cluster is the wrong one.
 	ClusterUID types.UID
-	// ConfirmedAt is when a probe last found it watched. It is zero before the first connection.
+	// ConfirmedAt is when a probe last confirmed that the worker is watched. It is zero before the first connection.
 	ConfirmedAt time.Time
 }
 

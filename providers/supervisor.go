@@ -20,9 +20,10 @@ const (
 	restBetweenChecks = 100 * time.Millisecond
 	// failuresToDisconnect lets a connected worker lose a single probe without a change of state.
 	failuresToDisconnect = 2
-	// checksPerRetry spaces out the tries at a cluster's UID that may not be read.
+	// checksPerRetry is how many checks pass between tries to read a cluster's UID, while the hub is not allowed to read it.
 	checksPerRetry = 6
-	// checksPerReturn spaces out the tries at a better route, each of which can hang for a ProbeTimeout.
+	// checksPerReturn is how many checks pass between tries to return to a preferred route. Each try can
+	// hang for a ProbeTimeout.
 	checksPerReturn = 12
 )
 
@@ -37,16 +38,16 @@ type supervisor struct {
 	claims    *claims
 
 	resolver   resolver
-	paths      []path // The last good ones.
-	path       path   // The one that connection uses.
+	paths      []path // The last usable paths that were resolved.
+	path       path   // The path that connection uses.
 	connection *connect.Connection
 	engagement *engagement
 	status     Status
-	checks     int              // Those that reached the cluster.
-	failures   int              // In a row.
-	reported   *connect.Failure // The last one explained since the worker was confirmed.
+	checks     int              // How many checks have reached the cluster.
+	failures   int              // How many checks have failed since the worker was last confirmed.
+	reported   *connect.Failure // The last failure explained since the worker was confirmed.
 	// recognized is false while the connection may lead to another cluster than status.ClusterUID.
-	// recognizedList is when the cache had last listed, as that was checked.
+	// recognizedList is what listedAt returned when the UID was last checked.
 	recognized     bool
 	recognizedList time.Time
 }
@@ -135,7 +136,8 @@ func (s *supervisor) check(ctx context.Context) (confirmed bool, trouble *proble
 	return true, nil
 }
 
-// keepWatching passes on a probe's answer, and reports whether it confirms that the cluster is watched.
+// keepWatching passes a probe's answer to the watches, starting them if needed, and reports whether
+// the cluster is confirmed as watched.
 func (s *supervisor) keepWatching(ctx context.Context, catalog watch.Catalog, probedAt time.Time) (confirmed bool, trouble *problem) {
 	var err error
 	if s.engagement == nil {
@@ -187,8 +189,8 @@ func (s *supervisor) listedAt() (latest time.Time) {
 	return latest
 }
 
-// explain repeats itself while the cause and the HTTP code stay the same, since a server's words
-// may differ at each try.
+// explain words a failure. It repeats its last message while the cause and the HTTP code stay the
+// same, since a server's words may differ at each try.
 func (s *supervisor) explain(failure *connect.Failure, what string) *problem {
 	if last := s.reported; last == nil || failure.Code == 0 || last.Cause != failure.Cause || last.Code != failure.Code {
 		s.reported = failure

@@ -20,7 +20,8 @@ import (
 
 const (
 	heartbeatInterval = 10 * time.Second
-	// heartbeatValidity outlasts a restart, and a standby's wait for the Lease.
+	// heartbeatValidity is how long a SpokeStatus stays valid after a beat. It outlasts a restart of the
+	// spoke, and a standby's wait for the Lease.
 	heartbeatValidity = 40 * time.Second
 )
 
@@ -33,7 +34,7 @@ type heartbeat struct {
 	options   Options
 	// stored is the status as last read or written. It is nil before the first beat.
 	stored *v1alpha1.SpokeStatus
-	// startedAt is when this spoke took over from the last.
+	// startedAt is when this spoke took over from the previous leader.
 	startedAt time.Time
 }
 
@@ -75,8 +76,8 @@ func (h *heartbeat) beat(ctx context.Context) error {
 	return err
 }
 
-// watchedKinds returns the kinds of which every copy is being reported. Each carries on from the last
-// status, unless that has lapsed or this spoke has had to list the kind anew.
+// watchedKinds returns the kinds of which every copy is being reported, and since when. Each kind keeps its
+// Since from the last status, unless that status has expired or this spoke has had to list the kind again.
 func watchedKinds(last *v1alpha1.SpokeStatus, states []watch.State, startedAt, now time.Time) (watched []v1alpha1.WatchedKind) {
 	reported := inventory.Reported()
 	for _, state := range states {

@@ -17,7 +17,7 @@ import (
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
-// preflight names what is missing on the cluster, where an informer would only retry for ever.
+// preflight returns an error that names the CRD or permission which the spoke lacks. An informer would only retry forever.
 func preflight(ctx context.Context, config *rest.Config, options Options) error {
 	config = rest.CopyConfig(config)
 	config.Timeout = 15 * time.Second
@@ -25,7 +25,7 @@ func preflight(ctx context.Context, config *rest.Config, options Options) error 
 	if err != nil {
 		return err
 	}
-	// The context is a placeholder, since the spoke's own is not an administrator's.
+	// WORKER is a placeholder, since the spoke's own kubeconfig context lacks the rights to install.
 	install := fmt.Sprintf("run `runhub install worker --context WORKER --namespace %s --repair=%s`", options.Namespace, options.Repair)
 	reports := schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: "jobsetreports"}
 	if served, err := discovery.IsResourceEnabled(cluster.Discovery(), reports); err != nil {

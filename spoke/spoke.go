@@ -34,7 +34,7 @@ import (
 )
 
 const (
-	// name is that of the spoke's Lease and its SpokeStatus.
+	// name is the name of the spoke's Lease and of its SpokeStatus.
 	name = "runhub-spoke"
 	// stopTimeout leaves a repair in progress the time to finish.
 	stopTimeout = 10 * time.Second
@@ -55,7 +55,8 @@ func run(ctx context.Context, options Options) error {
 		return err
 	}
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
-	// The heartbeat is a request in each interval, and a standby asks for the Lease more often than that.
+	// The link expects a request in each heartbeatInterval. The leader's heartbeat is such a request, and
+	// a standby asks for the Lease more often than that.
 	wall := clock.RealClock{}
 	link, process := lag.NewLink(wall, heartbeatInterval), lag.ProcessPulse(ctx, wall)
 	config.Wrap(link.Wrap)

@@ -23,10 +23,10 @@ import (
 	"runhub.dev/runhub/internal/watch"
 )
 
-// Connection leads to one API server. Unless it is writable, it refuses to send anything but GET,
-// whatever its credentials would allow. Those can be replaced without disturbing a watch, and so can the route.
+// Connection leads to one API server. Unless it is writable, it refuses to send anything but GET, whatever
+// its credentials would allow. The credentials and the route can both be replaced without disturbing a watch.
 type Connection struct {
-	server    *url.URL // What clients call it, by whichever route their requests go.
+	server    *url.URL // The URL that clients use, whichever route their requests really take.
 	caData    []byte
 	writable  bool
 	dialer    *connrotation.Dialer
@@ -38,7 +38,8 @@ type Connection struct {
 type transport struct {
 	http.RoundTripper
 	server *url.URL
-	// probing is full while a probe is in flight. New credentials need not wait for the old ones'.
+	// probing is full while a probe is in flight. Each transport has its own channel, so that a probe with
+	// new credentials need not wait for a hung probe with the old credentials.
 	probing chan struct{}
 }
 
@@ -59,7 +60,7 @@ func New(config *rest.Config) (*Connection, error) {
 	return c, nil
 }
 
-// NewWritable is New for the manager.
+// NewWritable is like New, but the connection may also write. It is for the manager cluster.
 func NewWritable(config *rest.Config) (*Connection, error) {
 	c, err := New(config)
 	if err == nil {
@@ -124,8 +125,8 @@ func (c *Connection) Client() *watch.Client { return c.client }
 
 // Probe asks what the cluster serves, which tests the route and the credentials too.
 //
-// It returns when ctx ends, although client-go waits for an exec plugin regardless. A probe left
-// behind like that makes later ones time out unsent, so that they do not pile up.
+// Probe returns when ctx ends, although client-go goes on waiting for an exec plugin. While such an
+// abandoned probe lasts, later probes time out without being sent, so that they do not pile up.
 func (c *Connection) Probe(ctx context.Context) (watch.Catalog, *Failure) {
 	probing := c.transport.Load().probing
 	select {
@@ -155,7 +156,8 @@ func (c *Connection) Probe(ctx context.Context) (watch.Catalog, *Failure) {
 	return nil, unresponsive()
 }
 
-// probeFailure allows for a gateway with no cluster behind it. Every API server can answer a probe.
+// probeFailure classifies the error of a probe. Every API server can answer a probe, so an answer such
+// as 404 is taken to come from a gateway with no cluster behind it, and counts as Unreachable.
 func probeFailure(err error) *Failure {
 	failure := Classify(err)
 	if failure.Cause == NotServed || failure.Cause == ListFailed {
@@ -164,8 +166,8 @@ func probeFailure(err error) *Failure {
 	return failure
 }
 
-// ClusterUID returns the UID of the kube-system namespace. It is empty if that may not be read, as
-// under the role of an earlier release.
+// ClusterUID returns the UID of the kube-system namespace. The UID is empty if the credentials may not
+// read that namespace, as with the role that an earlier release installed.
 func (c *Connection) ClusterUID(ctx context.Context) (types.UID, *Failure) {
 	var namespace metav1.PartialObjectMetadata
 	body, err := c.client.Get(ctx, "/api/v1/namespaces/"+metav1.NamespaceSystem, nil)
@@ -179,7 +181,8 @@ func (c *Connection) ClusterUID(ctx context.Context) (types.UID, *Failure) {
 	return "", Classify(err)
 }
 
-// Config holds no credentials, so that nothing can be built from it that bypasses RoundTrip.
+// Config returns client settings that use this connection. They hold no credentials, so that no client
+// built from them can bypass RoundTrip.
 func (c *Connection) Config() *rest.Config {
 	return &rest.Config{Host: c.server.String(), Transport: c, QPS: -1, WarningHandler: rest.NoWarnings{}}
 }

@@ -30,11 +30,11 @@ const (
 	ListFailed
 )
 
-// Failure is why a resource cannot be watched. Our own texts stay the same while the cause does.
+// Failure is why a resource cannot be watched. A Detail that this package words stays the same as long as the cause does.
 type Failure struct {
 	Cause  Cause
 	Detail string
-	// Code is the HTTP status, if there was an answer. Detail may then be the server's, and vary.
+	// Code is the HTTP status, if the server answered. Detail may then quote the server, and so vary from try to try.
 	Code int
 }
 
@@ -46,7 +46,8 @@ func Classify(err error) *Failure {
 	var status apierrors.APIStatus
 	if errors.As(err, &status) {
 		if apierrors.IsUnexpectedServerError(err) {
-			// Not a Status, so perhaps a proxy's page, which can echo the request's credentials.
+			// The body is not a Status, so it is left out: it may be a proxy's page, which can echo the request's
+			// credentials.
 			return fromStatus(int(status.Status().Code), "")
 		}
 		return fromStatus(int(status.Status().Code), status.Status().Message)
@@ -60,7 +61,8 @@ func Classify(err error) *Failure {
 			return &Failure{Cause: Unreachable, Detail: "the connection was closed"}
 		}
 	}
-	// The texts of these hold a stream's number, a local port and the present time.
+	// The next three errors get fixed texts, since their own vary: they hold a stream's number, a local
+	// port or the present time.
 	if _, reset := errors.AsType[http2.StreamError](err); reset {
 		return &Failure{Cause: Unreachable, Detail: "the request was reset"}
 	}

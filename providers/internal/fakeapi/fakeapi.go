@@ -48,7 +48,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	served   []string      // The paths that discovery lists.
-	names    []string      // Of the Jobs. The n-th has resourceVersion n+1, from 1.
+	names    []string      // The names of the Jobs. The first has resourceVersion 2, the next 3, and so on.
 	added    chan struct{} // Closed, and replaced, when names grows.
 	handlers map[string]http.HandlerFunc
 	requests []*http.Request
@@ -105,14 +105,14 @@ func (s *Server) Handle(handler http.HandlerFunc, paths ...string) {
 // Cut closes every open connection.
 func (s *Server) Cut() { s.server.CloseClientConnections() }
 
-// Requests returns those that have arrived so far.
+// Requests returns the requests that have arrived so far.
 func (s *Server) Requests() []*http.Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.requests)
 }
 
-// Count returns how many requests for a path have arrived so far, and how many of them were no watch.
+// Count returns how many requests for a path have arrived so far, and how many of them were not watches.
 func (s *Server) Count(path string) (all, lists int) {
 	for _, request := range s.Requests() {
 		if request.URL.Path == path {

@@ -35,7 +35,8 @@ func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 	return b.next.RoundTrip(request)
 }
 
-// sign refuses a redirect to another server, which the manager's clients would follow.
+// sign adds the token to a request. It refuses a redirect to another server, because the clients of
+// the manager cluster follow redirects, and would take the token along.
 func (b *bearer) sign(request *http.Request) error {
 	if from := request.Response; from != nil && (request.URL.Scheme != "https" || request.URL.Host != from.Request.URL.Host) {
 		return errors.New("refusing a redirect to another server")

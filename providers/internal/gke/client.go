@@ -36,14 +36,15 @@ type Client struct {
 	gateway  string
 }
 
-// NewClient contacts nothing. Given an HTTP client, Google's libraries look up no credentials of their own.
+// NewClient returns a client, and contacts nothing. It gives Google's libraries an HTTP client, so
+// that they look up no credentials of their own.
 func NewClient(tokens Credentials, apis APIs) (c *Client, err error) {
 	if tokens == nil {
 		return nil, errors.New("access through Google's APIs needs a source of tokens")
 	}
 	httpClient := &http.Client{
 		Transport: &bearer{credentials: tokens, next: http.DefaultTransport, toGoogleAPI: true},
-		// The transport would send the token along.
+		// No redirect is followed, since the transport would send the token along.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	at := func(base, suffix string) []option.ClientOption {
@@ -53,7 +54,7 @@ func NewClient(tokens Credentials, apis APIs) (c *Client, err error) {
 		}
 		return options
 	}
-	ctx := context.Background() // It would serve only to find credentials.
+	ctx := context.Background() // The libraries would use the context only to find credentials.
 	c = &Client{tokens: tokens, gateway: strings.TrimSuffix(cmp.Or(apis.Gateway, googleGateway), "/")}
 	if c.clusters, err = container.NewClusterManagerRESTClient(ctx, at(apis.Container, "")...); err != nil {
 		return nil, err

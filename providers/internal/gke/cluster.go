@@ -35,7 +35,7 @@ const (
 type Endpoint struct {
 	Route  Route
 	Server string
-	// CA is the cluster's own, in PEM. It is empty where a public one vouches for the server.
+	// CA is the cluster's own certificate authority, in PEM. It is empty if a public authority vouches for the server.
 	CA string
 	// Closed is true if the address exists, but takes no traffic from users.
 	Closed bool
@@ -49,14 +49,14 @@ type Cluster struct {
 	Name Name
 	// ID changes when the cluster is recreated.
 	ID string
-	// Membership is its name in a fleet, if it is in one.
+	// Membership is the cluster's name in a fleet, if it is in one.
 	Membership Membership
 	Endpoints  []Endpoint
-	// Unusable is its status, if that rules out connecting.
+	// Unusable is the cluster's status if that status rules out connecting, and is otherwise empty.
 	Unusable string
 }
 
-// Membership is a cluster's name in a fleet. Its parts need not be the cluster's own.
+// Membership is a cluster's name in a fleet. Its project, location and ID may differ from those in the cluster's Name.
 type Membership struct {
 	// Project is the fleet host project's number, or its ID.
 	Project, Location, ID string
@@ -89,7 +89,8 @@ func IsProjectNumber(project string) bool {
 	return project != "" && strings.Trim(project, "0123456789") == ""
 }
 
-// fromContainer reads a cluster of the GKE API. A status that is new to us is left to the probes.
+// fromContainer converts a cluster of the GKE API. A status that this code does not know counts as
+// usable, so the probes decide.
 func fromContainer(project string, c *containerpb.Cluster) Cluster {
 	cluster := Cluster{
 		Name: Name{Project: project, Location: c.GetLocation(), Name: c.GetName()},

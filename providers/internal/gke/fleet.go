@@ -10,7 +10,7 @@ import (
 
 const googleGateway = "https://connectgateway.googleapis.com"
 
-// projectNumber looks up what the gateway's URLs need.
+// projectNumber looks up a project's number, which Connect Gateway's URLs need.
 func (c *Client) projectNumber(ctx context.Context, project string) (string, error) {
 	if IsProjectNumber(project) {
 		return project, nil
@@ -29,7 +29,7 @@ func (c *Client) projectNumber(ctx context.Context, project string) (string, err
 
 func (c *Client) listFleet(ctx context.Context, project, number string) (found listing, err error) {
 	err = c.fleets.Projects.Locations.Memberships.List(everywhereIn(project)).Pages(ctx, func(page *gkehub.ListMembershipsResponse) error {
-		found.missing = append(found.missing, page.Unreachable...) // Any page can have some.
+		found.missing = append(found.missing, page.Unreachable...) // Any page can name unreachable locations.
 		for _, membership := range page.Resources {
 			if cluster := fromMembership(membership, number, c.gateway); cluster.Membership.ID != "" {
 				found.clusters = append(found.clusters, cluster)

@@ -24,7 +24,7 @@ type InventoryOptions struct {
 	RefreshInterval         time.Duration
 	// GatewayRequestsPerMinute is for each fleet.
 	GatewayRequestsPerMinute int
-	// Changed is called when the View has. It must not block.
+	// Changed is called when the View has changed. It must not block.
 	Changed func()
 	Clock   clock.Clock
 	Log     logr.Logger
@@ -141,7 +141,7 @@ func (i *Inventory) list(ctx context.Context, source Source) Source {
 type Source struct {
 	Project string
 	Fleet   bool
-	// Number is a fleet host project's, once known.
+	// Number is the project number of a fleet's host project, once it is known.
 	Number string
 	// Tried is false until the first listing has ended, either way.
 	Tried bool
@@ -158,7 +158,7 @@ func (s Source) String() string {
 	return "project " + s.Project
 }
 
-// after returns the source after a listing. Only a complete one removes a cluster.
+// after returns the source as updated by a listing. Only a complete listing removes a cluster.
 func (s Source) after(found listing, err error) Source {
 	s.Tried, s.Problem = true, ""
 	if err != nil {

@@ -13,13 +13,13 @@ const quotaBurst = 8
 
 // Quota is the hub's share of one fleet's Connect Gateway quota. A nil Quota has no limit.
 //
-// Half is for probes, and half for all else. A worker has one probe at a time, so in a large fleet
-// they simply come less often, and cannot crowd out a watch.
+// Half is for probes, and half for all other requests. A worker sends one probe at a time, so in a
+// large fleet the probes simply come less often, and cannot crowd out a watch.
 type Quota struct {
 	probes, others *rate.Limiter
 }
 
-// NewQuota allows that many requests a minute.
+// NewQuota returns a quota of perMinute requests a minute.
 func NewQuota(perMinute int) *Quota {
 	half := rate.Limit(perMinute) / 60 / 2
 	return &Quota{probes: rate.NewLimiter(half, quotaBurst), others: rate.NewLimiter(half, quotaBurst)}

@@ -51,7 +51,7 @@ func (v *View) join(listed Cluster) *Cluster {
 		if listed.Name != (Name{}) {
 			v.byName[listed.Name] = known
 		}
-	case listed.Unusable != "": // What is left of an earlier cluster of this name.
+	case listed.Unusable != "": // This entry is left over from an earlier cluster of the same name.
 	case known.Unusable != "" && known.Endpoints != nil && known.Endpoints[0].Route == ConnectGateway:
 		*known = listed
 	default:
@@ -87,8 +87,8 @@ func (v *View) Member(membership Membership) *Cluster {
 	return v.byMembership[membership]
 }
 
-// At returns the one cluster that serves there, or nil. Private addresses repeat from network to
-// network, so an IP endpoint has to come with its cluster's CA.
+// At returns the cluster at a server's URL, or nil if there is none or more than one. Private addresses
+// repeat from network to network, so an IP endpoint matches only if ca contains that cluster's CA.
 func (v *View) At(server string, ca []byte) (found *Cluster) {
 	if v == nil {
 		return nil
@@ -108,7 +108,7 @@ func (v *View) At(server string, ca []byte) (found *Cluster) {
 	return found
 }
 
-// SourcesOf returns the sources that could list a cluster of that project. Any could, for an empty one.
+// SourcesOf returns the sources that could list a cluster of a project. If project is empty, it returns all sources.
 func (v *View) SourcesOf(project string) (sources []Source) {
 	if v == nil {
 		return nil
@@ -131,7 +131,7 @@ func (v *View) AwaitsProject(project string) bool {
 	return slices.ContainsFunc(v.SourcesOf(project), func(s Source) bool { return !s.Tried && !s.Fleet && s.Project == project })
 }
 
-// serverKey is the same for all spellings of a server. The gateway has several for one member.
+// serverKey returns the same key for all spellings of a server's URL. Connect Gateway has several URLs for one membership.
 func serverKey(server string) string {
 	parsed, err := url.Parse(server)
 	if err != nil {

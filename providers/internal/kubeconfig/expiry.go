@@ -11,13 +11,14 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// renewedLifetime is the longest life of a token file that some agent, such as a kubelet, is taken to renew.
+// renewedLifetime tells which token files have an expiry worth reporting. If a file's token lives no
+// longer than this, some agent, such as a kubelet, is assumed to renew it.
 const renewedLifetime = 24 * time.Hour
 
-// Expiry is when a credential stops working. It is zero for one that does not say, or renews itself.
+// Expiry is when a credential stops working. It is zero if the credential states no expiry, or renews itself.
 type Expiry struct {
 	At time.Time
-	// File holds the credential. It is empty for a kubeconfig that is no file.
+	// File is the path of the file that holds the credential. It is empty if the kubeconfig did not come from a file.
 	File string
 }
 
@@ -32,7 +33,7 @@ func expiryOf(config *clientcmdapi.Config) (first Expiry) {
 			first = Expiry{at, file}
 		}
 	}
-	// client-go reports a file that cannot be read.
+	// A file that cannot be read is no error here, since client-go reports it.
 	if content, err := os.ReadFile(user.TokenFile); err != nil {
 		_, expires := tokenLife(user.Token)
 		note(expires, user.LocationOfOrigin)
@@ -47,7 +48,8 @@ func expiryOf(config *clientcmdapi.Config) (first Expiry) {
 	return first
 }
 
-// tokenLife reads a JWT's claims, which only its server can verify. Any other token gives zero times.
+// tokenLife returns when a JWT was issued and when it expires. It does not verify the token, which
+// only the server can do. Any other kind of token gives zero times.
 func tokenLife(token string) (issued, expires time.Time) {
 	parts := strings.Split(strings.TrimSpace(token), ".")
 	if len(parts) != 3 {

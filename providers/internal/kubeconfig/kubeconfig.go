@@ -22,10 +22,10 @@ type Access struct {
 	Context string
 	// ClusterEntry is the name that the kubeconfig gives the cluster.
 	ClusterEntry string
-	// Server and CA tell which cluster it is, even of a kubeconfig that is refused.
+	// Server and CA identify the cluster. They are set even if the kubeconfig is refused as unsafe.
 	Server string
 	CA     []byte
-	// Digest changes with the server, its trust or the credentials.
+	// Digest changes whenever the server, its TLS trust settings or the credentials change.
 	Digest [sha256.Size]byte
 	Expiry Expiry
 }
@@ -40,7 +40,7 @@ func FromFile(path, context string) (Access, error) {
 	if err := narrow(config, context); err != nil {
 		return Access{}, err
 	}
-	expiry := expiryOf(config) // While it is still known which file a certificate is in.
+	expiry := expiryOf(config) // This comes first, since flattening forgets which file a certificate is in.
 	if err := clientcmdapi.FlattenConfig(config); err != nil {
 		return Access{}, err
 	}
@@ -49,8 +49,8 @@ func FromFile(path, context string) (Access, error) {
 	return access, err
 }
 
-// FromFileOrPod is like FromFile, but falls back on the pod's ServiceAccount if nothing is named and
-// nothing found. Certificate files stay files, which client-go reloads, so Digest does not cover them.
+// FromFileOrPod is like FromFile, but falls back on the pod's ServiceAccount if path and context are empty and no kubeconfig
+// is found. Certificate files are not inlined, so client-go reloads them, and Digest does not cover their content.
 func FromFileOrPod(path, context string) (Access, error) {
 	config, err := loadingRules(path).Load()
 	if err != nil {
@@ -137,7 +137,7 @@ func fromMinified(config *clientcmdapi.Config) (Access, error) {
 	return access, nil
 }
 
-// whereTo describes the cluster of a minified kubeconfig, without a way in.
+// whereTo describes the cluster of a minified kubeconfig. The result has no Config, and so no credentials.
 func whereTo(config *clientcmdapi.Config) Access {
 	access := Access{Context: config.CurrentContext, ClusterEntry: config.Contexts[config.CurrentContext].Cluster}
 	if cluster := config.Clusters[access.ClusterEntry]; cluster != nil {

@@ -1,7 +1,7 @@
 // Package profile turns a ClusterProfile into client settings.
 //
-// Others write the profile, so it chooses neither the command that makes a token, nor any host for
-// that token beyond those that the operator allows.
+// Someone other than the operator writes the profile. So a profile cannot choose the command that
+// makes a token, and cannot send that token to a host that the operator has not allowed.
 package profile
 
 import (
@@ -38,12 +38,13 @@ type Provider struct {
 	AllowedHosts []string
 }
 
-// Offers returns a profile's access providers, under their present name and their earlier one.
+// Offers returns a profile's access providers, from both status.accessProviders and its older name, credentialProviders.
 func Offers(profile *inventory.ClusterProfile) []inventory.AccessProvider {
-	return slices.Concat(profile.Status.AccessProviders, profile.Status.CredentialProviders) // Cluster managers still write the second.
+	// Cluster managers still write CredentialProviders.
+	return slices.Concat(profile.Status.AccessProviders, profile.Status.CredentialProviders)
 }
 
-// Access returns the way in by the first provider that the profile offers.
+// Access returns client settings from the first of providers that the profile offers.
 func Access(profile *inventory.ClusterProfile, providers []Provider) (kubeconfig.Access, error) {
 	offers := Offers(profile)
 	for _, provider := range providers {
@@ -65,7 +66,7 @@ func (p Provider) access(offer inventory.AccessProvider) (kubeconfig.Access, err
 	if err != nil {
 		return kubeconfig.Access{}, err
 	}
-	config.Proxy = nil // The environment's, as for every other route.
+	config.Proxy = nil // Use the environment's proxy, as every other route does.
 	content, err := json.Marshal(offer)
 	return kubeconfig.Access{Config: config, Digest: sha256.Sum256(content)}, err
 }

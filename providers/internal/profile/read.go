@@ -19,7 +19,7 @@ const (
 	v1alpha2 = "multicluster.x-k8s.io/v1alpha2"
 )
 
-// ErrNotServed says nothing of whether a profile exists, since it may in another version.
+// ErrNotServed means that the manager serves neither of these versions. The profile may still exist in another version.
 var ErrNotServed = errors.New("the manager serves ClusterProfiles neither as " + v1alpha2 + " nor as v1alpha1")
 
 // Read gets a profile in a version that the manager serves. The version of the last one read, if
@@ -52,8 +52,8 @@ func Read(ctx context.Context, manager client.Reader, name client.ObjectKey, las
 	return found, nil
 }
 
-// notServed also knows a version that was withdrawn after the client had discovered it. That gives
-// a 404 too, but not the API server's own Status with the name of the missing object.
+// notServed reports whether an error means that the manager does not serve a version. That includes a version
+// withdrawn after the client discovered it, whose 404 lacks the Status in which the API server names a missing object.
 func notServed(err error) bool {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	if !answered || !apierrors.IsNotFound(err) {

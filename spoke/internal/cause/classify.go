@@ -13,11 +13,12 @@ const (
 	reasonOOMKilled        = "OOMKilled"
 	reasonContainerUnknown = "ContainerStatusUnknown"
 	reasonEvicted          = "Evicted"
-	// ReasonDeadlineExceeded is also that of a Job.
+	// ReasonDeadlineExceeded is also the reason that a Job gives when it passes its deadline.
 	ReasonDeadlineExceeded = "DeadlineExceeded"
 )
 
-// RepairReason is that of the DisruptionTarget which the spoke sets before a repair. JobSet uses the same.
+// RepairReason is the reason of the DisruptionTarget condition that the spoke sets on a pod before
+// deleting it in a repair. JobSet uses the same reason.
 const RepairReason = "ExclusivePlacementViolation"
 
 // classify names the cause of a stop, given what was wrong with its node at the time.
@@ -25,7 +26,8 @@ func classify(stop *Stop, node Health) hub.Cause {
 	cause := ownAccount(stop, node)
 	switch cause {
 	case hub.CauseApplicationError, hub.CauseNodeLost, hub.CauseNodeDrained, hub.CauseDeleted:
-		// A node that is broken, or about to go, is drained or goes silent, and its processes fail.
+		// These causes may be mere symptoms: a node that is broken or about to shut down is drained or goes
+		// silent, and its processes fail.
 		if node.brokeAround(stop.At) && stop.How != Deleted {
 			return hub.CauseHardwareFault
 		}
@@ -37,7 +39,7 @@ func classify(stop *Stop, node Health) hub.Cause {
 	return cause
 }
 
-// ownAccount is the cause as the pod gives it.
+// ownAccount returns the cause that the pod's own status points to, before classify considers blaming the node.
 func ownAccount(stop *Stop, node Health) hub.Cause {
 	switch {
 	case stop.How == Deleted:

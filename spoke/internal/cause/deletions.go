@@ -13,8 +13,8 @@ import (
 // reactionTime is how long a job's status may take to show that it has lost a pod.
 const reactionTime = 30 * time.Second
 
-// Confirmed returns the entries that really interrupted a job. Controllers also delete pods when a job
-// shrinks, is suspended or has ended, and pods that fail after its end no longer matter.
+// Confirmed returns the entries that really interrupted a job. It leaves out the pods that controllers
+// delete when a job shrinks, is suspended or has ended, and the pods that fail after the job's end.
 func (l Log) Confirmed(job *model.Job, life model.Life, evictions []model.Eviction) Log {
 	return slices.DeleteFunc(slices.Clone(l), func(e Entry) bool {
 		at := e.First.At

@@ -11,21 +11,23 @@ import (
 )
 
 const (
-	// maxEntries is twice what a crash in each second adds between two writes of a report.
+	// maxEntries bounds a Log. It is about twice the entries that one crash a second adds between two writes of a report.
 	maxEntries = 64
-	// tailsPerInterruption is how many of its pods have their logs kept, beside any that turns out to be the first.
+	// tailsPerInterruption is how many pods of one interruption have their logs kept. A pod that later
+	// turns out to have stopped first has its log kept too.
 	tailsPerInterruption = 3
-	// knockOnTime is how long other pods may take to follow the first, although the job never shows as not ready.
+	// knockOnTime is how long after the first pod's stop other stops count as its consequences, even if
+	// the job never shows as not ready.
 	knockOnTime = 10 * time.Second
 	// deadlineLag is how long a Job may take to say why it has deleted its pods.
 	deadlineLag = 5 * time.Second
 )
 
-// Entry is one interruption, with the stop that it describes.
+// Entry is one interruption, with the stop that best explains it.
 type Entry struct {
 	hub.Interruption
 	First Stop
-	// Listed is true if it is from before this spoke started, so that an earlier one may have known more.
+	// Listed is true if the stop happened before this spoke started, so that an earlier spoke may have known more about it.
 	Listed bool
 	// tailed has the IDs of the stops whose logs have been asked for.
 	tailed []string
@@ -50,20 +52,20 @@ type Log []Entry
 
 // Circumstances are what a stop is judged by.
 type Circumstances struct {
-	// Intervals are the job's, and Health that of the stop's node.
+	// Intervals are the job's intervals, and Health is the health of the stop's node.
 	Intervals []hub.Interval
 	Health    Health
 	// Listed is as in Entry.
 	Listed bool
-	// Leaving is true if the pod had been told to stop already, so that this begins no interruption.
+	// Leaving is true if the pod had already been told to stop. Its stop may then join an interruption, but cannot begin one.
 	Leaving bool
 }
 
-// Noted is what became of a stop.
+// Noted is the result of Log.Note.
 type Noted struct {
 	// Changed is true if an interruption is new, or is described otherwise.
 	Changed bool
-	// TailFor is the ID of the interruption for which the pod's log is wanted, if it is.
+	// TailFor is the ID of the interruption for which the pod's log is wanted. It is empty if the log is not wanted.
 	TailFor string
 }
 
@@ -111,8 +113,8 @@ func (l Log) find(candidate *Entry, intervals []hub.Interval) int {
 	return -1
 }
 
-// Follows reports whether a stop is a consequence of an earlier one: its pod was there by then, and the
-// job did not run properly in between.
+// Follows reports whether stop is a consequence of the earlier stop first. That is so if its pod
+// already existed at the time of first, and the job did not run properly in between.
 func Follows(stop, first *Stop, intervals []hub.Interval) bool {
 	switch {
 	case stop.At.Before(first.At), stop.Began.After(first.At):
@@ -121,7 +123,7 @@ func Follows(stop, first *Stop, intervals []hub.Interval) bool {
 	case stop.Restart != "" && first.Restart != "" && stop.Restart != first.Restart && stop.How != Stranded:
 		return false
 	case stop.Pod == first.Pod && stop.How == Crashed && first.How == Crashed && stop.Container == first.Container:
-		return false // It has been restarted or replaced, and has failed again.
+		return false // The container has been restarted or replaced, and has failed again.
 	case stop.At.Sub(first.At) <= knockOnTime:
 		return true
 	}
@@ -130,13 +132,13 @@ func Follows(stop, first *Stop, intervals []hub.Interval) bool {
 		if interval.From.After(stop.At.Add(-model.ClockSkew)) {
 			break
 		}
-		// Once it has run after the first stop, that stands.
+		// Once the job has run after the first stop, it counts as having recovered, whatever the later intervals say.
 		running = interval.Activity == hub.ActivityRunning || running && interval.From.After(first.At.Add(knockOnTime))
 	}
 	return !running
 }
 
-// outranks reports whether a stop explains an interruption better than the one that does so far.
+// outranks reports whether e's stop explains an interruption better than the stop that known has for it so far.
 func (e *Entry) outranks(known *Entry) bool {
 	stop, first := &e.First, &known.First
 	after := stop.At.Sub(first.At)
@@ -146,21 +148,22 @@ func (e *Entry) outranks(known *Entry) bool {
 	case stop.Pod == first.Pod && first.How == Stranded:
 		return false
 	case stop.ID == first.ID:
-		return stop.How == first.How && known.Cause == e.Cause && stop.Container != first.Container // Its exit code has come.
+		// The same stop now has an exit code.
+		return stop.How == first.How && known.Cause == e.Cause && stop.Container != first.Container
 	case stop.How == Deleted && first.How != Deleted && after >= -model.ClockSkew:
 		return false // A failure and the deletions that it sets off are dated by different clocks.
 	case first.How == Deleted && stop.Reason == ReasonDeadlineExceeded:
 		return after <= deadlineLag
 	case first.How == Deleted && stop.How != Deleted && after <= 0:
 		return true
-	// Its peers lose their connections to a node well before Kubernetes finds it silent.
+	// The job's other pods lose their connections to a lost node, and crash, well before Kubernetes finds the node silent.
 	case stop.How == Stranded && known.Cause == hub.CauseApplicationError && stop.Node != first.Node:
 		return after <= detectionTime
 	}
 	return after < 0 || after == 0 && e.rank() < known.rank()
 }
 
-// rank orders the stops of one second. The rarer event is the likelier cause of the other.
+// rank orders stops that have the same time, lowest first. The rarer kind of stop is more likely to have caused the other.
 func (e *Entry) rank() int {
 	switch {
 	case e.First.How == Deleted:
@@ -175,8 +178,8 @@ func (e *Entry) rank() int {
 	return 0
 }
 
-// Revise describes the latest interruptions on a node again, since its signals can trail a pod's. It
-// reports whether any has changed.
+// Revise classifies the recent interruptions on a node again, since a node can show its trouble later
+// than its pods do. It reports whether any interruption has changed.
 func (l Log) Revise(node string, health Health, now time.Time) (changed bool) {
 	for i := range l {
 		if entry := &l[i]; entry.Node == node && now.Sub(entry.First.At) <= SignalLag {

@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	// A health check is blamed for a failure from 10 minutes before it to 5 after, as in arXiv 2410.21680.
+	// signalLead is how long before a failure a node's signal may begin and still be blamed for it. The
+	// window, from 10 minutes before the failure to 5 minutes after, is that of arXiv 2410.21680.
 	signalLead = 10 * time.Minute
-	// SignalLag is the second of those.
+	// SignalLag is how long after a failure a node's signal may begin and still be blamed for it.
 	SignalLag = 5 * time.Minute
 	// detectionTime is how long Kubernetes takes to find that a node is silent.
 	detectionTime = time.Minute
@@ -24,10 +25,10 @@ const (
 
 // Signal is one thing that is wrong with a node.
 type Signal struct {
-	// Cause is the one that it suggests.
+	// Cause is the cause of interruption that the signal suggests.
 	Cause hub.Cause
 	Text  string
-	// Since is zero if the node does not say, and Until while the signal lasts.
+	// Since is zero if the node does not say when the signal began. Until is zero while the signal lasts.
 	Since, Until time.Time
 }
 
@@ -84,7 +85,8 @@ func SignalsOf(node *corev1.Node) (signals []Signal) {
 			text += " (" + model.Clip(condition.Reason, model.MaxLabelValue) + ")"
 		}
 		signals = append(signals, Signal{Cause: cause, Text: text, Since: condition.LastTransitionTime.Time})
-		if cause == hub.CauseNodeLost && strings.Contains(condition.Message, "node is shutting down") { // The kubelet has no reason for it.
+		// The kubelet tells of a shutdown only in the condition's message, not in its reason.
+		if cause == hub.CauseNodeLost && strings.Contains(condition.Message, "node is shutting down") {
 			signals = append(signals, Signal{Cause: hub.CauseNodeShutdown, Text: "shutting down", Since: condition.LastTransitionTime.Time})
 		}
 	}
@@ -114,7 +116,7 @@ func Vanished(spot bool) []Signal {
 	return []Signal{{Cause: hub.CauseNodeLost, Text: "deleted"}}
 }
 
-// Health is what is wrong with one node, and what was of late.
+// Health is what is wrong with one node now, and what was wrong with it recently.
 type Health []Signal
 
 // After returns the health once the node shows these signals. It does not modify h.
@@ -147,7 +149,7 @@ func (h Health) LostSince() time.Time {
 	return time.Time{}
 }
 
-// around returns the signals that lasted at a time, or began so soon after that they may have been late.
+// around returns the signals that were present at t, or began so soon after t that they may only have been reported late.
 func (h Health) around(t time.Time) Health {
 	return slices.DeleteFunc(slices.Clone(h), func(s Signal) bool {
 		lag := detectionTime
@@ -162,7 +164,7 @@ func (h Health) suggests(cause hub.Cause) bool {
 	return slices.ContainsFunc(h, func(s Signal) bool { return s.Cause == cause })
 }
 
-// brokeAround reports whether a hardware fault appeared near a time. One that has stood for long stopped nothing.
+// brokeAround reports whether a hardware fault appeared near t. A fault that appeared long before t is not blamed for a stop.
 func (h Health) brokeAround(t time.Time) bool {
 	return slices.ContainsFunc(h, func(s Signal) bool { return s.Cause == hub.CauseHardwareFault && !s.Since.Before(t.Add(-signalLead)) })
 }

@@ -51,9 +51,9 @@ type Stop struct {
 
 	Container string
 	ExitCode  int32
-	// Restarted is true if the container runs again, so that its log is the previous one.
+	// Restarted is true if the container is running again, so that the log of this stop is the container's previous log.
 	Restarted bool
-	// Reason is the container's or the pod's, and Disruption that of the pod's DisruptionTarget.
+	// Reason is the container's or the pod's reason. Disruption is the reason of the pod's DisruptionTarget condition.
 	Reason, Disruption string
 	Message            string
 }
@@ -81,7 +81,8 @@ func newStop(pod *corev1.Pod, how How, at time.Time, identity ...string) *Stop {
 	}
 }
 
-// endOf returns nil unless something other than its own containers has ended a pod that had a node.
+// endOf returns the end of a pod that was disrupted or deleted, and otherwise nil. A pod without a
+// node has an end only if it has failed and is not being deleted.
 func endOf(pod *corev1.Pod) *Stop {
 	var end *Stop
 	failed, first := pod.Status.Phase == corev1.PodFailed, firstFailed(pod)
@@ -91,7 +92,8 @@ func endOf(pod *corev1.Pod) *Stop {
 	switch {
 	case pod.Spec.NodeName == "" && (!failed || pod.DeletionTimestamp != nil):
 		return nil
-	case i >= 0 && (pod.DeletionTimestamp != nil || failed || pod.Status.Phase == corev1.PodSucceeded): // Until then it may be withdrawn.
+	// Until the pod ends, the condition may be withdrawn.
+	case i >= 0 && (pod.DeletionTimestamp != nil || failed || pod.Status.Phase == corev1.PodSucceeded):
 		condition := &pod.Status.Conditions[i]
 		end = newStop(pod, Disrupted, condition.LastTransitionTime.Time)
 		end.Disruption, end.Reason, end.Message = condition.Reason, cmp.Or(pod.Status.Reason, condition.Reason), cmp.Or(pod.Status.Message, condition.Message)
@@ -106,7 +108,7 @@ func endOf(pod *corev1.Pod) *Stop {
 	end.Reason, end.Message = model.Clip(end.Reason, model.MaxReason), model.Clip(end.Message, model.MaxQuote)
 	if first != nil && first.State.Terminated != nil {
 		end.Container, end.ExitCode = first.Name, first.State.Terminated.ExitCode
-		// The kubelet says why only once it has stopped the containers.
+		// The kubelet gives its reason only after it has stopped the containers, so their end is the truer time.
 		if finishedAt := first.State.Terminated.FinishedAt.Time; end.How == Disrupted && !finishedAt.IsZero() && finishedAt.Before(end.At) {
 			end.At = finishedAt
 		}
@@ -128,8 +130,8 @@ func endedBefore(pod *corev1.Pod, deletedAt time.Time) bool {
 	})
 }
 
-// failureOf returns a container's latest failure, or nil. With restartPolicy OnFailure, which is JobSet's
-// default, that shows only as the previous state.
+// failureOf returns a container's latest failure, or nil. With restartPolicy OnFailure, which is
+// JobSet's default, the failure shows only in the container's previous state.
 func failureOf(status *corev1.ContainerStatus) *corev1.ContainerStateTerminated {
 	if ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); ended != nil && ended.ExitCode != 0 {
 		return ended
@@ -137,11 +139,11 @@ func failureOf(status *corev1.ContainerStatus) *corev1.ContainerStateTerminated 
 	return nil
 }
 
-// firstFailed returns the container that failed first, or nil. One that has been restarted since counts only
-// if no other is down, and then the latest does.
+// firstFailed returns the container that failed first, or nil. A container that is running again counts only
+// if no failed container is still down. Among such restarted containers, the one that failed last is chosen.
 func firstFailed(pod *corev1.Pod) (first *corev1.ContainerStatus) {
 	statuses := pod.Status.ContainerStatuses
-	// Once the work is done, the kubelet kills the sidecars.
+	// Init containers are left out once all the main containers have succeeded, since the kubelet then kills the sidecars.
 	if len(statuses) == 0 || slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool {
 		return s.State.Terminated == nil || s.State.Terminated.ExitCode != 0
 	}) {
@@ -162,7 +164,7 @@ func firstFailed(pod *corev1.Pod) (first *corev1.ContainerStatus) {
 	return first
 }
 
-// crashOf returns the failure of a container that was not caused by the pod's end, which may be nil.
+// crashOf returns the failure of a container, or nil if there is none or the pod's end caused it. end may be nil.
 func crashOf(pod *corev1.Pod, end *Stop) *Stop {
 	status := firstFailed(pod)
 	if status == nil || pod.Status.Phase == corev1.PodSucceeded {

@@ -23,7 +23,7 @@ func Reference(kind schema.GroupVersionKind, namespace, name string, uid types.U
 	return &corev1.ObjectReference{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: namespace, Name: name, UID: uid}
 }
 
-// Sighting is a job's latest state, with what its earlier ones proved.
+// Sighting is a job's latest state, with the history that the spoke has gathered from its earlier states.
 type Sighting struct {
 	*model.Job
 	model.Life
@@ -34,30 +34,30 @@ type reportEntry struct {
 	jobs     map[types.UID]*jobEntry
 	pods     map[types.UID]*placement.Pod
 	log      cause.Log
-	repairs  []v1alpha1.Repair // Those that are not on the report yet.
+	repairs  []v1alpha1.Repair // The repairs that are not on the report yet.
 }
 
 // Account is a snapshot of all that goes on one report.
 type Account struct {
-	// Sighting has no Job if the spoke has not seen it.
+	// Sighting has no Job if the spoke has not seen the job.
 	Sighting
 	Allocations []hub.Allocation
-	// Evictions are those of its Workloads, oldest first.
+	// Evictions are the evictions of the job's Workloads, oldest first.
 	Evictions     []model.Eviction
 	Interruptions cause.Log
-	// Pods are in no order. Jobs is how many a JobSet has.
+	// Pods are in no order. Jobs is how many Jobs a JobSet has.
 	Pods []*placement.Pod
 	Jobs int
-	// Assessed is false until each of its Jobs has been judged. Domains and Findings, which are in
-	// order of Job, are incomplete until then.
+	// Assessed is false until the placement of each of the JobSet's Jobs has been judged. Domains and
+	// Findings, which are sorted by Job, are incomplete until then.
 	Assessed bool
 	Domains  []v1alpha1.JobDomain
 	Findings []placement.Finding
 	Repairs  []v1alpha1.Repair
 }
 
-// FollowReports has changed called for every job now, and for each one whose Account changes
-// later. A change is urgent unless only its Jobs' placement has changed.
+// FollowReports calls changed for every job now, and later for each job whose Account changes. A
+// change that can wait, such as one to the placement of a JobSet's Jobs, is not urgent.
 func (v *Inventory) FollowReports(changed func(key ReportKey, urgent bool)) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -67,8 +67,8 @@ func (v *Inventory) FollowReports(changed func(key ReportKey, urgent bool)) {
 	}
 }
 
-// Observe records an event about a JobSet, or a copy of another kind. A deleted one is kept until it
-// is Recorded, because it can come and go before its report is written.
+// Observe records an event about a JobSet, or a copy of another kind. A deleted job is kept until
+// Recorded is called for it, because a job can come and go before its report is written.
 func (v *Inventory) Observe(job *model.Job, heard model.Heard) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -76,7 +76,8 @@ func (v *Inventory) Observe(job *model.Job, heard model.Heard) {
 }
 
 func (v *Inventory) observe(job *model.Job, heard model.Heard) {
-	// A child can inherit the origin label, as a RayJob's cluster does. Only a JobSet is reported for its own sake.
+	// A job that has a controller is skipped, since it can inherit the origin label, as a RayJob's cluster
+	// does. Only a JobSet is reported even if MultiKueue did not send it.
 	if job.ManagedBy != model.ManagedHere || !kinds.For(job.Kind).AlwaysRecorded && (job.Origin == "" || job.Controller.UID != "") {
 		return
 	}
@@ -95,7 +96,8 @@ func (v *Inventory) observe(job *model.Job, heard model.Heard) {
 	})
 }
 
-// Unwatch forgets the live jobs of a kind whose watch has been given up. A live read then settles their reports.
+// Unwatch forgets the undeleted jobs of a kind whose watch has been given up. The report controller
+// then asks the API server whether each job still exists.
 func (v *Inventory) Unwatch(resource schema.GroupResource) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -135,7 +137,8 @@ func (v *Inventory) Account(key ReportKey) Account {
 	return account
 }
 
-// Recorded forgets what of an account is now on its report, and is needed for nothing else.
+// Recorded tells the inventory that an account is on its report. The inventory then forgets the
+// account's repairs, and the job itself if it has been deleted.
 func (v *Inventory) Recorded(key ReportKey, account Account) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -157,8 +160,8 @@ func (v *Inventory) forget(key ReportKey, entry *reportEntry) {
 	v.dropIfEmpty(key, entry)
 }
 
-// Expire forgets the jobs and Workloads that were deleted before cutoff, and failures of pods whose JobSet never
-// showed up. On a standby, nothing else would.
+// Expire forgets the jobs and Workloads that were deleted before cutoff, and failures of pods whose
+// JobSet never showed up. A standby writes no reports, so nothing else would free them there.
 func (v *Inventory) Expire(cutoff time.Time) {
 	v.mu.Lock()
 	defer v.mu.Unlock()

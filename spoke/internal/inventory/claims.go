@@ -75,8 +75,8 @@ func (v *Inventory) unclaim(entry *jobEntry) {
 	v.wakeNeighbours(domain, own)
 }
 
-// wakeNeighbours follows a claim's arrival or departure. Each Job is compared with the earliest
-// other one, so only the first two places matter.
+// wakeNeighbours has the other Jobs of a domain judged again after a claim is added or removed. Each Job is
+// compared with the earliest other Job, so the change matters only if the claim is among the two earliest.
 func (v *Inventory) wakeNeighbours(domain placement.Domain, changed claim) {
 	earlier := 0
 	for _, other := range v.claims[domain] {
@@ -91,7 +91,7 @@ func (v *Inventory) wakeNeighbours(domain placement.Domain, changed claim) {
 	}
 }
 
-// Assess keeps a decision about a Job for the next one, and for the report.
+// Assess keeps a decision about a Job, for use in the next decision and on the report.
 func (v *Inventory) Assess(job *placement.Job, decision placement.Decision) {
 	v.mu.Lock()
 	defer v.mu.Unlock()

@@ -21,10 +21,10 @@ import (
 	"runhub.dev/runhub/spoke/internal/placement"
 )
 
-// GroupKey is a Job's name, by its job-key label, across all its incarnations.
+// GroupKey identifies a group: all the Jobs that have had one name, and their pods. They share a job-key label.
 type GroupKey struct{ Namespace, JobKey string }
 
-// ReportKey is one incarnation of a JobSet, or of a copy of another kind.
+// ReportKey identifies the subject of one report by its UID: a JobSet, or a copy of another kind.
 type ReportKey struct {
 	Namespace string
 	UID       types.UID
@@ -35,7 +35,7 @@ type Inventory struct {
 	clock     clock.PassiveClock
 	startedAt time.Time
 	jobSet    schema.GroupKind
-	// Watch sets these.
+	// The Watch method sets these two fields.
 	cluster  watch.Source
 	caughtUp []<-chan struct{}
 
@@ -46,10 +46,11 @@ type Inventory struct {
 	podsByNode map[string]map[GroupKey]int // How many pods each group has on each node.
 	claims     map[placement.Domain]map[types.UID]claim
 	reports    map[ReportKey]*reportEntry
-	reportOf   map[model.Key]ReportKey // That of the latest job of each name.
-	// health has only the nodes with which something is wrong, or was of late.
+	reportOf   map[model.Key]ReportKey // The report of the latest job of each name.
+	// health has only the nodes that have something wrong with them, or recently had.
 	health map[string]cause.Health
-	// reportsOfPod has the jobs of those pods that were found through a Workload.
+	// reportsOfPod remembers the jobs of each pod that is not just a JobSet's, since the Workload that
+	// links a pod to its job can be deleted before the pod.
 	reportsOfPod map[types.UID][]ReportKey
 	workloads
 	// These are called with the lock held, and must not block.
@@ -66,7 +67,7 @@ type group struct {
 type jobEntry struct {
 	job     *placement.Job
 	losses  placement.Losses
-	domain  placement.Domain // The one that it claims.
+	domain  placement.Domain // The domain that the Job claims.
 	noticed placement.Noticed
 	// findings is meaningless until assessed.
 	findings []placement.Finding
@@ -84,7 +85,7 @@ func New(clock clock.PassiveClock) *Inventory {
 	}
 }
 
-// FollowGroups has changed called for every group now, and for each one that changes later.
+// FollowGroups calls changed for every group now, and later for each group that changes.
 func (v *Inventory) FollowGroups(changed func(GroupKey)) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -96,7 +97,7 @@ func (v *Inventory) FollowGroups(changed func(GroupKey)) {
 
 // Group is a snapshot of one GroupKey.
 type Group struct {
-	// Pods has those of every incarnation, in order of name.
+	// Pods has the pods of all the Jobs that have had this name, sorted by name.
 	Pods []*placement.Pod
 	// Situations has one for each Job, without Neighbour, CappedUntil and Now.
 	Situations []placement.Situation
@@ -160,7 +161,8 @@ func (v *Inventory) SetPod(before, after *placement.Pod) {
 	}
 }
 
-// noteEnd follows the Job controller's own count, which sets its replacement delay.
+// noteEnd counts a Job's lost pods as the Job controller does, since that count sets how long the
+// controller waits to replace them.
 func (v *Inventory) noteEnd(entry *jobEntry, before, after *placement.Pod) {
 	switch {
 	case after != nil && after.Phase == corev1.PodSucceeded:
@@ -214,7 +216,7 @@ func (v *Inventory) SetNode(before, after *Node) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	name := cmp.Or(after, before).Name
-	before = v.nodes[name] // The one that was counted.
+	before = v.nodes[name] // Use the state that was counted in nodesByKey.
 	if v.nodes[name] = after; after == nil {
 		delete(v.nodes, name)
 		v.noteHealth(name, cause.Vanished(before != nil && cause.IsSpot(before.Labels)))

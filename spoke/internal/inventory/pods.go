@@ -20,14 +20,14 @@ type TailRequest struct {
 	// ID is the same for every request about one life of that container.
 	ID  string
 	Job *model.Job
-	// Tail has all but its text.
+	// Tail is filled in, except for the text of the log.
 	Tail v1alpha1.Tail
-	// Previous is true if the container runs again.
+	// Previous is true if the container is running again, so that its previous log is the one to read.
 	Previous bool
 }
 
-// FollowTails has wanted called as soon as a log is worth keeping. It must not block. The pods that failed
-// before this call are asked for now, since their logs may still be there.
+// FollowTails registers wanted, which is called as soon as a log is worth keeping, and must not block.
+// The logs of pods that failed before this call are asked for now, since they may still be there.
 func (v *Inventory) FollowTails(wanted func(TailRequest)) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -44,14 +44,15 @@ func (v *Inventory) FollowTails(wanted func(TailRequest)) {
 	}
 }
 
-// ObservePod records an event about a pod that is no JobSet's. Before is nil for a new pod, and after for a deleted one.
+// ObservePod records an event about a pod that belongs to no JobSet. For a new pod, before is nil. For
+// a deleted pod, after is nil.
 func (v *Inventory) ObservePod(before, after *placement.Pod) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.notePod(before, after)
 }
 
-// reportsOf returns the jobs that a pod is a part of. A JobSet's pod can also be that of an AppWrapper.
+// reportsOf returns the jobs that a pod is a part of. There can be several: a JobSet's pod can also belong to an AppWrapper.
 func (v *Inventory) reportsOf(pod *placement.Pod) (keys []ReportKey) {
 	if key := (ReportKey{pod.Namespace, pod.JobUID}); pod.JobSetUID != "" {
 		keys = append(keys, ReportKey{pod.Namespace, pod.JobSetUID})
@@ -59,7 +60,8 @@ func (v *Inventory) reportsOf(pod *placement.Pod) (keys []ReportKey) {
 		keys = append(keys, key)
 	}
 	for _, name := range []string{pod.Workload, v.byOwner[pod.UID]} {
-		// A Workload has the same name each time that MultiKueue sends it.
+		// A Workload has the same name each time that MultiKueue sends it, so a pod older than the Workload
+		// does not belong to it.
 		if wl := v.byName[types.NamespacedName{Namespace: pod.Namespace, Name: name}]; wl != nil && !pod.CreationTimestamp.Before(&wl.CreationTimestamp) {
 			if key, found := v.reportOf[wl.jobKey()]; found && !slices.Contains(keys, key) && (keys == nil || v.reports[key].sighting.Kind != v.jobSet) {
 				keys = append(keys, key)
@@ -98,7 +100,8 @@ func (v *Inventory) notePod(before, after *placement.Pod) {
 	}
 }
 
-// noteStops reports whether the job's interruptions have changed.
+// noteStops adds a pod's stops to its job's interruptions, and reports whether they have changed by
+// more than a plain deletion.
 func (v *Inventory) noteStops(entry *reportEntry, pod *placement.Pod) (changed bool) {
 	var stops []cause.Stop
 	health := v.health[pod.Node]
@@ -133,7 +136,8 @@ func (v *Inventory) wantTail(entry *reportEntry, pod *placement.Pod, stop cause.
 	}})
 }
 
-// keepLeadersTail follows a change to a pod. One that is told to stop is read at once, and again when it has stopped.
+// keepLeadersTail asks for the log of a pod that leads its job, when the pod succeeds or is told to
+// stop. A pod that is told to stop is read at once, and again when it has stopped.
 func (v *Inventory) keepLeadersTail(entry *reportEntry, before, pod *placement.Pod) {
 	if !pod.LeadsJob || before == nil || before.Finished() || !pod.Bound() || pod.Disrupted {
 		return

@@ -37,8 +37,8 @@ func CacheOptions() (map[client.Object]cache.ByObject, error) {
 	}, err
 }
 
-// Reported returns the watches of what gets a report: every JobSet, and of the other kinds what
-// MultiKueue has sent. A parent's child is the one that is reported.
+// Reported returns the kinds to watch for reports: every JobSet, and those jobs of other kinds and Workloads that
+// MultiKueue has sent. A parent kind, such as TrainJob, is left out, since the job that it creates is reported instead.
 func Reported() (watched []watch.Kind) {
 	sent := func(kind watch.Kind) watch.Kind {
 		kind.Selector = kueue.MultiKueueOriginLabel
@@ -61,7 +61,7 @@ func Kinds() []watch.Kind {
 	return slices.Concat(Reported(), kinds.InKueueVersions(kinds.Flavors()), []watch.Kind{otherPods()})
 }
 
-// otherPods are those that Kueue has started for any kind but JobSet.
+// otherPods returns the watch of the pods that Kueue has started for any kind of job but JobSet.
 func otherPods() watch.Kind {
 	kind := watch.Reducing("Pod", corev1.SchemeGroupVersion.WithResource("pods"), placement.ReducePod)
 	kind.Selector = constants.PodSetLabel + ",!" + jobset.JobKey
@@ -115,7 +115,7 @@ func beforeAndAfter[T watch.Object](set func(before, after T)) func(watch.Change
 	}
 }
 
-// WaitUntilFilled returns once the first list of every kind that can be had is in the inventory.
+// WaitUntilFilled returns once the inventory has the first list of every kind that the spoke is able to list.
 func (v *Inventory) WaitUntilFilled(ctx context.Context) error {
 	return watch.AllClosed(ctx, v.caughtUp...)
 }
@@ -123,9 +123,9 @@ func (v *Inventory) WaitUntilFilled(ctx context.Context) error {
 // NeedLeaderElection is false, because a standby's inventory fills too.
 func (*Inventory) NeedLeaderElection() bool { return false }
 
-// Start implements manager.Runnable. It frees what no report has claimed.
+// Start implements manager.Runnable. It starts following the pods outside JobSets, and calls Expire once a minute.
 func (v *Inventory) Start(ctx context.Context) error {
-	if v.WaitUntilFilled(ctx) == nil { // A pod's job is found through its Workload, so those come first.
+	if v.WaitUntilFilled(ctx) == nil { // A pod's job is found through its Workload, so Workloads are listed first.
 		v.cluster.Follow(otherPods().Resource.GroupResource(), watch.Follower{Changed: watch.Typed(beforeAndAfter(v.ObservePod))})
 	}
 	wait.UntilWithContext(ctx, func(context.Context) { v.Expire(v.clock.Now().Add(-remnantLifetime)) }, time.Minute)

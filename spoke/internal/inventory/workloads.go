@@ -14,18 +14,19 @@ import (
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
-// workloads are those that MultiKueue has sent. They say what a copy was given, and stand in for
-// the copies of kinds that have no adapter. The Inventory's lock guards them.
+// workloads indexes the Workloads that MultiKueue has sent. They say which resources a copy was given,
+// and stand in for the copies of kinds that have no adapter. The Inventory's lock guards them.
 type workloads struct {
-	byName map[types.NamespacedName]*workloadEntry // Only those that exist.
+	byName map[types.NamespacedName]*workloadEntry // Has no deleted Workloads.
 	byJob  map[model.Key][]*workloadEntry
-	// byOwner has the names of those that exist, by the UID of their job. A plain pod is its own job.
+	// byOwner has the names of the undeleted Workloads, by the UID of their job. A plain pod is its own job.
 	byOwner map[types.UID]string
 }
 
 type workloadEntry struct {
 	model.WorkloadLife
-	// owner is the first that it was seen with, since it loses that one when the copy is deleted.
+	// owner is the first owner that the Workload was seen with. It is kept because the Workload loses it
+	// when the copy is deleted.
 	owner model.Owner
 }
 
@@ -49,7 +50,7 @@ func (v *Inventory) ObserveWorkload(wl *model.Workload, heard model.Heard) {
 	evicted := wl.Eviction != nil && entry.Workload != nil && entry.Eviction == nil
 	if entry.WorkloadLife = entry.After(wl, heard); entry.owner.Name == "" {
 		if entry.owner = wl.Owner; entry.owner.Name == "" {
-			return // It has no copy yet, and another worker may win.
+			return // The Workload has no copy yet, and the job may go to another worker.
 		}
 		v.byJob[entry.jobKey()] = append(v.byJob[entry.jobKey()], entry)
 	}
@@ -98,7 +99,7 @@ func (v *Inventory) addFromWorkloads(account *Account) {
 	// Until Kueue resumes a copy, its template lacks the node labels of its new flavor.
 	if kind := kinds.For(account.Kind); account.Started() && (!account.Suspended || !account.DeletedAt.IsZero() || kind.Gated) {
 		account.Allocations = model.AllocationsOf(account.Job, account.Life, kind.Traits, lives, flavors)
-		// If no hub sees the copy, nothing else tells its size.
+		// Fall back on the copy's own pod sets. If no hub sees the copy, only the report can tell its size.
 		if account.Allocations == nil && account.Origin != "" && account.PodSets != nil {
 			account.Allocations = []hub.Allocation{{PodSets: account.PodSets}}
 		}

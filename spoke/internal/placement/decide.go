@@ -12,28 +12,29 @@ import (
 	"runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
-// maxMessage is the limit of a report's schema.
+// maxMessage is the longest message that a report's schema allows.
 const maxMessage = 768
 
 // Rules are the operator's settings.
 type Rules struct {
 	// ReportOnly deletes nothing.
 	ReportOnly bool
-	// Uncounted deletes unbound offenders without the Job counting them.
+	// Uncounted deletes misplaced pods that have no node yet in a way that their Job does not count as a failure.
 	Uncounted bool
-	// SettleTime is how long a violation among bound pods must last. A pool is relabelled node by node.
+	// SettleTime is how long a violation among bound pods must last before it is repaired, since a node
+	// pool is relabeled one node at a time.
 	SettleTime time.Duration
 	// Namespaces, if set, are the only ones in which pods are deleted.
 	Namespaces []string
-	// SharedDomainKeys are the topology keys for which a Job is moved out of another's domain. A
-	// tenant can choose any key, so by default none is.
+	// SharedDomainKeys are the topology keys for which a Job is moved out of another Job's domain. The
+	// list is empty by default, since a tenant can choose any key.
 	SharedDomainKeys []string
 }
 
 // Situation is all that a decision about one Job rests on.
 type Situation struct {
 	Job *Job
-	// Pods are the Job's own, and Leftovers those of other incarnations of its name.
+	// Pods are the Job's own pods. Leftovers are the pods of other Jobs that have had the same name.
 	Pods, Leftovers []*Pod
 	Nodes           Nodes
 	// RepairPolicy is the value of the JobSet's RepairAnnotation.
@@ -41,7 +42,7 @@ type Situation struct {
 	Losses       Losses
 	// Neighbour is another Job in the same domain: the earliest, if there are several.
 	Neighbour *Neighbour
-	// Noticed is the previous decision's.
+	// Noticed is carried over from the previous Decision about this Job.
 	Noticed Noticed
 	// CappedUntil is in the future if a cap allows no further repair for now.
 	CappedUntil time.Time
@@ -58,7 +59,7 @@ func (s *Situation) SetPods(pods []*Pod) {
 // Neighbour is a Job that shares a domain.
 type Neighbour struct {
 	*Job
-	// Earlier is true if it was there first.
+	// Earlier is true if the neighbor was in the domain before the Job that is being judged.
 	Earlier bool
 }
 
@@ -78,14 +79,15 @@ type Decision struct {
 	RecheckAfter time.Duration
 }
 
-// Finding is a problem. A tentative one has not lasted long enough to be news, but is reason enough
-// not to withdraw an earlier report of it.
+// Finding is a problem with a Job. A tentative finding has not lasted long enough to be reported, but
+// keeps the same problem on the report if it is there already.
 type Finding struct {
 	v1alpha1.Problem
 	Tentative bool
 }
 
-// Repair is one pass of deletions. Uncounted go first, and a leader last.
+// Repair is one pass of pod deletions. The Job sees the Counted pods as failed, but not the Uncounted
+// pods. A leader is deleted last.
 type Repair struct {
 	Kind               v1alpha1.RepairKind
 	Uncounted, Counted []*Pod
@@ -99,8 +101,8 @@ func (r *Repair) Pods() []*Pod {
 	return slices.Concat(r.Uncounted, r.Counted)
 }
 
-// Begun reports whether the repair finishes one that was interrupted, and so is no new one. The
-// annotation alone proves nothing, since a pod template can carry it.
+// Begun reports whether the repair finishes an interrupted one, and so does not count as a new repair.
+// UntrackedAnnotation alone proves nothing, since a pod template can carry it, so the Job's finalizer must be gone too.
 func (r *Repair) Begun() bool {
 	return slices.ContainsFunc(r.Uncounted, func(p *Pod) bool { return p.Untracked && !p.Tracked })
 }
@@ -125,8 +127,8 @@ func Decide(rules Rules, s Situation) Decision {
 	return d.Decision
 }
 
-// considerSharedDomain moves the later Job out whole. With its leader alone gone, its followers
-// would stay, and hold the next leader to them.
+// considerSharedDomain proposes to delete all the pods of the later of two Jobs in one domain. If only
+// the leader were deleted, its followers would stay, and draw the next leader into the same domain.
 func (d *deliberation) considerSharedDomain() {
 	if d.Neighbour == nil || d.Verdict.Domain.Value == "" {
 		return
@@ -205,12 +207,12 @@ func (d *deliberation) propose(kind v1alpha1.RepairKind, pods []*Pod, settled bo
 	if now {
 		d.Repair = repair
 	}
-	// A repair that works is over before its problem is worth a write.
+	// The finding stays tentative until the repair is delayed or overdue, so that a prompt repair reports no problem.
 	overdue := d.lasted("unrepaired/"+string(kind), d.rules.SettleTime+patience)
 	d.find(reason, !settled || !delayed && !overdue, "%s. The spoke will delete the pods, once the Job has replaced any that it lost earlier.", what)
 }
 
-// obstacleTo says why a repair may not be made, and how to allow it. It is empty if it may.
+// obstacleTo says why a repair may not be made, and how to allow it. The result is empty if the repair is allowed.
 func (d *deliberation) obstacleTo(repair *Repair) string {
 	switch {
 	case d.rules.ReportOnly:

@@ -15,7 +15,7 @@ const (
 	// patience is how long a pod may be stuck before that is a problem. Caches catch up, and
 	// followers are created, well within it.
 	patience = 10 * time.Second
-	// maxJobName is the longest that the Job controller leaves whole in a leader's name.
+	// maxJobName is the longest Job name that the Job controller does not truncate in the name of the leader pod.
 	maxJobName = 55
 )
 

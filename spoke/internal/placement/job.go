@@ -15,7 +15,7 @@ import (
 	"runhub.dev/runhub/spoke/internal/cause"
 )
 
-// defaultBackoffLimit is the API server's.
+// defaultBackoffLimit is the API server's default for a Job's backoffLimit.
 const defaultBackoffLimit = 6
 
 // Job is what the spoke keeps of a JobSet's Job. It is shared, and never modified.
@@ -25,26 +25,26 @@ type Job struct {
 	JobKey     string
 	JobSetName string
 	JobSetUID  types.UID
-	// TopologyKey and Exempt are as for its pods.
+	// TopologyKey and Exempt mean the same as in Pod, and come from the Job's pod template.
 	TopologyKey string
 	Exempt      bool
 	// TemplatePin is the domain that its pod template itself demands, if any.
 	TemplatePin string
 	Indexed     bool
 
-	// Running is false if it is suspended, finished, about to be, or being deleted.
+	// Running is false if the Job is suspended, finished, about to finish, or being deleted.
 	Running   bool
 	StartedAt time.Time
-	// TimedOut is set once it has passed its activeDeadlineSeconds. Its pods do not say why they are deleted then.
+	// TimedOut is set once the Job has passed its activeDeadlineSeconds. Its pods are then deleted, and do not say why.
 	TimedOut *cause.Stop
-	// WantedPods is how many pods it should have now.
+	// WantedPods is how many pods the Job should have now.
 	WantedPods int32
 
 	BackoffLimit         int32
 	BackoffLimitPerIndex *int32
 	FailureRules         []batchv1.PodFailurePolicyRule
-	// Failed counts the pods that its status has as failed. Uncounted are those among them that may
-	// still have their finalizer.
+	// Failed counts the failed pods in the Job's status, including Uncounted. Uncounted are the failed
+	// pods in status.uncountedTerminatedPods, which may still have their finalizer.
 	Failed    int32
 	Uncounted []types.UID
 }
@@ -89,7 +89,7 @@ func endsJob(condition batchv1.JobCondition) bool {
 		[]batchv1.JobConditionType{batchv1.JobComplete, batchv1.JobFailed, batchv1.JobFailureTarget, batchv1.JobSuccessCriteriaMet}, condition.Type)
 }
 
-// wantedPods is zero where it cannot be told from counts alone.
+// wantedPods returns how many pods a Job should have now, or zero if the counts in its status cannot tell.
 func wantedPods(job *batchv1.Job) int32 {
 	parallelism := ptr.Deref(job.Spec.Parallelism, 1)
 	switch {

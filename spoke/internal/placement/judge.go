@@ -24,17 +24,17 @@ type Domain struct {
 type Verdict struct {
 	// Leader is the one live, bound leader, if there is exactly one.
 	Leader *Pod
-	// Domain has an empty value if it cannot be told. Without a leader it is where all the bound
-	// followers are. Since is when the Job came there.
+	// Domain is where the Job is, and has an empty Value if that is unknown. Without a leader, it is the
+	// domain that all the bound followers share. Since is when the Job came there.
 	Domain Domain
 	Since  time.Time
-	// Unbound and Bound are the offenders.
+	// Unbound and Bound are the offenders: the misplaced followers without a node, and those with a node.
 	Unbound, Bound []*Pod
 }
 
-// Judge finds the offenders among one Job's pods. Whatever is unclear makes no offender.
+// Judge finds the misplaced pods, or offenders, among one Job's pods. When in doubt, it does not count a pod as misplaced.
 func Judge(job *Job, pods []*Pod, nodes Nodes) Verdict {
-	// One pod that something else places takes the whole Job out of our hands.
+	// If something else places even one of the pods, the spoke leaves the whole Job alone.
 	if job.Exempt || slices.ContainsFunc(pods, func(p *Pod) bool { return p.Exempt }) {
 		return Verdict{}
 	}
@@ -57,7 +57,7 @@ func Judge(job *Job, pods []*Pod, nodes Nodes) Verdict {
 		if follower.TopologyKey != leader.TopologyKey {
 			continue
 		}
-		// A bound pod's selector is history: a pool that was renamed under it has not moved it.
+		// A bound pod is judged by its node's label, not by its selector, which is stale once the node pool has been renamed.
 		switch value, known := nodes.Label(follower.Node, leader.TopologyKey); {
 		case !follower.Bound():
 			if follower.Pinned && follower.Pin != verdict.Domain.Value {
@@ -74,8 +74,8 @@ func Judge(job *Job, pods []*Pod, nodes Nodes) Verdict {
 }
 
 func judgeLeaderless(job *Job, pods, followers []*Pod, nodes Nodes) Verdict {
-	// Nothing ties the next leader to the domain of the last, so these would bind where it is not.
-	// A finished pod counts as bound: while it is kept, JobSet may refuse to replace them.
+	// With no pod bound, nothing ties the next leader to the last leader's domain, so the followers pinned there could bind
+	// apart from it. A finished pod counts as bound: while that pod is kept, JobSet may refuse to replace the followers.
 	if !slices.ContainsFunc(pods, func(p *Pod) bool { return p.Bound() && !p.Terminating }) {
 		return Verdict{Unbound: filter(followers, func(p *Pod) bool { return p.Pinned && (job.TemplatePin == "" || p.Pin != job.TemplatePin) })}
 	}

@@ -24,10 +24,11 @@ import (
 )
 
 const (
-	// UntrackedAnnotation is on a pod whose Job finalizer the spoke has taken off, and owes back
-	// unless it deletes the pod.
+	// UntrackedAnnotation marks a pod whose Job finalizer the spoke has removed. The spoke must put the
+	// finalizer back unless it deletes the pod.
 	UntrackedAnnotation = "runhub.dev/job-tracking-removed"
-	// DisruptionMessage tells the spoke's condition from JobSet's.
+	// DisruptionMessage is the message of the spoke's DisruptionTarget condition. It sets that condition
+	// apart from JobSet's, which has the same reason.
 	DisruptionMessage = "runhub-spoke is deleting this pod to restore exclusive placement"
 )
 
@@ -39,24 +40,23 @@ type Pod struct {
 	metav1.ObjectMeta
 
 	JobUID, JobSetUID types.UID
-	// JobKey is the same for every incarnation of a Job's name.
+	// JobKey is the same for all the Jobs that have had one name.
 	JobKey string
 	Leader bool
-	// Restart says which of its JobSet's restarts it belongs to.
+	// Restart says which of its JobSet's restarts the pod belongs to.
 	Restart string
-	// Workload names the one that Kueue started it for, if it tells.
+	// Workload names the Workload that Kueue started the pod for. It is empty if the pod does not say.
 	Workload string
-	// Container is the one whose log stands for it, and LeadsJob is true if that stands for its job.
+	// Container names the container whose log represents the pod. LeadsJob is true if that log represents the whole job.
 	Container string
 	LeadsJob  bool
 	// TopologyKey is empty unless the pod asks for exclusive placement.
 	TopologyKey string
-	// Exempt is true if something else places it: JobSet's node-selector strategy, or Kueue's
-	// topology-aware scheduling.
+	// Exempt is true if something else places the pod: JobSet's node-selector strategy, or Kueue's topology-aware scheduling.
 	Exempt   bool
 	Priority int32
 
-	// Node is empty until it is bound, at BoundAt.
+	// Node is empty until the pod is bound, which happens at BoundAt.
 	Node    string
 	BoundAt time.Time
 	// Pin is the domain that its node selector demands, if Pinned.
@@ -65,28 +65,29 @@ type Pod struct {
 
 	Phase       corev1.PodPhase
 	Terminating bool
-	// IndexFailures is how often its index had failed before it.
+	// IndexFailures is how many earlier pods with the same completion index have failed.
 	IndexFailures int32
 
-	// Tracked is true while it has the Job's finalizer, and so counts towards the Job's status.
+	// Tracked is true while the pod has the Job's finalizer, and so counts toward the Job's status.
 	Tracked bool
-	// Untracked is true while it has UntrackedAnnotation.
+	// Untracked is true while the pod has UntrackedAnnotation.
 	Untracked bool
-	// Disrupted is true if it has a true DisruptionTarget, and Marked if that is the spoke's.
+	// Disrupted is true if the pod's DisruptionTarget condition is true. Marked is true if the spoke set that condition.
 	Disrupted, Marked bool
 
-	// Trouble is nil for a pod that has none, which keeps most of them small.
+	// Trouble is nil for a pod that has no trouble, which keeps most Pods small in memory.
 	Trouble *Trouble
 }
 
 // Trouble is why a pod does not run.
 type Trouble struct {
-	// Unschedulable is the scheduler's account, which has stood since UnschedulableAt.
+	// Unschedulable is the scheduler's explanation of why the pod fits no node. The pod has been
+	// unschedulable since UnschedulableAt.
 	Unschedulable   string
 	UnschedulableAt time.Time
 	// BadImage is an image that cannot be pulled.
 	BadImage string
-	// Gate is a scheduling gate that holds it back.
+	// Gate is a scheduling gate that holds the pod back.
 	Gate string
 	// Waiting is the first container that has yet to start, or to become ready.
 	Waiting Waiting
@@ -95,7 +96,7 @@ type Trouble struct {
 
 // Waiting is a container that is not ready.
 type Waiting struct {
-	// Reason is empty if it runs.
+	// Reason is empty if the container is running.
 	Container, Reason, Message string
 	Since                      time.Time
 }
@@ -162,7 +163,8 @@ func ReducePod(pod *corev1.Pod) *Pod {
 	return reduced
 }
 
-// placedByOthers looks at annotations as well as the gate, since Kueue lifts that.
+// placedByOthers reports whether JobSet's node-selector strategy or Kueue's topology-aware scheduling
+// places a pod. It checks the annotations as well as the scheduling gate, since Kueue removes the gate.
 func placedByOthers(annotations map[string]string, spec *corev1.PodSpec) bool {
 	for _, key := range []string{
 		jobset.NodeSelectorStrategyKey, kueue.PodSetRequiredTopologyAnnotation, kueue.PodSetPreferredTopologyAnnotation,

@@ -22,13 +22,14 @@ const (
 	maxReplacementDelay   = 10 * time.Minute
 )
 
-// Losses are the pods that a Job has lost since one last succeeded, as far as the spoke has seen.
+// Losses are the pods that a Job has lost since one of its pods last succeeded, as far as the spoke has seen.
 type Losses struct {
 	Count  int
 	LastAt time.Time
 }
 
-// replacedAt returns when the Job controller may replace the lost pods. Ignored failures delay it too.
+// replacedAt returns when the Job controller may replace the lost pods. Failures that a
+// podFailurePolicy ignores add to the delay too.
 func (l Losses) replacedAt() time.Time {
 	if l.Count == 0 {
 		return time.Time{}
@@ -76,8 +77,8 @@ func danger(job *Job, pods, batch []*Pod) string {
 	return ""
 }
 
-// firstMatch returns the worst action that a disrupted pod may meet if it ends with an exit code. A
-// rule that only may match, such as one for a container that could exit cleanly, shields it from no later rule.
+// firstMatch returns the worst action that the rules may take on a disrupted pod that ends with an exit code. A rule that
+// is not certain to match, such as one for a container that could exit cleanly, does not shield the pod from later rules.
 func firstMatch(rules []batchv1.PodFailurePolicyRule, code int32) batchv1.PodFailurePolicyAction {
 	mayCount := false
 	for _, rule := range rules {

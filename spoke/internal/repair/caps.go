@@ -12,8 +12,8 @@ import (
 const (
 	jobWindow     = time.Hour
 	clusterWindow = time.Minute
-	// sameRepair is how long further passes belong to one repair. The Job controller makes followers
-	// in batches, and a pod that changes under a pass needs another.
+	// sameRepair is how long further passes count as part of the same repair. One repair can take several
+	// passes, since the Job controller creates followers in batches, and a pod may change during a pass.
 	sameRepair = 3 * time.Second
 )
 
@@ -30,7 +30,7 @@ func newCaps(perJob, perCluster int) *caps {
 	return &caps{perJob: perJob, perCluster: perCluster, jobs: map[types.UID][]time.Time{}}
 }
 
-// until returns when the Job may next be repaired. That is not after now if it may be now.
+// until returns when the Job may next be repaired. The result is no later than now if a repair is allowed now.
 func (c *caps) until(job types.UID, now time.Time) time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -31,7 +31,8 @@ import (
 const (
 	// gatherTime lets the events of a Job's many pods share one judgement.
 	gatherTime = 50 * time.Millisecond
-	// lookAgain follows a repair, and a cache that the live objects contradict.
+	// lookAgain is the pause before a Job is judged again after a repair, or after the live objects showed
+	// that none was needed.
 	lookAgain = time.Second
 	// passTimeout bounds one reconcile, which a shutdown does not interrupt.
 	passTimeout = time.Minute
@@ -41,7 +42,7 @@ const (
 type Options struct {
 	Inventory *inventory.Inventory
 	Rules     placement.Rules
-	// RepairsPerJob is how many one Job may have in an hour, and RepairsPerMinute how many the cluster may.
+	// RepairsPerJob is how many repairs one Job may have in an hour. RepairsPerMinute is the limit for the whole cluster.
 	RepairsPerJob, RepairsPerMinute int
 
 	Clock   clock.PassiveClock
@@ -76,7 +77,7 @@ func Add(mgr manager.Manager, options Options) error {
 	}
 	return errors.Join(options.Metrics.Register(r.metrics), c.Watch(source.TypedFunc[inventory.GroupKey](
 		func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[inventory.GroupKey]) error {
-			// Half an inventory would show Jobs without their leaders.
+			// A partly filled inventory would show Jobs without their leaders.
 			if err := options.Inventory.WaitUntilFilled(ctx); err != nil {
 				return err
 			}
@@ -127,8 +128,8 @@ func (r *reconciler) Reconcile(ctx context.Context, key inventory.GroupKey) (res
 
 // decide completes a situation from the caches, and publishes what follows from it.
 func (r *reconciler) decide(s *placement.Situation) placement.Decision {
-	// The Job's domain finds its neighbour, which Decide needs. Decide judges again for itself, so
-	// that no verdict from the caches can reach the decision on live objects.
+	// Decide needs the Job's neighbor, which is looked up by the Job's domain. Decide does not reuse this
+	// verdict, so that nothing judged from the caches can affect the later decision on live objects.
 	var verdict placement.Verdict
 	if s.Job.Running {
 		verdict = placement.Judge(s.Job, s.Pods, s.Nodes)

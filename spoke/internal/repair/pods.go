@@ -23,7 +23,7 @@ import (
 // concurrentDeletes keeps the deletions of a large Job within one sync of its controller.
 const concurrentDeletes = 16
 
-// errChanged means that a pod is not what was judged. The event of that change brings a new judgement.
+// errChanged means that a pod has changed or gone since it was judged. The event of that change has its Job judged again.
 var errChanged = errors.New("the pod has changed")
 
 // carryOut deletes the followers and, only if all of them went, the leader. It returns how many it deleted.
@@ -76,7 +76,8 @@ func (r *reconciler) deleteUncounted(ctx context.Context, pod *placement.Pod) (e
 	return r.deleteOrUndo(ctx, pod, client.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion})
 }
 
-// deleteDisrupted deletes a pod so that a podFailurePolicy can ignore it. Another party's mark is kept.
+// deleteDisrupted gives a pod a DisruptionTarget condition, so that a podFailurePolicy can ignore it,
+// and deletes the pod. A condition that someone else has set is kept.
 func (r *reconciler) deleteDisrupted(ctx context.Context, pod *placement.Pod) (err error) {
 	if !pod.Disrupted {
 		if pod, err = r.setDisruption(ctx, pod, corev1.ConditionTrue); err != nil {
@@ -86,7 +87,7 @@ func (r *reconciler) deleteDisrupted(ctx context.Context, pod *placement.Pod) (e
 	return r.deleteOrUndo(ctx, pod, client.Preconditions{UID: &pod.UID})
 }
 
-// deleteOrUndo puts the pod back as it was if the deletion is refused, since that may last.
+// deleteOrUndo deletes a pod. If the deletion is refused, it puts the pod back as it was, since the refusal may last.
 func (r *reconciler) deleteOrUndo(ctx context.Context, pod *placement.Pod, unchanged client.Preconditions) error {
 	err := changedOr(r.client.Delete(ctx, named(pod), unchanged))
 	if err != nil && !errors.Is(err, errChanged) {
@@ -95,8 +96,8 @@ func (r *reconciler) deleteOrUndo(ctx context.Context, pod *placement.Pod, uncha
 	return err
 }
 
-// undo takes back the first step of a deletion that did not follow. Without its finalizer a pod's
-// result would be lost, and with the mark a real failure would be ignored.
+// undo takes back the first step of a deletion that was not completed. Without its finalizer a pod's
+// result would be lost, and with the spoke's DisruptionTarget condition a real failure would be ignored.
 func (r *reconciler) undo(ctx context.Context, pod *placement.Pod) (err error) {
 	switch {
 	case pod.Terminating:

@@ -92,7 +92,7 @@ func (r *reconciler) readRepairPolicy(ctx context.Context, job *placement.Job) (
 // liveNodes knows only the nodes that were read, so a pod on any other is not judged.
 type liveNodes struct {
 	placement.Nodes
-	read map[string]*metav1.PartialObjectMetadata // Nil for one that is gone.
+	read map[string]*metav1.PartialObjectMetadata // Nil for a node that is gone.
 }
 
 func (n liveNodes) Label(node, key string) (value string, known bool) {

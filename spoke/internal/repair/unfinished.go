@@ -6,12 +6,12 @@ import (
 	"runhub.dev/runhub/spoke/internal/placement"
 )
 
-// maxWarned bounds the memory of the pods that were warned about. A killed spoke leaves at most
-// concurrentDeletes for each of its workers, and forgetting one costs only a second warning.
+// maxWarned is how many pods are remembered as already warned about. A killed spoke leaves at most concurrentDeletes
+// half-deleted pods for each concurrent reconcile, and forgetting a pod costs only a second warning.
 const maxWarned = 1024
 
-// halfDeleted reports whether an interrupted repair has changed how a pod counts towards its Job.
-// The annotation alone proves nothing, since a pod template can carry it.
+// halfDeleted reports whether an interrupted repair has changed how a pod counts toward its Job.
+// UntrackedAnnotation alone proves nothing, since a pod template can carry it.
 func halfDeleted(pod *placement.Pod) bool {
 	return !pod.Terminating && pod.Untracked && !pod.Tracked || pod.Marked && pod.Live()
 }

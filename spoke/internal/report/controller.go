@@ -44,8 +44,8 @@ const (
 	readAgain = 30 * time.Second
 	// cacheLag is the pause after a write that was based on an old report.
 	cacheLag = 100 * time.Millisecond
-	// After writeBurst, which an ordinary job never reaches, a report is written once in each writeInterval.
-	// So a pod that crashes every second costs two writes a minute.
+	// After writeBurst writes, which an ordinary job never reaches, a report is written once in each
+	// writeInterval. So a pod that crashes every second costs two writes a minute.
 	writeBurst    = 20
 	writeInterval = 30 * time.Second
 	// maxRefusals is how many stuck jobs have their Events remembered.
@@ -136,12 +136,12 @@ func (r *reconciler) Reconcile(ctx context.Context, key inventory.ReportKey) (re
 	}
 	r.Inventory.Recorded(key, account)
 	if !account.DeletedAt.IsZero() {
-		next = cacheLag // To schedule its expiry.
+		next = cacheLag // The next reconcile schedules the report's expiry.
 	}
 	return reconcile.Result{RequeueAfter: next}, nil
 }
 
-// turnFor returns how long a write has to wait. One about a job that has ended never does.
+// turnFor returns how long a write has to wait. A write about a job that has ended never waits.
 func (r *reconciler) turnFor(stored *v1alpha1.JobSetReport, status *v1alpha1.JobSetReportStatus) time.Duration {
 	if status.Result.Phase != "" || status.DeletedAt != nil || equality.Semantic.DeepEqual(&stored.Status, status) {
 		return 0
@@ -150,7 +150,8 @@ func (r *reconciler) turnFor(stored *v1alpha1.JobSetReport, status *v1alpha1.Job
 }
 
 func (r *reconciler) create(ctx context.Context, account inventory.Account) error {
-	// Kueue makes copies that never start while it evicts.
+	// Kueue creates copies that never start while it evicts a job. So a job that has not started gets a
+	// report only if it still exists, and is a JobSet or is stuck.
 	stuck := slices.ContainsFunc(account.Findings, func(f placement.Finding) bool { return !f.Tentative })
 	if !account.Started() && (!account.DeletedAt.IsZero() || account.Kind != kinds.JobSet().GroupKind() && !stuck) {
 		return nil
@@ -164,7 +165,7 @@ func (r *reconciler) create(ctx context.Context, account inventory.Account) erro
 	r.writes.Inc()
 	err = r.client.Create(ctx, report)
 	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || apierrors.IsNotFound(err) && !account.DeletedAt.IsZero() {
-		return nil // There is nowhere left to keep it.
+		return nil // The namespace is being deleted or is gone, so the report cannot be kept.
 	} else if err == nil {
 		r.announce(&v1alpha1.JobSetReportStatus{}, report)
 	}
@@ -219,7 +220,8 @@ func (r *reconciler) announce(before *v1alpha1.JobSetReportStatus, report *v1alp
 	regarding := inventory.Reference(kind.Object(), report.Namespace, name, report.Spec.UID)
 	for _, problem := range report.Status.Problems {
 		if !slices.ContainsFunc(before.Problems, func(p v1alpha1.Problem) bool { return sameProblem(p, problem) }) {
-			// The recorder merges Events that differ only in their text, so the Job sets them apart.
+			// The recorder merges Events that differ only in their text, so the Job is named as the related object
+			// to keep them apart.
 			job := regarding
 			if problem.Job != "" {
 				job = &corev1.ObjectReference{APIVersion: "batch/v1", Kind: "Job", Namespace: report.Namespace, Name: problem.Job}

@@ -12,22 +12,23 @@ import (
 )
 
 const (
-	// maxInterruptions is the limit of the schema.
+	// maxInterruptions is the most interruptions that the report's schema allows.
 	maxInterruptions = 32
-	// From the fourth in a row on, a crash that comes within loopGap of the last only counts as a repeat of
-	// that. The kubelet waits 5 minutes at most between two.
+	// After listedCrashes like crashes in a row, a crash within loopGap of the last is counted as a repeat,
+	// and is not listed. loopGap is twice the kubelet's longest wait before it restarts a container.
 	listedCrashes = 3
 	loopGap       = 10 * time.Minute
 )
 
-// mergeInterruptions adds those of an account, and corrects those that this spoke has put on the report.
+// mergeInterruptions adds an account's interruptions to a report, and corrects the ones that this spoke put there earlier.
 func mergeInterruptions(status *v1alpha1.JobSetReportStatus, account inventory.Account) {
 	for _, entry := range account.Interruptions {
 		i := slices.IndexFunc(status.Interruptions, func(known hub.Interruption) bool { return known.ID == entry.ID })
 		switch {
 		case i >= 0 && !entry.Listed && status.Interruptions[i].Repeats == 0:
 			if was := status.Interruptions[i]; was.Pod == status.FirstFailure.Pod && was.At.Equal(&status.FirstFailure.At) {
-				status.FirstFailure = v1alpha1.PodFailure{} // It may have turned out to be disrupted, or not to be the first.
+				// The pod may have turned out to be disrupted, or not the first to fail.
+				status.FirstFailure = v1alpha1.PodFailure{}
 			}
 			status.Interruptions[i] = entry.Interruption
 		case i < 0 && !accountedFor(status, &entry, account.Interruptions):

@@ -51,7 +51,8 @@ func merged(stored *v1alpha1.JobSetReportStatus, account inventory.Account, now 
 	status := *stored.DeepCopy()
 	status.StartedAt = cmp.Or(status.StartedAt, model.Stamp(account.StartedAt))
 	status.ReadyAt = cmp.Or(status.ReadyAt, model.Stamp(account.ReadyAt))
-	if status.StartedAt != nil { // Until then there is no time to take them from, and each would cost a write.
+	// Before the job starts, a suspension has no running time to be subtracted from, and each change would cost a write.
+	if status.StartedAt != nil {
 		status.SuspendChanges = model.MergeSuspendChanges(status.SuspendChanges, account.SuspendChanges)
 	}
 	status.Restarts = max(status.Restarts, account.Restarts)
@@ -70,8 +71,8 @@ func merged(stored *v1alpha1.JobSetReportStatus, account inventory.Account, now 
 	if !account.DeletedAt.IsZero() && (status.DeletedAt == nil || status.DeletionUnseen && !account.DeletionUnseen) {
 		status.DeletedAt, status.LastSeenAt, status.DeletionUnseen = model.Stamp(account.DeletedAt), model.Stamp(account.LastSeenAt), account.DeletionUnseen
 	}
-	// The answer to an earlier write may have been lost. That write counted all up to the last one it
-	// lists, including those for which the list had no room.
+	// An earlier write may have succeeded although its answer was lost. That write counted every repair up
+	// to the last one that the report lists, including the repairs for which the list had no room.
 	fresh := account.Repairs
 	for i, repair := range account.Repairs {
 		if slices.ContainsFunc(status.Repairs, func(r v1alpha1.Repair) bool { return r.Job == repair.Job && r.At.Equal(&repair.At) }) {
@@ -82,7 +83,7 @@ func merged(stored *v1alpha1.JobSetReportStatus, account inventory.Account, now 
 	status.Totals.Repairs += int32(len(fresh))
 	status.Repairs = status.Repairs[max(0, len(status.Repairs)-maxRepairs):]
 
-	// What was wrong when it ended stays on record.
+	// Once the job has ended, its domains and problems stay on the report as they were.
 	if account.Assessed && status.Result.Phase == "" && status.DeletedAt == nil {
 		mergeDomains(&status, account.Domains)
 		mergeProblems(&status, account)
@@ -108,7 +109,8 @@ func mergeProblems(status *v1alpha1.JobSetReportStatus, account inventory.Accoun
 		i := slices.IndexFunc(status.Problems, func(p v1alpha1.Problem) bool { return sameProblem(p, finding.Problem) })
 		switch {
 		case i >= 0 && quotesScheduler(finding.Reason):
-			problems = append(problems, status.Problems[i]) // Its account changes with every other pod.
+			// The stored text is kept, since the scheduler's message changes as other pods come and go.
+			problems = append(problems, status.Problems[i])
 		case i >= 0 || !finding.Tentative:
 			problems = append(problems, finding.Problem)
 		default:
@@ -122,7 +124,8 @@ func mergeProblems(status *v1alpha1.JobSetReportStatus, account inventory.Accoun
 		return 1
 	}
 	slices.SortStableFunc(problems, func(a, b v1alpha1.Problem) int { return rank(a) - rank(b) })
-	// Those beyond the list may be among the tentative ones, after a restart.
+	// After the spoke restarts, problems that were counted but did not fit on the list may be tentative
+	// again. They stay in the total.
 	total := int32(len(problems))
 	if len(problems) >= maxProblems {
 		total = max(total, min(status.Totals.Problems, total+tentative))

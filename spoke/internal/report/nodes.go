@@ -11,8 +11,8 @@ import (
 	"runhub.dev/runhub/spoke/internal/inventory"
 )
 
-// mergeNodes notes on which nodes a job has pods. One counts as given up only once the job runs without it,
-// since a restart often comes back to the same.
+// mergeNodes notes on which nodes a job has pods. A node counts as given up only once the job runs
+// without it, since a restart often comes back to the same nodes.
 func mergeNodes(status *v1alpha1.JobSetReportStatus, account inventory.Account, now time.Time) {
 	since, live := map[string]time.Time{}, map[string]bool{}
 	for _, pod := range account.Pods {

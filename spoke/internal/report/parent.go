@@ -15,8 +15,8 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// withParentsOrigin completes a job that was made by what MultiKueue sent, as a TrainJob's JobSet is.
-// One read for each job costs less than a watch.
+// withParentsOrigin fills in a job's origin, queue and labels from its parent, if MultiKueue sent the parent rather than
+// the job, as with a TrainJob and its JobSet. Reading the parent once for each job costs less than watching all parents.
 func (r *reconciler) withParentsOrigin(ctx context.Context, job *model.Job) (*model.Job, error) {
 	if job.Origin != "" || job.ParentUID == "" {
 		return job, nil

@@ -16,8 +16,8 @@ import (
 // refusalLifetime spaces out the reads of one job's Events.
 const refusalLifetime = 30 * time.Second
 
-// addStall adds the step at which a job is stuck, unless its Jobs have been found at fault. It returns
-// when to look again.
+// addStall adds a finding about the step at which a job is stuck, unless package placement already has
+// findings about its Jobs. It returns when to look again.
 func (r *reconciler) addStall(ctx context.Context, account *inventory.Account) time.Duration {
 	if account.Job == nil || !account.Assessed || len(account.Findings) > 0 || !account.DeletedAt.IsZero() {
 		return 0
@@ -35,8 +35,8 @@ func (r *reconciler) addStall(ctx context.Context, account *inventory.Account) t
 	return verdict.RecheckAfter
 }
 
-// refusalOf quotes the latest Event since a job was resumed, in which its controller failed to create
-// something. Controllers say that nowhere else. Without the right to read Events, it is empty.
+// refusalOf quotes the latest Event, since a job was resumed, in which the job's controller failed to create
+// something. Controllers report that nowhere else. The result is empty if the spoke may not read Events.
 func (r *reconciler) refusalOf(ctx context.Context, job *model.Job) (refusal string) {
 	cached, _ := r.refusals.Get(job.UID)
 	if refusal, found := cached.(string); found {

@@ -1,5 +1,5 @@
-// Package stall finds the step at which a job of any kind is stuck, between its resumption and its pods
-// being ready. It is pure. Package placement knows more of a JobSet's Jobs, and has the first word on them.
+// Package stall finds the step at which a job of any kind is stuck, between its resumption and its pods being
+// ready. It is pure. Package placement knows more about a JobSet's Jobs, so its findings take precedence.
 package stall
 
 import (
@@ -27,7 +27,7 @@ const (
 type Situation struct {
 	Job  *model.Job
 	Pods []*placement.Pod
-	// Jobs is how many a JobSet has.
+	// Jobs is how many Jobs a JobSet has.
 	Jobs int
 	// Refusal is the latest Event in which the job's controller says that it could not create something.
 	Refusal string
@@ -38,7 +38,7 @@ type Situation struct {
 type Verdict struct {
 	// Finding has no reason if nothing is wrong. It is tentative until it has lasted.
 	placement.Finding
-	// LacksPods is true if that is why, so that it is worth looking for a Refusal.
+	// LacksPods is true if the job has had too few pods for too long, so that it is worth looking for a Refusal.
 	LacksPods bool
 	// RecheckAfter, if positive, is when time alone may change the verdict.
 	RecheckAfter time.Duration
@@ -68,7 +68,7 @@ func Explain(s Situation) Verdict {
 	return cmp.Or(first, s.creation(len(live)))
 }
 
-// after returns a problem that counts once a time has come.
+// after returns a verdict whose problem is tentative until due.
 func (s Situation) after(due time.Time, reason v1alpha1.ProblemReason, format string, args ...any) Verdict {
 	problem := v1alpha1.Problem{Reason: reason, Message: model.Clip(fmt.Sprintf(format, args...), maxMessage)}
 	return Verdict{Finding: placement.Finding{Problem: problem, Tentative: s.Now.Before(due)}, RecheckAfter: max(0, due.Sub(s.Now))}

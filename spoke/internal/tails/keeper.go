@@ -24,13 +24,14 @@ import (
 )
 
 const (
-	// readers is far more than the nodes that go silent at once, each of which ties one up for readTimeout.
+	// readers is how many logs are read at once. It far exceeds the number of nodes that are likely to go
+	// silent together, each of which ties up a reader for readTimeout.
 	readers = 32
 	// backlog is how many requests can wait for a reader.
 	backlog = 512
 	// maxHeld is how many of one copy's tails wait in memory to be written. The latest are kept.
 	maxHeld = 6
-	// After writeBurst, a copy gets one LogTail in each writeInterval, and its last ones when it ends.
+	// After writeBurst writes, a copy gets one LogTail in each writeInterval. When it ends, all its held tails are written.
 	writeBurst    = 12
 	writeInterval = 5 * time.Minute
 	// settleTime lets the reads of a pod that is stopping share one write.
@@ -61,7 +62,8 @@ type keeper struct {
 	live     client.Reader
 	pods     corev1client.PodsGetter
 	requests chan inventory.TailRequest
-	// A job can have thousands of pods that lead, if it has no indexes. Only a few are read.
+	// failures and leaders limit the log reads for each job. In a job without indexes, thousands of pods
+	// can count as leaders, and only a few of them are read.
 	failures, leaders *throttle.Throttle[types.UID]
 	writes            *throttle.Throttle[types.UID]
 	outcomes          *prometheus.CounterVec
@@ -71,11 +73,12 @@ type keeper struct {
 
 	mu   sync.Mutex
 	held map[inventory.ReportKey][]held
-	// reading has the IDs of the leaders that were chosen, with when, so that each can be read again.
+	// reading has the request IDs of the leader pods that were chosen for reading, and when each was last
+	// asked for. A chosen pod may be read again without waiting for the throttle.
 	reading map[string]time.Time
 }
 
-// Add registers the keeper with a manager. It works only on the leader.
+// Add registers the keeper with a manager. The keeper runs only in the spoke that holds the Lease.
 func Add(mgr manager.Manager, options Options) error {
 	pods, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
@@ -113,7 +116,8 @@ func (k *keeper) Start(ctx context.Context) error {
 	return group.Wait()
 }
 
-// want does not block.
+// want queues a request for a reader. It does not block, and drops the request if the job is throttled
+// or the backlog is full.
 func (k *keeper) want(request inventory.TailRequest) {
 	if !k.admit(request) {
 		return
@@ -165,7 +169,7 @@ func (k *keeper) serve(ctx context.Context, request inventory.TailRequest) {
 	k.hold(held{id: request.ID, job: request.Job, tail: tail, readAt: askedAt})
 }
 
-// hold keeps the better of two reads of one log: the later, unless that was missed.
+// hold keeps a tail until it is written. Of two reads of one log it keeps the later, unless that read failed to get the log.
 func (k *keeper) hold(next held) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -188,7 +192,7 @@ func (k *keeper) takeDue() (due []held) {
 	}
 	k.mu.Unlock()
 	for _, key := range keys {
-		over := k.Inventory.Over(key) // Without the lock, since the inventory calls want with its own.
+		over := k.Inventory.Over(key) // k.mu must not be held here, since the inventory calls want under its own lock.
 		k.mu.Lock()
 		for all := k.held[key]; len(all) > 0; all = k.held[key] {
 			latest := all[len(all)-1]
@@ -206,7 +210,8 @@ func (k *keeper) takeDue() (due []held) {
 	return due
 }
 
-// forgetLeaders frees those that have been stopping for longer than any grace period.
+// forgetLeaders forgets the chosen leader pods that were last asked for over an hour ago, which
+// outlasts any likely grace period.
 func (k *keeper) forgetLeaders() {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -61,7 +61,8 @@ func (l *lastBytes) Write(more []byte) (int, error) {
 	return len(more), nil
 }
 
-// String returns as much as a tail may have. If that is not all, it begins with a whole line where it can.
+// String returns the end of the text, up to MaxTailBytes. If the text has to be cut, the result begins
+// with a whole line where possible.
 func (l *lastBytes) String() string {
 	text := strings.ToValidUTF8(string(l.kept), "\uFFFD")
 	extra := len(text) - v1alpha1.MaxTailBytes

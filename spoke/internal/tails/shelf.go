@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// maxTails bounds what waits on a cluster, at 16 MiB of text.
+	// maxTails is the most LogTails that a cluster keeps, which comes to 16 MiB of text.
 	maxTails = 1000
 	// maxTailsPerCopy leaves room for a few interruptions.
 	maxTailsPerCopy = 24
@@ -21,7 +21,7 @@ type shelved struct {
 	name, namespace string
 	copy            types.UID
 	createdAt       time.Time
-	// digest is that of its text. It is empty for one that an earlier spoke wrote.
+	// digest is the digest of the tail's text. It is empty for a tail that an earlier spoke wrote.
 	digest string
 }
 

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	// upkeepInterval is how often old tails are deleted, and a spoke that may keep none asks again.
+	// upkeepInterval is how often old tails are deleted. It is also the longest pause between tries to
+	// list the LogTails at startup.
 	upkeepInterval = time.Minute
 	// retryTime is for how long a tail is held while it cannot be written.
 	retryTime    = 15 * time.Minute
@@ -25,7 +26,8 @@ const (
 	cannotKeep = "Keeping no log tails; to allow them, run `runhub install worker --context WORKER --log-tails`, or start the spoke with --log-tails=false"
 )
 
-// awaitShelf lists the LogTails that are there, without their text. It is false if ctx ends first.
+// awaitShelf fills the shelf with the cluster's LogTails, without their text, and retries until it
+// can. It returns false if ctx ends first.
 func (k *keeper) awaitShelf(ctx context.Context) bool {
 	for pause := time.Second; ; pause = min(2*pause, upkeepInterval) {
 		var list metav1.PartialObjectMetadataList
@@ -72,7 +74,7 @@ func (k *keeper) keepWriting(ctx context.Context) {
 	}
 }
 
-// writeAll returns the tails that are to be tried again.
+// writeAll writes the due tails, and returns the ones that are to be tried again.
 func (k *keeper) writeAll(ctx context.Context, due []held) []held {
 	for i, next := range due {
 		err := k.write(ctx, next)
@@ -95,7 +97,8 @@ func (k *keeper) write(ctx context.Context, next held) error {
 	}
 	origin, err := k.originOf(ctx, job)
 	earlier, exists := k.shelf[object.Name]
-	// Only a leader is read twice on purpose. A failure comes again after the spoke's restart.
+	// Only a leader pod's tail is ever replaced, since only that log is read twice on purpose. A failed
+	// pod's log comes again merely because the spoke has restarted.
 	if origin == "" || exists && (earlier.digest == digest || next.tail.Missed != "" || next.tail.Occasion == v1alpha1.OccasionFailed) {
 		return err
 	}
@@ -113,7 +116,7 @@ func (k *keeper) write(ctx context.Context, next held) error {
 	return k.makeRoom(ctx)
 }
 
-// originOf returns the manager that sent a job or its parent. Only the report knows the latter.
+// originOf returns the manager that sent a job or its parent. The origin of a parent is recorded only on the job's report.
 func (k *keeper) originOf(ctx context.Context, job *model.Job) (string, error) {
 	if job.Origin != "" {
 		return job.Origin, nil
