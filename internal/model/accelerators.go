@@ -52,8 +52,8 @@ func modelLabels() []string {
 	}
 }
 
-// Classify returns pod sets with their accelerators named, and without the hints that named them.
-// The given rules come before the built-in ones.
+// Classify returns pod sets with their accelerators named, and without the node labels and claims that identified
+// them. The given rules come before the built-in ones.
 func Classify(sets []v1alpha1.PodSet, rules []AcceleratorRule) []v1alpha1.PodSet {
 	sets, rules = slices.Clone(sets), slices.Concat(rules, builtInRules())
 	for i := range sets {
@@ -114,7 +114,8 @@ func accelerator(name corev1.ResourceName, count int64, rule AcceleratorRule, la
 	return a
 }
 
-// shareOf names the part of a GPU that a pod gets on such a node, where it asks for what looks like a whole one.
+// shareOf names the part of a GPU that a pod gets on a node with these labels. On a partitioned or shared node, the
+// pod asks for what looks like a whole GPU.
 func shareOf(labels map[string]string) string {
 	var parts []string
 	if size := labels["cloud.google.com/gke-gpu-partition-size"]; size != "" {

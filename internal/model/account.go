@@ -15,11 +15,11 @@ type SeenUntil func(cluster string) time.Time
 type Account struct {
 	// Life is from the submission to the end, or to now.
 	Life Span
-	// Attempts are in the order of the run's.
+	// Attempts are in the same order as the run's attempts.
 	Attempts []AttemptAccount
 	// Waiting is when the run was not over, and certainly held nothing.
 	Waiting Spans
-	// Unseen is when it may have been over, or have had an attempt that the hub knows nothing of.
+	// Unseen is when the run may have been over, or may have had an attempt that the hub knows nothing of.
 	Unseen Spans
 }
 
@@ -67,7 +67,7 @@ func unseenTime(status *v1alpha1.MLRunStatus, life Span, seenUntil SeenUntil) (u
 func afterLastWait(status *v1alpha1.MLRunStatus, life Span) Spans {
 	switch a := status.Canonical(); {
 	case status.Reason == v1alpha1.ReasonOutcomeUnknown && a == nil:
-		return Between(life.From, life.To) // Its end is only when the hub came back.
+		return Between(life.From, life.To) // The recorded end is only the time at which the hub came back.
 	case a == nil || a.Open():
 	case status.Reason == v1alpha1.ReasonOutcomeUnknown, a.Result.Phase != "" && (status.Phase.Final() || status.Reason == v1alpha1.ReasonAwaitingResult):
 		return Between(a.EndedAt.Time, life.To)

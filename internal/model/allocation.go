@@ -20,9 +20,9 @@ const (
 // FlavorLabels has the nodeLabels of a cluster's ResourceFlavors, by name.
 type FlavorLabels map[string]map[string]string
 
-// AllocationsOf returns what the Workloads on a copy's cluster gave it. Each pod set has the node
-// labels of its flavors and, since a role may not allow those, of the copy's own template, to which
-// Kueue adds them.
+// AllocationsOf returns what the Workloads on a copy's cluster gave the copy. Each pod set gets the node labels of
+// its flavors. Where those are unknown, as when RBAC forbids reading flavors, the labels come from the copy's own
+// pod template, to which Kueue adds them.
 func AllocationsOf(copied *Job, life Life, traits Traits, workloads []WorkloadLife, flavors FlavorLabels) (allocations []v1alpha1.Allocation) {
 	for _, wl := range workloads {
 		if !wl.Serves(copied, life, workloads) {
@@ -40,7 +40,8 @@ func AllocationsOf(copied *Job, life Life, traits Traits, workloads []WorkloadLi
 				}
 			}
 			if !traits.Gated {
-				grant.Until = nil // Its pods last until it is suspended or ends, which the attempt has.
+				// An ungated copy keeps its pods until it is suspended or ends, and the attempt records those times.
+				grant.Until = nil
 			}
 			allocations = MergeAllocations(allocations, []v1alpha1.Allocation{{PodSets: sets, Admissions: []v1alpha1.Admission{grant.Admission}}})
 		}
@@ -86,8 +87,9 @@ func Admitted(allocations []v1alpha1.Allocation) bool {
 	return slices.ContainsFunc(allocations, func(a v1alpha1.Allocation) bool { return len(a.Admissions) > 0 })
 }
 
-// MergeAllocations adds the admissions that are new, and modifies neither list. What a known one gave
-// stands, whatever its flavor is changed to later. An admission replaces what was only asked for.
+// MergeAllocations adds the admissions that are new, and modifies neither list. A known admission keeps its pod
+// sets, even if its flavor is edited later. An admission replaces an allocation that only records what the job
+// asked for.
 func MergeAllocations(known, more []v1alpha1.Allocation) []v1alpha1.Allocation {
 	if !Admitted(more) {
 		if len(known) == 0 {
@@ -142,8 +144,9 @@ func withAdmission(all []v1alpha1.Allocation, sets []v1alpha1.PodSet, admission 
 	return all
 }
 
-// knownAsResize reports whether an admission is known with another size, and this size with a later time. A
-// watcher that came after a resize in place dates the new size by the admission.
+// knownAsResize reports whether an admission is already on record as a resize: its time is known with another size,
+// and its size with a later time. A watcher that started after an in-place resize wrongly dates the new size from
+// the admission.
 func knownAsResize(all []v1alpha1.Allocation, sets []v1alpha1.PodSet, admission v1alpha1.Admission) bool {
 	var admitted, resized bool
 	for _, allocation := range all {
@@ -159,7 +162,8 @@ func knownAsResize(all []v1alpha1.Allocation, sets []v1alpha1.PodSet, admission 
 
 func samePodSets(a, b []v1alpha1.PodSet) bool { return equality.Semantic.DeepEqual(a, b) }
 
-// sameSize tells apart two admissions of one second, as when an elastic job grows at once.
+// sameSize compares pod counts and flavors. That tells apart two admissions in the same second, as when an elastic
+// job grows right after its admission.
 func sameSize(a, b []v1alpha1.PodSet) bool {
 	return slices.EqualFunc(a, b, func(a, b v1alpha1.PodSet) bool { return a.Pods == b.Pods && slices.Equal(a.Flavors, b.Flavors) })
 }

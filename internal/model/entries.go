@@ -17,25 +17,25 @@ const Interrupted v1alpha1.Activity = "Interrupted"
 const (
 	// NoAttempt is for time in the queue, and for an attempt that the hub may have missed.
 	NoAttempt = -1
-	// TrimmedAttempts is for those of which only a sum is known.
+	// TrimmedAttempts is for the attempts that were trimmed from the run, of which only a sum is known.
 	TrimmedAttempts = -2
 )
 
-// Entry is one line of a run's books: a span in which nothing about it changed. Any window's figures are
-// sums over entries. The history stores them, so a change to these types needs a migration.
+// Entry is one line of a run's accounting: a span in which nothing about the run changed. Any window's figures are
+// sums over entries. The history stores entries, so a change to these types needs a migration.
 type Entry struct {
-	// Span has no end if the entry is a lump, which counts whole, as so many Hours, at its start.
+	// Span has no end if the entry is a lump sum. All of its Hours then count in the window that contains its start.
 	Span
 	Hours    float64
 	Activity v1alpha1.Activity
-	// Attempt is an index among the run's.
+	// Attempt is an index into the run's attempts, or NoAttempt or TrimmedAttempts.
 	Attempt int
 	// Lost is true if the work does not count towards the run's result.
 	Lost  bool
 	Cause v1alpha1.Cause
-	// Shares has one for each flavor, and at least one.
+	// Shares has one share for each flavor, and is never empty.
 	Shares []Share
-	// Interruptions is how many it stands for. Its Hours are then the estimate of the work that they undid.
+	// Interruptions is how many interruptions the entry stands for. Hours is then the estimate of the work that they undid.
 	Interruptions     int
 	Node, NodeProblem string
 }
@@ -47,7 +47,7 @@ type Share struct {
 	Devices        []Amount
 }
 
-// Amount is likewise for one device.
+// Amount is how many of one device were certainly held, and how many more may have been.
 type Amount struct {
 	Device
 	Held, More float64
@@ -92,7 +92,7 @@ func (b *Books) Within(window Span) iter.Seq2[*Entry, float64] {
 	}
 }
 
-// BooksOf returns a run's, up to now.
+// BooksOf returns a run's entries, up to now.
 func BooksOf(run *v1alpha1.MLRun, now time.Time, seenUntil SeenUntil) (books Books) {
 	status, account := &run.Status, AccountOf(run, now, seenUntil)
 	for i, attempt := range account.Attempts {
@@ -168,7 +168,7 @@ func newShare(flavor string, held, atMost Devices, cpus, mostCPUs float64) Share
 	return share
 }
 
-// mainFlavor is that of the first pod set with accelerators, or else of the first.
+// mainFlavor returns the flavor of the first pod set with accelerators, or else of the first pod set.
 func mainFlavor(sets []v1alpha1.PodSet) string {
 	if len(sets) == 0 {
 		return ""

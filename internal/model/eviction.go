@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// MaxEvictions is how many are kept of one Workload, and of one report.
+// MaxEvictions is how many evictions are kept for one Workload, and in one report.
 const MaxEvictions = 8
 
 // Eviction is a Workload's Evicted condition, with what Kueue clears as it evicts.
@@ -13,7 +13,7 @@ type Eviction struct {
 	Condition
 	// From is the worker that the Workload named, if that was seen.
 	From string
-	// Objection is that of the admission check which led to it, if that was seen.
+	// Objection is the message of the admission check that led to the eviction, if that was seen.
 	Objection string
 }
 

@@ -10,8 +10,8 @@ import (
 
 // This file says what each interruption cost.
 
-// causeAt returns the cause for whose sake an attempt held pods without running. It is empty for a run's
-// first start, and for that of a later stage.
+// causeAt returns the cause of the interruption that left an attempt holding pods without running. It is empty
+// during a run's first start, and during the start of a later stage of the job.
 func causeAt(status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt, activity v1alpha1.Activity, t time.Time) v1alpha1.Cause {
 	var own v1alpha1.Cause
 	for i := range a.Interruptions {
@@ -48,11 +48,12 @@ type setback struct {
 	count int
 	// redone is the estimate of the work that had to be done again.
 	redone Hours
-	// node is where it began. Of a crash loop, only the last is known.
+	// node is where the interruption began. For a crash loop, only the last node is known.
 	node, nodeProblem string
 }
 
-// setbacksOf dates each interruption within the run's extent, so that a window which ends with the run has its last.
+// setbacksOf returns an attempt's interruptions with their cost. Each is dated within the run's extent, so that a
+// window which ends with the run includes the last interruption.
 func setbacksOf(run *v1alpha1.MLRun, a *v1alpha1.Attempt, intervals []Interval) (setbacks []setback) {
 	extent := Extent(run)
 	within := func(t time.Time) time.Time { return Later(extent.From, Earlier(t, extent.To.Add(-time.Second))) }
@@ -63,7 +64,7 @@ func setbacksOf(run *v1alpha1.MLRun, a *v1alpha1.Attempt, intervals []Interval) 
 	for n := range a.Interruptions {
 		i := &a.Interruptions[n]
 		first := setback{at: within(i.At.Time), cause: i.Cause, count: 1}
-		// Nothing is done again after the one that ends the run.
+		// No work is redone after the interruption that ends the run.
 		if ends := run.Status.Phase.Final() && run.Status.Phase != v1alpha1.PhaseSucceeded && a.Number == run.Status.CanonicalAttempt && i == a.LastInterruption(); !ends {
 			first.redone = unsaved(intervals, Span{since, i.At.Time}, CheckpointInterval(&run.Status))
 		}
@@ -75,8 +76,8 @@ func setbacksOf(run *v1alpha1.MLRun, a *v1alpha1.Attempt, intervals []Interval) 
 	return setbacks
 }
 
-// unsaved estimates the work since the last checkpoint of a span. That is all of it until the first
-// checkpoint is due, and half an interval on average from then on.
+// unsaved estimates the work that was done since the last checkpoint, at the end of a span. That is all of the
+// span's work until the first checkpoint is due, and half a checkpoint interval on average from then on.
 func unsaved(intervals []Interval, span Span, checkpointInterval time.Duration) (lost Hours) {
 	if checkpointInterval == 0 {
 		return lost

@@ -9,8 +9,8 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-// Requested returns the allocation of an attempt whose own is unknown: what the run asked for, of
-// the model that the attempt is known to have had. The attempt may be nil.
+// Requested returns a stand-in for an attempt's unknown allocation: what the run asked for, with the accelerator
+// model that the attempt is known to have had. The attempt may be nil.
 func Requested(status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt) []v1alpha1.Allocation {
 	if len(status.PodSets) == 0 {
 		return nil
@@ -55,7 +55,7 @@ func Peak(status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt) []v1alpha1.PodSet {
 	return needed(given, slices.MaxFunc(a.Intervals, func(a, b v1alpha1.Interval) int { return cmp.Compare(size(a), size(b)) }).Pods, true)
 }
 
-// givenAt returns the pod sets of the admission that stood in each group.
+// givenAt returns the pod sets of the admissions that were in force at a time, one admission for each group (replica).
 func givenAt(allocations []v1alpha1.Allocation, t time.Time) (sets []v1alpha1.PodSet) {
 	if len(allocations) > 0 && !Admitted(allocations) {
 		return allocations[0].PodSets
@@ -67,7 +67,7 @@ func givenAt(allocations []v1alpha1.Allocation, t time.Time) (sets []v1alpha1.Po
 	standing := map[string]choice{}
 	for i, allocation := range allocations {
 		for _, admission := range allocation.Admissions {
-			// Before its first known admission, a copy with one Workload can only have had the same.
+			// For a time before its first known admission, a copy with a single Workload is taken to have had that admission.
 			chosen, found := standing[admission.Group]
 			if future := admission.From.After(t); !future && (!found || chosen.From.After(t) || !admission.From.Before(&chosen.From)) ||
 				future && admission.Group == "" && (!found || admission.From.Before(&chosen.From)) {
@@ -90,8 +90,8 @@ func givenAt(allocations []v1alpha1.Allocation, t time.Time) (sets []v1alpha1.Po
 	return sets
 }
 
-// heldAt returns the pods that an attempt certainly held at a time at which it held any, and the most
-// that it may have. They differ where a change in its size was missed.
+// heldAt returns the pods that an attempt certainly held at t, given that it held any, and the most that it may
+// have held. The two differ where a change in the attempt's size was missed.
 func heldAt(status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt, t time.Time) (certain, atMost []v1alpha1.PodSet) {
 	allocations := allocationsOf(status, a)
 	// An admission that ended in the second of its start does not stand for what follows.
@@ -125,7 +125,7 @@ func heldAt(status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt, t time.Time) (cer
 	return certain, atMost
 }
 
-// needed cuts pod sets down to the pods that are needed. Without an admission, nothing limits those.
+// needed sets each pod set's size to the number of pods that are needed. If admitted is true, the given size is the limit.
 func needed(given []v1alpha1.PodSet, pods []v1alpha1.PodCount, admitted bool) []v1alpha1.PodSet {
 	sets, left := slices.Clone(given), slices.Clone(pods)
 	for i := range sets {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// maxWholeInterruptions bounds one attempt's in the history. Any more are only counted.
+	// maxWholeInterruptions is how many interruptions of one attempt the history lists. Any more are only counted.
 	maxWholeInterruptions = 1000
 	// maxLastLine is how much of a message a sentence quotes.
 	maxLastLine = 200
@@ -24,7 +24,7 @@ func CountOf(interruptions []v1alpha1.Interruption) (count int32) {
 	return count
 }
 
-// TrimInterruptions drops an attempt's oldest n, and any that began in the same second as the last of those.
+// TrimInterruptions drops an attempt's oldest n interruptions, and any that began in the same second as the last of those.
 func TrimInterruptions(a *v1alpha1.Attempt, n int) {
 	if n <= 0 {
 		return
@@ -37,7 +37,7 @@ func TrimInterruptions(a *v1alpha1.Attempt, n int) {
 	a.Interruptions = slices.Clone(a.Interruptions[n:])
 }
 
-// restoreInterruptions puts back those that an earlier version of an attempt lists, and this one has trimmed.
+// restoreInterruptions puts back the interruptions that an earlier version of an attempt lists, and that a has trimmed.
 func restoreInterruptions(earlier, a *v1alpha1.Attempt) {
 	trimmed := a.TrimmedInterruptions
 	if trimmed.Count == 0 {
@@ -94,7 +94,7 @@ func describePod(i *v1alpha1.Interruption) string {
 	return text
 }
 
-// lastLine is the one of a stack trace that names the error.
+// lastLine returns the last line of a message, which in a stack trace names the error.
 func lastLine(message string) string {
 	message = strings.TrimSpace(message)
 	return Clip(strings.TrimRight(strings.TrimSpace(message[strings.LastIndexAny(message, "\r\n")+1:]), "."), maxLastLine)

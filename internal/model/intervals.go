@@ -25,7 +25,7 @@ func Activities() []v1alpha1.Activity {
 type Interval struct {
 	Span
 	Activity v1alpha1.Activity
-	// Cause is that of the interruption which kept it from running, if one did.
+	// Cause is the cause of the interruption that kept the attempt from running, if there was one.
 	Cause v1alpha1.Cause
 	// Attempt is nil for the run as a whole.
 	Attempt *v1alpha1.Attempt

@@ -25,12 +25,12 @@ func (k Key) String() string { return k.Namespace + "/" + k.Kind.String() + "/" 
 
 // Traits are the ways in which kinds differ, once their objects are reduced to Jobs.
 type Traits struct {
-	// RunsAs is the kind of its attempts. That is its own, unless it is a parent.
+	// RunsAs is the kind of the job's attempts: the job's own kind or, for a parent, the kind of its child.
 	RunsAs schema.GroupKind
 	// Parent is true if its controller makes a child of the same name wherever it runs. MultiKueue
 	// copies the parent, but the pods see the child, so the child is the attempt.
 	Parent bool
-	// FromWorkloads is true if no adapter reads it. Its Workloads then stand in for it and its copies.
+	// FromWorkloads is true if runhub has no adapter for the kind. Workloads then stand in for the job and its copies.
 	FromWorkloads bool
 	// Gated is true if Kueue holds back its pods with a scheduling gate, instead of suspending it. It
 	// then has no managedBy, its status is not mirrored, and it holds nothing without an admission.
@@ -49,11 +49,11 @@ type Traits struct {
 type ManagedBy int
 
 const (
-	// ManagedHere means that it runs on its own cluster, as far as the job itself says.
+	// ManagedHere means that the job runs on its own cluster, as far as the job itself says.
 	ManagedHere ManagedBy = iota
-	// ManagedByMultiKueue means that it runs on a worker.
+	// ManagedByMultiKueue means that the job runs on a worker.
 	ManagedByMultiKueue
-	// ManagedByOther means that some third controller has it.
+	// ManagedByOther means that some third controller manages the job.
 	ManagedByOther
 )
 
@@ -67,18 +67,19 @@ type Owner struct {
 // Job is one version of a job of any kind, on the manager or on a worker. It is shared, and never modified.
 type Job struct {
 	metav1.ObjectMeta
-	// Kind is its own, and RunsAs is as in Traits.
+	// Kind is the job's own kind, and RunsAs is as in Traits.
 	Kind, RunsAs schema.GroupKind
 
-	// Controller is its controlling owner, if it has one. ParentUID is that one's, if it is a parent.
+	// Controller is the job's controlling owner, if it has one. ParentUID is that owner's UID, if the owner is a
+	// parent (see Traits).
 	Controller Owner
 	ParentUID  types.UID
-	// StandsFor is the UID of the job that it stands in for, if it really is a Workload. Its name and
-	// its kind are then that job's too.
+	// StandsFor is set if this Job was made from a Workload, and is the UID of the job that the Workload stands in
+	// for. The name and the kind are then that job's too.
 	StandsFor types.UID
 
 	ManagedBy ManagedBy
-	// Origin is the MultiKueue manager that sent it. PrebuiltWorkload or OriginUID ties it to its original.
+	// Origin is the MultiKueue manager that sent this copy. PrebuiltWorkload or OriginUID ties the copy to its original.
 	Origin, PrebuiltWorkload string
 	OriginUID                types.UID
 
@@ -103,10 +104,10 @@ type Job struct {
 // Key returns the key under which it is known.
 func (j *Job) Key() Key { return Key{j.RunsAs, j.Namespace, j.Name} }
 
-// JobUID returns the UID of the job that it is, or stands for.
+// JobUID returns the job's UID or, for a Workload that stands in for a job, that job's UID.
 func (j *Job) JobUID() types.UID { return cmp.Or(j.StandsFor, j.UID) }
 
-// IsParent reports whether a child of it is the attempt.
+// IsParent reports whether the job runs through a child of another kind, which is then the attempt.
 func (j *Job) IsParent() bool { return j.Kind != j.RunsAs }
 
 // GetObjectKind implements runtime.Object.
@@ -129,8 +130,8 @@ type Progress struct {
 	Restarts                     int32
 	// ReadinessUnknown is true if nothing reports whether its pods are ready.
 	ReadinessUnknown bool
-	// Pods is how many pods each pod set needs now, and FirstPods how many it needed at the start.
-	// Once all are done, Pods is what it needed last. A pod set that is not listed needs all it was given.
+	// Pods is how many pods each pod set needs now, and FirstPods how many it needed at the start. Once all pods
+	// are done, Pods keeps the last counts. A pod set that is not listed needs all the pods that it was given.
 	Pods, FirstPods []v1alpha1.PodCount
 
 	// Result is its terminal condition, and FinishedAt the time of that. Both are zero before then.
@@ -149,6 +150,6 @@ func (p *Progress) AllReady() bool { return p.Ready > 0 && p.Unready == 0 }
 // Finishing reports whether its pods have ended, so that a terminal condition or a restart is a moment away.
 func (p *Progress) Finishing() bool { return p.Active == 0 && p.Done > 0 && p.Unready == 0 }
 
-// ShowsStart reports whether the status proves that pods were made. Counts go back to zero on a
-// restart or a suspension, so a Life latches this.
+// ShowsStart reports whether the status proves that pods were made. Counts go back to zero on a restart or a
+// suspension, so a Life remembers the start.
 func (p *Progress) ShowsStart() bool { return p.Active+p.Ready+p.Done+p.Restarts > 0 || p.Finished() }

@@ -17,7 +17,7 @@ const maxSuspendChanges = 16
 type Heard struct {
 	// Gone is true if the object no longer exists.
 	Gone bool
-	// Listed is true if a list revealed this, so that versions before it may have been missed.
+	// Listed is true if the version came from a list and not from a watch event, so earlier versions may have been missed.
 	Listed bool
 	// At is the watcher's present, and Lag how much earlier the event can have happened.
 	At  time.Time
@@ -26,8 +26,8 @@ type Heard struct {
 
 func (h Heard) prompt() bool { return !h.Listed && h.Lag == 0 }
 
-// currentUntil returns until when the watcher is known to have missed nothing. It is zero if no
-// interruption is known, since nothing then tells when the watch lost track.
+// currentUntil returns until when the watcher is known to have missed nothing. It is zero if no lag is known, since
+// nothing then tells when the watch lost track.
 func (h Heard) currentUntil() time.Time {
 	if h.Lag == 0 {
 		return time.Time{}
@@ -38,9 +38,9 @@ func (h Heard) currentUntil() time.Time {
 // Life is what the versions of one job have proved. A time is zero until the thing has happened. The
 // slices are shared, and never modified.
 type Life struct {
-	// IdleAt is the latest time at which it is known not to have started.
+	// IdleAt is the latest time at which the job is known not to have started.
 	IdleAt time.Time
-	// StartedAt is when it first had pods or, if that was missed, when it was unsuspended.
+	// StartedAt is when the job first had pods or, if that was missed, when it was unsuspended.
 	StartedAt time.Time
 	// ReadyAt is when the first version was written that showed all the pods it needed as ready.
 	ReadyAt time.Time
@@ -54,7 +54,7 @@ type Life struct {
 	DeletionUnseen        bool
 }
 
-// Started reports whether it has ever been seen with pods.
+// Started reports whether the job has ever been seen with pods.
 func (l Life) Started() bool { return !l.StartedAt.IsZero() }
 
 // After returns the life after an event about a version of the job. Only a deletion is dated by the
@@ -66,7 +66,8 @@ func (l Life) After(job *Job, heard Heard) Life {
 		l.IdleAt = heard.At
 	case !job.ShowsStart():
 		l.IdleAt = Later(l.IdleAt, job.WrittenAt)
-	// A job is active before it is ready, ends or restarts. If that version is missing, a new list has skipped it.
+	// A job is active before it is ready, ends or restarts, so only a version that is merely active dates the
+	// start. If the first version with pods shows more, a new list has skipped the one before.
 	case heard.prompt() && !l.IdleAt.IsZero() && !job.ReadinessUnknown && job.Ready == 0 && job.Done == 0 && job.Restarts == 0:
 		l.StartedAt = job.WrittenAt
 	case job.Suspension.Suspended:
@@ -77,14 +78,15 @@ func (l Life) After(job *Job, heard Heard) Life {
 	if job.AllReady() && l.ReadyAt.IsZero() {
 		l.ReadyAt = job.WrittenAt
 	}
-	// That a job is created suspended says nothing.
+	// A job that is created suspended is only waiting for admission, so that is not recorded as a change.
 	if change := job.Suspension; change.Generation > 1 || change.Generation == 1 && !change.Suspended {
 		l.SuspendChanges = MergeSuspendChanges(l.SuspendChanges, []spoke.SuspendChange{change})
 	}
 	if l.Started() {
 		l.Intervals = intervalsAfter(l, job, heard)
 	}
-	l.DeletedAt = cmp.Or(l.DeletedAt, job.ReplacedAt) // It holds nothing from then on, although it may stay.
+	// A replaced Workload holds nothing from then on, even if the object remains.
+	l.DeletedAt = cmp.Or(l.DeletedAt, job.ReplacedAt)
 	if heard.Gone && l.DeletedAt.IsZero() {
 		l.DeletedAt = heard.At
 		// A job that was written a moment ago cannot have been deleted long ago.

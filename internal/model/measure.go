@@ -25,7 +25,7 @@ func (h *Hours) add(hours float64, devices Devices, cpus float64) {
 
 // AttemptUsage is what one attempt held within a window.
 type AttemptUsage struct {
-	// Attempt is nil for all the trimmed ones, and for any that the hub missed.
+	// Attempt is nil for the usage of trimmed attempts, and of any attempt that the hub missed.
 	Attempt *v1alpha1.Attempt
 	// Lost is the part of Held that does not count towards the run's result. Unknown is the most that
 	// may have to be added to Held.
@@ -34,7 +34,7 @@ type AttemptUsage struct {
 
 // Usage is what one run did within a window.
 type Usage struct {
-	// Attempts begins with the run's own, in their order.
+	// Attempts begins with the run's listed attempts, in their order. Usage that belongs to none of them follows.
 	Attempts []AttemptUsage
 	// QueueHours is for how long the run was not over, and certainly held nothing.
 	QueueHours float64
@@ -72,7 +72,7 @@ func (u *AttemptUsage) add(entry *Entry, hours float64) {
 	if u.Unknown.add(hours, more, moreCPUs); !entry.Holds() {
 		return
 	}
-	u.Unknown.Run = certain // Only its size was in doubt.
+	u.Unknown.Run = certain // The time was certainly held, so it is not unknown. Only the number of pods was in doubt.
 	if u.Held.add(hours, held, cpus); entry.Lost {
 		u.Lost.add(hours, held, cpus)
 	}

@@ -7,10 +7,11 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-// An attempt has room for only so many different allocations, and an elastic job can have more. The last
-// place is kept for one that says only when the others were admitted. Their time counts as unknown.
+// An attempt has room for only so many different allocations, and an elastic job can have more. The last place is
+// kept for a placeholder that records only when the further allocations were admitted. Their time counts as
+// unknown.
 
-// unrecorded is the name of that allocation's only pod set. No real one can have it.
+// unrecorded is the name of the placeholder's only pod set. No real pod set can have this name.
 const unrecorded = "(unknown)"
 
 func isUnrecorded(sets []v1alpha1.PodSet) bool {
@@ -42,7 +43,7 @@ func unrecordedAt(all []v1alpha1.Allocation, t time.Time) bool {
 	return len(times) == maxAdmissions && !t.Before(times[maxAdmissions-1].From.Time) || isUnrecorded(givenAt(all, t))
 }
 
-// unrecordedTime returns the part of some spans in which that is so.
+// unrecordedTime returns the part of the held time for which the attempt's allocation is not recorded.
 func unrecordedTime(a *v1alpha1.Attempt, held Spans) Spans {
 	if indexOfUnrecorded(a.Allocations) < 0 {
 		return nil

@@ -52,8 +52,8 @@ func Relabelled(before, after labels.Set, at time.Time) []v1alpha1.LabelChange {
 	return []v1alpha1.LabelChange{{At: *Stamp(at), Previous: previous}}
 }
 
-// joinLabelChanges returns the changes of two versions of a run. A difference that none of them
-// explains, as when the MLRun had no room for it, is dated as late as it can have happened.
+// joinLabelChanges merges the label changes of two versions of a run. A difference in labels that no recorded
+// change explains, as when the MLRun had no room for the change, is dated as late as it can have happened.
 func joinLabelChanges(earlier, later *v1alpha1.MLRunStatus, now time.Time) []v1alpha1.LabelChange {
 	fresh := slices.DeleteFunc(slices.Clone(later.LabelChanges), func(change v1alpha1.LabelChange) bool {
 		return slices.ContainsFunc(earlier.LabelChanges, func(known v1alpha1.LabelChange) bool {

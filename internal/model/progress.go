@@ -15,7 +15,7 @@ func intervalsAfter(life Life, job *Job, heard Heard) []v1alpha1.Interval {
 	if known == nil {
 		known = []v1alpha1.Interval{{From: *Stamp(life.StartedAt), Activity: v1alpha1.ActivityStarting, Pods: job.FirstPods}}
 	}
-	// The last versions begin no interval, unless they show a stage that was never seen to run.
+	// A version of a finishing job begins no interval, unless it shows a stage (a pod set) that was never seen to run.
 	ending := job.Finished() || job.Finishing()
 	if heard.Gone && heard.Listed || ending && !hasUnseenStage(known, job.Pods) {
 		return known
@@ -34,8 +34,8 @@ func intervalsAfter(life Life, job *Job, heard Heard) []v1alpha1.Interval {
 	if heard.prompt() {
 		return known
 	}
-	// Another watcher may have seen a change that this one has missed. The sample then ends that, and
-	// otherwise a merge drops it.
+	// Another watcher may have seen a change that this watcher missed. Keep the unchanged sample, to mark where
+	// that change ended. If there was no such change, a later merge drops the sample.
 	sample.Activity = last.Activity
 	if known = MergeIntervals(known, known); len(known) == maxIntervals {
 		return known

@@ -7,7 +7,8 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-// MaxCauseRules is how many an operator can add. With the built-in ones they have to fit into Matches.
+// MaxCauseRules is how many rules an operator can add. Together with the built-in rules, they must fit into the
+// bits of Matches.
 const MaxCauseRules = 50
 
 // CauseRule adds advice to the failures of containers that meet all of its conditions.
@@ -50,7 +51,8 @@ type CauseRules struct {
 	patterns []*regexp.Regexp
 }
 
-// NewCauseRules takes rules that the configuration has checked.
+// NewCauseRules compiles an operator's rules and the built-in ones. It panics on a bad pattern, which the
+// configuration refuses.
 func NewCauseRules(own []CauseRule) CauseRules {
 	all := CauseRules{rules: slices.Concat(own, builtInCauseRules())}
 	for _, rule := range all.rules {

@@ -10,9 +10,10 @@ import (
 // exact an interval is follows from its place in the list, so no later change alters a recorded hour.
 
 const (
-	// From readinessRoom on, a loss of readiness is kept only while it lasts.
+	// Once readinessRoom places are used, a loss of readiness is kept only while it lasts.
 	readinessRoom = 64
-	// From exactRoom on, a pod set is recorded again only once it has shrunk by one of its shrinkSteps.
+	// Once exactRoom places are used, a shrinking pod set is recorded again only when it has lost over
+	// 1/shrinkSteps of its size.
 	exactRoom   = 80
 	shrinkSteps = 40
 	// maxIntervals is the schemas' limit. The interval that takes the last place says only that sizes
@@ -30,8 +31,8 @@ func roomUsed(intervals []v1alpha1.Interval) int {
 	return max(len(intervals), counts/countsPerPlace)
 }
 
-// fewestAt returns the fewest pods that can have been needed in an interval, and whether its own counts
-// are the most.
+// fewestAt returns the fewest pods that can have been needed in interval i, given that small changes are left out.
+// bounded is true if the interval's own counts are an upper bound.
 func fewestAt(intervals []v1alpha1.Interval, i int) (fewest []v1alpha1.PodCount, bounded bool) {
 	for i > 0 && slices.Equal(intervals[i-1].Pods, intervals[i].Pods) {
 		i--
@@ -50,10 +51,10 @@ func fewestAt(intervals []v1alpha1.Interval, i int) (fewest []v1alpha1.PodCount,
 	return fewest, bounded
 }
 
-// thinned drops the samples that show no change, or one for which there is no room.
+// thinned drops the samples that show no change, or a change for which there is no room.
 func thinned(samples []v1alpha1.Interval) []v1alpha1.Interval {
 	kept := slices.Clone(samples[:1])
-	var latest []v1alpha1.Interval // The present activity, if it has no place of its own.
+	var latest []v1alpha1.Interval // latest holds the present activity, if that has no permanent place in the list.
 	for _, sample := range samples[1:] {
 		last := kept[len(kept)-1]
 		fewest, bounded := fewestAt(kept, len(kept)-1)

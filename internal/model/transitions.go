@@ -11,7 +11,7 @@ import (
 
 // Transition is something worth telling of a run.
 type Transition struct {
-	// Reason and Attempt, which is an attempt's key or empty, tell it from the run's others.
+	// Reason and Attempt identify the transition within its run. Attempt is an attempt's key, or empty.
 	Reason, Attempt string
 	Warning         bool
 	Message         string
@@ -40,8 +40,8 @@ func Transitions(status *v1alpha1.MLRunStatus) (transitions []Transition) {
 	return transitions
 }
 
-// TransitionsSince returns those of a status that an earlier one lacks. An attempt is told of once,
-// also if it was inferred at first.
+// TransitionsSince returns the transitions of a status that an earlier status lacks. An attempt's start is reported
+// only once, even if the attempt was inferred at first.
 func TransitionsSince(before, after *v1alpha1.MLRunStatus) []Transition {
 	told := Transitions(before)
 	return slices.DeleteFunc(Transitions(after), func(is Transition) bool {

@@ -20,7 +20,8 @@ func trimmedBounds(trimmed v1alpha1.TrimmedAttempts, life Span) Spans {
 	return Between(life.From, life.To)
 }
 
-// trimmedEntries has only a sum and its bounds, so it cannot split the sum at the window's edge.
+// trimmedEntries returns the entries of a run's trimmed attempts for a window. Only their sum and its bounds are
+// known, so the time counts as Unknown if the window's edge falls between the bounds.
 func trimmedEntries(status *v1alpha1.MLRunStatus, bounds, waiting Spans, wanted []Share, window Span) (entries []Entry) {
 	trimmed, inWindow := status.Totals.Trimmed, Between(window.From, window.To)
 	inside, sum, mean := bounds.Within(inWindow).Hours(), (time.Duration(trimmed.Seconds) * time.Second).Hours(), meanOfTrimmed(status)
@@ -93,7 +94,7 @@ func Trim(run *v1alpha1.MLRun, status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt
 	seconds.Add(usage.Held.Devices, time.Hour.Seconds())
 	if len(seconds) == 0 {
 		for device := range DevicesOf(status.PodSets) {
-			seconds[device] = 0 // An empty list would mean that it held all of these.
+			seconds[device] = 0 // Record zeros, since an empty list would mean that the attempts held all that the run asks for.
 		}
 	}
 	trimmed.Seconds, trimmed.Devices = trimmed.Seconds+int64(math.Round(usage.Held.Run*time.Hour.Seconds())), nil

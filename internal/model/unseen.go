@@ -9,8 +9,8 @@ import (
 
 // This file says what can still be said of a time in which an attempt's admissions were missed.
 
-// admissionMissedAt reports whether the admission under which a copy ran at a time is not on record.
-// Each resumption follows a new one, which may be to another flavor.
+// admissionMissedAt reports whether the admission under which a copy ran at a time is not on record. Each
+// resumption follows a new admission, which may be to another flavor.
 func admissionMissedAt(a *v1alpha1.Attempt, t time.Time) bool {
 	if a == nil || !Admitted(a.Allocations) || hasGroups(a) {
 		return false
@@ -28,7 +28,7 @@ func admissionMissedAt(a *v1alpha1.Attempt, t time.Time) bool {
 	})
 }
 
-// withRequestedModels returns pod sets with only the models that the job itself names.
+// withRequestedModels returns the given pod sets with only the accelerator models that the job itself names.
 func withRequestedModels(status *v1alpha1.MLRunStatus, given []v1alpha1.PodSet) []v1alpha1.PodSet {
 	sets := slices.Clone(given)
 	for i := range sets {

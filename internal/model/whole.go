@@ -39,7 +39,7 @@ func restoreAttempts(earlier *v1alpha1.MLRun, status *v1alpha1.MLRunStatus, now 
 	if a := status.Canonical(); a != nil {
 		canonical = a.Key()
 	}
-	// It follows the totals that the trimmed attempts which are known here add up to.
+	// known adds up the totals of the trimmed attempts that are put back here.
 	known := v1alpha1.MLRunStatus{PodSets: status.PodSets}
 	forgotten := false
 	for _, a := range earlier.Status.Attempts {
@@ -48,11 +48,11 @@ func restoreAttempts(earlier *v1alpha1.MLRun, status *v1alpha1.MLRunStatus, now 
 			continue
 		case known.Totals.Trimmed.Attempts+earlier.Status.Totals.Trimmed.Attempts < trimmed.Attempts && !Began(&a).After(trimmed.Through.Time):
 			if a.Open() {
-				continue // Its end is only in the totals.
+				continue // The earlier version lacks the attempt's end, so the attempt stays in the totals.
 			}
 			known.Totals.Trimmed = Trim(earlier, &known, &a, now)
 		case a.UID == "":
-			continue // It was inferred, and has been retracted.
+			continue // The attempt was inferred, and has been retracted.
 		default:
 			forgotten, status.Totals.Attempts = true, status.Totals.Attempts+1
 		}

@@ -16,8 +16,8 @@ import (
 type Workload struct {
 	metav1.ObjectMeta
 
-	// Owner is the job that it is for. It is zero if that cannot be told, as on a worker that has no
-	// copy of the job yet. There, the UID is the copy's, and may be empty.
+	// Owner is the job that the Workload is for. It is zero if that cannot be told, as on a worker that has no copy
+	// of the job yet. On a worker, the UID is the copy's, and may be empty.
 	Owner Owner
 	// Group is the replica that it is for, if its job has one Workload for each.
 	Group string
@@ -29,7 +29,7 @@ type Workload struct {
 	Queue string
 	// PodSets are what it asks for, and Assigned what it was given, while it is admitted.
 	PodSets, Assigned []v1alpha1.PodSet
-	// Pods is how many of those it still needs, for the pod sets that have given some back.
+	// Pods is how many pods the Workload still needs, for each pod set that has given some back.
 	Pods []v1alpha1.PodCount
 
 	WrittenAt   time.Time
@@ -39,13 +39,13 @@ type Workload struct {
 	// ReservedAt and AdmittedAt are zero unless it holds quota, or is admitted, now. ReleasedAt is
 	// when it last lost an admission.
 	ReservedAt, AdmittedAt, ReleasedAt time.Time
-	// HasChecks is true if it has admission checks. CheckedAt is when one last turned ready, which
-	// MultiKueue's does as it names the worker, before the admission.
+	// HasChecks is true if the Workload has admission checks. CheckedAt is when a check last turned ready.
+	// MultiKueue's check does so when it names the worker, before the admission.
 	HasChecks bool
 	CheckedAt time.Time
 	// Obstacle is Kueue's account of why it has no quota, or of the admission check that it waits for.
 	Obstacle string
-	// Inadmissible is true if that is no lack of quota, but something like a queue that does not exist.
+	// Inadmissible is true if the Obstacle is not a lack of quota, but something like a queue that does not exist.
 	Inadmissible bool
 	// Objection is the message of an admission check that has rejected it, or asks to try again.
 	Objection string
@@ -55,7 +55,8 @@ type Workload struct {
 	PodsReady metav1.ConditionStatus
 	// Eviction and Finish are set while those conditions are true.
 	Eviction, Finish *Condition
-	// PastEviction is what Kueue keeps of the last one once it has quota again: the message, and when that was.
+	// PastEviction is what Kueue keeps of the last eviction once the Workload has quota again: the eviction's
+	// message, and the time at which the Workload regained quota.
 	PastEviction *Condition
 	Evictions    int32
 }
@@ -98,8 +99,8 @@ type Grant struct {
 // WorkloadLife is a Workload's latest version, with what its earlier ones proved.
 type WorkloadLife struct {
 	*Workload
-	// Grants are oldest first. Kueue clears an admission when it evicts, so they are latched. The slice
-	// is shared, and never modified.
+	// Grants are the Workload's admissions, oldest first. They are kept here because Kueue clears an admission when
+	// it evicts. The slice is shared, and never modified.
 	Grants []Grant
 	// Evicted are its latest evictions, oldest first. The slice is shared, and never modified.
 	Evicted []Eviction
@@ -143,9 +144,10 @@ func (l WorkloadLife) After(wl *Workload, heard Heard) WorkloadLife {
 	return l
 }
 
-// Serves reports whether the Workload is one that a copy runs under. all are those of its job and cluster. Its name cannot
-// tell, since that is the same for each copy. Kueue makes a job the owner before it lets it start, but a
-// replica's Workload may be owned by its pods. That one is made before the copy asks for the replica.
+// Serves reports whether a copy runs under this Workload. all lists the job's Workloads on that cluster. The
+// Workload's name cannot decide, since it is the same for each copy. The owner usually does, since Kueue makes a
+// job the owner before it lets the job start. But a replica's Workload may be owned by its pods, and is then
+// matched by time: it is created before the copy asks for the replica.
 func (l WorkloadLife) Serves(copied *Job, life Life, all []WorkloadLife) bool {
 	if l.Owner.UID != "" || l.UID == copied.UID {
 		return l.UID == copied.UID || l.Owner.UID == copied.UID || l.Owner.UID == copied.ParentUID
@@ -155,8 +157,9 @@ func (l WorkloadLife) Serves(copied *Job, life Life, all []WorkloadLife) bool {
 	return l.Group != "" && l.Origin != "" && l.Adopted && copied.OriginUID != "" && !cameBefore && !cameAfter && !l.mayServeNext(copied, life, all)
 }
 
-// mayServeNext reports whether a replica's second Workload was made in the second of a copy's last write,
-// although the copy did not ask for more replicas then. The copy's deletion may be on its way.
+// mayServeNext reports whether this Workload may belong to the next copy, while the event of this copy's deletion
+// is on its way. That is so if it is a replica's second Workload, and was created in the second of the copy's last
+// write, although the copy did not ask for more replicas then.
 func (l WorkloadLife) mayServeNext(copied *Job, life Life, all []WorkloadLife) bool {
 	if !l.CreationTimestamp.Time.Equal(copied.WrittenAt) || !copied.CreationTimestamp.Before(&l.CreationTimestamp) {
 		return false

@@ -51,7 +51,8 @@ func (v *view) canVouchFor(a *v1alpha1.Attempt) bool {
 
 func addAttempt(v *view, status *v1alpha1.MLRunStatus, s ledger.Sighting) *v1alpha1.Attempt {
 	describe := func(a *v1alpha1.Attempt) {
-		a.Cluster, a.Local, a.Evidence = s.Cluster, v.Run.Spec.Local, v1alpha1.EvidenceReport // Until mergeCopy finds that the hub saw it.
+		// mergeCopy upgrades the evidence if the hub saw the copy itself.
+		a.Cluster, a.Local, a.Evidence = s.Cluster, v.Run.Spec.Local, v1alpha1.EvidenceReport
 		a.UID, a.CreatedAt, a.StartedAt = s.UID, model.Stamp(s.CreationTimestamp.Time), model.Stamp(model.Later(s.StartedAt, s.CreationTimestamp.Time))
 	}
 	if guess := claimInferred(v, status, s); guess != nil {
@@ -83,7 +84,7 @@ func addAttempt(v *view, status *v1alpha1.MLRunStatus, s ledger.Sighting) *v1alp
 	return &status.Attempts[later]
 }
 
-// newID derives an ID from what is known of an attempt now, so that two hubs come to the same.
+// newID derives an ID from what is known of an attempt now, so that two hubs choose the same ID.
 func newID(status *v1alpha1.MLRunStatus, attempt v1alpha1.Attempt) string {
 	id := attempt.Key()
 	for n := 2; lastAttempt(status, func(a *v1alpha1.Attempt) bool { return a.Key() == id }) != nil; n++ {
@@ -92,7 +93,8 @@ func newID(status *v1alpha1.MLRunStatus, attempt v1alpha1.Attempt) string {
 	return id
 }
 
-// sortAttempts follows an upgrade, which can show a copy to be older than the admission that it served.
+// sortAttempts reorders and renumbers the attempts after an inferred attempt is matched with its real copy, which
+// can turn out to be older than the admission that it served.
 func sortAttempts(status *v1alpha1.MLRunStatus) {
 	before, canonical := slices.Clone(status.Attempts), status.CanonicalAttempt
 	slices.SortStableFunc(status.Attempts, func(a, b v1alpha1.Attempt) int { return model.Began(&a).Compare(model.Began(&b)) })
@@ -119,7 +121,7 @@ func (v *view) mergeTimes(a *v1alpha1.Attempt, own *ledger.Sighting, report *obs
 		changes []spoke.SuspendChange
 	)
 	if report != nil {
-		// To a spoke that reports no intervals, one ready Job is enough.
+		// A spoke that reports no intervals calls a copy ready as soon as one Job is, so prefer what the hub saw.
 		if lives = append(lives, report.Life); report.Intervals == nil && sawReadiness(a, own) {
 			lives[0].ReadyAt = time.Time{}
 		}
@@ -134,7 +136,7 @@ func (v *view) mergeTimes(a *v1alpha1.Attempt, own *ledger.Sighting, report *obs
 		if precedesResumption(life.StartedAt, a, changes) {
 			a.StartedAt = model.Stamp(life.StartedAt)
 		}
-		// Whoever came late has only an upper bound.
+		// A watcher that started late knows only an upper bound on the ready time, so the earlier time wins.
 		if readyAt := model.Later(life.ReadyAt, model.Started(a)); !life.ReadyAt.IsZero() && (a.ReadyAt == nil || readyAt.Add(model.ClockSkew).Before(a.ReadyAt.Time)) {
 			a.ReadyAt = model.Stamp(readyAt)
 		}
@@ -148,7 +150,7 @@ func (v *view) mergeTimes(a *v1alpha1.Attempt, own *ledger.Sighting, report *obs
 func sawReadiness(a *v1alpha1.Attempt, own *ledger.Sighting) bool {
 	intervals := a.Intervals
 	if intervals != nil && !a.Open() && !a.EndUnseen {
-		return true // That was settled with its end, and the sighting may be forgotten by now.
+		return true // Readiness was settled when the attempt ended, and the ledger may have forgotten the sighting since.
 	}
 	if own != nil {
 		if (own.Presence == ledger.Present || own.Presence == ledger.Deleted) && own.Unready > 0 {
@@ -184,8 +186,8 @@ func (v *view) mergeCopy(a *v1alpha1.Attempt, s ledger.Sighting) {
 		if state := v.stateOf(s.Job, a); state != a.State && !model.OlderVersion(s.ResourceVersion, a.ObservedVersion) {
 			a.State, a.ObservedVersion = state, s.ResourceVersion
 		}
-		// After an eviction the same copy often resumes, and then serves the new admission too. One from
-		// before the copy was made may be a stale cache's.
+		// After an eviction the same copy often resumes, and then serves the new admission too. An admission that
+		// is older than the copy is ignored, since it may come from a stale cache.
 		wl := v.workloadState()
 		if wl.Evictions > 0 && wl.ClusterName == a.Cluster && !a.Local && !wl.AdmittedAt.Add(model.ClockSkew).Before(model.Began(a)) && running(a) && v.inSight(a) {
 			a.AdmittedAt = model.Stamp(wl.AdmittedAt)
@@ -193,8 +195,8 @@ func (v *view) mergeCopy(a *v1alpha1.Attempt, s ledger.Sighting) {
 	}
 }
 
-// mayReopen reports whether a copy is there although its attempt has ended. An end that nobody saw can
-// be a mistake, such as the word of the wrong cluster.
+// mayReopen reports whether a copy is there although its attempt has ended. An end that nobody saw can be a
+// mistake, as when the hub looked for the copy on the wrong cluster.
 func (v *view) mayReopen(a *v1alpha1.Attempt) bool {
 	return a.EndUnseen && a.Result.Phase == "" && v.inSight(a)
 }
@@ -254,7 +256,7 @@ func identifyAttempts(v *view, status *v1alpha1.MLRunStatus) {
 	}
 }
 
-// runID is empty while the identity is unknown, and for a kind that has none.
+// runID derives the ML Diagnostics run ID. It is empty while the cluster's identity is unknown, and for a kind without run IDs.
 func (v *view) runID(identity v1alpha1.ClusterIdentity, createdAt time.Time) string {
 	if !v.Kind.HasRunID {
 		return ""

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// keptAttempts is how many stay in the list, unless more than that are open or pinned.
+	// keptAttempts is how many attempts an MLRun lists, unless more than that are open or pinned.
 	keptAttempts = 32
 	// maxAttempts is the schema's limit, which even open attempts cannot pass.
 	maxAttempts = 64
@@ -17,8 +17,9 @@ const (
 	openAttemptGrace = 7 * 24 * time.Hour
 )
 
-// trimAttempts drops attempts from the middle of a long list, and adds them to the totals. Where there
-// is room, one goes only after its end has been stored, since every hub's history reads it from there.
+// trimAttempts drops attempts from the middle of a long list, and adds them to the totals. Unless the schema's
+// limit forces it, an attempt is dropped only after its end has been stored, since every hub's history reads the
+// end from the MLRun.
 func trimAttempts(v *view, status *v1alpha1.MLRunStatus) {
 	trimTo(v, status, keptAttempts, func(a *v1alpha1.Attempt) bool {
 		stored := lastAttempt(v.stored, func(was *v1alpha1.Attempt) bool { return was.Key() == a.Key() })
@@ -45,8 +46,8 @@ func (v *view) trimmedAway(createdAt time.Time) bool {
 	return trimmed.Attempts > 0 && !createdAt.After(trimmed.Through.Time)
 }
 
-// expiryOf returns when a run is to be deleted, or zero. One whose job is neither gone nor terminal
-// stays, or that job would be recorded anew.
+// expiryOf returns when an MLRun is to be deleted, or zero. An MLRun stays while its job exists and is unfinished,
+// since the hub would otherwise record that job again.
 func expiryOf(v *view, status *v1alpha1.MLRunStatus) time.Time {
 	over := v.source == nil || v.source.Gone() || v.source.Finished() || v.Kind.FromWorkloads && v.workloadState().Finish != nil
 	if !status.Phase.Final() || !over {

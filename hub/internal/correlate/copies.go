@@ -45,8 +45,8 @@ func (v *view) sortCopies(copies []ledger.Sighting) {
 	})
 }
 
-// isCopy reports whether a worker's job of the right name was made for this incarnation. Most copies
-// hold no UID of their original, so the name of the Workload is the only tie.
+// isCopy reports whether a worker's job is a copy of this run's job, and not of another job with the same name.
+// Most copies do not carry the UID of their original, so the name of the Workload is the only link.
 func (v *view) isCopy(s ledger.Sighting) bool {
 	delivered := v.delivered(s)
 	name := delivered.PrebuiltWorkload
@@ -66,19 +66,20 @@ func (v *view) isCopy(s ledger.Sighting) bool {
 	if owned && v.source != nil && !v.source.Gone() && v.source.PrebuiltWorkload == "" {
 		return true // Kueue chose the name, by a rule that may have changed.
 	}
-	// A name that the user chose can serve one incarnation after another, so time has to decide.
+	// A Workload name that the user chose can be reused by one job after another, so the copy's creation time decides.
 	named := owned || name == v.stored.WorkloadName || v.source != nil && name == v.source.PrebuiltWorkload ||
 		v.Kind.FromWorkloads && name == v.Run.Spec.Source.Name
 	return named && v.existedAt(delivered.CreationTimestamp.Time)
 }
 
-// existedAt reports whether the source, and not another incarnation, can have been copied then.
+// existedAt reports whether a copy that was created at t can be of this run's job, and not of another job with its name.
 func (v *view) existedAt(t time.Time) bool {
 	source := v.Run.Spec.Source
 	switch {
 	case t.Add(model.ClockSkew).Before(source.CreatedAt.Time), !v.ReplacedAt.IsZero() && !t.Before(v.ReplacedAt):
 		return false
-	case v.source != nil && !v.source.Gone() && (!v.Kind.FromWorkloads || v.stored.EndedAt == nil): // A stale cache can still have one that has ended.
+	case v.source != nil && !v.source.Gone() && (!v.Kind.FromWorkloads || v.stored.EndedAt == nil):
+		// A stale cache can still hold the Workload of a run that has ended.
 		return true
 	case v.stored.EndedAt != nil && t.After(v.stored.EndedAt.Time):
 		return false

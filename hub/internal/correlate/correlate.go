@@ -24,9 +24,9 @@ import (
 type Input struct {
 	// Run is the stored MLRun, or NewRun's if there is none.
 	Run *v1alpha1.MLRun
-	// Kind is that of its source.
+	// Kind has the traits of the job's kind.
 	Kind model.Traits
-	// Seen is what was seen under the source's key, of any incarnation.
+	// Seen is what was seen under the job's key, including other jobs that have had the same name.
 	Seen ledger.Entry
 	// Clusters has the manager, under ledger.Manager, and the workers that ClustersToConsult names.
 	// It must be read before Seen, so that a cluster that is up has all its sightings there.
@@ -39,11 +39,11 @@ type Input struct {
 	Accelerators []model.AcceleratorRule
 	// Rules give hints on failures.
 	Rules model.CauseRules
-	// Preemptors has those that could be found, of the evictions in Seen.
+	// Preemptors has the preempting jobs that could be found for the evictions in Seen.
 	Preemptors map[Preemption]Preemptor
 	// TeamLabels are the labels that a run keeps first, and takes from its Namespace if the job lacks them.
 	TeamLabels []string
-	// Namespace is nil unless the one that the run belongs to is known.
+	// Namespace is the run's namespace, or nil if that is gone or not known yet.
 	Namespace *metav1.PartialObjectMetadata
 	// StampedSince is since when every new job has had its submitter stamped on it, or zero.
 	StampedSince time.Time
@@ -53,7 +53,7 @@ type Input struct {
 	Now       time.Time
 }
 
-// Link is the hub's watch of the run's kind on a cluster.
+// Link is the state of the hub's watch of the run's kind on a cluster.
 type Link int
 
 const (
@@ -75,17 +75,17 @@ type Cluster struct {
 	WatchingSince, ConfirmedAt time.Time
 	// Lag is how far the slowest of its watches is known to trail. It is zero unless one was interrupted.
 	Lag time.Duration
-	// ReportedSince is since when a spoke has reported every copy, and ReportRetention how long it
-	// keeps a report. They are zero unless one is at work, and the hub has its reports.
+	// ReportedSince is since when a spoke has reported every copy, and ReportRetention how long the spoke keeps a
+	// report. Both are zero unless a spoke is running and the hub has its reports.
 	ReportedSince   time.Time
 	ReportRetention time.Duration
 	// SeesWorkloads is true if Twins is complete.
 	SeesWorkloads bool
 	// Twins are the cluster's copies of the source's Workloads, by name.
 	Twins map[string]*model.Workload
-	// Tails are those that its spoke keeps under the source's key.
+	// Tails are the log tails that the cluster's spoke keeps under the job's key.
 	Tails []*observe.Tail
-	// Flavors has those that the source's Workloads were given there.
+	// Flavors has the node labels of the ResourceFlavors that the job's Workloads were given on this cluster.
 	Flavors model.FlavorLabels
 }
 
@@ -95,7 +95,7 @@ type Decision struct {
 	Status v1alpha1.MLRunStatus
 	// HoldFor, if positive, is how long to put off writing Status, since it will probably not last.
 	HoldFor time.Duration
-	// Routine is true if Status only tells of the ups and downs of an attempt that goes on.
+	// Routine is true if Status only records a restart or a change of readiness in an attempt that goes on.
 	Routine bool
 	// Expired is true if the MLRun should not exist any more.
 	Expired bool
@@ -151,7 +151,7 @@ func updateAttempts(v *view, status *v1alpha1.MLRunStatus) {
 // decidePhase says where the run stands and why, and which attempt stands for it.
 func decidePhase(v *view, status *v1alpha1.MLRunStatus) {
 	resume(v, status)
-	hasNewAttempt := status.Totals.Attempts > v.stored.Totals.Attempts // Later evaluations cannot tell that it is new.
+	hasNewAttempt := status.Totals.Attempts > v.stored.Totals.Attempts // Only this evaluation can tell that the attempt is new.
 	if status.Phase.Final() {
 		reviseOutcome(v, status)
 		return
@@ -167,8 +167,8 @@ func decidePhase(v *view, status *v1alpha1.MLRunStatus) {
 		explain(v, status, chooseCurrent(v, status))
 		return
 	}
-	// While the last evidence comes in, Kueue dismantles the run. What it leaves explains nothing.
-	// After a deletion, a copy that it cannot reach does not become current by outliving the others.
+	// While the last evidence comes in, Kueue removes the run's copies, so what is left does not explain the phase.
+	// After a deletion, a copy that Kueue cannot reach must not become canonical just by outliving the others.
 	if end.phase != v1alpha1.PhaseCancelled || status.Canonical() == nil || hasNewAttempt {
 		chooseCurrent(v, status)
 	}

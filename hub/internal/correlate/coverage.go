@@ -11,9 +11,9 @@ import (
 
 // This file says what the hub may conclude from a cluster's silence.
 
-// withoutStrangers counts a worker as down while its name leads to another cluster than the one on
-// which Kueue still runs an attempt. Once Kueue gives up on that copy, the worker has really been
-// replaced, and the new cluster's word ends the attempt.
+// withoutStrangers returns the clusters, with a worker marked Down if its name now leads to a different cluster
+// than the one on which Kueue still runs an attempt. Once Kueue gives up on that copy, the worker has really been
+// replaced, and the copy's absence from the new cluster ends the attempt.
 func (v *view) withoutStrangers() map[string]Cluster {
 	clusters := v.Clusters
 	for i := range v.stored.Attempts {
@@ -51,7 +51,7 @@ func (v *view) allWorkersCovered(latest *v1alpha1.Attempt, end ending) bool {
 			lastKnown = latest.EndedAt.Time
 		}
 	}
-	from = from.Add(time.Second) // A copy outlives the second of its creation.
+	from = from.Add(time.Second) // A copy still exists a second after its creation, so a watch that began then saw it.
 	return !slices.ContainsFunc(v.workers(), func(name string) bool {
 		c := v.Clusters[name]
 		reported := !c.ReportedSince.IsZero() && !c.ReportedSince.After(from) && lastKnown.Add(c.ReportRetention).After(v.Now)

@@ -24,7 +24,7 @@ func chooseCurrent(v *view, status *v1alpha1.MLRunStatus) *v1alpha1.Attempt {
 	case current != nil:
 		status.CanonicalAttempt = current.Number
 	case len(status.Attempts) > 0 && (canonical == nil || status.Totals.Attempts > v.stored.Totals.Attempts):
-		status.CanonicalAttempt = latestAttempt(status).Number // It came and went between two evaluations.
+		status.CanonicalAttempt = latestAttempt(status).Number // The latest attempt began and ended between two evaluations.
 	}
 	return current
 }
@@ -41,7 +41,8 @@ func stillCurrent(v *view, status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt) bo
 	wasRunning := v.stored.Phase == v1alpha1.PhaseRunning || v.stored.Phase == v1alpha1.PhaseStarting
 	// A run is also Starting while it waits for the next copy, on another worker.
 	movedOn := slices.ContainsFunc(v.stored.WaitingFor, func(wait v1alpha1.WorkerWait) bool { return wait.Cluster != a.Cluster })
-	// An earlier release stored no waitingFor. Had it taken a Running attempt for the current one, the run would be Running.
+	// An earlier release stored no waitingFor. If such a run waits for pods although its canonical attempt is
+	// Running, that release had already moved on from the attempt.
 	if last := v.stored.Canonical(); last != nil && last.ID == "" && last.State == v1alpha1.AttemptRunning && v.stored.Reason == v1alpha1.ReasonWaitingForPods {
 		movedOn = true
 	}

@@ -12,15 +12,15 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// A run that is deleted with no result on the manager takes that of its last copy, or else is
-// Cancelled. Scripts act on a known outcome, so unless the hub is sure which copy was the last and
-// how it ended, the reason is OutcomeUnknown until later evidence settles it.
+// If a job is deleted with no result on the manager, its run takes the result of its last copy, or else is
+// Cancelled. Scripts act on a known outcome, so unless the hub is sure which copy was the last and how that copy
+// ended, the reason is OutcomeUnknown until later evidence settles it.
 
 // successorPatience is how long Kueue gets to replace a Workload that is all the hub sees of a job.
 const successorPatience = 5 * time.Second
 
-// resume takes up a run again whose Workload was deleted, if its job turns out to live on with another.
-// A StatefulSet does so when it is scaled to zero and back.
+// resume reopens a run that was Cancelled because its Workload was deleted, if the job turns out to have a new
+// Workload. That happens when a StatefulSet is scaled to zero and back.
 func resume(v *view, status *v1alpha1.MLRunStatus) {
 	if s := v.source; v.Kind.FromWorkloads && status.Phase == v1alpha1.PhaseCancelled && s != nil && s.Presence == ledger.Present &&
 		v.workloadState().Finish == nil && !s.CreationTimestamp.Time.Before(model.TimeOf(cmp.Or(status.LastSeenAt, status.EndedAt))) {
@@ -56,7 +56,8 @@ func deletion(v *view, status *v1alpha1.MLRunStatus) ending {
 			}
 		}
 	}
-	// What is stored stands, unless this hub heard of the deletion sooner. Its sighting may be gone by now.
+	// Keep the stored end time unless this hub saw a deletion that was stored as unseen. The ledger may have
+	// forgotten the sighting that the stored time came from.
 	if stored := v.stored; stored.Phase.Final() && (end.at.IsZero() || end.unseen || !stored.EndUnseen) {
 		end.at, end.unseen = endedAt(v, status), stored.EndUnseen
 		end.seenAt, end.lastSeenAt = model.Later(end.seenAt, end.at), model.TimeOf(stored.LastSeenAt)
@@ -68,8 +69,8 @@ func concludeDeleted(v *view, status *v1alpha1.MLRunStatus, end ending) {
 	if v.Kind.FromWorkloads && !v.passed(end.seenAt.Add(successorPatience)) {
 		return
 	}
-	// Events that are still on their way cannot change the verdict on a copy that has ended.
-	// Whether the source went too may be among them, unless the hub has heard so already.
+	// Wait for events that are still on their way, unless the last copy has ended and the outcome is known. If only
+	// the copy seems to be deleted, wait too: those events may show that the job was deleted as well.
 	if latest := latestAttempt(status); (latest == nil || latest.Open() || end.reason == v1alpha1.ReasonCopyDeleted || !outcomeIsKnown(v, status, end)) && !evidenceComplete(v, status, end) {
 		return
 	}
@@ -115,8 +116,8 @@ func outcomeIsKnown(v *view, status *v1alpha1.MLRunStatus, end ending) bool {
 	return lastAttempt(status, disagrees) == nil && (v.Run.Spec.Local || v.allWorkersCovered(latest, end))
 }
 
-// goneBefore reports whether a spoke saw one attempt's copy go before another's was made. Kueue would
-// not have made that one if it had taken a result from the first.
+// goneBefore reports whether a spoke saw attempt a's copy deleted before the later attempt's copy was created.
+// Kueue would not have created the later copy if it had taken a result from the first.
 func (v *view) goneBefore(a, later *v1alpha1.Attempt) bool {
 	report := v.reportOf(a.Cluster, a.UID)
 	return a != later && report != nil && later.CreatedAt != nil && !report.DeletedAt.IsZero() && report.DeletedAt.Before(later.CreatedAt.Time)
@@ -136,8 +137,8 @@ func (v *view) knownUnfinished(a *v1alpha1.Attempt, end ending) bool {
 	return !a.EndUnseen || s != nil && s.Presence == ledger.Deleted
 }
 
-// unseenPredecessor returns an earlier attempt that is out of sight on the worker which the Workload
-// last named. Behind it, that worker may have been given a new copy.
+// unseenPredecessor returns an earlier attempt that is out of sight on the worker which the Workload last named.
+// That worker may have been given a newer copy that the hub has not seen.
 func unseenPredecessor(v *view, status *v1alpha1.MLRunStatus) *v1alpha1.Attempt {
 	return lastAttempt(status, func(a *v1alpha1.Attempt) bool {
 		return a != latestAttempt(status) && v.outOfSight(a) && v.servesAdmission(a)
@@ -163,7 +164,8 @@ func workloadNamesLast(v *view, status *v1alpha1.MLRunStatus, latest *v1alpha1.A
 
 // reviseDeleted replaces an unknown outcome, once the evidence is there.
 func reviseDeleted(v *view, status *v1alpha1.MLRunStatus) {
-	if v.source != nil && (v.source.Finished() || v.Kind.FromWorkloads && v.workloadState().HasResult()) { // Another hub missed this.
+	// The hub that stored the unknown outcome missed this result.
+	if v.source != nil && (v.source.Finished() || v.Kind.FromWorkloads && v.workloadState().HasResult()) {
 		end, _ := endOf(v, status)
 		conclude(v, status, end)
 		return

@@ -21,12 +21,13 @@ import (
 const (
 	// evictionTime is how long Kueue may take to pass an eviction on, and to stop the pods.
 	evictionTime = 2 * time.Minute
-	// evictedOnManager is the reason on the worker's Workload in the first case.
+	// evictedOnManager is the reason on the worker's Workload when the manager has evicted.
 	evictedOnManager = kueue.WorkloadDeactivated + "DueTo" + kueue.WorkloadEvictedOnManagerCluster
 	timeLimitReached = kueue.WorkloadDeactivated + "DueTo" + kueue.WorkloadMaximumExecutionTimeExceeded
 )
 
-// Kueue has no fields for these (scheduler/preemption/preemption.go, and controller/tas/node_controller.go).
+// Kueue names the preemptor and the failed node only in its messages (scheduler/preemption/preemption.go, and
+// controller/tas/node_controller.go).
 var (
 	preemptionMessage  = regexp.MustCompile(`\(UID: ([^,)]+)(?:, JobUID: ([^)]+))?\) due to ([^;]*)`)
 	nodeFailureMessage = regexp.MustCompile(`node.*: ([a-z0-9][-a-z0-9.]{0,251}[a-z0-9])(,|$)`)
@@ -35,7 +36,7 @@ var (
 // Preemption is what Kueue says of the job that it makes room for. Either UID may be empty.
 type Preemption struct{ Workload, Job types.UID }
 
-// PreemptionOf returns the zero value for any other eviction.
+// PreemptionOf reads the preemptor's UIDs from an eviction's message. It returns the zero value unless that is a preemption.
 func PreemptionOf(eviction model.Condition) (p Preemption) {
 	if found := preemptionMessage.FindStringSubmatch(eviction.Message); found != nil {
 		uid := func(text string) types.UID {
@@ -104,7 +105,7 @@ func (v *view) interruptionOf(e model.Eviction, cluster string) v1alpha1.Interru
 	return i
 }
 
-// evictionsByAttempt returns those that the hub or a spoke saw, by the key of the attempt that each stopped.
+// evictionsByAttempt returns the evictions that the hub or a spoke saw, by the key of the attempt that each stopped.
 func (v *view) evictionsByAttempt(status *v1alpha1.MLRunStatus) map[string][]v1alpha1.Interruption {
 	byAttempt := map[string][]v1alpha1.Interruption{}
 	add := func(e model.Eviction, cluster string, fits func(*v1alpha1.Attempt) bool) {
@@ -163,14 +164,16 @@ func (v *view) missedEviction(status *v1alpha1.MLRunStatus, seen map[string][]v1
 	}
 	quoted := model.Condition{Reason: evictedOnManager, Message: "Evicted on manager: " + past.Message, At: model.Earlier(a.EndedAt.Time, past.At)}
 	i := v.interruptionOf(model.Eviction{Condition: quoted}, ledger.Manager)
-	// Kueue cannot delete the copy on a worker that it has lost, so one that went before the next admission went for another reason.
+	// Kueue cannot delete a copy on a worker that it has lost. So if the copy was gone before the next admission,
+	// the loss of the worker is not what ended it.
 	if i.Cause == v1alpha1.CauseUnknown || i.Cause == v1alpha1.CauseWorkerLost && a.EndedAt.Time.Before(past.At) {
 		return nil, i
 	}
 	return a, i
 }
 
-// mergeEvictions makes one of the several accounts of each eviction. Of two that began at once, the stored one comes first.
+// mergeEvictions merges the several accounts of each eviction into one interruption. Of two accounts with the same
+// time, the stored one takes precedence.
 func mergeEvictions(a *v1alpha1.Attempt, accounts []v1alpha1.Interruption) (merged []v1alpha1.Interruption) {
 	slices.SortStableFunc(accounts, byTime)
 	for _, next := range accounts {

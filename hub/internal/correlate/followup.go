@@ -25,14 +25,16 @@ func unverified(v *view, status *v1alpha1.MLRunStatus) (references []Reference) 
 	return references
 }
 
-// absorbed returns the sightings that the status has taken in. The manager's objects decide the
-// outcome, so they are needed until there is one.
+// absorbed returns the sightings that the status has taken in, which the ledger may forget. The manager's objects
+// decide the outcome, so they are kept until the outcome is known.
 func absorbed(v *view, status *v1alpha1.MLRunStatus) (recorded ledger.Entry) {
 	for _, s := range v.copies {
 		if awaitsWorkload(v, status, s) {
 			continue
 		}
-		// An attempt cannot say that its copy's last state was seen, although late. An outcome may rest on that.
+		// If the hub heard of a deletion late, only the sighting shows that the copy's last state was seen; the
+		// attempt has no field for that. The outcome may depend on it, so keep the sighting until the outcome is
+		// known.
 		if lateDeletion := s.Presence == ledger.Deleted && s.DeletionUnseen; status.OutcomeKnown() || !lateDeletion && !v.isSource(s) {
 			recorded.Jobs = append(recorded.Jobs, s)
 		}

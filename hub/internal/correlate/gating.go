@@ -14,7 +14,8 @@ import (
 // A job that Kueue gates is never suspended, so only its Workloads tell when it held nothing. They keep
 // only their latest admission or eviction. The span in which others were missed becomes a partial pause.
 
-// pausesByWorkloads reports whether the run's copies are of such a kind, and objects of their own.
+// pausesByWorkloads reports whether the run's copies are gated jobs that the hub watches directly, so that their
+// pauses have to be worked out from their Workloads.
 func (v *view) pausesByWorkloads() bool { return v.Kind.Gated && !v.Kind.FromWorkloads }
 
 // stillGated reports whether a worker's copy has pods, but nothing shows that any was admitted. Kueue
@@ -29,13 +30,15 @@ func (v *view) stillGated(s ledger.Sighting) bool {
 	return !slices.ContainsFunc(v.serving(s), func(wl ledger.WorkloadSighting) bool { return len(wl.Grants) > 0 || !wl.ReleasedAt.IsZero() })
 }
 
-// markMissedAdmissions follows the merge of all that is known of a copy. The report may be nil.
+// markMissedAdmissions records a partial pause for each span in which admissions or evictions of a gated copy may
+// have been missed. Call it after all else about the copy has been merged. The report may be nil.
 func (v *view) markMissedAdmissions(a *v1alpha1.Attempt, s ledger.Sighting, report *observe.Report) {
 	stored, reported := v.earlierAllocations(a, report)
 	admitted := model.Admitted(a.Allocations)
 	var missed model.Spans
 	for _, pause := range a.Pauses {
-		// A spoke that saw the end of the span saw the rest too. The first admissions to be known settle it anew.
+		// Keep a stored span unless the spoke saw its end, and therefore all of it. When the attempt's first
+		// admissions become known, all spans are worked out anew.
 		if pause.To != nil && admitted == model.Admitted(stored) && !changesAt(reported, pause.To.Time) && (reported == nil || a.Open() || pause.To.Before(a.EndedAt)) {
 			missed = missed.With(model.Between(pause.From.Time, pause.To.Time))
 		}
@@ -64,8 +67,9 @@ func (v *view) markMissedAdmissions(a *v1alpha1.Attempt, s ledger.Sighting, repo
 	a.Pauses = bounded(append(a.Pauses, open...))
 }
 
-// markMissedHolds does the same for a Workload that stands in for its job. Its evictions are counted, and
-// so are pauses like any other. But Kueue counts none when it puts a StatefulSet with no replicas on hold.
+// markMissedHolds records a partial pause where a Workload that stands in for its job lost an admission unseen.
+// Kueue counts evictions, so those become ordinary pauses. But it counts nothing when it puts a StatefulSet with no
+// replicas on hold.
 func (v *view) markMissedHolds(a *v1alpha1.Attempt, s ledger.Sighting, report *observe.Report) {
 	stored, reported := v.earlierAllocations(a, report)
 	for _, wl := range v.serving(s) {
@@ -97,7 +101,8 @@ func (v *view) serving(s ledger.Sighting) []ledger.WorkloadSighting {
 	})
 }
 
-// endReleased ends a stored admission. A hub that has started since an eviction knows nothing else of it.
+// endReleased ends a stored admission at the time when its Workload lost it. A hub that started after the eviction
+// has no other evidence of that end.
 func endReleased(a *v1alpha1.Attempt, wl ledger.WorkloadSighting) {
 	if ended := openAdmission(a.Allocations, wl.Group, wl.ReleasedAt); ended != nil {
 		ended.Until = model.Stamp(wl.ReleasedAt)
@@ -194,8 +199,9 @@ func endDroppedReplicas(a *v1alpha1.Attempt, workloads []ledger.WorkloadSighting
 	return unseen
 }
 
-// unexplainedAtEnd returns the time since a copy that is gone lost pods, if a watch trails that far behind.
-// It may have been evicted and given another flavor then, and its Workloads go with it.
+// unexplainedAtEnd returns the span from a loss of pods to the attempt's end, if the worker's watches lag far
+// enough to have missed events in it. The copy may have been evicted and given another flavor then, and its
+// Workloads are deleted with it.
 func (v *view) unexplainedAtEnd(a *v1alpha1.Attempt) model.Spans {
 	lag := v.Clusters[a.Cluster].Lag
 	if stored := attemptOf(v.stored, a.UID); lag == 0 || a.Open() || stored != nil && !stored.Open() {

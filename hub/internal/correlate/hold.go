@@ -9,8 +9,9 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-// dispatchPace is how long after a write the next step of a run's dispatch may be written, and how long
-// the choice of a worker waits for the copy. Kueue takes an unhindered run from queued to started in less.
+// dispatchPace is how long a write about the next step of a dispatch is put off, counted from the last write and
+// from Kueue's choice of a worker. Kueue starts an unhindered run in less time, so its steps are not written one by
+// one.
 const dispatchPace = 4 * time.Second
 
 // holdFor returns how long to put off a write that only tells of the next step on a run's way to
@@ -26,7 +27,8 @@ func holdFor(stored, wanted *v1alpha1.MLRunStatus, placedAt, now time.Time) (hol
 		return 0
 	}
 	for _, since := range []time.Time{stored.ExplainedAt.Time, placedAt} {
-		if wait := since.Add(dispatchPace).Sub(now); wait <= dispatchPace { // Beyond that, another clock is ahead.
+		// A longer wait means that the time came from a clock that is ahead.
+		if wait := since.Add(dispatchPace).Sub(now); wait <= dispatchPace {
 			hold = max(hold, wait)
 		}
 	}

@@ -20,7 +20,7 @@ func (v *view) mergeHoldings(a *v1alpha1.Attempt, s ledger.Sighting, own *ledger
 	stored := attemptOf(v.stored, a.UID)
 	live := stored == nil || stored.Open()
 	if !live && a.ID == "" {
-		return // An earlier release has closed its books.
+		return // An earlier release recorded this attempt to its end, so leave the attempt as it is.
 	}
 	if report != nil {
 		a.Intervals = model.MergeIntervals(a.Intervals, report.Intervals)
@@ -91,15 +91,16 @@ func onlyType(sets []v1alpha1.PodSet) (name string) {
 	return name
 }
 
-// assumeRequested gives an attempt of which no allocation is known what the run asked for at its time,
-// so that a later resize leaves its hours alone.
+// assumeRequested stores the run's current request as the allocation of each attempt that has none, so that a later
+// resize does not change the attempt's hours.
 func assumeRequested(v *view, status *v1alpha1.MLRunStatus) {
 	for i := range status.Attempts {
 		switch a := &status.Attempts[i]; {
 		case a.Allocations != nil:
 		case a.ID != "":
 			a.Allocations, a.AcceleratorType = model.Requested(status, a), onlyType(model.Given(status, a))
-		case !maps.Equal(model.DevicesOf(status.PodSets), model.DevicesOf(v.stored.PodSets)): // An earlier release recorded it.
+		case !maps.Equal(model.DevicesOf(status.PodSets), model.DevicesOf(v.stored.PodSets)):
+			// An earlier release recorded the attempt, and the job is being resized now: keep the old size.
 			a.Allocations = model.Requested(v.stored, a)
 		}
 	}

@@ -36,7 +36,7 @@ func inferRunningAttempt(v *view, status *v1alpha1.MLRunStatus) {
 
 func (v *view) inferState(a *v1alpha1.Attempt) {
 	mirror := *v.source.Job
-	mirror.Suspended = false // That is Kueue's decision on the manager, not the copy's state.
+	mirror.Suspended = false // Suspension on the manager is Kueue's decision, not the copy's state.
 	a.State = v.stateOf(&mirror, a)
 }
 
@@ -95,7 +95,7 @@ func appendInferred(v *view, status *v1alpha1.MLRunStatus) *v1alpha1.Attempt {
 	return appendAttempt(status, attempt)
 }
 
-// endInferredAttempts ends those whose worker has since been listed, and has no copy.
+// endInferredAttempts ends each inferred attempt whose worker has since been listed and turned out to have no copy.
 func endInferredAttempts(v *view, status *v1alpha1.MLRunStatus) {
 	for i := range status.Attempts {
 		if a := &status.Attempts[i]; v.mayHaveEnded(a) && v.Clusters[a.Cluster].ConfirmedAt.After(model.Began(a).Add(model.ClockSkew)) {
@@ -132,11 +132,11 @@ func inferredOnWorkerOf(v *view, status *v1alpha1.MLRunStatus, s ledger.Sighting
 			continue
 		}
 		if s.Gone() && a.AdmittedAt != nil && s.EndSeenAt.Add(model.ClockSkew).Before(a.AdmittedAt.Time) {
-			continue // It served an earlier admission.
+			continue // The copy served an earlier admission.
 		}
 		if slices.ContainsFunc(status.Attempts[i+1:], func(later v1alpha1.Attempt) bool { return inferred(&later) && later.Cluster == s.Cluster }) &&
 			a.AdmittedAt != nil && s.CreationTimestamp.After(a.AdmittedAt.Add(model.ClockSkew)) {
-			continue // It was made for a later one.
+			continue // The copy was made for a later admission.
 		}
 		isAnother := slices.ContainsFunc(v.known, func(other ledger.Sighting) bool { return hasResult(a, other) })
 		// If the admitted copy was deleted unfinished, then the result was another's.
@@ -155,7 +155,7 @@ func retractInference(v *view, status *v1alpha1.MLRunStatus) {
 		if !inferred(&guess) || guess.Open() || v.pinned(&guess) {
 			continue
 		}
-		vague := guess.Cluster == "" && guess.Result.Phase == "" // All that it rests on is a finished Workload.
+		vague := guess.Cluster == "" && guess.Result.Phase == "" // The inference rests only on a finished Workload.
 		known := lastAttempt(status, func(a *v1alpha1.Attempt) bool {
 			return !inferred(a) && a.Result.Phase != "" && (finishedAs(a, guess.Result.Phase, guess.EndedAt.Time) || vague && a.Result.Phase == status.Phase)
 		})
@@ -186,7 +186,8 @@ func (v *view) servesAdmission(a *v1alpha1.Attempt) bool {
 		return false
 	case wl.Evictions == 0, a.Open(), v.finishedSinceAdmission(a):
 		return true
-	case a.AdmittedAt != nil && !wl.AdmittedAt.IsZero() && !a.AdmittedAt.Before(model.Stamp(wl.AdmittedAt)): // A later one, if this cache is stale.
+	case a.AdmittedAt != nil && !wl.AdmittedAt.IsZero() && !a.AdmittedAt.Before(model.Stamp(wl.AdmittedAt)):
+		// The attempt's admission can be later than the Workload's if this hub's cache is stale.
 		return true
 	}
 	return a.AdmittedAt == nil && !model.Began(a).Add(model.ClockSkew).Before(wl.ReservedAt)
@@ -201,7 +202,7 @@ func (v *view) finishedSinceAdmission(a *v1alpha1.Attempt) bool {
 // watched reports whether the hub would have seen the latest copy on each of these workers: it has
 // watched without a break since the admission, or since the manager last showed nothing running.
 func (v *view) watched(clusters ...string) bool {
-	// A copy exists before it is admitted, and outlives that second.
+	// A copy exists before its admission and still exists a second after, so a watch that began by then saw it.
 	since := model.Later(v.source.IdleAt, model.Later(v.workloadState().AdmittedAt.Add(time.Second), v.Run.Spec.Source.CreatedAt.Time))
 	return !slices.ContainsFunc(clusters, func(name string) bool {
 		return v.Clusters[name].Link != Up || v.Clusters[name].WatchingSince.After(since)

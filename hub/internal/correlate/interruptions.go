@@ -11,11 +11,12 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// An interruption has one of three witnesses. This file takes what the spoke saw on pods, evictions.go
-// what Kueue says on Workloads, and unexplained.go adds what only the job itself shows.
+// The evidence for an interruption, its witness, is a pod, a Workload or the job. This file handles what the spoke
+// saw on pods, evictions.go what Kueue says on Workloads, and unexplained.go what only the job itself shows.
 
 const (
-	// keptInterruptions is how many an MLRun keeps of an attempt, once they have been stored.
+	// keptInterruptions is how many of an attempt's interruptions an MLRun keeps. Older ones are trimmed once they
+	// have been stored.
 	keptInterruptions = 5
 	// maxInterruptions is the schema's limit.
 	maxInterruptions = 64
@@ -23,13 +24,13 @@ const (
 	causePatience = 10 * time.Second
 )
 
-// mergeInterruptions lists those that a pod or a Workload tells of.
+// mergeInterruptions adds to each attempt the interruptions that its pods and Workloads show.
 func mergeInterruptions(v *view, status *v1alpha1.MLRunStatus) {
 	evictions := v.evictionsByAttempt(status)
 	for i := range status.Attempts {
 		a := &status.Attempts[i]
 		if a.ID == "" && !a.Open() {
-			continue // An earlier release has closed its books.
+			continue // An earlier release recorded this attempt to its end, so leave the attempt as it is.
 		}
 		pods := v.withHints(a, v.podInterruptions(a))
 		evicted := mergeEvictions(a, slices.Concat(witnessedBy(a.Interruptions, v1alpha1.WitnessWorkload), evictions[a.Key()]))
@@ -43,7 +44,7 @@ func witnessedBy(all []v1alpha1.Interruption, witness v1alpha1.Witness) []v1alph
 
 func byTime(a, b v1alpha1.Interruption) int { return a.At.Compare(b.At.Time) }
 
-// setInterruptions puts them in order, and leaves out any that may have been trimmed already.
+// setInterruptions stores an attempt's interruptions in order of time, leaving out any that may have been trimmed already.
 func setInterruptions(a *v1alpha1.Attempt, all []v1alpha1.Interruption) {
 	all = slices.DeleteFunc(all, func(i v1alpha1.Interruption) bool { return !a.TrimmedInterruptions.Through.Before(&i.At) })
 	slices.SortStableFunc(all, byTime)
@@ -52,7 +53,7 @@ func setInterruptions(a *v1alpha1.Attempt, all []v1alpha1.Interruption) {
 	}
 }
 
-// podInterruptions returns the stored ones, as the spoke's report corrects and continues them.
+// podInterruptions returns an attempt's stored pod interruptions, corrected and extended by the spoke's report.
 func (v *view) podInterruptions(a *v1alpha1.Attempt) []v1alpha1.Interruption {
 	all, report := witnessedBy(a.Interruptions, v1alpha1.WitnessPod), v.reportOf(a.Cluster, a.UID)
 	if report == nil {
@@ -70,7 +71,8 @@ func (v *view) podInterruptions(a *v1alpha1.Attempt) []v1alpha1.Interruption {
 	return all
 }
 
-// withHints applies the rules to the containers that failed. A hint stands once its log tail has left the worker.
+// withHints adds the advice of the cause rules to container failures. A stored hint is kept after the log tail that
+// it came from has been deleted on the worker.
 func (v *view) withHints(a *v1alpha1.Attempt, all []v1alpha1.Interruption) []v1alpha1.Interruption {
 	for n := range all {
 		i := &all[n]
@@ -95,8 +97,8 @@ func (v *view) withHints(a *v1alpha1.Attempt, all []v1alpha1.Interruption) []v1a
 	return all
 }
 
-// joinWitnesses makes one interruption of an eviction and what it did to the pods, or of a node's failure
-// and the eviction that followed. Both lists are oldest first.
+// joinWitnesses merges records of the same event into one interruption: an eviction and the pod losses that it
+// caused, or a node's failure and the eviction that followed. Both lists are oldest first.
 func joinWitnesses(a *v1alpha1.Attempt, pods, evictions []v1alpha1.Interruption) []v1alpha1.Interruption {
 	for n := range evictions {
 		eviction := &evictions[n]
@@ -138,7 +140,8 @@ func ranBetween(a *v1alpha1.Attempt, from, to time.Time) bool {
 	})
 }
 
-// trimInterruptions drops only those that have been stored, since every hub's history reads them from there.
+// trimInterruptions drops each attempt's oldest interruptions. Unless the schema's limit forces it, an interruption
+// is dropped only after it has been stored, since every hub's history reads interruptions from the MLRun.
 func trimInterruptions(v *view, status *v1alpha1.MLRunStatus) {
 	for i := range status.Attempts {
 		a := &status.Attempts[i]
@@ -155,12 +158,12 @@ func trimInterruptions(v *view, status *v1alpha1.MLRunStatus) {
 	}
 }
 
-// hasInterruption takes an attempt that may be nil.
+// hasInterruption reports whether an attempt, which may be nil, lists the interruption with this ID.
 func hasInterruption(a *v1alpha1.Attempt, id string) bool {
 	return a != nil && slices.ContainsFunc(a.Interruptions, func(i v1alpha1.Interruption) bool { return i.ID == id })
 }
 
-// leadWithCause words a failed run's message anew, since its cause can come to light after its end.
+// leadWithCause rewrites a failed run's message to give the cause, which can come to light after the run has ended.
 func leadWithCause(status *v1alpha1.MLRunStatus) {
 	a := status.Canonical()
 	if status.Phase != v1alpha1.PhaseFailed || a == nil || a.ID == "" || a.Result.Phase != v1alpha1.PhaseFailed {

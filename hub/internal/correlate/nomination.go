@@ -60,7 +60,8 @@ func (v *view) explainNomination() explanation {
 	workers := strings.Join(slices.Sorted(slices.Values(wl.Nominated)), " or ")
 	message := fmt.Sprintf("Waiting for %s to admit the Workload.", workers)
 	switch reason {
-	case v1alpha1.ReasonWaitingForWorker: // The hub does not write each of the steps that follow within moments.
+	case v1alpha1.ReasonWaitingForWorker:
+		// The wording is general, since the hub does not write each of the quick steps that follow.
 		message = fmt.Sprintf("Kueue is dispatching the job to %s.", workers)
 	case v1alpha1.ReasonWorkloadNotCopied:
 		message = "Waiting for the Workload to reach a worker."
@@ -81,8 +82,8 @@ func (v *view) twinOn(worker string) *model.Workload {
 	return v.Clusters[worker].Twins[v.workloadState().Name]
 }
 
-// refusals returns the nominated workers on which a step is stuck. Losing sight of one does not withdraw
-// what it said, so the stored ones then stand.
+// refusals returns the nominated workers on which a step is stuck. If the hub has lost sight of a worker that was
+// stuck, the stored list is returned instead, and stored is true.
 func (v *view) refusals() (waits []v1alpha1.WorkerWait, stored bool) {
 	for _, name := range slices.Sorted(slices.Values(v.workloadState().Nominated)) {
 		cluster := v.Clusters[name]
@@ -106,7 +107,7 @@ func (v *view) stuckStepOn(worker string) v1alpha1.Reason {
 		return v1alpha1.ReasonNameTakenOnWorker
 	case v.Clusters[worker].Link != Up:
 	case twin == nil:
-		// Once one worker has admitted it, Kueue takes it from the others.
+		// Once one worker has admitted the Workload, Kueue deletes it from the others.
 		chosen := slices.ContainsFunc(wl.Nominated, func(other string) bool { return v.twinOn(other) != nil && !v.twinOn(other).AdmittedAt.IsZero() })
 		if v.Clusters[worker].SeesWorkloads && !chosen && v.passed(wl.ReservedAt.Add(stepPatience)) {
 			return v1alpha1.ReasonWorkloadNotCopied
@@ -142,8 +143,8 @@ func (v *view) outOfSyncTwin() (found *ledger.WorkloadSighting) {
 	return found
 }
 
-// outOfSync reports whether that is why no copy starts. Kueue deletes the evidence and tries again, so the
-// reason stands until a copy starts, or something else is in the way.
+// outOfSync reports whether no copy starts because a worker's Kueue finished the Workload as OutOfSync. Kueue
+// deletes that Workload and tries again, so the reason stands until a copy starts, or something else is in the way.
 func (v *view) outOfSync(status *v1alpha1.MLRunStatus) bool {
 	wl, twin := v.workloadState(), v.outOfSyncTwin()
 	if wl.ReservedAt.IsZero() && wl.Eviction == nil && wl.Obstacle != "" || slices.ContainsFunc(wl.Nominated, func(worker string) bool {

@@ -25,11 +25,11 @@ const (
 	evidencePoll = time.Second
 )
 
-// ending is the manager's word that a run is over. A copy's own result is not: with a short TTL the
-// manager never sees it, and runs the job again.
+// ending is the manager's evidence that a run is over. A copy's own result does not end a run: with a short TTL the
+// manager never sees that result, and runs the job again.
 type ending struct {
 	explanation
-	// at is when it happened, and seenAt when the hub learnt of it.
+	// at is when the run ended, and seenAt when the hub learned of the end.
 	at, seenAt time.Time
 	// If unseen, at is only an upper bound, and lastSeenAt is the lower one.
 	unseen     bool
@@ -63,7 +63,7 @@ func conclude(v *view, status *v1alpha1.MLRunStatus, end ending) {
 	var deciding *v1alpha1.Attempt
 	if v.source.Finished() {
 		deciding = attemptFinishedAs(status, end.phase, end.at)
-	} else if v.Kind.FromWorkloads { // No condition with the copy's own time is going to follow.
+	} else if v.Kind.FromWorkloads { // This kind has no mirrored condition that would identify the copy by its finish time.
 		deciding = lastAttempt(status, func(a *v1alpha1.Attempt) bool { return a.Result.Phase == end.phase && v.servesAdmission(a) })
 	}
 	if deciding == nil {
@@ -118,8 +118,8 @@ func likelyDecider(v *view, status *v1alpha1.MLRunStatus, outcome ending) *v1alp
 	return decider
 }
 
-// evidenceComplete reports whether the clusters that the run was on have had their say. Their
-// watches are independent, so the manager's word can overtake a copy's last event.
+// evidenceComplete reports whether the hub has heard from the run's clusters up to the run's end, or has waited
+// long enough. Their watches are independent, so the manager's event can arrive before a copy's last event.
 func evidenceComplete(v *view, status *v1alpha1.MLRunStatus, end ending) bool {
 	clusters := slices.Clone(v.workloadState().Clusters())
 	for _, a := range status.Attempts {
@@ -143,17 +143,19 @@ func reviseOutcome(v *view, status *v1alpha1.MLRunStatus) {
 		reviseDeleted(v, status)
 	}
 	if v.source != nil && v.source.Result.Phase == status.Phase {
-		status.EndedAt = model.Stamp(v.source.FinishedAt) // The Workload's time, if that came first, names no attempt.
+		// Prefer the job's finish time to a stored time from the Workload, which matches no attempt's end.
+		status.EndedAt = model.Stamp(v.source.FinishedAt)
 	}
 	if len(status.Attempts) == 0 {
 		return
 	}
 	deciding := cmp.Or(attemptFinishedAs(status, status.Phase, endedAt(v, status)), status.Canonical(), latestAttempt(status))
-	if v.Kind.FromWorkloads { // The run has its Workload's time, which is no copy's.
+	if v.Kind.FromWorkloads { // The run's end time came from its Workload, and matches no copy's end.
 		deciding = deciderByTime(status, endedAt(v, status))
 	}
 	if status.Phase != v1alpha1.PhaseCancelled && !deciding.Open() && !deciding.EndUnseen && deciding.Result.Phase == "" {
-		deciding = cmp.Or(lastAttempt(status, func(a *v1alpha1.Attempt) bool { return a.EndUnseen }), deciding) // This one is known to have had no result.
+		// The chosen attempt is known to have had no result, so prefer an attempt whose end was missed.
+		deciding = cmp.Or(lastAttempt(status, func(a *v1alpha1.Attempt) bool { return a.EndUnseen }), deciding)
 	}
 	status.CanonicalAttempt = deciding.Number
 	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionFinishedWithoutRunning) {
@@ -161,11 +163,11 @@ func reviseOutcome(v *view, status *v1alpha1.MLRunStatus) {
 	}
 }
 
-// deciderByTime returns the attempt whose result a Workload has, which finished at that time.
+// deciderByTime returns the attempt that gave its result to a Workload which finished at finishedAt.
 func deciderByTime(status *v1alpha1.MLRunStatus, finishedAt time.Time) *v1alpha1.Attempt {
 	assumed := cmp.Or(status.Canonical(), latestAttempt(status))
-	// A result from before that attempt began is one that Kueue never took. Times are in whole seconds, so one
-	// from the same second counts if the Workload finished right then.
+	// Kueue never took a result from before the assumed attempt began. Times are in whole seconds, so a result from
+	// the same second counts if the Workload finished right then.
 	possible := func(a *v1alpha1.Attempt) bool {
 		return a.Result.Phase == status.Phase && (a == assumed || a.EndedAt.After(model.Began(assumed)) ||
 			a.EndedAt.Time.Equal(model.Began(assumed)) && assumed.Result.Phase == "" && finishedAt.Sub(a.EndedAt.Time) <= model.ClockSkew)

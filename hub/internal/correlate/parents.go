@@ -10,13 +10,13 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// A run's source can be a parent. Its attempts are then its children, since those are what its pods
-// see. This file has all that differs.
+// A run's job can be a parent, such as a TrainJob, whose controller creates a child job. The attempts are then the
+// children, since those are what the pods see. This file has the special handling of parents.
 
 // childPatience is how long a local parent's run waits for its child, which takes a moment to appear.
 const childPatience = 5 * time.Second
 
-// children returns those that the source has made on the manager.
+// children returns the child jobs that the run's job has created on the manager.
 func (v *view) children() (children []ledger.Sighting) {
 	for _, s := range v.Seen.Jobs {
 		if s.Cluster == ledger.Manager && s.ParentUID == v.Run.Spec.Source.UID {
@@ -39,8 +39,8 @@ func (v *view) yieldsToChild() (yields bool, until time.Time) {
 	return slices.ContainsFunc(children, func(s ledger.Sighting) bool { return dispatched(s.Job) }), until
 }
 
-// delivered returns what MultiKueue made on a worker to bring a copy about: that copy, or its
-// parent. Only that has the origin and the Workload's name.
+// delivered returns the object that MultiKueue created on the worker: the copy itself, or the copy's parent. Only
+// that object carries the origin and the Workload's name.
 func (v *view) delivered(s ledger.Sighting) *model.Job {
 	if i := slices.IndexFunc(v.Seen.Parents, func(p ledger.Sighting) bool { return p.Cluster == s.Cluster && p.UID == s.ParentUID }); i >= 0 && v.Kind.Parent {
 		return v.Seen.Parents[i].Job

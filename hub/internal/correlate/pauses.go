@@ -31,7 +31,7 @@ func mergePauses(a *v1alpha1.Attempt, changes []spoke.SuspendChange, isNew bool)
 		return
 	}
 	log := logSinceCreation(a, changes)
-	// A whole account replaces the stored one, which may have gaps. Any other only continues it.
+	// A log with no gaps replaces the stored pauses, which may have gaps. An incomplete log only extends them.
 	whole := log.last.Generation >= a.ObservedGeneration && !slices.ContainsFunc(log.pauses, isPartial) && slices.ContainsFunc(changes, isResumption)
 	if !whole && !isNew {
 		log = storedLog(a).after(changes)
@@ -45,16 +45,17 @@ func isResumption(c spoke.SuspendChange) bool { return !c.Suspended }
 
 func logSinceCreation(a *v1alpha1.Attempt, changes []spoke.SuspendChange) pauseLog {
 	createdAt := *a.CreatedAt
-	if changes[0].Generation == 1 { // Only a JobSet that is created unsuspended has this one.
+	if changes[0].Generation == 1 { // Only a JobSet that is created unsuspended has a change at generation 1.
 		return pauseLog{last: changes[0]}.after(changes)
 	}
 	log := pauseLog{[]v1alpha1.Pause{{From: createdAt}}, spoke.SuspendChange{Suspended: true, At: createdAt, Generation: 1}}.after(changes)
 	switch first := &log.pauses[0]; {
 	case first.To == nil || first.Partial:
-	case first.To.After(model.Started(a).Add(model.ClockSkew)): // It had pods before that, so it was resumed more than once.
+	case first.To.After(model.Started(a).Add(model.ClockSkew)):
+		// The copy had pods before this resumption, so it was resumed more than once.
 		first.Partial = true
 	default:
-		log.pauses = log.pauses[1:] // That is its wait for admission.
+		log.pauses = log.pauses[1:] // The first suspension is the wait for admission, not a pause.
 	}
 	return log
 }
@@ -70,14 +71,15 @@ func storedLog(a *v1alpha1.Attempt) pauseLog {
 
 func (l pauseLog) after(changes []spoke.SuspendChange) pauseLog {
 	for _, change := range changes {
-		// An attempt that an older release stored has no generation, and is taken at its word.
+		// An attempt that an older release stored has no generation, so assume that no change was missed.
 		follows := change.Generation == l.last.Generation+1 || l.last.Generation == 0
 		toggles := change.Suspended != l.last.Suspended
 		at := model.Stamp(model.Later(change.At.Time, l.last.At.Time))
 		switch {
 		case change.Generation <= l.last.Generation:
 			continue
-		// Something else in its spec has changed, such as its size. One generation cannot hide a suspension and a resumption.
+		// Something else in the copy's spec has changed, such as its size. A single generation cannot hide both a
+		// suspension and a resumption.
 		case !toggles && (at.Equal(&l.last.At) || follows && (l.last.Generation > 0 || !at.After(l.last.At.Add(model.ClockSkew)))):
 			l.last.Generation = change.Generation
 			continue

@@ -8,8 +8,8 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// recordPayer takes the labels that say who pays, and notes what they replace. A change counts from
-// now: a tenant can write any time that an object carries, and the past has to stand.
+// recordPayer stores the labels that say who pays, and notes the values that they replace. A change is dated by the
+// hub's clock, since a tenant could forge a time on the object and so shift past hours to another payer.
 func recordPayer(v *view, status *v1alpha1.MLRunStatus) {
 	// A run that comes back from the history can have more than an MLRun has room for.
 	status.Labels = model.FirstEntries(status.Labels, model.MaxLabels, v.TeamLabels...)

@@ -13,10 +13,11 @@ import (
 )
 
 const (
-	// messageInterval spaces out changes of message alone. Kueue's account of missing quota changes
-	// with every other job in the queue.
+	// messageInterval is the least time between writes that change only the message. Kueue's explanation of missing
+	// quota changes with every other job in the queue.
 	messageInterval = time.Minute
-	// firstMessageTime takes its place after a message that was written before Kueue had judged the job.
+	// firstMessageTime replaces messageInterval for a message that was written this soon after the submission, when
+	// Kueue may not have judged the job yet.
 	firstMessageTime = 10 * time.Second
 	waitingForQuota  = "Waiting for quota on the manager"
 )
@@ -98,8 +99,9 @@ func startingOn(place string) explanation {
 	return explanation{v1alpha1.PhaseStarting, v1alpha1.ReasonWaitingForPods, fmt.Sprintf("Waiting on %s for all its pods to be ready.", place)}
 }
 
-// readyByMirror falls back on the status that Kueue mirrors, for a worker that the hub cannot see.
-// While the worker is pending, the mirror only upholds what is stored.
+// readyByMirror reports whether the status that Kueue mirrors to the manager shows a copy as ready, on a worker
+// that the hub cannot see. While the worker's link is Pending, the mirror can keep a run Running but cannot make it
+// so.
 func (v *view) readyByMirror(a *v1alpha1.Attempt) bool {
 	link := v.Clusters[a.Cluster].Link
 	trusted := link == Down || link == Pending && v.stored.Phase == v1alpha1.PhaseRunning
@@ -113,7 +115,7 @@ func detailed(sentence, detail string) string {
 	return sentence + ": " + detail
 }
 
-// addsDetail reports whether a run that waits for quota can now say what it lacks. That cannot wait.
+// addsDetail reports whether a run that waits for quota can now say what it lacks. Such a message is written without delay.
 func addsDetail(stored, wanted *v1alpha1.MLRunStatus) bool {
 	return wanted.Reason == v1alpha1.ReasonWaitingForQuota && wanted.Message != waitingForQuota+"." && (stored.Reason != wanted.Reason || stored.Message == waitingForQuota+".")
 }
@@ -126,7 +128,7 @@ func dampMessage(v *view, status *v1alpha1.MLRunStatus) (due time.Time) {
 		}
 		quiet := *status
 		quiet.Message, quiet.WaitingFor = v.stored.Message, v.stored.WaitingFor
-		// Which worker the run is starting on is state, and cannot wait.
+		// A move to another worker changes more than the wording, so it is written without delay.
 		moved := status.Reason == v1alpha1.ReasonWaitingForPods && !slices.Equal(status.WaitingFor, quiet.WaitingFor) && status.Canonical() != nil
 		interval := messageInterval
 		if model.TimeOf(quiet.ExplainedAt).Before(v.Run.Spec.Source.CreatedAt.Add(firstMessageTime)) {

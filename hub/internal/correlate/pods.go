@@ -17,7 +17,7 @@ func markPodProblem(v *view, status *v1alpha1.MLRunStatus) {
 	if status.Reason == v1alpha1.ReasonWaitingForPods && len(status.WaitingFor) > 0 {
 		worker := status.WaitingFor[0].Cluster
 		if v.Clusters[worker].Link != Up && slices.Equal(status.WaitingFor, v.stored.WaitingFor) {
-			return // Losing sight of it mends nothing.
+			return // Losing sight of the worker does not fix the problem, so the condition stays.
 		}
 		found = v.problemBeforeStart(status, worker)
 	} else if a := status.Canonical(); a != nil && a.Open() {
@@ -40,7 +40,7 @@ func (v *view) problemBeforeStart(status *v1alpha1.MLRunStatus, worker string) v
 	return v1alpha1.Placement{}
 }
 
-// conditionReason keeps a reason that no condition may have from failing every write of the run.
+// conditionReason replaces a reason that is invalid in a condition with "Other", since it would fail every write of the run.
 func conditionReason(problem v1alpha1.Reason) string {
 	trial := metav1.Condition{Type: v1alpha1.ConditionPodProblem, Status: metav1.ConditionTrue, Reason: string(problem), LastTransitionTime: metav1.Unix(1, 0)}
 	if len(validation.ValidateCondition(trial, nil)) > 0 {

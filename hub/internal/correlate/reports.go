@@ -40,7 +40,8 @@ func knownCopies(v *view) []ledger.Sighting {
 			known = append(known, report.AsCopy())
 			continue
 		}
-		known[i].StartedAt = cmp.Or(report.StartedAt, known[i].StartedAt) // The hub may have come too late to see it.
+		// The hub may have begun watching too late to see the start.
+		known[i].StartedAt = cmp.Or(report.StartedAt, known[i].StartedAt)
 	}
 	for i := range known {
 		if v.stillGated(known[i]) {
@@ -51,13 +52,13 @@ func knownCopies(v *view) []ledger.Sighting {
 	return known
 }
 
-// startOf returns when a copy started, or zero. A gated one does not tell that by itself.
+// startOf returns when a copy started, or zero. For a gated copy, the time has to come from its Workloads.
 func (v *view) startOf(s ledger.Sighting) (start time.Time) {
 	switch {
-	// It has won, although no controller there has taken it.
+	// Kueue has chosen this worker's Workload, so it counts as started although no controller there has adopted it.
 	case v.Kind.FromWorkloads && !s.Started() && !s.OnlyAbsent() && !s.Suspended && v.hasWon(s):
 		return s.Suspension.At.Time
-	// Its pods exist while it is still queued.
+	// A gated job has pods while it is still queued, so its start is its first admission.
 	case v.Kind.Gated && !v.Kind.FromWorkloads && v.Run.Spec.Local:
 		for _, wl := range v.workloads {
 			if since := admittedBy(wl); !since.IsZero() && (start.IsZero() || since.Before(start)) {
@@ -74,14 +75,14 @@ func admittedBy(wl ledger.WorkloadSighting) time.Time {
 	switch {
 	case len(wl.Grants) > 0:
 		return wl.Grants[0].From.Time
-	case wl.Evictions > 0 && !wl.HasChecks: // With no check to wait for, quota was all that it needed.
+	case wl.Evictions > 0 && !wl.HasChecks: // With no admission check to wait for, having had quota means having been admitted.
 		return wl.ReleasedAt
 	}
 	return time.Time{}
 }
 
-// hasWon reports whether a worker's Workload is the one that the manager's present admission names. One
-// that lost in another round can have been on the same worker.
+// hasWon reports whether a worker's Workload is the one that the manager's present admission names. The times are
+// compared too, since the same worker can have had a Workload that lost in another round of dispatching.
 func (v *view) hasWon(s ledger.Sighting) bool {
 	wl, createdAt := v.workloadState(), s.CreationTimestamp.Time
 	return s.Cluster == wl.ClusterName && s.Presence == ledger.Present &&
@@ -105,7 +106,8 @@ func (v *view) reportOf(cluster string, uid types.UID) *observe.Report {
 func (v *view) mergeReport(a *v1alpha1.Attempt, report *observe.Report) {
 	a.Restarts = max(a.Restarts, report.Copy.Restarts)
 	a.FirstFailure = cmp.Or(a.FirstFailure, report.FirstFailure)
-	if v.Clusters[a.Cluster].Link == Up && report.Interruptions != nil { // A pod can turn out to have been disrupted.
+	// A newer report wins, since a pod that seemed to fail can turn out to have been disrupted.
+	if v.Clusters[a.Cluster].Link == Up && report.Interruptions != nil {
 		a.FirstFailure = report.FirstFailure
 	}
 	// The cache of a worker that is down may be old, and would undo what another hub wrote.

@@ -13,11 +13,11 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// nameHashBytes of the UID's hash tell apart the incarnations of one name.
+// nameHashBytes is how many bytes of the job UID's hash go into an MLRun's name, to tell apart jobs that reuse a name.
 const nameHashBytes = 5
 
-// Tracked reports whether an object on the manager bears on an MLRun. One that another controller
-// manages does not, and neither does another manager's copy, which has its MLRun there.
+// Tracked reports whether a job on the manager matters to any MLRun. A job that a third controller manages does
+// not, and neither does a copy from another manager, whose MLRun is on that manager.
 func Tracked(job *model.Job) bool {
 	return dispatched(job) || job.ManagedBy == model.ManagedHere && job.Origin == ""
 }
@@ -27,7 +27,7 @@ func dispatched(job *model.Job) bool { return job.ManagedBy == model.ManagedByMu
 // HasOwnRun reports whether a tracked job on the manager gets an MLRun. isChild says that its controller
 // is a job too.
 func HasOwnRun(job *model.Job, kind model.Traits, seen ledger.Entry, isChild bool) bool {
-	if job.ParentUID != "" { // It leaves the run to its parent, unless it is the one that MultiKueue dispatches.
+	if job.ParentUID != "" { // A child belongs to its parent's run, unless MultiKueue dispatches the child and not the parent.
 		return dispatched(job) && slices.ContainsFunc(seen.Jobs, func(s ledger.Sighting) bool {
 			return s.Cluster == ledger.Manager && s.UID == job.ParentUID && !dispatched(s.Job)
 		})
@@ -99,7 +99,8 @@ func describeSource(v *view, status *v1alpha1.MLRunStatus) {
 		status.Queue, status.Diagnostics = cmp.Or(v.source.Queue, status.Queue), v.source.Diagnostics
 		status.CheckpointInterval, status.Notify = v.source.CheckpointInterval, v.source.Notify
 		if len(v.stored.Attempts) > 0 {
-			status.Diagnostics.RunGroup = v.stored.Diagnostics.RunGroup // The pods of its first attempt have read it.
+			// The run group can no longer change, since the pods of the first attempt have read it.
+			status.Diagnostics.RunGroup = v.stored.Diagnostics.RunGroup
 		}
 	}
 	if sets := requestedPodSets(v); sets != nil && !status.Phase.Final() {

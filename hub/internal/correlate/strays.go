@@ -52,14 +52,15 @@ func displacedSince(v *view, status *v1alpha1.MLRunStatus, a *v1alpha1.Attempt) 
 	return model.Later(since, model.Started(a))
 }
 
-// strayMessage is read on the manager, where the original has the copy's name.
+// strayMessage says where the strays run and how to remove them. It stresses the worker, because the message is
+// read on the manager, where the original job has the same name.
 func strayMessage(run *v1alpha1.MLRun, strays []*v1alpha1.Attempt) string {
 	var places []string
 	for _, a := range strays {
 		places = append(places, a.Place())
 	}
 	message := fmt.Sprintf("A copy that nobody waits for holds resources on %s. Unless Kueue is about to reconnect and take its result, remove it there", strings.Join(places, " and "))
-	// A command that is cut short would be another command.
+	// Include the command only if it fits whole, since a clipped command could do something else.
 	if command := kubectl.RemoveCopy(run, strays[0], ""); command != "" && len(message)+len(command)+2 <= model.MaxMessage {
 		return message + ": " + command
 	}

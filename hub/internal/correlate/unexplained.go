@@ -11,14 +11,14 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// statusLead is how long before a pod's own account a job's status can show its loss, by another clock.
+// statusLead is how much earlier a job's status can show the loss of a pod than the pod itself does, given clock skew.
 const statusLead = model.ClockSkew + time.Second
 
 // setback is a time at which a job itself shows that it was interrupted.
 type setback struct {
-	// since is when it was last known to be well, or had restarted.
+	// since is when the job was last known to be healthy or had last restarted, and at is when the setback showed.
 	since, at time.Time
-	// restarts is how many are known to lie in that span.
+	// restarts is how many restarts are known to have happened between since and at.
 	restarts int32
 	// fails is true if the attempt failed then.
 	fails bool
@@ -68,8 +68,8 @@ func onlyFinishing(a *v1alpha1.Attempt, i int) bool {
 	return next.Restarts == interval.Restarts && !slices.Equal(next.Pods, a.Intervals[i-1].Pods) && next.From.Sub(interval.From.Time) < causePatience
 }
 
-// addUnexplained gives an entry to each setback that no pod and no Workload accounts for, and to an end
-// without a result. It returns when the next one is due.
+// addUnexplained adds an interruption for each setback that no pod and no Workload accounts for, and for an end
+// without a result. It holds back those whose cause may still turn up, and returns the times at which they are due.
 func addUnexplained(v *view, status *v1alpha1.MLRunStatus) (due []time.Time) {
 	for n := range status.Attempts {
 		a := &status.Attempts[n]
@@ -79,14 +79,16 @@ func addUnexplained(v *view, status *v1alpha1.MLRunStatus) (due []time.Time) {
 		stored := lastAttempt(v.stored, func(was *v1alpha1.Attempt) bool { return was.Key() == a.Key() })
 		all := slices.Concat(withoutTimedOutPods(a), unexplained(a, stored))
 		if end, found := v.unexplainedEnd(status, a, stored); found {
-			all = append(slices.DeleteFunc(all, func(i v1alpha1.Interruption) bool { // Its pods went with it.
+			// Pods that were lost as the copy was removed are no separate interruption.
+			all = append(slices.DeleteFunc(all, func(i v1alpha1.Interruption) bool {
 				return i.Witness == v1alpha1.WitnessJob && end.At.Sub(i.At.Time) <= statusLead
 			}), end)
 		}
 		// Once a run is over, only a spoke can still have something to tell.
 		cluster := v.Clusters[a.Cluster]
 		hopeless := status.Phase.Final() && cluster.ReportedSince.IsZero()
-		// The same goes for a restart, which Kueue never causes. Without a spoke it is then written once, and not twice.
+		// Only a spoke can explain a restart too, since Kueue never causes one. Without a spoke, the interruption
+		// is recorded at once, which saves a second write.
 		noSpoke := cluster.ReportedSince.IsZero() && cluster.Link == Up && v.passed(cluster.WatchingSince.Add(causePatience))
 		setInterruptions(a, slices.DeleteFunc(all, func(i v1alpha1.Interruption) bool {
 			vague := i.Cause == v1alpha1.CauseUnknown && i.Witness != v1alpha1.WitnessPod || i.Witness == v1alpha1.WitnessJob && !status.Phase.Final()
@@ -115,7 +117,8 @@ func shownByJob(what string, at time.Time, cause v1alpha1.Cause, reason v1alpha1
 	return v1alpha1.Interruption{ID: model.Digest(what), At: *model.Stamp(at), Cause: cause, Witness: v1alpha1.WitnessJob, Reason: reason, Message: message}
 }
 
-// unexplained matches each setback with a witness of its own, so that none is given another's cause. The stored attempt may be nil.
+// unexplained returns interruptions for the setbacks that no witness accounts for. A pod failure is used up by the
+// setback that it explains, so that no setback is given another's cause. The stored attempt may be nil.
 func unexplained(a, stored *v1alpha1.Attempt) (added []v1alpha1.Interruption) {
 	witnesses := withoutTimedOutPods(a)
 	unused := make([]int32, len(witnesses))
@@ -161,7 +164,7 @@ func entryFor(a *v1alpha1.Attempt, s setback, missing int32, witnesses []v1alpha
 		entry.Reason, entry.Message = a.Result.Reason, a.Result.Message
 	case s.restarts > 0:
 		entry.Reason = v1alpha1.ReasonRestarting
-	case paused && a.Local && !model.Admitted(a.Allocations): // With no Workload, it was suspended by hand.
+	case paused && a.Local && !model.Admitted(a.Allocations): // The job has no Workload, so somebody suspended it by hand.
 		entry.Cause, entry.Reason = v1alpha1.CauseDeactivated, "Suspended"
 	case paused:
 		entry.Reason = "Suspended"
@@ -182,7 +185,7 @@ func (v *view) unexplainedEnd(status *v1alpha1.MLRunStatus, a, stored *v1alpha1.
 		}
 	}
 	if n := len(a.Pauses); a.Result.Phase != "" || n > 0 && a.Pauses[n-1].To == nil && slices.ContainsFunc(setbacksOf(a), func(s setback) bool { return a.Pauses[n-1].From.Sub(s.at).Abs() <= statusLead }) {
-		return end, false // Its failure, or its suspension, is a setback.
+		return end, false // The copy's failure or suspension already counts as a setback.
 	}
 	end = shownByJob("end", a.EndedAt.Time, v1alpha1.CauseUnknown, v1alpha1.ReasonCopyDeleted, "")
 	var evictions int32
@@ -203,7 +206,8 @@ func (v *view) unexplainedEnd(status *v1alpha1.MLRunStatus, a, stored *v1alpha1.
 		end.Message = "Kueue moved the job to " + next.Cluster + ", which had admitted it too"
 	case stored != nil && stored.LastInterruption() != nil && stored.LastInterruption().ID == end.ID && (a != latestAttempt(status) || status.Phase.Final()):
 		was := stored.LastInterruption()
-		end.Cause, end.Reason, end.Message = was.Cause, was.Reason, was.Message // Later evictions say nothing of it.
+		// Keep the stored cause, since later evictions say nothing about this end.
+		end.Cause, end.Reason, end.Message = was.Cause, was.Reason, was.Message
 	// Kueue deletes a copy only after an eviction, or at the run's end.
 	case accounted && !v.fromReport && v.workload != nil && (!status.Phase.Final() || !canonical && a.EndedAt.Before(status.EndedAt)):
 		end.Cause = v1alpha1.CauseDeleted
@@ -211,7 +215,7 @@ func (v *view) unexplainedEnd(status *v1alpha1.MLRunStatus, a, stored *v1alpha1.
 	return end, true
 }
 
-// wasRival reports whether an attempt's worker had admitted the job before another attempt started, and took over as that one ended.
+// wasRival reports whether next's worker had already admitted the job when attempt a started, and took over as a ended.
 func wasRival(next, a *v1alpha1.Attempt) bool {
 	return !a.EndUnseen && model.Began(next).Sub(a.EndedAt.Time).Abs() <= statusLead && slices.ContainsFunc(next.Allocations, func(allocation v1alpha1.Allocation) bool {
 		return len(allocation.Admissions) > 0 && !allocation.Admissions[0].From.After(model.Started(a))

@@ -17,19 +17,19 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// A job can come and go while no hub watches the manager. Its run is then made from a spoke's report
-// on a copy, and has no UID of a job. This file has all that differs.
+// A job can come and go while no hub watches the manager. Its run is then made from a spoke's report on a copy, and
+// does not know the job's UID. This file has the special handling of such runs.
 
-// unknownUID stands in for that UID, so that the stages can treat the job as one that is missing.
+// unknownUID stands in for the job's UID, so that the stages can treat the job as missing.
 const unknownUID = "(unknown)"
 
-// Claims reports whether a report is about one of a run's copies. It reads no cluster of the input.
+// Claims reports whether a report is about one of a run's copies. The caller need not fill in input.Clusters.
 func Claims(input Input, report ledger.ReportSighting) bool {
 	return attemptOf(&input.Run.Status, report.Copy.UID) != nil || !input.Run.Spec.Local && match(input).isCopy(report.AsCopy())
 }
 
-// RunOfReport returns the run for a copy that no run claims, or nil if the copy needs none. submitted are
-// the kinds that run as the copy's own.
+// RunOfReport returns the run for a copy that no run claims, or nil if the copy needs none. submitted lists the
+// kinds that the user may have submitted: the copy's own kind, and the parent kinds that create it.
 func RunOfReport(report ledger.ReportSighting, submitted []schema.GroupKind, origin string) *v1alpha1.MLRun {
 	copied := report.Copy
 	if copied.Origin != origin || !report.Started() || copied.PrebuiltWorkload == "" && copied.OriginUID == "" {
@@ -72,8 +72,8 @@ func looksGenerated(workload, kind, name string) bool {
 	return strings.HasPrefix(workload, prefix+"-") && len(workload) == len(prefix)+suffixLength
 }
 
-// IsRunOf reports whether a run is that of a job on the manager. One that was made from a report can be
-// too, since another hub may have seen the job, or this one may hear of it late.
+// IsRunOf reports whether a run records the given job on the manager. A run that was made from a report can match
+// too, since another hub may have seen the job, or this hub may hear of the job late.
 func IsRunOf(run *v1alpha1.MLRun, job *model.Job) bool {
 	if !run.FromReport() {
 		return run.Spec.Source.UID == job.JobUID()
@@ -91,7 +91,7 @@ func IsRunOf(run *v1alpha1.MLRun, job *model.Job) bool {
 	return workload != "" && workload == job.PrebuiltWorkload && !job.CreationTimestamp.After(source.CreatedAt.Time)
 }
 
-// withSourceUID returns the run as the stages are to see it.
+// withSourceUID fills in an assumed job UID for a run that was made from a report, since the stages match by UID.
 func withSourceUID(run *v1alpha1.MLRun, seen ledger.Entry) *v1alpha1.MLRun {
 	if !run.FromReport() {
 		return run
@@ -122,14 +122,15 @@ func finishedBefore(s ledger.Sighting, run *v1alpha1.MLRun, seen ledger.Entry) b
 // jobUnseen reports whether nothing at all was seen of the run's job.
 func (v *view) jobUnseen() bool { return v.fromReport && (v.source == nil || v.source.OnlyAbsent()) }
 
-// describeUnseenJob fills in what such a job asked for, from what its first copy was given.
+// describeUnseenJob fills in the pod sets and the end time of a job that the hub never saw, from the job's copies.
 func describeUnseenJob(v *view, status *v1alpha1.MLRunStatus) {
 	if !v.jobUnseen() || len(status.Attempts) == 0 {
 		return
 	}
 	if status.PodSets == nil {
 		for _, set := range model.Given(status, &status.Attempts[0]) {
-			set.Flavors, set.NodeLabels, set.Accelerator.Type = nil, nil, "" // Those are that worker's, and say nothing of another copy.
+			// These fields are specific to the first copy's worker, and say nothing about other copies.
+			set.Flavors, set.NodeLabels, set.Accelerator.Type = nil, nil, ""
 			status.PodSets = append(status.PodSets, set)
 		}
 	}

@@ -19,8 +19,8 @@ type view struct {
 	// fromReport is true if the run was made from a report. Its source's UID is then only assumed.
 	fromReport bool
 
-	// source is the manager's job, and workload the Workload that stands for it or last did. Either is
-	// nil if it was not seen. workloads are all of its Workloads there.
+	// source is the manager's job, and workload is that job's current or last Workload. Either is nil if it was not
+	// seen. workloads are all of the job's Workloads on the manager.
 	source    *ledger.Sighting
 	workload  *ledger.WorkloadSighting
 	workloads []ledger.WorkloadSighting
@@ -28,8 +28,8 @@ type view struct {
 	unwatchedSource types.UID
 	// copies are the run's own, oldest first. A local job is its own only copy.
 	copies []ledger.Sighting
-	// reports are what the spokes say of the run's copies. awaitsList is true if one is put off until
-	// its copy has been listed.
+	// reports are what the spokes say of the run's copies. awaitsList is true if a report was left out because the
+	// hub has yet to list the jobs on the report's worker.
 	reports    []ledger.ReportSighting
 	awaitsList bool
 	// known are the copies that the hub or a spoke saw, oldest first.
@@ -78,8 +78,9 @@ func findWorkloads(v *view) (all []ledger.WorkloadSighting, chosen *ledger.Workl
 	return all, chosen
 }
 
-// supersedes ranks the Workloads of one job. Kueue replaces one that no longer fits it. Of those for
-// several replicas, the first one's leads: MultiKueue sends the others where that goes.
+// supersedes reports whether Workload a represents their job better than b. A job can have several, since Kueue
+// replaces a Workload that no longer fits the job. If each replica has its own, the first replica's wins, because
+// MultiKueue sends the others to the same worker.
 func supersedes(a, b *ledger.WorkloadSighting) bool {
 	switch {
 	case a.Gone != b.Gone:
@@ -100,7 +101,7 @@ func (v *view) workloadState() *model.Workload {
 	return v.workload.Workload
 }
 
-// noun is what to call the object that is watched for the source.
+// noun returns what messages call the watched object: the job's kind, or "Workload" if a Workload stands in for the job.
 func (v *view) noun() string {
 	if v.Kind.FromWorkloads {
 		return "Workload"
@@ -108,7 +109,7 @@ func (v *view) noun() string {
 	return v.Run.Spec.Source.Kind
 }
 
-// reason is one that begins with the kind of the run's attempts, as JobSetDeleted does.
+// reason builds a reason by prefixing the kind of the run's attempts, as in JobSetDeleted.
 func (v *view) reason(what string) v1alpha1.Reason {
 	if v.Kind.Parent {
 		return v1alpha1.Reason(v.Kind.RunsAs.Kind + what)

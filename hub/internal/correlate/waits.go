@@ -9,8 +9,8 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// This file walks the steps from a job's submission to its first pod, and names the one that is not done.
-// nomination.go has those on the workers that Kueue chooses between.
+// This file walks the steps from a job's submission to its first pod, and names the step that is not done.
+// nomination.go has the steps on the workers that Kueue chooses between.
 
 // Kueue's limit on the pod sets of a Workload, in v0.17 and in v0.19.
 const (
@@ -143,7 +143,7 @@ func (v *view) explainEviction(status *v1alpha1.MLRunStatus) explanation {
 	return x
 }
 
-// latestEviction returns the one that the Workload shows, which has to have one.
+// latestEviction returns the Workload's latest eviction. The caller must have checked that the Workload is evicted.
 func (v *view) latestEviction() model.Eviction {
 	if evicted := v.workload.Evicted; len(evicted) > 0 {
 		return evicted[len(evicted)-1]

@@ -20,7 +20,7 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// Entry is all that was seen under one key, of any incarnation.
+// Entry is all that was seen under one key, for every job that has had that name.
 type Entry struct {
 	// Jobs include the manager's parents, which are sources too.
 	Jobs []Sighting
@@ -28,7 +28,8 @@ type Entry struct {
 	Parents []Sighting
 	// Workloads are the manager's, and RemoteWorkloads the workers'.
 	Workloads, RemoteWorkloads []WorkloadSighting
-	// Reports are only those in a cache. They outlive their jobs by themselves, so none is a remnant.
+	// Reports are the spokes' reports that are in a cache now. A report outlives its job anyway, so the ledger
+	// keeps no deleted ones.
 	Reports []ReportSighting
 }
 
@@ -45,11 +46,11 @@ type Ledger struct {
 
 type entry struct {
 	Entry
-	// neededAt is when it last gained a remnant, or failed to be recorded.
+	// neededAt is when the entry last gained a remnant, or last failed to be recorded.
 	neededAt time.Time
 }
 
-// New returns an empty ledger. Beyond maxRemnants it drops the oldest.
+// New returns an empty ledger. When it holds more than maxRemnants remnants, it drops the oldest.
 func New(maxRemnants int) *Ledger {
 	return &Ledger{maxRemnants: maxRemnants, entries: map[model.Key]*entry{}}
 }
@@ -98,7 +99,7 @@ func (l *Ledger) NoteWorkload(cluster string, key model.Key, wl *model.Workload,
 		}
 		s := &(*list)[i]
 		if *s = s.after(wl, heard); s.Gone && cluster != Manager && len(s.Grants)+len(s.SkippedTo) == 0 {
-			*list = slices.Delete(*list, i, i+1) // Another worker has won.
+			*list = slices.Delete(*list, i, i+1) // The Workload was never admitted here: Kueue chose another worker.
 		}
 	})
 }
@@ -215,7 +216,8 @@ func (l *Ledger) updateAll(now time.Time, change func(*entry)) {
 	l.enforceBound()
 }
 
-// edit applies a change and keeps the books. The caller holds the lock.
+// edit applies a change to a key's entry, updates the count of remnants, and drops the entry if it is empty. The
+// caller holds the lock.
 func (l *Ledger) edit(key model.Key, now time.Time, change func(*entry)) {
 	e := l.entries[key]
 	if e == nil {
@@ -234,7 +236,7 @@ func (l *Ledger) edit(key model.Key, now time.Time, change func(*entry)) {
 	}
 }
 
-// sightingIn returns the sighting of an object, which has no object yet if it is new.
+// sightingIn finds an object's sighting in a list, or appends a new sighting whose Job is still nil.
 func sightingIn(list *[]Sighting, cluster string, uid types.UID) *Sighting {
 	i := slices.IndexFunc(*list, func(s Sighting) bool { return s.Cluster == cluster && s.UID == uid })
 	if i < 0 {

@@ -28,14 +28,15 @@ func (l *Ledger) Expire(cutoff time.Time) {
 	}
 }
 
-// Remnants returns how many are held, and how many the bound has ever forced out.
+// Remnants returns how many remnants the ledger holds, and how many it has ever dropped to stay within its bound.
 func (l *Ledger) Remnants() (held, dropped int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.remnants, l.dropped
 }
 
-// enforceBound frees a tenth of the room at once, so that its sort is rare. The caller holds the lock.
+// enforceBound drops the oldest remnants if there are too many. It frees a tenth of the room at once, so that it
+// rarely has to sort. The caller holds the lock.
 func (l *Ledger) enforceBound() {
 	if l.remnants <= l.maxRemnants {
 		return
@@ -82,7 +83,7 @@ func (e *entry) dropRemnants() {
 	e.dropWorkloads(func(WorkloadSighting) bool { return true })
 }
 
-// dropWorkloads drops those that are gone, and fit.
+// dropWorkloads drops the Workloads that are gone and for which fits returns true.
 func (e *entry) dropWorkloads(fits func(WorkloadSighting) bool) {
 	expendable := func(s WorkloadSighting) bool { return s.Gone && fits(s) }
 	e.Workloads, e.RemoteWorkloads = slices.DeleteFunc(e.Workloads, expendable), slices.DeleteFunc(e.RemoteWorkloads, expendable)

@@ -16,9 +16,9 @@ const Manager = ""
 type Presence int
 
 const (
-	// Present means that the cluster's cache holds it.
+	// Present means that the cluster's cache holds the object.
 	Present Presence = iota
-	// Unwatched means that the cache was stopped while it held it.
+	// Unwatched means that the cache held the object when the cache was stopped.
 	Unwatched
 	// Deleted means that the hub saw its deletion, and so its last state, although perhaps late.
 	Deleted
@@ -32,7 +32,7 @@ type Sighting struct {
 	model.Life
 	Cluster  string
 	Presence Presence
-	// EndSeenAt is when the hub first heard that it was terminal or gone.
+	// EndSeenAt is when the hub first heard that the job was terminal or gone.
 	EndSeenAt time.Time
 }
 
@@ -41,10 +41,10 @@ func (s Sighting) Same(other Sighting) bool {
 	return s.Job == other.Job && s.Cluster == other.Cluster && s.Presence == other.Presence
 }
 
-// Gone reports whether it is known not to exist any more.
+// Gone reports whether the job is known not to exist any more.
 func (s Sighting) Gone() bool { return s.Presence == Deleted || s.Presence == Missing }
 
-// OnlyAbsent reports whether it only confirms an absence, and so describes nothing.
+// OnlyAbsent reports whether the sighting only records that a live read did not find the job, and so has no details of it.
 func (s Sighting) OnlyAbsent() bool { return s.CreationTimestamp.IsZero() }
 
 // After returns the sighting after an event about a version of the job.
@@ -70,7 +70,7 @@ type WorkloadSighting struct {
 	SkippedTo []time.Time
 }
 
-// maxSkips is far more than fit between two reconciles.
+// maxSkips bounds SkippedTo. It is far more gaps than can occur between two reconciles.
 const maxSkips = 8
 
 // after returns the sighting after an event about a version of the Workload.

@@ -18,7 +18,7 @@ type Member struct {
 	metav1.ObjectMeta
 	// Secret names its kubeconfig in Kueue's namespace. It is empty if Kueue connects some other way.
 	Secret string
-	// Profile names its ClusterProfile there, if it has one.
+	// Profile names the worker's ClusterProfile in Kueue's namespace, if it has one.
 	Profile string
 }
 

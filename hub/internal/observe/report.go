@@ -23,9 +23,9 @@ const maxDomains = 8
 type Report struct {
 	metav1.ObjectMeta
 
-	// Copy is the job that it tells of, with no counts of pods.
+	// Copy is the job that the report is about, with no counts of pods.
 	Copy *model.Job
-	// Delivered is true if the job is known to be what MultiKueue made, and no child of that.
+	// Delivered is true if MultiKueue is known to have created the job directly, rather than the job's parent.
 	Delivered bool
 	// Life is on the worker's clock.
 	model.Life
@@ -33,7 +33,7 @@ type Report struct {
 
 	Placement    v1alpha1.Placement
 	FirstFailure v1alpha1.PodFailure
-	// Interruptions are those that its pods showed, and Evictions those on its worker.
+	// Interruptions are what the copy's pods showed, and Evictions are the copy's evictions on its worker.
 	Interruptions []v1alpha1.Interruption
 	Evictions     []model.Eviction
 	Nodes         []spoke.NodeUse
@@ -73,7 +73,7 @@ func ReduceReport(full *spoke.JobSetReport) *Report {
 	for _, eviction := range status.Evictions {
 		reduced.Evictions = append(reduced.Evictions, model.Eviction{Condition: model.Condition{Reason: eviction.Reason, Message: eviction.Message, At: eviction.At.Time}})
 	}
-	// A result of another kind, from a later spoke, must not become a run's phase.
+	// A newer spoke may report a phase that this hub does not know, which must not become a run's phase.
 	if result := status.Result; (result.Phase == spoke.Succeeded || result.Phase == spoke.Failed) && !result.At.IsZero() {
 		reduced.Copy.FinishedAt = result.At.Time
 		reduced.Copy.Result = v1alpha1.Result{
@@ -83,7 +83,8 @@ func ReduceReport(full *spoke.JobSetReport) *Report {
 	return reduced
 }
 
-// interruptions keeps a cause that this release does not know out of the metrics' labels.
+// interruptions returns a report's interruptions. A cause that this release does not know becomes Unknown, which
+// keeps it out of the metrics' labels.
 func interruptions(status *spoke.JobSetReportStatus) []v1alpha1.Interruption {
 	if failure := status.FirstFailure; status.Interruptions == nil && failure.Pod != "" && !failure.At.IsZero() {
 		return []v1alpha1.Interruption{fromFirstFailure(failure)}
@@ -97,8 +98,8 @@ func interruptions(status *spoke.JobSetReportStatus) []v1alpha1.Interruption {
 	return status.Interruptions
 }
 
-// fromFirstFailure serves a spoke of the first release, which tells no more. It does not say whether a pod
-// that was killed by a signal had been disrupted.
+// fromFirstFailure makes an interruption from the first failure, which is all that a spoke of the first release
+// reports. Such a spoke does not say whether a pod that was killed by a signal had been disrupted.
 func fromFirstFailure(failure spoke.PodFailure) v1alpha1.Interruption {
 	const firstSignal = 128
 	cause := v1alpha1.CauseUnknown

@@ -17,7 +17,7 @@ import (
 
 const byJob = "job"
 
-// Tail is a LogTail without its text, which the hub holds only while it files it.
+// Tail is a LogTail without its text. The hub holds the text only while writing it to the history.
 type Tail struct {
 	metav1.ObjectMeta
 	Job     model.Key
@@ -27,7 +27,7 @@ type Tail struct {
 	Matches model.Matches
 }
 
-// TailResource is that of LogTails.
+// TailResource returns the API resource of LogTails.
 func TailResource() schema.GroupVersionResource { return spokeResource("logtails") }
 
 // Tails is the watch of a worker's LogTails.
@@ -43,7 +43,7 @@ func Tails(rules model.CauseRules) watch.Kind {
 	return kind
 }
 
-// TailsOf returns those that a worker has of the jobs with a key.
+// TailsOf returns a worker's log tails for the jobs with this key.
 func TailsOf(worker watch.Source, key model.Key) []*Tail {
 	return watch.NewFeed[*Tail](worker.Informer(TailResource().GroupResource())).Select(byJob, key.String())
 }

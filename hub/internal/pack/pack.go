@@ -37,13 +37,13 @@ func New() Packer {
 // Marshal returns a run's JSON, as the API server has it.
 func Marshal(run *v1alpha1.MLRun) ([]byte, error) { return jsonv1.Marshal(run) }
 
-// Unmarshal is the reverse. It takes half the time that package encoding/json does.
+// Unmarshal is the reverse of Marshal. It takes half the time that package encoding/json does.
 func Unmarshal(text []byte) (*v1alpha1.MLRun, error) {
 	run := &v1alpha1.MLRun{}
 	return run, json.Unmarshal(text, run)
 }
 
-// Compress takes what Marshal returns.
+// Compress compresses the JSON that Marshal returns.
 func (p Packer) Compress(text []byte) []byte { return p.encoder.EncodeAll(text, nil) }
 
 // Expand is the reverse of Compress.

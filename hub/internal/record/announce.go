@@ -9,7 +9,7 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// announce tells of a write in Events, counters and the log. A quiet one gets no Events.
+// announce reports a write in Events, counters and the log. If quiet is true, it emits no Events.
 func (r *reconciler) announce(before *v1alpha1.MLRunStatus, run *v1alpha1.MLRun, quiet bool) {
 	after := &run.Status
 	if !quiet {
@@ -49,7 +49,7 @@ func (r *reconciler) logEnd(message string, run *v1alpha1.MLRun) {
 		"runID", status.RunID, "podSets", status.PodSets, "totals", status.Totals, "attempts", withoutMessages(status.Attempts))
 }
 
-// countInterruptions counts each under the cause that it was first written with.
+// countInterruptions counts each new interruption under the cause that it was first written with.
 func (r *reconciler) countInterruptions(before, after *v1alpha1.MLRunStatus) {
 	for i := range after.Attempts {
 		a, was := &after.Attempts[i], &v1alpha1.Attempt{}

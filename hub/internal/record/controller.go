@@ -31,8 +31,8 @@ import (
 )
 
 const (
-	// workers hides the round trip of a write. A reconcile talks to the manager alone, so no sick
-	// worker cluster can tie them up.
+	// workers is how many reconciles run at once, which hides the round trip of a write. A reconcile talks only to
+	// the manager, so a sick worker cluster cannot tie them up.
 	workers = 16
 	// reconcileTimeout frees a worker from a request that hangs.
 	reconcileTimeout = 30 * time.Second
@@ -40,8 +40,8 @@ const (
 	maxRetryDelay = 30 * time.Second
 	// maxRemnants bounds the ledger at some 50 MB.
 	maxRemnants = 50_000
-	// After routineBurst, which an ordinary attempt never reaches, its restarts and changes of readiness are
-	// written once in each routineInterval. The ledger has them meanwhile.
+	// After routineBurst writes of restarts and changes of readiness, which an ordinary attempt never reaches, a
+	// run gets only one such write in each routineInterval. The ledger holds the changes meanwhile.
 	routineBurst    = 30
 	routineInterval = 15 * time.Second
 )
@@ -58,9 +58,9 @@ type Fleet interface {
 
 // Destination is a controller that keeps fields of its own on an attempt.
 type Destination interface {
-	// Needs reports whether it has work left that it would forget if the attempt were dropped.
+	// Needs reports whether the destination has work left that it would forget if the attempt were dropped.
 	Needs(*v1alpha1.Attempt) bool
-	// Follow adjusts its own fields of an attempt, which the record is about to change.
+	// Follow adjusts the destination's own fields of an attempt that this package is about to change from before to after.
 	Follow(before, after *v1alpha1.Attempt)
 }
 
@@ -99,14 +99,15 @@ type Controller struct {
 	*reconciler
 	// Queue gives the keys to reconcile.
 	Queue *trigger.Source[model.Key]
-	// Workers is to be engaged with each worker.
+	// Workers starts following a worker when the multicluster manager engages it.
 	Workers mcmanager.Runnable
 }
 
 // New returns a controller that follows the manager. It hands each live read to background, which
 // must not wait for it.
 func New(ctx context.Context, options Options, background func(read func())) (*Controller, error) {
-	queue := &trigger.Source[model.Key]{} // A standby too follows the runs that have no MLRun.
+	// The queue is not limited to the leader, since a standby also follows the runs that have no MLRun.
+	queue := &trigger.Source[model.Key]{}
 	seen := ledger.New(maxRemnants)
 	watches, err := newWatches(ctx, options, seen, queue, background)
 	if err != nil {
@@ -121,8 +122,8 @@ func New(ctx context.Context, options Options, background func(read func())) (*C
 		options.Metrics.Register(&collector{runs: options.Runs, seen: seen, backfill: r.backfill, counters: r.counters, clock: options.Clock})
 }
 
-// Add registers the controller with a manager. Its watches run on a standby too, so that one takes
-// over with warm caches, and knows of the copies that came and went meanwhile.
+// Add registers the controller with a manager. The watches run on a standby too, so that the standby takes over
+// with warm caches, and knows of the copies that came and went meanwhile.
 func Add(ctx context.Context, mgr mcmanager.Manager, options Options) (*Controller, error) {
 	local := mgr.GetLocalManager()
 	r, err := New(ctx, options, func(read func()) { go read() })
@@ -151,8 +152,8 @@ func Add(ctx context.Context, mgr mcmanager.Manager, options Options) (*Controll
 	)
 }
 
-// reconciler handles one key at a time, with all its incarnations, so that the queue
-// serialises the events of every cluster about it.
+// reconciler handles one key at a time, with every job that has had that name, so that the queue serializes all
+// clusters' events about the key.
 type reconciler struct {
 	Options
 	seen      *ledger.Ledger

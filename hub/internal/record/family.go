@@ -32,8 +32,8 @@ func (r *reconciler) isChild(ctx context.Context, job *model.Job) (bool, error) 
 	return r.hasRun(ctx, key, owner.UID)
 }
 
-// recordedAsChild reports whether a JobSet that a job controls has a run already. It gets one if it is
-// seen before its controller's Workload, and earlier releases gave one to every JobSet.
+// recordedAsChild reports whether a JobSet that a job controls has a run already. Such a JobSet gets a run if the
+// hub sees it before its controller's Workload, and earlier releases gave a run to every JobSet.
 func (r *reconciler) recordedAsChild(ctx context.Context, job *model.Job) (bool, error) {
 	jobSets := watch.NewFeed[*model.Job](r.Manager.Informer(kinds.JobSet().Resource().GroupResource()))
 	for _, child := range jobSets.Select(byController, string(job.JobUID())) {

@@ -18,15 +18,15 @@ import (
 	"runhub.dev/runhub/internal/watch"
 )
 
-// Every hub files each version of each MLRun, so a standby's history is the leader's. A run that has
-// no MLRun is worked out by every hub for itself.
+// Every hub writes ("files") each version of each MLRun to its own history, so a standby's history matches the
+// leader's. A run that has no MLRun is called unlisted, and every hub works it out for itself.
 
-// reportsSettle is how long after a worker's lists the runs that its reports tell of have been made.
+// reportsSettle is how long the hub is given, after listing a worker, to make the runs that the worker's reports tell of.
 const reportsSettle = 15 * time.Second
 
 // History keeps runs beyond their MLRuns. A history.Filer is one.
 type History interface {
-	// File does not wait.
+	// File hands an entry to the history, without waiting for it to be stored.
 	File(history.Entry)
 	// Secure returns once the entry is safe, or fails.
 	Secure(context.Context, history.Entry) error
@@ -36,20 +36,21 @@ type History interface {
 var _ history.Recorder = (*Controller)(nil)
 
 func (w *watches) runChanged(change watch.Change[*store.Cached]) {
-	if known := (remembered{Cached: change.Object}); known.Phase != "" { // Until then it says nothing.
+	if known := (remembered{Cached: change.Object}); known.Phase != "" { // An MLRun without a phase has nothing to record yet.
 		if change.Gone {
 			known.unlistedAt = w.Clock.Now()
 		}
 		w.memory.put(known, func(remembered) bool { return true })
-		// The history takes the packed runs of the first list when it opens, a few at a time.
+		// Skip the packed runs of the first list: the history asks for them through Refile when it opens, a few at a time.
 		if known.Active() != nil || change.Witnessed || change.Gone || w.refiled.Load() {
 			w.History.File(w.entryOf(known.Run(), true))
 		}
 	}
-	w.enqueue(change.Object.Key, change.Gone) // Mostly the echo of our own write.
+	// A change is mostly the echo of this hub's own write, so only a deletion is urgent.
+	w.enqueue(change.Object.Key, change.Gone)
 }
 
-// fileUnlisted takes a version of a run that goes into no MLRun.
+// fileUnlisted stores a version of a run that has no MLRun, in memory and in the history.
 func (w *watches) fileUnlisted(run *v1alpha1.MLRun) {
 	w.memory.put(remembered{store.Hold(run), w.Clock.Now()}, func(earlier remembered) bool { return !earlier.listed() })
 	w.History.File(w.entryOf(run, false))
@@ -79,7 +80,7 @@ func (w *watches) withAllLabels(run *v1alpha1.MLRun) *v1alpha1.MLRun {
 	return run
 }
 
-// queueUnlisted queues the runs that have no MLRun to be found by.
+// queueUnlisted queues the runs that have no MLRun and may still change, since a search of the MLRuns would miss them.
 func (w *watches) queueUnlisted() {
 	for _, known := range w.memory.where(func(known remembered) bool { return !known.listed() }) {
 		if run := known.Active(); run != nil && (!run.Status.Settled() || !run.Status.OutcomeKnown()) {
@@ -88,7 +89,7 @@ func (w *watches) queueUnlisted() {
 	}
 }
 
-// Refile implements history.Recorder. A key may have gone on without the history, so each is queued again.
+// Refile implements history.Recorder. A key may have been reconciled while the history was down, so each is queued again.
 func (c *Controller) Refile(pause func()) {
 	c.watches.refiled.Store(true)
 	for _, known := range c.watches.memory.where(func(remembered) bool { return true }) {

@@ -103,7 +103,7 @@ func (r *reconciler) viewOf(name string, kind kinds.Kind, originals []ledger.Wor
 	return view
 }
 
-// lagOf returns how far the slowest of the watches may trail that tell of one kind on a cluster.
+// lagOf returns the largest lag among a cluster's watches that bear on one kind.
 func (r *reconciler) lagOf(name string, cluster watch.Source, kind kinds.Kind) (lag time.Duration) {
 	for _, resource := range []schema.GroupResource{kind.Resource().GroupResource(), kind.Child().Resource().GroupResource(), kinds.WorkloadResource(), reportResource()} {
 		if state := cluster.State(resource); state.Availability != watch.Absent && state.Availability != watch.Forbidden {
@@ -127,8 +127,8 @@ func twinsOf(worker watch.Source, originals []ledger.WorkloadSighting) (byName m
 	return byName, twins.Synced()
 }
 
-// reportedSince returns since when a worker's spoke has reported every copy of a kind, and how long it
-// keeps a report. They are zero unless a spoke is at work there, and the hub has its reports.
+// reportedSince returns since when a worker's spoke has reported every copy of a kind, and how long the spoke keeps
+// a report. Both are zero unless a spoke is running there and the hub has its reports.
 func reportedSince(worker watch.Source, kind kinds.Kind, now time.Time) (since time.Time, retention time.Duration) {
 	if worker.State(reportResource()).Availability != watch.Watching {
 		return since, 0

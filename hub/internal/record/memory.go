@@ -25,7 +25,7 @@ type memory struct {
 
 type remembered struct {
 	*store.Cached
-	// unlistedAt is when it last changed without an MLRun. It is zero while it has one.
+	// unlistedAt is when the run last changed while it had no MLRun. It is zero while the run has an MLRun.
 	unlistedAt time.Time
 }
 
@@ -39,7 +39,7 @@ func nameOf(run *v1alpha1.MLRun) types.NamespacedName {
 	return types.NamespacedName{Namespace: run.Namespace, Name: run.Name}
 }
 
-// put stores a version of a run, if there is none or replaces agrees.
+// put stores a version of a run, if the run is not known yet or replaces returns true for the known version.
 func (m *memory) put(next remembered, replaces func(remembered) bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -31,7 +31,7 @@ func newCounters() *counters {
 		}),
 	}
 	for _, phase := range []v1alpha1.Phase{v1alpha1.PhaseSucceeded, v1alpha1.PhaseFailed, v1alpha1.PhaseCancelled} {
-		c.finished.WithLabelValues(string(phase)) // From zero, or increase() would miss the first.
+		c.finished.WithLabelValues(string(phase)) // Start each series at zero, or increase() would miss the first run.
 	}
 	return c
 }

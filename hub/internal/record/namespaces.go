@@ -15,8 +15,8 @@ import (
 	"runhub.dev/runhub/internal/watch"
 )
 
-// This file says whose a run is: which namespace of its name it belongs to, and whether the name of
-// its submitter can be trusted.
+// This file says who owns a run: whether it belongs to the present namespace or to an earlier one with the same
+// name, and whether the name of its submitter can be trusted.
 
 // policyLag is how long an API server takes to enforce a policy. It looks for new ones each second.
 const policyLag = 3 * time.Second
@@ -36,8 +36,8 @@ func Namespaces() watch.Kind {
 
 func namespaceResource() schema.GroupResource { return corev1.Resource("namespaces") }
 
-// isIn reports whether a run belongs to a namespace of its namespace's name, which may be nil. One that
-// is newer than the run is another tenant's.
+// isIn reports whether a run belongs to this namespace, which has the right name or is nil. A namespace that is
+// newer than the run has reused the name, and is another tenant's.
 func isIn(run *v1alpha1.MLRun, namespace *metadata) bool {
 	return namespace != nil && !namespace.CreationTimestamp.After(model.Later(run.CreationTimestamp.Time, run.Spec.Source.CreatedAt.Add(model.ClockSkew)))
 }
@@ -55,8 +55,9 @@ func (w *watches) namespaceOf(run *v1alpha1.MLRun) *metadata {
 	return nil
 }
 
-// hasRoomFor reports whether a run's namespace can take its MLRun. Unless the job is there to vouch for
-// the cache, the manager is asked: a stale one would show the run to the next tenant.
+// hasRoomFor reports whether a run's namespace can take its MLRun. If the job is gone, the cached namespace is
+// confirmed with a live read, since a stale cache could put the run into the namespace of the next tenant with that
+// name.
 func (w *watches) hasRoomFor(ctx context.Context, run *v1alpha1.MLRun, jobExists bool) (bool, error) {
 	namespace := w.cachedNamespace(run.Namespace)
 	if namespace == nil || !jobExists && isIn(run, namespace) && namespace.DeletionTimestamp == nil || jobExists && !isIn(run, namespace) {
@@ -69,7 +70,7 @@ func (w *watches) hasRoomFor(ctx context.Context, run *v1alpha1.MLRun, jobExists
 	return (isIn(run, namespace) || jobExists && namespace != nil) && namespace.DeletionTimestamp == nil, nil
 }
 
-// ManagerCreatedAt returns the age of the manager's first namespace, or zero while that is unknown.
+// ManagerCreatedAt returns when the manager's kube-system namespace was created, or zero while that is unknown.
 func (c *Controller) ManagerCreatedAt() time.Time {
 	if system := c.watches.cachedNamespace(metav1.NamespaceSystem); system != nil {
 		return system.CreationTimestamp.Time
@@ -86,13 +87,14 @@ func (w *watches) namespaceChanged(change watch.Change[*metadata]) {
 	}
 	for _, known := range w.memory.where(func(known remembered) bool { return known.Namespace == is.Name }) {
 		if was == nil && !change.Gone {
-			w.History.File(w.entryOf(known.Run(), known.listed())) // It may have been filed before the cache had its namespace.
+			// The run may have been filed before the cache had its namespace.
+			w.History.File(w.entryOf(known.Run(), known.listed()))
 		}
 		if known.LastedUntil(model.Never()) {
 			w.queue.Add(known.Key)
 		}
 	}
-	if change.Gone || is.DeletionTimestamp != nil { // A standby may have left a job of it to the leader.
+	if change.Gone || is.DeletionTimestamp != nil { // A standby may have left a job in this namespace for the leader to record.
 		for _, key := range w.seen.Keys() {
 			if key.Namespace == is.Name {
 				w.queue.AddLast(key)
@@ -107,7 +109,8 @@ func policyResources() []schema.GroupResource {
 	}
 }
 
-// PolicyKinds are the watches of runhub's admission policy and its binding. Each counts as new when it is changed.
+// PolicyKinds are the watches of runhub's admission policy and its binding. The creation time of each cached object
+// is replaced by the time of its last change.
 func PolicyKinds() (watched []watch.Kind) {
 	for _, resource := range policyResources() {
 		for _, version := range []string{"v1", "v1beta1"} {

@@ -22,7 +22,7 @@ const (
 	unfoundLifetime = 5 * time.Second
 )
 
-// preemptorsOf returns those that can be found, of all the evictions in an entry.
+// preemptorsOf looks up the preempting job of each preemption in an entry.
 func (w *watches) preemptorsOf(seen ledger.Entry) (found map[correlate.Preemption]correlate.Preemptor) {
 	add := func(cluster string, evictions []model.Eviction) {
 		for _, eviction := range evictions {
@@ -43,7 +43,8 @@ func (w *watches) preemptorsOf(seen ledger.Entry) (found map[correlate.Preemptio
 	return found
 }
 
-// preemptor takes the cluster on which the eviction was seen, or nil if that is no longer watched.
+// preemptor returns the job behind a preemption, and caches the answer. on is the cluster on which the eviction was
+// seen, or nil if that cluster is no longer watched.
 func (w *watches) preemptor(on *clusterWatch, preemption correlate.Preemption) correlate.Preemptor {
 	cached, _ := w.preemptors.Get(preemption)
 	if known, found := cached.(correlate.Preemptor); found {

@@ -23,11 +23,13 @@ import (
 )
 
 const (
-	// staleRetry follows a lost race with another writer, whose result the store has already read.
+	// staleRetry is the delay after losing a race with another writer. It is short, since the store has already
+	// read the result.
 	staleRetry = 10 * time.Millisecond
-	// verifyRetry follows a live read that settled nothing.
+	// verifyRetry is the delay after a live read that settled nothing.
 	verifyRetry = 10 * time.Second
-	// recallRetry and secureRetry follow a history that did not answer. Only a new run is in a hurry.
+	// recallRetry and secureRetry are the delays after the history did not answer. A recall holds up a new run, so
+	// it is retried soon; securing only holds up a deletion.
 	recallRetry = 250 * time.Millisecond
 	secureRetry = 30 * time.Second
 )
@@ -37,7 +39,7 @@ var errNoRoom = errors.New("the namespace is being deleted")
 
 // Reconcile implements reconcile.TypedReconciler.
 func (r *reconciler) Reconcile(ctx context.Context, key model.Key) (reconcile.Result, error) {
-	// Without the Workloads, every run would seem to wait for one. Their list queues all keys.
+	// Until the Workloads are listed, every run would seem to wait for its Workload. All keys are queued once the list is in.
 	if workloads := r.Manager.State(kinds.WorkloadResource()); workloads.Since.IsZero() && workloads.Availability != watch.Unsupported {
 		return reconcile.Result{}, nil
 	}
@@ -111,8 +113,8 @@ func (r *reconciler) record(ctx context.Context, s subject, replacedAt time.Time
 	return pace.Sooner(next, wait), err
 }
 
-// needsMLRun reports whether a run that has none is to get one. One that was deleted comes back while its
-// job exists or any of it goes on. After that, the history is its place.
+// needsMLRun reports whether a run that has no MLRun should get one. A deleted MLRun comes back while the job
+// exists or the run is not settled. After that, the run is kept only in the history.
 func (r *reconciler) needsMLRun(ctx context.Context, run *v1alpha1.MLRun, seen ledger.Entry) (bool, error) {
 	jobExists := slices.ContainsFunc(seen.Jobs, func(s ledger.Sighting) bool {
 		return s.Cluster == ledger.Manager && s.Presence == ledger.Present && correlate.IsRunOf(run, s.Job)
@@ -146,7 +148,7 @@ func (r *reconciler) expire(ctx context.Context, run *v1alpha1.MLRun) (time.Dura
 	return 0, r.Runs.Delete(ctx, run)
 }
 
-// turnOf names a run to the pacer. Its job's UID may be unknown.
+// turnOf returns the key under which a run is paced. It is the run's name, since the job's UID may be unknown.
 func turnOf(run *v1alpha1.MLRun) types.UID { return types.UID(nameOf(run).String()) }
 
 func (r *reconciler) markLocal(ctx context.Context, s subject) (_ subject, err error) {
@@ -173,7 +175,7 @@ func (r *reconciler) letDestinationsFollow(before, after *v1alpha1.MLRunStatus) 
 
 // write stores a decision in the run's MLRun, or returns how long that has to wait.
 func (r *reconciler) write(ctx context.Context, s subject, decision *correlate.Decision) (wait time.Duration, err error) {
-	// An old run is no news, and there may be very many of them.
+	// A run that ended before this hub started gets no Events and is written at a limited rate, since there may be very many.
 	ended, now := decision.Status.EndedAt, r.Clock.Now()
 	old := ended != nil && ended.Time.Before(r.startedAt.Truncate(time.Second)) && s.run.Status.Phase == ""
 	switch {
@@ -206,11 +208,11 @@ func (r *reconciler) write(ctx context.Context, s subject, decision *correlate.D
 	}
 	written, err := r.Runs.SetStatus(ctx, s.stored, &decision.Status)
 	if apierrors.IsNotFound(err) {
-		return verifyRetry, nil // It has just been deleted, and the event of that is on its way.
+		return verifyRetry, nil // The MLRun has just been deleted, and the watch event is on its way.
 	} else if err != nil {
 		return 0, err
 	}
-	namespace := r.watches.namespaceOf(written) // One that is being deleted refuses Events.
+	namespace := r.watches.namespaceOf(written) // A namespace that is being deleted refuses Events.
 	r.announce(&s.run.Status, written, old || namespace != nil && namespace.DeletionTimestamp != nil)
 	return 0, nil
 }

@@ -13,7 +13,8 @@ import (
 // refusalsToFail is how many writes in a row the manager must refuse before the hub counts as unable to write.
 const refusalsToFail = 5
 
-// refusals follows what no access review shows: an admission policy, a full etcd, an outdated CRD.
+// refusals counts the writes that the manager refuses. It catches faults that no access review shows: an admission
+// policy, a full etcd, an outdated CRD.
 type refusals struct {
 	mu     sync.Mutex
 	inARow int
@@ -29,13 +30,13 @@ func (r *refusals) note(err error, now time.Time) {
 	switch {
 	case err == nil:
 		r.inARow = 0
-	// A quota is one tenant's, who must not be able to take the hub out of service.
+	// An exceeded quota does not count, since one tenant must not be able to take the hub out of service.
 	case errors.As(err, &status) && !strings.Contains(status.Status().Message, "exceeded quota"):
 		r.inARow, r.last, r.lastAt = r.inARow+1, err, now
 	}
 }
 
-// problem forgets a refusal that is no longer retried.
+// problem returns an error if the manager keeps refusing writes. Refusals that are no longer being retried do not count.
 func (r *refusals) problem(now time.Time) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -17,16 +17,16 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// This file finds the runs of a key. One is made only for a job, or a report, that has none in an MLRun,
-// in memory or in the history.
+// This file finds the runs of a key. A new run is made only for a job, or a report, that has no run in an MLRun, in
+// memory or in the history.
 
 // subject is one run in a reconcile.
 type subject struct {
 	// run is all that is on record. It has no phase if it is new.
 	run *v1alpha1.MLRun
-	// stored is its MLRun, or nil. That is the same as run, unless it has just been made and is still blank.
+	// stored is the run's MLRun, or nil. It is the same as run, unless the MLRun has just been created and has no status yet.
 	stored *v1alpha1.MLRun
-	// inFlux is true if its MLRun is gone, and the event with the last state of that is on its way.
+	// inFlux is true if the run's MLRun is gone, and the event with that MLRun's last state has yet to arrive.
 	inFlux bool
 }
 
@@ -90,7 +90,8 @@ func (r *reconciler) subjectsOf(ctx context.Context, key model.Key) (all subject
 	if errors.Is(err, history.ErrNotYet) {
 		return slices.DeleteFunc(all, func(s subject) bool { return s.run.Status.Phase == "" }), err
 	} else if len(recalled) == 0 {
-		return found, nil // If the history is down, MLRuns go on without it, and it sorts out any twin later.
+		// If the history is down, MLRuns are written without it, and the history resolves any duplicate run later.
+		return found, nil
 	}
 	for _, run := range recalled {
 		if kinds.KeyOf(run) == key {
@@ -100,8 +101,8 @@ func (r *reconciler) subjectsOf(ctx context.Context, key model.Key) (all subject
 	return r.withNewRuns(ctx, all, seen)
 }
 
-// mayHaveTwin reports whether a new run is of a job that is gone. Another hub may have recorded that under another
-// name, from the job or from a report, and the cache may not show it yet.
+// mayHaveTwin reports whether a new run may be a duplicate, because its job is gone. Another hub may have recorded
+// that job under another MLRun name, from the job or from a report, and the cache may not show that MLRun yet.
 func mayHaveTwin(s subject, seen ledger.Entry) bool {
 	return s.stored == nil && s.run.Status.Phase == "" && (s.run.FromReport() || slices.ContainsFunc(seen.Jobs, func(job ledger.Sighting) bool {
 		return job.Cluster == ledger.Manager && job.Gone() && job.JobUID() == s.run.Spec.Source.UID

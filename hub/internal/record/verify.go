@@ -56,7 +56,7 @@ func (v *verifier) start(uid types.UID, read func(context.Context)) {
 func (w *watches) verify(run *v1alpha1.MLRun, reference correlate.Reference) bool {
 	kind, name := kinds.Of(run), run.Spec.Source.Name
 	key := kind.Key(run.Namespace, name)
-	// The job of a run that was made from a report has no known UID, so any other of its name may be the one.
+	// A run that was made from a report does not know its job's UID, so any job of that name may be the run's.
 	unknown := run.FromReport() && reference.Cluster == ledger.Manager
 	if kind.FromWorkloads {
 		name = cmp.Or(run.Status.WorkloadName, name)
@@ -76,7 +76,8 @@ func (w *watches) verify(run *v1alpha1.MLRun, reference correlate.Reference) boo
 	return true
 }
 
-// accountedFor reports whether an object of the manager, which may be nil, holds no news for the ledger.
+// accountedFor reports whether a live read on the manager found nothing new: no object, an untracked job, or an
+// object that the ledger has already.
 func (w *watches) accountedFor(key model.Key, found watch.Object) bool {
 	if job, ok := found.(*model.Job); found == nil || ok && !correlate.Tracked(job) {
 		return true
@@ -84,7 +85,7 @@ func (w *watches) accountedFor(key model.Key, found watch.Object) bool {
 	return slices.ContainsFunc(w.seen.Get(key).Jobs, func(s ledger.Sighting) bool { return s.Cluster == ledger.Manager && s.UID == found.GetUID() })
 }
 
-// is reports whether an object, which may be nil, has a UID or stands for the job that has.
+// is reports whether an object, which may be nil, has this UID or is a Workload of the job with this UID.
 func is(found watch.Object, uid types.UID) bool {
 	if wl, ok := found.(*model.Workload); ok && wl.Owner.UID == uid {
 		return true

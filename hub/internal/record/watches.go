@@ -22,8 +22,8 @@ import (
 	"runhub.dev/runhub/internal/watch"
 )
 
-// byWorker is the index of the manager's Workloads by the workers that they name. It has under
-// ledger.Manager those that were admitted again and name none, which may run anywhere.
+// byWorker is the index of the manager's Workloads by the workers that they name. A Workload that was admitted
+// again and names no worker may run anywhere, and is indexed under ledger.Manager.
 const byWorker = "worker"
 
 // ManagerKinds returns what has to be watched on the manager.
@@ -46,8 +46,8 @@ func ManagerKinds(excluded kinds.Names) []watch.Kind {
 	return watched
 }
 
-// WithoutLiveRuns returns those of some kinds that no run depends on. An excluded kind has to be watched
-// until its last run has ended.
+// WithoutLiveRuns returns the excluded kinds that have no run in progress. An excluded kind has to be watched until
+// its last run has ended.
 func WithoutLiveRuns(excluded kinds.Names, runs []runtime.Object) kinds.Names {
 	return slices.DeleteFunc(slices.Clone(excluded), func(name string) bool {
 		return slices.ContainsFunc(runs, func(object runtime.Object) bool {
@@ -76,16 +76,18 @@ type watches struct {
 	clusters map[string]*clusterWatch
 }
 
-// clusterWatch is the manager's watches, or those of one engagement of one worker.
+// clusterWatch is the watches of the manager, or of one connection to a worker (an engagement, in
+// multicluster-runtime's terms).
 type clusterWatch struct {
 	*watches
 	watch.Source
 	name     string
 	verifier *verifier
-	// owners has the job under which each Workload was last noted. Only their follower uses it.
+	// owners has the job under which each Workload was last noted. Only the Workload watch's handlers use it, so it
+	// needs no lock.
 	owners map[types.UID]model.Owner
 
-	// replaced keeps a late event of one engagement from passing for one of the next.
+	// replaced is true once this engagement is over, so that its late events are not mistaken for the next engagement's.
 	guard    sync.Mutex
 	replaced bool
 }
@@ -102,7 +104,8 @@ func newWatches(ctx context.Context, options Options, seen *ledger.Ledger, queue
 	listed := slices.Concat(manager.followKueue(), manager.followJobs(), []<-chan struct{}{
 		runsListed, manager.follow(namespaceResource(), watch.Typed(w.namespaceChanged), func() {}),
 	})
-	for _, resource := range policyResources() { // They are read from the cache.
+	// The policy and its binding are read from the cache, so their events need no handler.
+	for _, resource := range policyResources() {
 		listed = append(listed, manager.follow(resource, func(watch.Change[watch.Object]) {}, func() {}))
 	}
 	options.Manager.Subscribe(w.queueAll)
@@ -151,7 +154,8 @@ func (c *clusterWatch) followJobs() (listed []<-chan struct{}) {
 
 func (c *clusterWatch) followKueue() []<-chan struct{} {
 	return []<-chan struct{}{
-		c.follow(kinds.FlavorResource(), func(watch.Change[watch.Object]) {}, func() {}), // They are read from the cache.
+		// Flavors are read from the cache, so their events need no handler.
+		c.follow(kinds.FlavorResource(), func(watch.Change[watch.Object]) {}, func() {}),
 		c.follow(kinds.WorkloadResource(), watch.Typed(c.workloadChanged), func() {
 			clear(c.owners)
 			c.seen.UnwatchWorkloads(c.name, c.Clock.Now())
@@ -190,8 +194,8 @@ func (c *clusterWatch) workloadChanged(change watch.Change[*model.Workload]) {
 	c.noteWorkload(wl, owner, heard, matters)
 }
 
-// ownerOf returns the job that a Workload is for. A worker's has no owner until it has won, but it has
-// the name of the manager's.
+// ownerOf returns the job that a Workload is for. A worker's Workload has no owner until Kueue chooses that worker,
+// but it has the same name as the manager's Workload, whose owner is known.
 func (c *clusterWatch) ownerOf(wl *model.Workload) model.Owner {
 	if c.name == ledger.Manager {
 		if wl.Origin != "" || wl.Owner.UID == "" {

@@ -17,18 +17,19 @@ import (
 	"runhub.dev/runhub/providers"
 )
 
-// The watches are engaged directly, not as a controller's sources. Those hold one lock for all
-// clusters while they sync, and leak a goroutine at each engagement.
+// Each worker is handed to the watches directly, not through a controller's sources. Such sources hold one lock for
+// all clusters while they sync, and leak a goroutine each time a worker is engaged.
 var _ mcmanager.Runnable = (*watches)(nil)
 
-// WorkerKinds returns what has to be watched on each worker: the kinds that show copies, and those that
-// only help to explain them. Of more, only what has the origin is watched.
+// WorkerKinds returns what has to be watched on each worker: the kinds that show copies, and those that only help
+// to explain them. The kinds in more are watched only for objects with this manager's origin label.
 func WorkerKinds(excluded kinds.Names, origin string, more ...watch.Kind) (copies, auxiliary []watch.Kind) {
 	ours := func(kind watch.Kind) watch.Kind {
 		kind.Selector = kueue.MultiKueueOriginLabel + "=" + origin
 		return kind
 	}
-	// All of a kind's jobs, since a worker's own can stand in the way of a copy.
+	// Watch all jobs of a kind, not only copies, since a worker's own job can hold the name that a copy needs.
+	// Parent kinds are the exception.
 	for _, kind := range kinds.Except(excluded) {
 		if copies = append(copies, kind.Copies()); kind.Parent {
 			copies[len(copies)-1] = ours(kind.Copies())
@@ -84,7 +85,7 @@ func (c *clusterWatch) followSpoke() []<-chan struct{} {
 	return []<-chan struct{}{
 		c.follow(reportResource(), watch.Typed(c.reportChanged), func() { c.seen.UnwatchReports(c.name) }),
 		c.follow(observe.TailResource().GroupResource(), watch.Typed(func(change watch.Change[*observe.Tail]) {
-			if !change.Gone { // It may match a rule.
+			if !change.Gone { // The log tail may match a cause rule.
 				c.enqueue(change.Object.Job, change.Witnessed)
 			}
 		}), func() {}),
@@ -102,7 +103,7 @@ func (c *clusterWatch) reportChanged(change watch.Change[*observe.Report]) {
 	if previous := change.Previous; previous != nil && previous.Copy.Key() != report.Copy.Key() {
 		c.seen.NoteReport(c.name, previous, true)
 	}
-	if c.seen.NoteReport(c.name, report, change.Gone); !change.Gone { // Its absence changes nothing.
+	if c.seen.NoteReport(c.name, report, change.Gone); !change.Gone { // The deletion of a report changes no run.
 		c.enqueue(report.Copy.Key(), change.Witnessed)
 	}
 }
@@ -120,7 +121,7 @@ func (w *watches) replace(ctx context.Context, name string, c *clusterWatch) err
 	return nil
 }
 
-// remove goes by instance, since the name may have a newer engagement by now.
+// remove drops a worker's watches, unless a newer engagement has taken over the worker's name.
 func (w *watches) remove(c *clusterWatch) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

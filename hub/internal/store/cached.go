@@ -15,8 +15,8 @@ import (
 	"runhub.dev/runhub/internal/watch"
 )
 
-// Cached is an MLRun as the hub holds it. Most on a manager are over and only wait for their retention
-// to end, and those are packed into a tenth of the room. It is shared, and never modified.
+// Cached is an MLRun as the hub holds it. Most MLRuns are over and only wait for their retention to end, so those
+// are packed into a tenth of the memory. A Cached is shared, and never modified.
 type Cached struct {
 	// ObjectMeta has only its identity.
 	metav1.ObjectMeta
@@ -32,7 +32,7 @@ type Cached struct {
 	endedAt int64
 }
 
-// Hold returns a run as it is.
+// Hold wraps a run in a Cached without packing it.
 func Hold(run *v1alpha1.MLRun) *Cached {
 	cached := &Cached{
 		ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: run.Name, UID: run.UID, ResourceVersion: run.ResourceVersion},
@@ -54,7 +54,8 @@ func Kind() watch.Kind {
 		cached := Hold(run)
 		if atRest(run) {
 			if text, err := pack.Marshal(run); err == nil {
-				cached.whole, cached.packed, cached.packer = nil, slices.Clone(packer.Compress(text)), &packer // The clone has no spare room.
+				// Cloning drops the buffer's spare capacity.
+				cached.whole, cached.packed, cached.packer = nil, slices.Clone(packer.Compress(text)), &packer
 				return cached
 			}
 		}
@@ -82,7 +83,7 @@ func (c *Cached) Run() *v1alpha1.MLRun {
 	}
 	run, err := c.packer.Unpack(c.packed)
 	if err != nil {
-		panic(err) // This process has packed it.
+		panic(err) // This process packed the run itself, so a failure is a bug.
 	}
 	return run
 }

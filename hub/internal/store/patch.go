@@ -44,9 +44,9 @@ type patch struct {
 	err        error
 }
 
-// diff takes two structs.
+// diff adds the operations that turn one struct into another.
 func diff[T any](p *patch, path string, before, after T) {
-	// A write changes few fields. The others are zero on both sides, since a patch takes long to work out from JSON.
+	// A write changes few fields, and diffing JSON is slow, so the unchanged fields are zeroed on both sides first.
 	was, is, differ := reflect.ValueOf(&before).Elem(), reflect.ValueOf(&after).Elem(), false
 	for i := range was.NumField() {
 		if a, b := was.Field(i), is.Field(i); reflect.DeepEqual(a.Addr().Interface(), b.Addr().Interface()) {

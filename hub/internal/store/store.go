@@ -37,8 +37,8 @@ type Store struct {
 	live   client.Reader
 	writes *prometheus.CounterVec
 
-	// ahead has the MLRuns that are newer here than in the cache, by source and name. Without it,
-	// an event that follows a write closely would cost a second, conflicting one.
+	// ahead has the MLRuns that are newer here than in the cache, by source and name. Without it, an event that
+	// closely follows a write would cause a second, conflicting write.
 	mu    sync.Mutex
 	ahead map[model.Key]map[string]*v1alpha1.MLRun
 }
@@ -50,7 +50,7 @@ const (
 	byReason  = "reason"
 )
 
-// New returns the store of a manager's MLRuns. The feed has those of Kind.
+// New returns the store of a manager's MLRuns. The feed must come from the watch that Kind returns.
 func New(feed *watch.Feed[*Cached], manager cluster.Cluster, metrics prometheus.Registerer) (*Store, error) {
 	s := &Store{
 		Feed: feed, client: manager.GetClient(), live: manager.GetAPIReader(),
@@ -126,7 +126,7 @@ func (s *Store) WithUnknownOutcome() []*Cached {
 	return s.Select(byReason, string(v1alpha1.ReasonOutcomeUnknown))
 }
 
-// OfSource returns the runs of every incarnation of a key, with this process's own writes.
+// OfSource returns the MLRuns of every job that has had a key, including this process's writes that the cache lacks so far.
 func (s *Store) OfSource(ctx context.Context, source model.Key) ([]*v1alpha1.MLRun, error) {
 	runs := s.runs(bySource, source.String())
 	for _, known := range s.aheadOf(source) {
@@ -212,7 +212,7 @@ func (s *Store) SetFinalizer(ctx context.Context, run *v1alpha1.MLRun, finalizer
 	return s.patched(ctx, run, patched, s.client.Patch(ctx, patched, client.MergeFromWithOptions(run, client.MergeFromWithOptimisticLock{})))
 }
 
-// SetAnnotation sets one that nobody else writes, whatever else has changed.
+// SetAnnotation sets an annotation even if the run has changed since it was read. Nobody else may write that annotation.
 func (s *Store) SetAnnotation(ctx context.Context, run *v1alpha1.MLRun, key, value string) error {
 	patched := run.DeepCopy()
 	metav1.SetMetaDataAnnotation(&patched.ObjectMeta, key, value)
@@ -294,7 +294,8 @@ func (s *Store) remember(run *v1alpha1.MLRun) {
 	if s.ahead[source] == nil {
 		s.ahead[source] = map[string]*v1alpha1.MLRun{}
 	}
-	if known := s.ahead[source][run.Name]; known == nil || !newer(known, run) { // Two controllers write.
+	// Two controllers write MLRuns, so their results can arrive here out of order.
+	if known := s.ahead[source][run.Name]; known == nil || !newer(known, run) {
 		s.ahead[source][run.Name] = run
 	}
 }
@@ -318,7 +319,8 @@ func (s *Store) aheadOf(source model.Key) (runs []*v1alpha1.MLRun) {
 	for _, run := range s.ahead[source] {
 		runs = append(runs, run)
 	}
-	slices.SortFunc(runs, func(a, b *v1alpha1.MLRun) int { return cmp.Compare(a.Name, b.Name) }) // So that a history replays alike.
+	// A fixed order keeps the hub's behavior reproducible.
+	slices.SortFunc(runs, func(a, b *v1alpha1.MLRun) int { return cmp.Compare(a.Name, b.Name) })
 	return runs
 }
 
