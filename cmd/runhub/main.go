@@ -17,7 +17,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	if err := cli.New(os.Args).ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "Error:", present.PlainLines(err.Error())) // It may quote a server.
+		fmt.Fprintln(os.Stderr, "Error:", present.PlainLines(err.Error())) // The error may quote a server's text.
 		if exit, ok := errors.AsType[*cli.ExitError](err); ok {
 			os.Exit(exit.Code)
 		}

@@ -13,7 +13,7 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// The paths. That of one run is RunsPath/NAMESPACE/NAME.
+// These are the API's paths. The path of one run is RunsPath/NAMESPACE/NAME.
 const (
 	StatusPath  = "/api/v1/status"
 	OpenAPIPath = "/api/v1/openapi.json"
@@ -34,7 +34,7 @@ const HubsConfigMap = "runhub-hubs"
 // Hub says how to reach one hub.
 type Hub struct {
 	URL string `json:"url"`
-	// CA is in PEM.
+	// CA holds, in PEM, the certificates by which to verify the hub.
 	CA        string    `json:"ca"`
 	StartedAt time.Time `json:"startedAt"`
 }
@@ -50,7 +50,7 @@ func HubsIn(published *corev1.ConfigMap) (hubs []Hub) {
 	return hubs
 }
 
-// The states of a history that are no faults.
+// These are the healthy states of a history.
 const (
 	HistoryReady   = "Ready"
 	HistoryOpening = "Opening"
@@ -60,7 +60,7 @@ const (
 type Status struct {
 	// History is Ready, Opening, or the kind of its fault.
 	History string `json:"history"`
-	// Since is when the history begins. It is zero unless that can be read.
+	// Since is when the history begins. It is zero if the history cannot be read.
 	Since time.Time `json:"since,omitzero"`
 }
 

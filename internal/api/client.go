@@ -44,19 +44,19 @@ func UsageValues(filter Filter, by usage.Grouping, zone *time.Location) url.Valu
 	return values
 }
 
-// RunPath is that of one run in the API.
+// RunPath returns the API path of one run.
 func RunPath(namespace, name string) string {
 	return RunsPath + "/" + url.PathEscape(namespace) + "/" + url.PathEscape(name)
 }
 
-// PagePath is that of one run's page.
+// PagePath returns the path of one run's web page.
 func PagePath(namespace, name string) string {
 	return "/runs/" + url.PathEscape(namespace) + "/" + url.PathEscape(name)
 }
 
 // Link lets the user who asked for it log in to the page, once.
 type Link struct {
-	// Path follows the hub's address.
+	// Path is appended to the hub's address to form the link.
 	Path      string    `json:"path"`
 	ExpiresAt time.Time `json:"expiresAt"`
 }

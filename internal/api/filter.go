@@ -31,7 +31,7 @@ func Phases() []v1alpha1.Phase {
 	}
 }
 
-// ParsePhases takes names in any case.
+// ParsePhases parses the names of phases, in upper or lower case.
 func ParsePhases(names []string) (phases []v1alpha1.Phase, err error) {
 	for _, name := range names {
 		i := slices.IndexFunc(Phases(), func(known v1alpha1.Phase) bool { return strings.EqualFold(string(known), strings.TrimSpace(name)) })
@@ -48,15 +48,16 @@ func ParsePhases(names []string) (phases []v1alpha1.Phase, err error) {
 type Filter struct {
 	// Namespace is empty for all.
 	Namespace string
-	// Name is a run's, and Job that of its job. Job can end in a *, which stands for any rest.
+	// Name is a run's name, and Job is its job's name. A * at the end of Job matches any suffix.
 	Name, Job string
 	Kinds     kinds.Names
-	// Users can have usage.Unknown.
+	// Users may include usage.Unknown, which selects the runs whose submitter is not known.
 	Users []string
-	// Labels are matched against the job's labels, the namespace's that stand in for them, and the MLRun's own.
+	// Labels are matched against the job's labels, the namespace labels that stand in for missing ones, and
+	// the MLRun's own labels.
 	Labels labels.Selector
 	Phases []v1alpha1.Phase
-	// Cluster is the canonical attempt's.
+	// Cluster selects the runs whose canonical attempt is on that cluster.
 	Cluster string
 	// Window selects the runs that it overlaps. Either end may be zero.
 	Window model.Span
@@ -82,11 +83,12 @@ func (f Filter) MatchesJob(name string) bool {
 	return f.Job == "" || name == f.Job
 }
 
-// JobPrefix returns how the names begin that a pattern such as vit-* stands for. No job's name has a *.
+// JobPrefix returns the part of a pattern such as vit-* before its final *, and whether there is one. No
+// job's name contains a *.
 func JobPrefix(pattern string) (prefix string, isPrefix bool) { return strings.CutSuffix(pattern, "*") }
 
-// labelsOf returns those that the run had in the window, so that a list of it has the runs behind its usage.
-// Without a window, it returns the present ones.
+// labelsOf returns each set of labels that the run had in the window, so that a list and a usage report of
+// one window select the same runs. Without a window, it returns the present labels.
 func (f Filter) labelsOf(run *v1alpha1.MLRun) []labels.Set {
 	if f.Window.From.IsZero() && f.Window.To.IsZero() {
 		return []labels.Set{model.Labels(&run.Status)}

@@ -12,7 +12,7 @@ import (
 	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
-// AttemptPath is followed by /tails, /pods, /pods/NAME or /pods/NAME/log.
+// AttemptPath returns the API path of an attempt, to which callers add /tails, /pods, /pods/NAME or /pods/NAME/log.
 func AttemptPath(run *v1alpha1.MLRun, attempt *v1alpha1.Attempt) string {
 	return RunPath(run.Namespace, run.Name) + "/attempts/" + url.PathEscape(attempt.Key())
 }
@@ -20,7 +20,7 @@ func AttemptPath(run *v1alpha1.MLRun, attempt *v1alpha1.Attempt) string {
 // TailList has the last lines that were kept of an attempt's containers, oldest first.
 type TailList struct {
 	Items []spoke.Tail `json:"items"`
-	// RetentionSeconds is for how long the hub keeps one.
+	// RetentionSeconds is how long the hub keeps a tail.
 	RetentionSeconds int64 `json:"retentionSeconds"`
 }
 
@@ -34,8 +34,8 @@ type PodList struct {
 // stopTime is how close together the leaders of one job stop.
 const stopTime = time.Minute
 
-// TailsOfEnd picks the tails that tell how an attempt ended: those of the pods in its last interruption, with
-// the one that went first at the bottom, or else those of its leaders.
+// TailsOfEnd picks the tails that tell how an attempt ended. They are the tails of the pods in its last
+// interruption, ending with the pod that stopped first, or else the tails of its leader pods.
 func TailsOfEnd(attempt *v1alpha1.Attempt, tails []spoke.Tail) []spoke.Tail {
 	occasion, since := spoke.OccasionStopped, model.TimeOf(attempt.EndedAt).Add(-stopTime)
 	switch last := attempt.LastInterruption(); {
@@ -45,7 +45,7 @@ func TailsOfEnd(attempt *v1alpha1.Attempt, tails []spoke.Tail) []spoke.Tail {
 		i := slices.IndexFunc(tails, func(t spoke.Tail) bool {
 			return t.Pod == last.Pod && t.At.Sub(last.Last()).Abs() <= model.ClockSkew && t.Interruption != ""
 		})
-		for j := range tails { // In a crash loop, several can be that close.
+		for j := range tails { // In a crash loop, several tails can be within the clock skew, so an exact time wins.
 			if i >= 0 && tails[j].Pod == last.Pod && tails[j].At.Time.Equal(last.Last()) && tails[j].Interruption != "" {
 				i = j
 			}

@@ -63,7 +63,7 @@ func (h Hub) Probe(ctx context.Context) (status Status, err error) {
 	return status, nil
 }
 
-// Sharing returns the hubs, with one entry for those that are behind one address, which trusts all their CAs.
+// Sharing merges the hubs that share an address into one entry, which trusts the CAs of all of them.
 func Sharing(hubs []Hub) (shared []Hub) {
 	index := map[string]int{}
 	for _, hub := range hubs {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-// Run calls run, and waits for it until stopTimeout after ctx has ended, which is no error. All state
-// is in the API server, so nothing is lost by leaving behind an informer that is backing off.
+// Run calls run and returns its error. Once ctx has ended, it waits at most stopTimeout more, and returns nil. All
+// state is in the API server, so nothing is lost by leaving behind an informer that is backing off.
 func Run(ctx context.Context, stopTimeout time.Duration, run func() error) error {
 	result := make(chan error, 1)
 	go func() { result <- run() }()

@@ -34,7 +34,7 @@ var (
 func ParseTime(text string, now time.Time, zone *time.Location) (time.Time, error) {
 	parsed, err := parseTime(strings.ToLower(strings.Join(strings.Fields(text), " ")), now.In(zone))
 	parsed = parsed.UTC()
-	if err == nil && (parsed.Year() < 0 || parsed.Year() > 9999) { // An offset can do that, and JSON cannot hold it.
+	if err == nil && (parsed.Year() < 0 || parsed.Year() > 9999) { // An offset can push the year out of the range that JSON allows.
 		err = errNotADate
 	}
 	if err != nil {
@@ -85,7 +85,7 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 	return time.Date(date.Year(), date.Month(), date.Day(), at.Hour(), at.Minute(), at.Second(), at.Nanosecond(), cmp.Or(zone, now.Location())), err
 }
 
-// startOf returns the start of the present week, month, quarter or year, or of one so many later.
+// startOf returns the start of the present week, month, quarter or year, moved forward by `later` such periods.
 func startOf(period string, later int, now time.Time) time.Time {
 	year, month, day := now.Date()
 	if period == "week" {

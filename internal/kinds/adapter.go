@@ -30,9 +30,10 @@ type object[Spec, Status any] struct {
 type reading struct {
 	model.Progress
 	ManagedBy string
-	// Conditions are searched for Suspended, which dates a suspension.
+	// Conditions are searched for the Suspended condition, which tells when the job was suspended or resumed.
 	Conditions []metav1.Condition
-	// PodSets and Containers are optional. They serve a job that has no Workload, and XManager Cloud's settings.
+	// PodSets and Containers are optional. PodSets gives the size of a job that has no Workload, and
+	// Containers is searched for XManager Cloud's settings.
 	PodSets    []v1alpha1.PodSet
 	Containers []corev1.Container
 
@@ -103,7 +104,7 @@ func (k Kind) reduce(found reading) *model.Job {
 	job.PodSetCount = len(job.FirstPods)
 	job.Pods, job.FirstPods = firstCounts(job.Pods), firstCounts(job.FirstPods)
 	if slices.Equal(job.Pods, job.FirstPods) {
-		job.Pods = job.FirstPods // Most are, and the cache then holds one.
+		job.Pods = job.FirstPods // The two are usually equal, and sharing one slice saves memory in the cache.
 	}
 	if job.Finished() && job.FinishedAt.IsZero() {
 		job.FinishedAt = job.WrittenAt
@@ -115,8 +116,8 @@ func firstCounts(pods []v1alpha1.PodCount) []v1alpha1.PodCount {
 	return pods[:min(len(pods), model.MaxEntries)]
 }
 
-// OriginOf returns the MultiKueue manager that sent an object, and the Workload that it was sent for.
-// That is a label up to Kueue v0.17, and an annotation from v0.18.
+// OriginOf returns the MultiKueue manager that sent an object, and the Workload that it was sent for. The
+// Workload's name is in a label up to Kueue v0.17, and in an annotation from v0.18.
 func OriginOf(m *metav1.ObjectMeta) (origin, prebuiltWorkload string) {
 	const prebuilt = kueueconstants.PrebuiltWorkloadLabel
 	return m.Labels[kueue.MultiKueueOriginLabel], model.Clip(cmp.Or(m.Annotations[prebuilt], m.Labels[prebuilt]), model.MaxName)

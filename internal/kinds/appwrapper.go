@@ -36,7 +36,7 @@ func readAppWrapper(wrapper *object[appWrapperSpec, appWrapperStatus]) reading {
 	if meta.IsStatusConditionTrue(conditions, "PodsReady") && wrapper.Status.Phase != "Failed" { // A failure leaves the condition as it was.
 		found.Ready = 1
 	}
-	// Its phase has no time, but these conditions turn false with it.
+	// An AppWrapper's phase has no timestamp, so the end is dated by a condition that turns false at the same time.
 	var end model.Condition
 	endBy := func(conditionType string) {
 		if condition := meta.FindStatusCondition(conditions, conditionType); condition != nil && condition.Status == metav1.ConditionFalse {
@@ -47,7 +47,8 @@ func readAppWrapper(wrapper *object[appWrapperSpec, appWrapperStatus]) reading {
 	case phase == "Succeeded":
 		endBy("QuotaReserved")
 		found.finish(v1alpha1.PhaseSucceeded, end)
-	case phase == "Failed" && !meta.IsStatusConditionTrue(conditions, "ResourcesDeployed"): // It can keep its pods for debugging.
+	case phase == "Failed" && !meta.IsStatusConditionTrue(conditions, "ResourcesDeployed"):
+		// A failed AppWrapper can keep its pods for debugging.
 		if unhealthy := trueCondition(conditions, "Unhealthy"); unhealthy != nil {
 			end.Reason, end.Message = unhealthy.Reason, unhealthy.Message
 		}

@@ -23,7 +23,7 @@ func trueCondition(conditions []metav1.Condition, conditionType string) *model.C
 	}
 }
 
-// finishBy takes the result from the conditions Failed and, otherwise, the one that means success.
+// finishBy takes the result from the Failed condition or, if that is not true, from the named condition that means success.
 func (r *reading) finishBy(succeeded string) {
 	if end := trueCondition(r.Conditions, "Failed"); end != nil {
 		r.finish(v1alpha1.PhaseFailed, *end)
@@ -53,13 +53,15 @@ func (k Kind) suspension(found reading) spoke.SuspendChange {
 		change.Suspended, change.At = condition.Status != metav1.ConditionFalse, condition.LastTransitionTime
 	}
 	if change.Suspended != found.Suspended {
-		change.Generation-- // These controllers set no observedGeneration. The condition is still about the spec before this one.
+		// The condition still describes the previous spec. These controllers set no observedGeneration to say so.
+		change.Generation--
 	}
 	return change
 }
 
-// writtenAt returns when a client that manages a field last changed the object, or zero. An autoscaler
-// manages some of a spec, but not spec.suspend. Nobody manages a field that is left out when false.
+// writtenAt returns when the object was last changed by a client that manages the field, according to
+// managedFields, or zero. Asking about spec.suspend leaves out an autoscaler, which manages other parts of
+// the spec. But a field that is omitted when false has no manager.
 func writtenAt(m *metav1.ObjectMeta, field string) (latest time.Time) {
 	for _, entry := range m.ManagedFields {
 		if entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`)) {

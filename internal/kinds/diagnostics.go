@@ -18,7 +18,8 @@ const (
 	xmcGCSPath     = "XMC_MANAGED_XPROF_GCS_OBJECT_FOLDER"
 )
 
-// The limits of the MLRun's schema. A path that had to be cut is still too long to be valid.
+// These are the limits of the MLRun's schema. maxGCSPath exceeds the longest valid path, so a clipped path
+// cannot pass for a valid one.
 const (
 	maxDisplayText = 256
 	maxGCSPath     = 1100

@@ -53,18 +53,19 @@ func readBatchJob(job *object[batchJobSpec, batchJobStatus]) reading {
 		found.Ready = min(atOnce, status.Ready+settled)
 	}
 	if status.Active+status.Ready == 0 && found.Ready > 0 {
-		found.Ready, found.Unready = 0, needed // It is backing off after a failure.
+		found.Ready, found.Unready = 0, needed // The Job is backing off after a failure.
 	}
 	found.finishBy(string(batchv1.JobComplete))
 	if trueCondition(status.Conditions, string(batchv1.JobFailureTarget)) != nil || trueCondition(status.Conditions, string(batchv1.JobSuccessCriteriaMet)) != nil {
-		found.Active, found.Ready, found.Unready, found.Done = 0, 0, 0, max(1, found.Done) // It is only waiting for its pods to stop.
+		// The Job is only waiting for its pods to stop.
+		found.Active, found.Ready, found.Unready, found.Done = 0, 0, 0, max(1, found.Done)
 	}
 	found.FirstPods = []v1alpha1.PodCount{podCount(string(kueue.DefaultPodSetName), int64(atOnce))}
 	found.Pods = []v1alpha1.PodCount{podCount(string(kueue.DefaultPodSetName), int64(needed))}
 	return found
 }
 
-// countIndexes counts those of a list such as "1,3-5".
+// countIndexes counts the indexes in a list such as "1,3-5".
 func countIndexes(list string) (count int32) {
 	for part := range strings.SplitSeq(list, ",") {
 		var first, last int32

@@ -11,7 +11,7 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// JobSet returns the kind that the spoke repairs, and that a record without a kind is about.
+// JobSet returns the JobSet kind. The spoke repairs this kind, and a record that names no kind is about a JobSet.
 func JobSet() Kind { return For(jobSetKind().GroupKind()) }
 
 func jobSetKind() schema.GroupVersionKind { return jobset.GroupVersion.WithKind("JobSet") }
@@ -27,7 +27,7 @@ func readJobSet(js *object[jobset.JobSetSpec, jobset.JobSetStatus]) reading {
 	found := reading{ManagedBy: ptr.Deref(js.Spec.ManagedBy, ""), Conditions: js.Status.Conditions}
 	found.Suspended, found.Restarts = ptr.Deref(js.Spec.Suspend, false), js.Status.Restarts
 	found.countJobs(js.Status.ReplicatedJobsStatus)
-	// The pods count every restart as an in-place attempt, also one that replaced them.
+	// The in-place restart attempt counts every restart, including those that replaced the pods.
 	found.Restarts = max(found.Restarts, ptr.Deref(js.Status.CurrentInPlaceRestartAttempt, 0))
 	found.finishBy(string(jobset.JobSetCompleted))
 
@@ -110,7 +110,7 @@ func (s stages) reached(dependency jobset.DependsOn) bool {
 	return i < 0 || status.Succeeded >= s.spec.ReplicatedJobs[i].Replicas
 }
 
-// wasLast reports whether a replicated job has begun, and no other that waits for its completion has.
+// wasLast reports whether a replicated job has begun, while none of the replicated jobs that wait for its completion has.
 func (s stages) wasLast(i int) bool {
 	for j, later := range s.spec.ReplicatedJobs {
 		if s.begun(j) && slices.Contains(later.DependsOn, jobset.DependsOn{Name: s.spec.ReplicatedJobs[i].Name, Status: jobset.DependencyComplete}) {

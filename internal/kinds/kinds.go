@@ -45,14 +45,14 @@ type Kind struct {
 	model.Traits
 	// Controller is the value of managedBy that names the kind's own controller.
 	Controller string
-	// NoSuspendedCondition is true if only its spec says that it is suspended.
+	// NoSuspendedCondition is true if the kind has no Suspended condition, so that only a job's spec shows a suspension.
 	NoSuspendedCondition bool
-	// DeletedByTTL is true if its spec.ttlSecondsAfterFinished deletes it.
+	// DeletedByTTL is true if a finished job of this kind is deleted after its spec.ttlSecondsAfterFinished.
 	DeletedByTTL bool
 	// Selector leaves out objects that can be of no interest. It is optional.
 	Selector string
-	// PodLabel is a label of its pods that holds its name, and PodUIDLabel one that holds its UID. Without
-	// the first, its pods are told by the Workload that Kueue notes on them.
+	// PodLabel is the pod label that holds the job's name, and PodUIDLabel the one that holds the job's UID.
+	// Without a PodLabel, pods are matched to their job by the Workload that Kueue notes on them.
 	PodLabel, PodUIDLabel string
 
 	read func(jsontext.Value) reading
@@ -96,7 +96,7 @@ func (k Kind) Key(namespace, name string) model.Key {
 	return model.Key{Kind: k.RunsAs, Namespace: namespace, Name: name}
 }
 
-// Object returns the kind of the objects that are watched for it: its own, or Workload.
+// Object returns the kind of the objects that are watched for this kind: the kind itself, or Workload if it has no adapter.
 func (k Kind) Object() schema.GroupVersionKind {
 	if k.FromWorkloads {
 		return kueue.GroupVersion.WithKind(workloadKind)
@@ -110,7 +110,7 @@ func (k Kind) Resource() schema.GroupVersionResource {
 	return object.GroupVersion().WithResource(strings.ToLower(object.Kind) + "s")
 }
 
-// Child returns the kind of its attempts, which is its own unless it is a parent.
+// Child returns the kind that a parent runs as, such as JobSet for TrainJob. For any other kind, it returns the kind itself.
 func (k Kind) Child() Kind {
 	if k.Parent {
 		return For(k.RunsAs)
@@ -133,7 +133,8 @@ func (n Names) Has(kind schema.GroupKind) bool {
 	return slices.ContainsFunc(n, func(name string) bool { return IsCalled(kind, name) })
 }
 
-// Except returns the kinds to watch if some get no runs. A parent needs the kind that it runs as.
+// Except returns the kinds to watch when the excluded kinds get no runs. An excluded kind is still watched
+// if a parent that is not excluded runs as that kind.
 func Except(excluded Names) []Kind {
 	all := All()
 	return slices.DeleteFunc(All(), func(k Kind) bool {

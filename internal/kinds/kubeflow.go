@@ -38,12 +38,12 @@ type kubeflowStatus struct {
 	} `json:"replicaStatuses"`
 }
 
-// kubeflowJobs are those of one kind of Kubeflow's Training Operator.
+// kubeflowJobs returns the adapter for one kind of Kubeflow's Training Operator.
 func kubeflowJobs(kind string) Kind {
 	return kubeflow(schema.GroupVersionKind{Group: "kubeflow.org", Version: "v1", Kind: kind}, "kubeflow.org/training-operator")
 }
 
-// mpiJobs are those of Kubeflow's MPI Operator, whose API has the same shape.
+// mpiJobs returns the adapter for Kubeflow's MPI Operator, whose API has the same shape as the Training Operator's.
 func mpiJobs() Kind {
 	return kubeflow(schema.GroupVersionKind{Group: "kubeflow.org", Version: "v2beta1", Kind: "MPIJob"}, "kubeflow.org/mpi-operator")
 }
@@ -74,7 +74,7 @@ func readKubeflowJob(job *object[kubeflowSpec, kubeflowStatus]) reading {
 		found.Ready = max(1, found.Active)
 	}
 	if status.StartTime != nil && !found.Suspended && trueCondition(status.Conditions, "Suspended") == nil && !finishing {
-		found.Active = max(1, found.Active) // Its pods hold their quota while they are pending.
+		found.Active = max(1, found.Active) // The job's pods hold their quota while they are pending.
 	}
 	found.finishBy("Succeeded")
 	return found

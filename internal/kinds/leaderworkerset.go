@@ -29,7 +29,8 @@ func leaderWorkerSets() Kind {
 	}, func(set *object[leaderWorkerSetSpec, leaderWorkerSetStatus]) (found reading) {
 		wanted, size := ptr.Deref(set.Spec.Replicas, 1), int64(ptr.Deref(set.Spec.Template.Size, 1))
 		found.Active, found.Ready, found.Unready = set.Status.Replicas, set.Status.Ready, max(0, wanted-set.Status.Ready)
-		// A rolling update has more replicas than it wants. Kueue names the pod sets by whether the leader has a template of its own.
+		// A rolling update has more replicas than the spec asks for. Kueue's names for the pod sets depend on whether
+		// the leader has a template of its own, so the counts are given under both sets of names.
 		replicas := int64(max(wanted, set.Status.Replicas))
 		found.Pods = []v1alpha1.PodCount{podCount(string(kueue.DefaultPodSetName), replicas*size), podCount("leader", replicas), podCount("worker", replicas*(size-1))}
 		found.FirstPods = found.Pods

@@ -19,7 +19,7 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-// PodSelector selects the pods of a run's copies on one cluster, and perhaps others. OwnsPod tells them apart.
+// PodSelector returns a label selector for the pods of a run's copies. It may match other pods too, which OwnsPod rules out.
 func PodSelector(run *v1alpha1.MLRun) string {
 	if label := Of(run).Child().PodLabel; label != "" {
 		return labels.Set{label: run.Spec.Source.Name}.String()
@@ -28,7 +28,7 @@ func PodSelector(run *v1alpha1.MLRun) string {
 	return constants.PodSetLabel
 }
 
-// OwnsPod reports whether a pod of the run's namespace is that of one of its attempts.
+// OwnsPod reports whether a pod in the run's namespace belongs to the given attempt.
 func OwnsPod(run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, pod *corev1.Pod) bool {
 	kind, name := Of(run).Child(), run.Spec.Source.Name
 	if kind.PodLabel == "" {
@@ -40,13 +40,13 @@ func OwnsPod(run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, pod *corev1.Pod) bo
 	if uid, labelled := pod.Labels[kind.PodUIDLabel]; labelled {
 		return types.UID(uid) == attempt.UID
 	}
-	// An earlier copy's pods have the same label, and so have those of a TFJob that is named as a PyTorchJob is.
+	// The pods of an earlier copy have the same label, and so do the pods of a TFJob and a PyTorchJob with the same name.
 	owner := ownerOf(metav1.GetControllerOfNoCopy(pod))
 	return owner.UID == "" || owner.UID == attempt.UID || For(owner.Kind).PodLabel != kind.PodLabel
 }
 
-// WorkloadOfPod names the Workload that a pod runs under, if the pod tells. Kueue notes that only with
-// its gate TopologyAwareScheduling, but a pod group's Workload has the group's name.
+// WorkloadOfPod returns the name of a pod's Workload, or "" if the pod does not tell. Kueue notes the name on pods only
+// with its feature gate TopologyAwareScheduling, but a pod group's Workload has the group's name.
 func WorkloadOfPod(pod *corev1.Pod) string {
 	return cmp.Or(pod.Annotations[kueue.WorkloadAnnotation], pod.Labels[podconstants.GroupNameLabel], pod.Annotations[podconstants.GroupNameAnnotation])
 }

@@ -16,7 +16,7 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// The limits of the schemas. No Workload has more pod sets.
+// These are the limits of runhub's CRD schemas. No Workload has more than maxPodSets pod sets.
 const (
 	maxPodSets = 18
 	maxFlavors = 16
@@ -55,7 +55,7 @@ func requestsOf(template *corev1.PodSpec) corev1.ResourceList {
 	return bounded(requests)
 }
 
-// bounded leaves out what holds nothing, and what no cluster would accept, so that a record stays small.
+// bounded drops zero requests and names too long for any cluster, and caps the number of entries, so that a record stays small.
 func bounded(requests corev1.ResourceList) corev1.ResourceList {
 	const maxResourceName = 317
 	maps.DeleteFunc(requests, func(name corev1.ResourceName, quantity resource.Quantity) bool {
@@ -67,7 +67,7 @@ func bounded(requests corev1.ResourceList) corev1.ResourceList {
 	return model.FirstEntries(requests, model.MaxEntries)
 }
 
-// nodeLabelsOf returns the labels that every node must have on which the pods can run.
+// nodeLabelsOf returns the labels that a node must have for the pods to run on it.
 func nodeLabelsOf(template *corev1.PodSpec) map[string]string {
 	labels := map[string]string{}
 	if affinity := template.Affinity; affinity != nil && affinity.NodeAffinity != nil && affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
@@ -78,7 +78,7 @@ func nodeLabelsOf(template *corev1.PodSpec) map[string]string {
 					demanded[expression.Key] = expression.Values[0]
 				}
 			}
-			labels = demanded // Any one term will do for the scheduler, so only what all demand is certain.
+			labels = demanded // A node need match only one term, so only the labels that every term demands are certain.
 		}
 	}
 	maps.Copy(labels, template.NodeSelector)
@@ -134,7 +134,7 @@ func assigned(asked v1alpha1.PodSet, assignment *podSetAssignment) v1alpha1.PodS
 			name = asExtended(name)
 			set.Claimed = append(set.Claimed, name)
 		case !requested && !native && hasDevices:
-			continue // A transformation has made it of those devices, for the sake of quota.
+			continue // Kueue derived this resource from the requested devices, only to count quota.
 		}
 		set.Requests[name] = perPod(usage, set.Pods)
 	}
@@ -152,7 +152,8 @@ func assigned(asked v1alpha1.PodSet, assignment *podSetAssignment) v1alpha1.PodS
 	return set
 }
 
-// asExtended keeps a device class's mapping, which can have any name, apart from Kubernetes' own resources.
+// asExtended adds a prefix to the resource name that Kueue maps a device class to, unless it is an extended resource's
+// already. The name is arbitrary, and could otherwise be mistaken for one of Kubernetes' own resources.
 func asExtended(name corev1.ResourceName) corev1.ResourceName {
 	if model.IsExtended(name) {
 		return name

@@ -77,7 +77,7 @@ func rayJobs() Kind {
 	kind.HasRunID = true
 	return adapt(kind, func(job *object[raySpec, rayJobStatus]) reading {
 		status := &job.Status
-		// KubeRay takes one that is created suspended through Initializing, and makes no pod for it.
+		// KubeRay moves a RayJob that is created suspended through Initializing, but makes no pod for it.
 		idle := slices.Contains([]string{"", "Suspended", "Suspending", "ValidationFailed"}, status.Deployment) || job.Spec.Suspend && status.Deployment == "Initializing"
 		found := readRay(job.Spec, !idle, status.Cluster)
 		found.Restarts = status.Failures
@@ -85,7 +85,7 @@ func rayJobs() Kind {
 		switch {
 		case status.Deployment != "Complete" && status.Deployment != "Failed":
 			return found
-		case status.Job == "SUCCEEDED": // As in Kueue, this holds even if its submitter has failed.
+		case status.Job == "SUCCEEDED": // As in Kueue, the job has succeeded even if its submitter pod has failed.
 			found.finish(v1alpha1.PhaseSucceeded, end)
 		default:
 			found.finish(v1alpha1.PhaseFailed, end)
@@ -102,12 +102,14 @@ func rayClusters() Kind {
 	kind := rayKind("RayCluster")
 	kind.PodLabel = "ray.io/cluster"
 	return adapt(kind, func(cluster *object[rayClusterSpec, rayClusterStatus]) reading {
-		// Its status has no sign of pods until all run. A resumption is one, but only where it runs.
+		// A RayCluster's status shows no pods until all of them run. Being resumed is an earlier sign of pods, but
+		// not on the manager of a MultiKueue job, which runs elsewhere.
 		resumedHere := cluster.Spec.ManagedBy != kueue.MultiKueueControllerName
 		found := readRay(cluster.Spec.raySpec, !cluster.Spec.Suspend && (resumedHere || cluster.Status.State == "ready"), cluster.Status)
-		for _, group := range cluster.Spec.Groups { // Its autoscaler changes these.
+		for _, group := range cluster.Spec.Groups { // Ray's autoscaler changes the groups' sizes.
 			found.Pods = append(found.Pods, podCount(strings.ToLower(group.Name), group.pods()))
-			if cluster.Generation > 2 { // It has changed since Kueue resumed it, so it may have begun at its smallest.
+			// The spec has changed since Kueue resumed it, so the group may have begun at its minimum size.
+			if cluster.Generation > 2 {
 				group.Replicas = group.MinReplicas
 			}
 			found.FirstPods = append(found.FirstPods, podCount(strings.ToLower(group.Name), group.pods()))

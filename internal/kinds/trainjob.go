@@ -20,7 +20,7 @@ type trainJobStatus struct {
 	JobsStatus []jobset.ReplicatedJobStatus `json:"jobsStatus"`
 }
 
-// trainJobs are Kubeflow Trainer's. Each makes a JobSet of its own name, wherever it runs.
+// trainJobs returns the adapter for Kubeflow Trainer. Each TrainJob makes a JobSet of the same name, wherever it runs.
 func trainJobs() Kind {
 	kind := Kind{
 		GroupVersionKind: schema.GroupVersionKind{Group: "trainer.kubeflow.org", Version: "v1alpha1", Kind: "TrainJob"},

@@ -24,15 +24,16 @@ import (
 
 const workloadKind = "Workload"
 
-// WorkloadKind is also the kind of a job that is no object of its own, as a pod group is not.
+// WorkloadKind returns the kind of Kueue's Workloads. It is also the kind of a job that has no object of
+// its own, such as a pod group.
 func WorkloadKind() schema.GroupKind { return kueue.GroupVersion.WithKind(workloadKind).GroupKind() }
 
-// WorkloadResource is that of Workloads.
+// WorkloadResource returns the API resource of Kueue's Workloads.
 func WorkloadResource() schema.GroupResource {
 	return kueue.GroupVersion.WithResource("workloads").GroupResource()
 }
 
-// FlavorResource is that of ResourceFlavors.
+// FlavorResource returns the API resource of Kueue's ResourceFlavors.
 func FlavorResource() schema.GroupResource {
 	return kueue.GroupVersion.WithResource("resourceflavors").GroupResource()
 }
@@ -71,7 +72,7 @@ func Flavors() watch.Kind {
 	})
 }
 
-// AddFlavorLabels adds the node labels of those of a cluster's flavors that some admissions gave.
+// AddFlavorLabels adds to labels the node labels of each ResourceFlavor that the grants name, as the cluster defines it.
 func AddFlavorLabels(labels model.FlavorLabels, cluster watch.Source, grants []model.Grant) model.FlavorLabels {
 	if labels == nil {
 		labels = model.FlavorLabels{}
@@ -164,7 +165,8 @@ func reduceWorkload(full *object[workloadSpec, workloadStatus]) *model.Workload 
 	return wl
 }
 
-// deactivatedFor reads the eviction, or the condition DeactivationTarget of a Workload that was evicted already.
+// deactivatedFor returns why Kueue deactivated a Workload. The reason is in the eviction or, if the
+// Workload was evicted already, in its DeactivationTarget condition.
 func deactivatedFor(wl *model.Workload, conditions []metav1.Condition) v1alpha1.Reason {
 	if !wl.Deactivated {
 		return ""
@@ -214,13 +216,15 @@ func jobOf(m *metav1.ObjectMeta, status *workloadStatus) model.Owner {
 	itself := model.Owner{Kind: WorkloadKind(), Name: m.Name, UID: m.UID}
 	switch controller := metav1.GetControllerOfNoCopy(m); {
 	case m.Annotations[podconstants.IsGroupWorkloadAnnotationKey] == podconstants.IsGroupWorkloadAnnotationValue:
-		return itself // Every pod of the group owns it, and none controls it.
+		return itself // Every pod of the group owns the Workload, and none controls it.
 	case len(m.OwnerReferences) > 0:
-		// A Workload's own Workloads are the variants of concurrent admission, which it stands for.
+		// A Workload that another Workload owns is a variant for concurrent admission. Its owner stands for it, so
+		// it has no job.
 		if owner := ownerOf(cmp.Or(controller, &m.OwnerReferences[0])); owner.Kind != WorkloadKind() {
 			return owner
 		}
-	// One that was made by hand holds quota too. One that a job has left behind, or is about to take, is that job's.
+	// A Workload made by hand holds quota too, so it counts as a job. A Workload that a job has left behind,
+	// or is about to adopt, belongs to that job instead.
 	case m.Labels[kueueconstants.JobUIDLabel] == "" && m.Labels[kueue.MultiKueueOriginLabel] == "" && meta.FindStatusCondition(status.Conditions, kueue.WorkloadAdmitted) != nil:
 		return itself
 	}
@@ -258,13 +262,14 @@ func AsJob(wl *model.Workload, owner model.Owner) *model.Job {
 	} else if wl.Eviction != nil {
 		job.Suspension.Generation -= 2 // Kueue has counted the eviction, and waits for the pods to stop.
 	}
-	// Several workers can admit a Workload at once. Only the winner's gets a job, and so an owner.
+	// Several workers can admit a Workload at once. Only on the worker that wins does the Workload get a job, and so an owner.
 	if !job.Suspended && (wl.Origin == "" || wl.Adopted || wl.PodsReady != "") {
 		if job.Active = 1; wl.PodsReady == metav1.ConditionTrue {
 			job.Ready = 1
 		}
 	}
-	// A job's result is its copy's, time included. The manager's Workload finishes later than a worker's.
+	// A job's result and end time come from the cluster where it ran, since the manager's Workload finishes
+	// later than a worker's.
 	ranHere := !job.Suspended && wl.ClusterName == ""
 	if finish := wl.Finish; ranHere && wl.HasResult() {
 		job.Result, job.FinishedAt = v1alpha1.Result{Phase: v1alpha1.Phase(finish.Reason), Reason: finish.Reason, Message: finish.Message}, finish.At

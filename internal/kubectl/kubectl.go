@@ -33,18 +33,18 @@ func Delete(context string, object Object) string {
 	if object.Resource.Group == batchv1.GroupName { // By default, the API server leaves a Job's pods running.
 		options.PropagationPolicy = new(metav1.DeletePropagationBackground)
 	}
-	body, _ := json.Marshal(options) // It holds only strings.
+	body, _ := json.Marshal(options) // This cannot fail, since the options hold only strings.
 	command := "echo " + ShellWord(string(body)) + " | kubectl --context " + ShellWord(context)
 	resource := object.Resource
 	return command + " delete -f - --raw " + ShellWord(path.Join("/apis", resource.Group, resource.Version, "namespaces", object.Namespace, resource.Resource, object.Name))
 }
 
-// RemoveCopy returns the command that deletes an attempt's copy, or nothing if its UID is unknown.
-// Without a context that is known to reach its worker, it names gcloud's.
+// RemoveCopy returns the command that deletes an attempt's copy, or "" if the copy's UID is unknown. If context is
+// empty, the command uses gcloud's context name for the worker, or else the worker's own name.
 func RemoveCopy(run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, context string) string {
 	kind := kinds.Of(run)
 	object := Object{Resource: kind.Resource(), Namespace: run.Namespace, Name: run.Spec.Source.Name, UID: attempt.UID}
-	if kind.Parent { // It would make its child again.
+	if kind.Parent { // The parent is deleted, since it would recreate a deleted child.
 		object.UID = attempt.ParentUID
 	} else if kind.FromWorkloads { // Kueue stops the pods of a Workload that is gone.
 		object.Name = run.Status.WorkloadName

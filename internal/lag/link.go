@@ -22,7 +22,7 @@ type Link struct {
 
 type watch struct {
 	open int
-	// closedAt is when the last one was closed, and answeredAt when the server had last answered by then.
+	// closedAt is when a watch of the resource was last closed, and answeredAt is the server's last answer before that.
 	closedAt, answeredAt time.Time
 	missed               interruption
 }
@@ -35,7 +35,7 @@ func NewLink(clock clock.PassiveClock, period time.Duration) *Link {
 // Wrap returns a transport whose requests the link follows.
 func (l *Link) Wrap(next http.RoundTripper) http.RoundTripper { return &transport{l, next} }
 
-// Lag returns how old an event of a resource that is heard now can be. It is zero while all is well.
+// Lag returns how old an event of the resource can be if it arrives now. It is zero while all is well.
 func (l *Link) Lag(resource string) time.Duration {
 	silence := l.answers.Lag()
 	l.mu.Lock()
@@ -112,7 +112,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 // WrappedRoundTripper lets client-go reach the transport underneath, to cancel and to close connections.
 func (t *transport) WrappedRoundTripper() http.RoundTripper { return t.next }
 
-// watchBody is closed by its informer as soon as the stream ends, however it does.
+// watchBody tells the link when a watch ends. Its informer closes it as soon as the stream ends, for whatever reason.
 type watchBody struct {
 	io.ReadCloser
 	closed func()

@@ -23,11 +23,12 @@ const (
 	processPeriod = time.Second
 )
 
-// interruption is the latest time in which events did not flow. Those that are heard before
-// replayedBy may be as old as since.
+// interruption is the latest span in which events did not flow. An event that arrives before replayedBy
+// may date from as early as since.
 type interruption struct{ since, replayedBy time.Time }
 
-// note records an interruption that has just ended. It joins one whose backlog is still being heard.
+// note records an interruption that has just ended. It is merged with the previous one if that one's
+// backlog was still arriving.
 func (i *interruption) note(since, now time.Time) {
 	if since.After(i.replayedBy) || since.Before(i.since) {
 		i.since = since
@@ -92,7 +93,8 @@ func (p *Pulse) Lag() time.Duration {
 	return p.missedAsOf(now).lag(now)
 }
 
-// missedAsOf includes a beat that is overdue: after a thaw, an event can be heard before the next beat.
+// missedAsOf returns the latest interruption, counting a beat that is overdue now. When a frozen process
+// resumes, an event can arrive before the next beat.
 func (p *Pulse) missedAsOf(now time.Time) interruption {
 	missed := p.missed
 	if !p.last.IsZero() && now.Sub(p.last) > p.period+Tolerance {

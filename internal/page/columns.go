@@ -19,7 +19,7 @@ const (
 type columns struct {
 	Title  string
 	Stacks []stack
-	// Grid has its lines by their distance from the top, and Labels those of the periods from the left.
+	// Grid has the grid lines, by their distance from the top. Labels has the periods' names, by their distance from the left.
 	Grid, Labels []mark
 	Legend       []string
 }
@@ -42,7 +42,8 @@ type datum struct {
 	link   string
 }
 
-// newColumns takes the data of each period. word gives a value's text, and ceiling the top of the scale for the highest stack.
+// newColumns lays out a chart from the data of each period. word formats a value, and ceiling returns the
+// top of the scale for the highest stack.
 func newColumns(title string, periods []period, legend []string, data [][]datum, word func(float64) string, ceiling func(float64) float64) columns {
 	c, highest := columns{Title: title, Legend: legend}, 0.0
 	for _, blocks := range data {
@@ -57,7 +58,7 @@ func newColumns(title string, periods []period, legend []string, data [][]datum,
 	for i := range lines + 1 {
 		c.Grid = append(c.Grid, mark{percent(100 - 100*i/lines), word(top * float64(i) / lines)})
 	}
-	// A few periods keep to the width that ten would have.
+	// With fewer than ten periods, a column is only as wide as it would be with ten.
 	slot := 100 / percent(len(periods))
 	width, every := min(slot, 10)*0.8, (len(periods)+maxLabels-1)/maxLabels
 	for i, p := range periods {
@@ -83,7 +84,7 @@ func shortPeriod(name string) string {
 	return name
 }
 
-// roundCeiling returns the least number at or above a value whose quarters are round.
+// roundCeiling rounds a value up to a number that divides into four round steps, for the grid lines.
 func roundCeiling(value float64) float64 {
 	if value <= 0 {
 		return 1
@@ -97,11 +98,11 @@ func roundCeiling(value float64) float64 {
 	return 10 * power
 }
 
-// amount words a figure on a chart, with three digits or all those before the point.
+// amount formats a figure for a chart, with three significant digits, or as a whole number from 100 up.
 func amount(value float64) string {
 	if value >= 100 {
 		return count(int(math.Round(value)))
 	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'e', 2, 64), 64) // It has just been written.
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'e', 2, 64), 64) // Parsing what was just formatted cannot fail.
 	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }

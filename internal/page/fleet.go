@@ -16,7 +16,7 @@ type fleetView struct {
 	frame
 	Rows                []workerRow
 	Connected, LiveRuns int
-	// Troubled counts the runs that have a problem. Cut is true if a count is only the least that it can be.
+	// Troubled counts the runs that have a problem. Cut is true if the search stopped counting, so the counts are lower bounds.
 	Troubled int
 	Cut      bool
 }

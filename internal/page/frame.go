@@ -17,7 +17,7 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// How often a view is read again, in seconds. A report is costly, and changes slowly.
+// live and slow are how often a view is refreshed, in seconds. Reports use slow, since they are costly and change slowly.
 const live, slow = 2, 60
 
 // frame is what surrounds every view.
@@ -32,7 +32,7 @@ type frame struct {
 	Refresh   int
 	// Local is true for `runhub ui`.
 	Local bool
-	// Gaps say what its figures may lack.
+	// Gaps say what the view's figures may lack.
 	Gaps []string
 	// Failure says why the view lacks its content.
 	Failure string
@@ -42,7 +42,7 @@ type frame struct {
 }
 
 func (v visit) newFrame(title, section string) frame {
-	now := v.clock.Now() // Any later, and the time since the standing would be drawn as unknown.
+	now := v.clock.Now() // The time is read before the Standing, or else the moment between the two would be drawn as unknown.
 	f := frame{Standing: v.source.Standing(v.Context()), Title: title, Section: section, Now: now, Refresh: live, State: v.URL.Query(), path: v.URL.EscapedPath()}
 	f.State.Del("token")
 	if f.Local, f.Namespace = f.User == "", cmp.Or(v.PathValue("namespace"), f.State.Get("namespace")); f.Namespace == "" && !f.Everywhere && len(f.Namespaces) > 0 {
@@ -62,7 +62,7 @@ func (f frame) Tab(path string) string {
 // With returns the view's own address with other parameters, given as names and values. An empty value removes one.
 func (f frame) With(changes ...string) string { return f.At(f.path, changes...) }
 
-// At is like With, for another view. That starts at its first page.
+// At is like With, for the view at another path. Both drop the cursor, so the link leads to the first page.
 func (f frame) At(path string, changes ...string) string {
 	values := maps.Clone(f.State)
 	values.Del("cursor")

@@ -18,7 +18,7 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// maxDownload keeps a download within a reader's allowance of requests.
+// maxDownload is the most runs in a CSV download. It keeps the download within the hub's rate limit for one reader.
 const maxDownload = 20_000
 
 type listView struct {
@@ -44,10 +44,10 @@ type phaseCount struct {
 	Chosen bool
 }
 
-// heading is that of a column which sorts the list.
+// heading is the header of a column, with a link that sorts the list by that column.
 type heading struct{ Title, Link, Sorted, Class string }
 
-// Headings lead to the usual direction of each column, and from there to the other.
+// Headings returns the column headers. Each link sorts in the column's usual direction, or reverses the current sort by it.
 func (v listView) Headings() (all []heading) {
 	for _, c := range []struct {
 		title string

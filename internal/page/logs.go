@@ -15,7 +15,7 @@ import (
 	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
-// The most of a live log that is shown.
+// liveLines and liveBytes limit how much of a live log is shown.
 const liveLines, liveBytes = 300, 256 << 10
 
 type logsView struct {
@@ -25,7 +25,7 @@ type logsView struct {
 	// Containers are those of a live attempt, each as POD/CONTAINER. Live is the log of the Chosen one.
 	Containers   []string
 	Chosen, Live string
-	// NoLive says why there is none.
+	// NoLive says why there is no live log.
 	NoLive string
 	Kept   lastLines
 }
@@ -49,7 +49,7 @@ func (v visit) tailsOf(run *v1alpha1.MLRun, a *v1alpha1.Attempt) (kept lastLines
 	return kept
 }
 
-// logs follows a live log as every view is followed, by being read again.
+// logs serves the view of an attempt's logs. It does not stream: the page's script reloads it, like every other view.
 func (v visit) logs() {
 	run, f := v.findRun()
 	if run == nil {

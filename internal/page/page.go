@@ -20,13 +20,13 @@ import (
 )
 
 const (
-	// answerTimeout is below the script's own, so that a slow source is not taken for a dead server.
+	// answerTimeout is shorter than the timeout in the page's script, so that a slow source is not taken for a dead server.
 	answerTimeout = 45 * time.Second
 	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
-// Source is what one reader may see. Its errors are best made by api.Refusal: 503 for one that will pass.
+// Source supplies what one reader may see. Its errors should come from api.Refusal, with status 503 for a temporary failure.
 type Source interface {
 	Standing(context.Context) Standing
 	Search(context.Context, search.Search) (*search.Listing, error)
@@ -54,7 +54,7 @@ type Standing struct {
 	Workers       []v1alpha1.WorkerCluster
 	WorkersErr    error
 	SeenUntil     func(*v1alpha1.MLRun) model.SeenUntil
-	// StrayContexts, if set, is as Contexts in present.Description.
+	// StrayContexts, if set, finds by attempt number the user's contexts that reach a run's stray copies.
 	StrayContexts func(context.Context, *v1alpha1.MLRun) map[int32]string
 }
 
@@ -68,7 +68,7 @@ const (
 	HubUnknown HubState = "Unknown"
 )
 
-// Page is safe for concurrent use.
+// Page renders the views. It is safe for concurrent use.
 type Page struct {
 	views views
 	clock clock.PassiveClock
@@ -85,7 +85,8 @@ type visit struct {
 	source Source
 }
 
-// Handler serves the views from the source that admit finds for a request. If there is none, admit has answered.
+// Handler serves the views from the source that admit returns for a request. If admit returns nil, it must
+// have written the response itself.
 func (p *Page) Handler(admit func(http.ResponseWriter, *http.Request) Source) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /static/{file}", http.FileServerFS(assets))

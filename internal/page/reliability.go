@@ -23,7 +23,7 @@ type reliabilityView struct {
 	Causes []causeRow
 	Unit   string
 	Nodes  usage.NodeReport
-	// NoNodes says why they are not shown.
+	// NoNodes says why the nodes are not shown.
 	NoNodes string
 }
 

@@ -52,21 +52,21 @@ type attemptCard struct {
 	Outcome   string
 	Canonical bool
 	Details   []present.Detail
-	// LogsCommand streams its logs. Logs is in Cloud Logging, if the cluster's identity is known.
+	// LogsCommand prints the attempt's logs. Logs links to them in Cloud Logging, if the cluster's identity is known.
 	LogsCommand string
 	Logs        link
 }
 
-// link is an address that somebody else wrote.
+// link is a URL that somebody else wrote, so it is not trusted.
 type link struct{ Name, URL string }
 
-// Safe reports whether it may be an anchor.
+// Safe reports whether the URL is safe to render as a clickable link.
 func (l link) Safe() bool {
 	parsed, err := url.Parse(l.URL)
 	return err == nil && parsed.Scheme == "https" && parsed.Hostname() != "" && parsed.User == nil
 }
 
-// findRun returns nil if it has answered with why there is none.
+// findRun returns the run that the URL names. If it cannot, it writes an error page and returns nil.
 func (v visit) findRun() (*v1alpha1.MLRun, frame) {
 	f := v.newFrame("No such run", "runs")
 	if len(validation.IsDNS1123Label(f.Namespace)) > 0 {
@@ -101,10 +101,11 @@ func (v visit) run() {
 	if a := run.Status.Canonical(); a != nil && !a.Local {
 		view.LastLines = v.tailsOf(run, a)
 		view.LastLines.Tails = api.TailsOfEnd(a, view.LastLines.Tails)
-		slices.Reverse(view.LastLines.Tails) // The pod that went first is then on top.
+		slices.Reverse(view.LastLines.Tails) // The pod that stopped first is then on top.
 	}
 	whole := api.Filter{Namespace: run.Namespace, Name: run.Name, Window: model.Span{From: model.Extent(run).From, To: model.Later(f.Now, run.Spec.Source.CreatedAt.Time).Add(time.Second)}}
-	view.Figures, _ = v.source.Usage(v.Context(), whole, usage.Grouping{usage.ByNamespace}, time.UTC) // The right to one run gives no prices.
+	// The error is ignored, since a reader who may see only this run gets no usage figures.
+	view.Figures, _ = v.source.Usage(v.Context(), whole, usage.Grouping{usage.ByNamespace}, time.UTC)
 	render(v.w, http.StatusOK, v.views.run, view)
 }
 

@@ -17,7 +17,7 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// defaultFrom is that of `runhub usage`.
+// defaultFrom is the default start of the window, the same as in `runhub usage`.
 const defaultFrom = "30d"
 
 func badRequest(err error) error { return api.Refusal(http.StatusBadRequest, "%v", err) }
@@ -51,7 +51,7 @@ func (f frame) selection() (s search.Search, zone *time.Location, err error) {
 		return s, nil, badRequest(err)
 	}
 	if f.Selector != nil {
-		requirements, _ := f.Selector.Requirements() // Only a selector of nothing has none.
+		requirements, _ := f.Selector.Requirements() // Only labels.Nothing() returns false.
 		s.Labels = s.Labels.Add(requirements...)
 	}
 	return s, zone, nil
@@ -61,7 +61,7 @@ func (f frame) selection() (s search.Search, zone *time.Location, err error) {
 type report struct {
 	filter api.Filter
 	zone   *time.Location
-	// period is the key by which their charts divide time, into these.
+	// period is the unit by which the charts divide time, and periods are the resulting spans.
 	period  usage.Key
 	periods []period
 }

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// maxTicks is what fits on a phone.
+	// maxTicks is how many ticks of the time axis fit on a phone's screen.
 	maxTicks = 5
-	// thinnest keeps a few seconds visible in a run of days.
+	// thinnest is the least width of a bar, which keeps a few seconds visible in a run of days.
 	thinnest percent = 0.4
 	// labelRoom is the space that an attempt's number, or a tick's label, needs on its right.
 	labelRoom percent = 7
@@ -44,14 +44,14 @@ type lane struct {
 	Name    string
 	Bars    []bar
 	Numbers []mark
-	// Stops are its interruptions.
+	// Stops mark the interruptions in the lane.
 	Stops []mark
 }
 
 type bar struct {
 	X, Width percent
 	Activity string
-	// Text says the same in words.
+	// Text describes the bar in words.
 	Text string
 }
 
@@ -101,7 +101,7 @@ func newChart(run *v1alpha1.MLRun, now time.Time, seenUntil model.SeenUntil) cha
 	return c
 }
 
-// x stays within the chart, although a worker's clock may differ from the manager's.
+// x returns the position of a time, clamped to the chart, since a worker's clock may differ from the manager's.
 func (c *chart) x(at time.Time) percent {
 	return min(100, max(0, percent(100*at.Sub(c.From).Seconds()/max(1, c.To.Sub(c.From).Seconds()))))
 }
@@ -129,7 +129,7 @@ func describe(s model.Interval) string {
 	return fmt.Sprintf("%s: %s for %s, from %s UTC", who, spell(s.Activity), present.Age(s.From, s.To), utc(s.From))
 }
 
-// tickStep is the shortest round span of which maxTicks cover the whole.
+// tickStep returns the shortest round step with which maxTicks ticks cover the whole duration.
 func tickStep(whole time.Duration) time.Duration {
 	for _, unit := range []time.Duration{time.Second, time.Minute, time.Hour} {
 		counts := []int{1, 2, 5, 10, 15, 30}

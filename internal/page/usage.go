@@ -15,7 +15,7 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// maxTableRows is how many a table shows. Its CSV has all.
+// maxTableRows is the most rows that a table shows. Its CSV download has all the rows.
 const maxTableRows = 200
 
 // measure is a figure that a chart can show.
@@ -24,7 +24,7 @@ type measure struct {
 	of          func(usage.Row) float64
 }
 
-// measures are in the order in which one is chosen unasked: the first of which there is any.
+// measures returns the measures in order of preference. By default, a chart shows the first whose total is not zero.
 func measures() []measure {
 	return []measure{
 		{"accelerator", "Accelerator-hours", func(r usage.Row) float64 { return r.AcceleratorHours }},
@@ -41,7 +41,7 @@ func chooseMeasure(name string, total usage.Row) measure {
 	return all[max(0, slices.IndexFunc(all, func(m measure) bool { return m.Name == name || name == "" && m.of(total) > 0 }))]
 }
 
-// figureRow is a row of a report, with the way to its runs.
+// figureRow is a row of a report, with a link to its runs.
 type figureRow struct {
 	usage.Row
 	// Value is in the chart's measure.
@@ -60,7 +60,7 @@ type usageView struct {
 	Measures []measure
 	Report   usage.Report
 	Chart    columns
-	// Rows are by the key, and Details by the period too. Each has the first maxTableRows.
+	// Rows are grouped by the chosen key, and Details by both the period and the key. Each is cut to maxTableRows.
 	Rows, Details []figureRow
 	AllDetails    int
 }
@@ -97,7 +97,7 @@ func (v visit) usage() {
 	render(v.w, status, v.views.usage, view)
 }
 
-// reports asks for several at once.
+// reports fetches one usage report for each grouping, concurrently.
 func (v visit) reports(r report, groupings ...usage.Grouping) ([]usage.Report, error) {
 	reports := make([]usage.Report, len(groupings))
 	group, ctx := errgroup.WithContext(v.Context())
@@ -140,7 +140,7 @@ func (v *usageView) take(r report, totals, overTime usage.Report) {
 	for _, row := range overTime.Rows {
 		at := slices.IndexFunc(r.periods, func(p period) bool { return p.name == row.Keys[0] })
 		if at < 0 {
-			continue // The hub's time zones are newer than these.
+			continue // The hub can name a period differently if its time zone database differs from this program's.
 		}
 		d := datum{slices.Index(legend, row.Keys[1]), v.Measure.of(row), v.runsOf(r.periods[at].Span, v.By, row.Keys[1])}
 		if v.AllDetails++; v.AllDetails <= maxTableRows {

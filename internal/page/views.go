@@ -55,7 +55,7 @@ func render[View listView | runView | logsView | usageView | reliabilityView | f
 
 func utc(t time.Time) string { return t.UTC().Format(time.DateTime) }
 
-// hours is as in the table of `runhub usage`.
+// hours formats a number of hours as the table of `runhub usage` does.
 func hours(value float64) string { return strconv.FormatFloat(value, 'f', 2, 64) }
 
 func ratio(value *float64) string {
@@ -67,7 +67,7 @@ func ratio(value *float64) string {
 
 func wait(seconds float64) string { return (time.Duration(seconds) * time.Second).String() }
 
-// count groups the thousands.
+// count formats a number with commas between the thousands.
 func count(n int) string {
 	digits := strconv.Itoa(n)
 	for i := len(digits) - 3; i > 0; i -= 3 {
@@ -76,7 +76,8 @@ func count(n int) string {
 	return digits
 }
 
-// sentence makes one of an error's text. It leaves the spelling of a name or an address alone.
+// sentence turns an error's text into a sentence. It capitalizes only known opening words, so a name or an
+// address keeps its spelling.
 func sentence(text string) string {
 	for _, opening := range []string{"you ", "no ", "cannot ", "the ", "there ", "more ", "stack ", "its ", "your ", "too "} {
 		if strings.HasPrefix(text, opening) {
@@ -102,7 +103,7 @@ func prose(text string) (phrases []phrase) {
 	return phrases
 }
 
-// look names the colour and the icon of a phase, or of an attempt's state or end.
+// look returns the style that sets the color and the icon of a phase, or of an attempt's state or end reason.
 func look(word string) string {
 	switch word {
 	case "Queued", "Dispatching", "Requeued":

@@ -19,7 +19,7 @@ type CSVWriter struct {
 	untold           bool
 }
 
-// NewCSV writes the header, whose last columns follow those on completeness.
+// NewCSV writes the header row: the columns in header, then the two columns about completeness, then the columns in last.
 func NewCSV(to io.Writer, header []string, c usage.Completeness, last ...string) *CSVWriter {
 	var reasons []string
 	for _, omission := range c.Omissions {
@@ -31,7 +31,7 @@ func NewCSV(to io.Writer, header []string, c usage.Completeness, last ...string)
 	return w
 }
 
-// Row adds one. Close returns any error.
+// Row adds a row, with the cells in last after the columns about completeness. Close returns any error.
 func (w *CSVWriter) Row(cells []string, last ...string) {
 	cells = slices.Concat(cells, w.verdict, last)
 	for i := range cells {
@@ -41,7 +41,7 @@ func (w *CSVWriter) Row(cells []string, last ...string) {
 	w.untold = false
 }
 
-// Close adds an empty row if there was none to say that the answer is incomplete.
+// Close flushes the output. If an incomplete answer had no rows, it first adds an empty row that says that it is incomplete.
 func (w *CSVWriter) Close() error {
 	if w.untold {
 		w.Row(make([]string, w.width), make([]string, w.lastWidth)...)

@@ -21,7 +21,7 @@ import (
 // Description is one run's page in a terminal.
 type Description struct {
 	Run *v1alpha1.MLRun
-	// Warnings say why it may be stale.
+	// Warnings say why the run may be stale.
 	Warnings []string
 	// Contexts has, by attempt number, a context of the user's that reaches a stray copy.
 	Contexts map[int32]string
@@ -32,7 +32,7 @@ type Description struct {
 	text strings.Builder
 }
 
-// Print puts what needs attention first.
+// Print writes the description, with what needs attention first.
 func (d *Description) Print(to io.Writer) error {
 	d.summary()
 	d.problems()
@@ -51,7 +51,7 @@ func (d *Description) Print(to io.Writer) error {
 
 func (d *Description) heading(text string) { fmt.Fprintf(&d.text, "\n%s\n", Plain(text)) }
 
-// field leaves out an empty value.
+// field prints a name and its value, unless the value is empty.
 func (d *Description) field(name, value string) {
 	if value != "" {
 		fmt.Fprintf(&d.text, "%-17s %s\n", Plain(name)+":", Plain(value))
@@ -101,7 +101,7 @@ func (d *Description) summary() {
 // Problem is a condition that asks for a person's attention.
 type Problem struct {
 	Title, Text string
-	// Command, if set, mends it.
+	// Command, if set, is a shell command that fixes the problem.
 	Command string
 }
 
@@ -120,7 +120,8 @@ func Problems(run *v1alpha1.MLRun, contexts map[int32]string) (problems []Proble
 	for _, condition := range run.Status.Conditions {
 		holds := condition.Status == metav1.ConditionTrue
 		switch condition.Type {
-		case v1alpha1.ConditionFinished, v1alpha1.ConditionStrayCopy, v1alpha1.ConditionDeactivatedByKueue: // The last repeats the run's message.
+		case v1alpha1.ConditionFinished, v1alpha1.ConditionStrayCopy, v1alpha1.ConditionDeactivatedByKueue:
+			// DeactivatedByKueue repeats the run's message.
 		case v1alpha1.ConditionExported:
 			if !holds && condition.Reason != v1alpha1.ExportPending {
 				problems = append(problems, Problem{Title: "Not exported", Text: condition.Reason + ": " + condition.Message})
@@ -155,7 +156,7 @@ func (d *Description) timeline() {
 		}
 		table.Row(moment.At.UTC().Format(time.DateTime), Age(d.Run.Spec.Source.CreatedAt.Time, moment.At), attempt, moment.Cluster, moment.What)
 	}
-	_ = table.Flush() // Into memory.
+	_ = table.Flush() // Writing to memory cannot fail.
 }
 
 // Detail is one named fact.

@@ -96,7 +96,8 @@ func encode[T any](format Format, value T, indent string) (string, error) {
 		return text, nil
 	}
 	block, err := yaml.JSONToYAML([]byte(text))
-	// The encoder leaves changes of direction raw. JSON's syntax is YAML too, and has them escaped.
+	// The YAML encoder does not escape characters that change the text's direction. JSON is valid YAML and has
+	// them escaped, so it is the fallback.
 	if err != nil || bytes.ContainsFunc(block, steers) {
 		return text, err
 	}
@@ -105,7 +106,8 @@ func encode[T any](format Format, value T, indent string) (string, error) {
 
 func steers(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsPrint(r) }
 
-// escapeRaw escapes what JSON may hold raw, but need not: 8-bit escapes and changes of direction.
+// escapeRaw escapes the unprintable characters that JSON allows unescaped, such as 8-bit terminal controls
+// and characters that change the text's direction.
 func escapeRaw(format Format, document string) string {
 	var text strings.Builder
 	for _, r := range document {
@@ -155,7 +157,7 @@ func (l *List[T]) Add(item T) error {
 	return err
 }
 
-// Close ends the list. One that is not closed is not valid JSON, and so cannot pass for a whole one.
+// Close ends the list. An unclosed list is not valid JSON, so output that was cut short cannot pass for a whole list.
 func (l *List[T]) Close() error {
 	if l.items == 0 {
 		return Encode(l.To, l.Format, struct {

@@ -27,8 +27,8 @@ const logMargin = time.Minute
 // Age words a span as kubectl does.
 func Age(since, now time.Time) string { return duration.HumanDuration(max(0, now.Sub(since))) }
 
-// AcceleratorText words the devices that an attempt was given or, for a nil one, that the run asks for,
-// such as "64 x tpu-v6e-slice". It is empty without any.
+// AcceleratorText describes the devices that an attempt was given or, if attempt is nil, that the run asks
+// for, such as "64 x tpu-v6e-slice". It is empty if there are no devices.
 func AcceleratorText(run *v1alpha1.MLRun, attempt *v1alpha1.Attempt) string {
 	var parts []string
 	devices, peak := model.DevicesOf(model.Given(&run.Status, attempt)), model.DevicesOf(model.Peak(&run.Status, attempt))
@@ -66,7 +66,7 @@ func flavorText(podSets []v1alpha1.PodSet) string {
 	return strings.Join(sets.List(flavors), ", ")
 }
 
-// Where names the cluster of a run's canonical attempt. It is empty before the first.
+// Where names the cluster of a run's canonical attempt. It is empty before the first attempt.
 func Where(run *v1alpha1.MLRun) string {
 	if run.Spec.Local {
 		return "(manager)"
@@ -103,7 +103,7 @@ func LogsLink(run *v1alpha1.MLRun, attempt *v1alpha1.Attempt) string {
 	span := ";startTime=" + timestamp(from)
 	if !attempt.Open() {
 		to := attempt.EndedAt.Add(logMargin)
-		for _, later := range run.Status.Attempts { // The next copy there has pods of the same names.
+		for _, later := range run.Status.Attempts { // A later copy on the same cluster has pods of the same names.
 			if later.Number > attempt.Number && later.Identity == id && later.CreatedAt != nil && later.CreatedAt.Time.Before(to) && !later.CreatedAt.Before(attempt.EndedAt) {
 				to = later.CreatedAt.Time
 			}

@@ -10,10 +10,10 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// Percent words a ratio.
+// Percent formats a ratio as a percentage.
 func Percent(ratio float64) string { return fmt.Sprintf("%.1f%%", 100*ratio) }
 
-// Hours words a length of time.
+// Hours formats a number of hours as a duration, such as 1h30m0s.
 func Hours(hours float64) string {
 	return time.Duration(hours * float64(time.Hour)).Round(time.Second).String()
 }
@@ -39,7 +39,7 @@ func Efficiency(run *v1alpha1.MLRun, now time.Time, seenUntil model.SeenUntil) (
 	return details
 }
 
-// activities says for how long a run held pods in each.
+// activities lists how long a run held pods in each activity.
 func activities(run *v1alpha1.MLRun, now time.Time, seenUntil model.SeenUntil) string {
 	hours := map[v1alpha1.Activity]float64{}
 	for _, interval := range model.Intervals(run, now, seenUntil) {
@@ -56,7 +56,7 @@ func activities(run *v1alpha1.MLRun, now time.Time, seenUntil model.SeenUntil) s
 	return strings.Join(parts, ", ")
 }
 
-// InterruptionText words one for the timeline.
+// InterruptionText describes an interruption for the timeline.
 func InterruptionText(i *v1alpha1.Interruption) string {
 	text := model.Describe(i)
 	if i.Witness == v1alpha1.WitnessJob && i.Message == "" {

@@ -55,7 +55,7 @@ func (t *RunTable) columns(namespace string, always, narrow, wide []string, labe
 	return cells
 }
 
-// Add adds a run's row, with these of its labels.
+// Add adds a run's row. shown has the values for the label columns.
 func (t *RunTable) Add(run *v1alpha1.MLRun, shown labels.Set, now time.Time) {
 	status, source := &run.Status, run.Spec.Source
 	reason, lasted := string(status.Reason), ""
@@ -92,7 +92,7 @@ func RunHeader(keys []string) []string {
 	return header
 }
 
-// RunRecord returns a run's cells under that header.
+// RunRecord returns a run's CSV cells, in the order of RunHeader.
 func RunRecord(run *v1alpha1.MLRun, keys []string, shown labels.Set, now time.Time) []string {
 	status, source := &run.Status, run.Spec.Source
 	var started, ended, seconds string

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 )
 
-// Plain spells out the characters that would steer a terminal.
+// Plain escapes unprintable characters, which could otherwise control a terminal.
 func Plain(text string) string {
 	var plain strings.Builder
 	for _, r := range text {

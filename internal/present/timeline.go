@@ -44,7 +44,8 @@ func Timeline(run *v1alpha1.MLRun) []Moment {
 		}
 		for j := 1; j < len(a.Intervals); j++ {
 			switch was, next := a.Intervals[j-1].Activity, &a.Intervals[j]; {
-			case j == len(a.Intervals)-1 && a.Result.Phase == v1alpha1.PhaseSucceeded && next.Activity != v1alpha1.ActivityRunning: // Its pods were done.
+			case j == len(a.Intervals)-1 && a.Result.Phase == v1alpha1.PhaseSucceeded && next.Activity != v1alpha1.ActivityRunning:
+				// The attempt's pods had finished, so this is no recovery.
 			case was != v1alpha1.ActivityRecovering && next.Activity == v1alpha1.ActivityRecovering:
 				note(&next.From, "Recovering")
 			case was == v1alpha1.ActivityRecovering && next.Activity == v1alpha1.ActivityRunning:

@@ -14,10 +14,10 @@ import (
 
 // figure is one column of a usage report.
 type figure struct {
-	// heading is the table's, and name is that of CSV.
+	// heading is the column's title in the table, and name is its title in CSV.
 	heading, name string
 	text          func(row usage.Row, decimals int) string
-	// optional is true if the table leaves it out while its total is empty or zero.
+	// optional is true if the table leaves the column out when its total is empty or zero.
 	optional bool
 }
 
@@ -116,7 +116,7 @@ func pairs[T any](byName map[string]T, text func(T) string) string {
 }
 
 func cells(row usage.Row, keys int, columns []figure, decimals int) []string {
-	texts := make([]string, keys) // The total has only one.
+	texts := make([]string, keys) // The total's row has only one key, so its other key cells stay empty.
 	copy(texts, row.Keys)
 	for _, column := range columns {
 		texts = append(texts, column.text(row, decimals))

@@ -11,7 +11,7 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// Among searches cards in memory. It leaves the Sieve to its caller.
+// Among searches cards in memory. It does not apply Sieve, so the caller has to do that first.
 func (s Search) Among(cards iter.Seq[*Card], now time.Time) *Listing {
 	terms, counts := s.Terms(), NewCounts()
 	var matches []*Card

@@ -23,11 +23,11 @@ const (
 	PageSize = 50
 
 	maxWords, maxText = 8, 300
-	// minID keeps a short word from matching hashes by chance.
+	// minID is the length from which a word is also matched against IDs. A shorter word would match hashes by chance.
 	minID = 8
 )
 
-// Column is one to sort by.
+// Column is a column by which a list can be sorted.
 type Column string
 
 // The columns.
@@ -43,12 +43,12 @@ const (
 	ByAccelerators Column = "accelerators"
 )
 
-// Columns returns those.
+// Columns returns every Column.
 func Columns() []Column {
 	return []Column{BySubmitted, ByJob, ByKind, ByUser, ByPhase, ByCause, ByCluster, ByDuration, ByAccelerators}
 }
 
-// Order is that of a list. Runs that are equal in it come newest first.
+// Order is the sort order of a list. Runs that tie come newest first.
 type Order struct {
 	Column     Column
 	Descending bool
@@ -59,14 +59,15 @@ func Newest() Order { return Order{BySubmitted, true} }
 
 func (o Order) String() string { return map[bool]string{true: "-"}[o.Descending] + string(o.Column) }
 
-// Cursor is the end of a page. In the usual order it names a run, which holds the next page still while others are submitted.
+// Cursor marks the end of a page. In the default order, the next page starts after the run that it names,
+// so newly submitted runs do not shift that page.
 type Cursor struct {
 	Rows            int
 	SubmittedAt     int64
 	Namespace, Name string
 }
 
-// After returns the cursor that follows so many rows, of which this is the last.
+// After returns the cursor that follows the given number of rows, the last of which is last.
 func After(rows int, last Summary) Cursor {
 	return Cursor{rows, last.SubmittedAt.Unix(), last.Namespace, last.Name}
 }
@@ -80,7 +81,8 @@ type Search struct {
 	// Filter's Cluster also matches a run that has an open attempt there.
 	api.Filter
 	Text string
-	// Group, if set, selects the runs that have time in the row of a usage report by that key, which has the Value.
+	// Group, if set, selects the runs behind one row of a usage report: the report is grouped by Group, and
+	// the row's key is Value.
 	Group usage.Key
 	Value string
 	Order Order
@@ -139,7 +141,8 @@ func (s Search) Values() url.Values {
 // field that is set occurs in that part of its Card.
 type Term struct{ JobPrefix, InJob, InWords, InTokens string }
 
-// Terms returns the search's. A number is looked for in the job's name alone, since it would match most accelerators.
+// Terms returns a Term for each word of the search. A number is looked for in the job's name and not in
+// Words, where it would match most accelerators.
 func (s Search) Terms() (terms []Term) {
 	for word := range strings.FieldsSeq(strings.ToLower(s.Text)) {
 		if prefix, isPrefix := api.JobPrefix(word); isPrefix && prefix != "" {
@@ -158,7 +161,7 @@ func (s Search) Terms() (terms []Term) {
 	return terms
 }
 
-// Sieve returns the test of those conditions that only a run's sheet answers. It is nil if there are none.
+// Sieve returns a test for the conditions that need a run's usage sheet: kinds, labels and Group. It is nil if none is set.
 func (s Search) Sieve(now time.Time) func(*usage.Sheet) bool {
 	labelled := s.Labels != nil && !s.Labels.Empty()
 	if s.Group == "" && s.Kinds == nil && !labelled {
@@ -175,25 +178,25 @@ type Listing struct {
 	Items []Summary `json:"items"`
 	// Next is the cursor of the next page, and is empty on the last.
 	Next string `json:"next"`
-	// Counts are left out of a page of another size than the usual.
+	// Counts may be left out if the page's size is not PageSize.
 	Counts Counts `json:"counts"`
 	usage.Completeness
 }
 
 // Counts describe the runs that would match in any phase.
 type Counts struct {
-	// Cut is true if they cover only MaxCounted of those.
+	// Cut is true if more than MaxCounted runs match, and the rest were not counted.
 	Cut        bool                   `json:"cut"`
 	Phases     map[v1alpha1.Phase]int `json:"phases"`
 	Clusters   map[string]int         `json:"clusters"`
 	Namespaces map[string]int         `json:"namespaces"`
-	// OpenOn has the number with an open attempt on each worker.
+	// OpenOn has, for each worker, the number of runs with an open attempt there.
 	OpenOn map[string]int `json:"openOn"`
 
 	all int
 }
 
-// NewCounts returns those of no run.
+// NewCounts returns empty counts.
 func NewCounts() Counts {
 	return Counts{Phases: map[v1alpha1.Phase]int{}, Clusters: map[string]int{}, Namespaces: map[string]int{}, OpenOn: map[string]int{}}
 }
@@ -215,7 +218,8 @@ func (c *Counts) Add(phase v1alpha1.Phase, cluster, namespace, tokens string) bo
 	return true
 }
 
-// Page returns the listing of the rows that follow the search's cursor. They are one more than its limit if there is a next page.
+// Page returns the listing of the rows that follow the search's cursor. If there is a next page, rows must
+// have one more than Limit.
 func (s Search) Page(rows []Summary, counts Counts) *Listing {
 	listing := &Listing{Items: append([]Summary{}, rows[:min(len(rows), s.Limit)]...), Counts: counts, Completeness: usage.Lacking()}
 	if len(rows) > s.Limit {

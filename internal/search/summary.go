@@ -27,23 +27,23 @@ type Summary struct {
 	Phase     v1alpha1.Phase  `json:"phase"`
 	Reason    v1alpha1.Reason `json:"reason,omitempty"`
 	Message   string          `json:"message,omitempty"`
-	// Cause is that of its last interruption.
+	// Cause is the cause of the run's last interruption.
 	Cause v1alpha1.Cause `json:"cause,omitempty"`
-	// Problem is the title of the first, if there is any.
+	// Problem is the title of the run's first problem, if it has any.
 	Problem  string `json:"problem,omitempty"`
 	Cluster  string `json:"cluster,omitempty"`
 	Attempts int32  `json:"attempts"`
-	// Accelerators words them, and AcceleratorCount counts the whole ones.
+	// Accelerators describes the run's devices, and AcceleratorCount counts its whole accelerators, without slices.
 	Accelerators     string    `json:"accelerators,omitempty"`
 	AcceleratorCount float64   `json:"acceleratorCount"`
 	SubmittedAt      time.Time `json:"submittedAt"`
 	StartedAt        time.Time `json:"startedAt,omitzero"`
 	EndedAt          time.Time `json:"endedAt,omitzero"`
-	// OpenOn has the workers of its open attempts.
+	// OpenOn has the workers on which the run has open attempts.
 	OpenOn []string `json:"openOn,omitempty"`
 }
 
-// Duration is the time from its first start to its end, or to now.
+// Duration is the time from the run's first start to its end, or to now.
 func (s *Summary) Duration(now time.Time) time.Duration {
 	if s.StartedAt.IsZero() {
 		return 0
@@ -51,12 +51,12 @@ func (s *Summary) Duration(now time.Time) time.Duration {
 	return max(0, cmp.Or(s.EndedAt, now).Sub(s.StartedAt))
 }
 
-// Card is what a run is found by.
+// Card holds the fields and the text by which a search finds a run.
 type Card struct {
 	Summary
 	Extent model.Span
-	// Words has what a row shows of it, and Tokens what is matched only from its start, such as IDs. Both
-	// are in lower case, and each token is between spaces.
+	// Words has the text that the run's row shows, which matches anywhere. Tokens has terms such as IDs, which
+	// match only from their start. Both are in lower case, and each token is between spaces.
 	Words, Tokens string
 }
 
@@ -66,10 +66,10 @@ const (
 	IsLive     = "is:live"
 )
 
-// OpenOnToken is that of a run with an open attempt on a worker.
+// OpenOnToken returns the token that marks a run with an open attempt on the worker.
 func OpenOnToken(worker string) string { return "on:" + strings.ToLower(worker) }
 
-// CardOf returns a run's.
+// CardOf returns a run's Card.
 func CardOf(run *v1alpha1.MLRun) *Card {
 	source, status := run.Spec.Source, &run.Status
 	active := present.ActiveSpan(run, time.Time{})

@@ -1,5 +1,5 @@
-// Package throttle gives each of many things an allowance of its own, so that a busy one cannot
-// cause an unbounded number of requests, nor delay another.
+// Package throttle gives each key a rate limit of its own, so that a busy key can neither cause an
+// unbounded number of requests nor delay another key.
 package throttle
 
 import (
@@ -10,10 +10,10 @@ import (
 	"k8s.io/utils/lru"
 )
 
-// maxKeys is how many allowances are remembered. One that is forgotten has been idle for long.
+// maxKeys is how many keys' allowances are remembered. The key that has been idle longest is forgotten first.
 const maxKeys = 4096
 
-// Throttle is safe for concurrent use.
+// Throttle keeps a token bucket for each key. It is safe for concurrent use.
 type Throttle[Key comparable] struct {
 	burst int
 	every time.Duration
@@ -22,12 +22,12 @@ type Throttle[Key comparable] struct {
 	limiters *lru.Cache
 }
 
-// New returns a throttle that allows a burst, and then one in each interval.
+// New returns a throttle that allows each key a burst of requests, and then one request in each interval.
 func New[Key comparable](burst int, every time.Duration) *Throttle[Key] {
 	return &Throttle[Key]{burst: burst, every: every, limiters: lru.New(maxKeys)}
 }
 
-// Take uses up one of a key's allowance, or returns how long it is until there is one.
+// Take uses one of a key's tokens and returns zero, or returns how long it is until the key has a token.
 func (t *Throttle[Key]) Take(key Key, now time.Time) (wait time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

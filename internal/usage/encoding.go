@@ -30,7 +30,7 @@ func Encode(bundles ...Bundle) []byte {
 	return slices.Concat(binary.AppendUvarint(nil, uint64(len(c.newTexts))), c.newTexts, c.fields)
 }
 
-// Decode is the reverse.
+// Decode is the reverse of Encode.
 func Decode(stored []byte) (bundles []Bundle, err error) {
 	size, n := binary.Uvarint(stored)
 	if n <= 0 || size > uint64(len(stored)-n) {
@@ -43,7 +43,7 @@ func Decode(stored []byte) (bundles []Bundle, err error) {
 	return bundles, nil
 }
 
-// coder writes each field that it is shown, or reads into it. So one list of the fields serves both ways.
+// coder either encodes or decodes each field that is passed to it, so one list of the fields serves both directions.
 type coder struct {
 	reads, failed bool
 	fields        []byte
@@ -51,7 +51,7 @@ type coder struct {
 	texts    string
 	newTexts []byte
 	offsets  map[string]int
-	// lastTime is in Unix seconds. The next is stored as the difference.
+	// lastTime is the last time that was coded, in Unix seconds. The next time is stored as the difference from it.
 	lastTime int64
 }
 
@@ -126,7 +126,7 @@ func (c *coder) number(value int64) int64 {
 	return value
 }
 
-// set leaves a writer's sheet alone, since others may be reading it.
+// set assigns a field only when decoding. Encoding must not write to the sheet, since other goroutines may be reading it.
 func set[T any](c *coder, field *T, value T) {
 	if c.reads {
 		*field = value
@@ -143,7 +143,7 @@ func (c *coder) flag(field *bool) {
 	set(c, field, c.number(value) == 1)
 }
 
-// amount reverses a number's bytes, which makes a round one short.
+// amount codes a float with its bytes reversed, which gives a round number a short varint.
 func (c *coder) amount(field *float64) {
 	reversed := c.number(int64(bits.ReverseBytes64(math.Float64bits(*field))))
 	set(c, field, math.Float64frombits(bits.ReverseBytes64(uint64(reversed))))

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// maxKeys bounds the work of a report. A table with more cannot be read.
+// maxKeys bounds the work of a report. A table with more keys would be unreadable anyway.
 const maxKeys = 6
 
 // Key is one thing to group by.
@@ -34,7 +34,7 @@ const (
 	ByQuarter     Key = "quarter"
 )
 
-// Keys returns those.
+// Keys returns every Key except label:KEY.
 func Keys() []Key {
 	return []Key{ByNamespace, ByUser, ByQueue, ByCluster, ByAccelerator, ByFlavor, ByKind, ByOutcome, ByCause, ByHour, ByDay, ByWeek, ByMonth, ByQuarter}
 }
@@ -50,7 +50,7 @@ func (k Key) IsPeriod() bool {
 func (k Key) Period(t time.Time) (name string, next time.Time) {
 	year, month, day := t.Date()
 	switch k {
-	case ByHour: // Its offset tells the two apart when the clocks go back.
+	case ByHour: // The offset in the name tells the repeated hour apart when the clocks go back.
 		start := t.Add(-time.Duration(t.Minute())*time.Minute - time.Duration(t.Second())*time.Second - time.Duration(t.Nanosecond()))
 		return start.Format("2006-01-02T15:04Z07:00"), start.Add(time.Hour)
 	case ByQuarter:
@@ -90,7 +90,7 @@ func ParseZone(name string) (*time.Location, error) {
 // Grouping is the keys of a report's rows, in the order of their columns.
 type Grouping []Key
 
-// ParseGrouping takes keys, of which one text can have several between commas.
+// ParseGrouping parses keys. Each text can hold several, separated by commas.
 func ParseGrouping(texts ...string) (by Grouping, err error) {
 	for word := range strings.SplitSeq(strings.Join(texts, ","), ",") {
 		key := Key(strings.TrimSpace(word))

@@ -17,7 +17,8 @@ type Holding struct {
 	Labels  labels.Set
 }
 
-// Holdings returns the sheet's, in as few spans as can be. They lack the trimmed attempts, whose times are unknown.
+// Holdings returns what the run held, merged into as few spans as possible. It leaves out the attempts
+// that were trimmed from the record, whose times are unknown.
 func (s *Sheet) Holdings() (all []Holding) {
 	for _, payer := range s.Payers {
 		first := len(all)

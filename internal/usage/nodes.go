@@ -15,14 +15,15 @@ import (
 	spoke "runhub.dev/runhub/spoke/api/v1alpha1"
 )
 
-// falseAlarms is how often a fleet whose nodes are all alike gets a suspect for its programs' errors alone.
+// falseAlarms is the accepted chance that application errors alone make some node a suspect, in a fleet
+// whose nodes are all alike.
 const falseAlarms = 0.05
 
 // NodeReport ranks the nodes on which interruptions began.
 type NodeReport struct {
 	model.Span `json:",inline"`
 	Items      []Node `json:"items"`
-	// Nodes is how many ran anything, or are listed.
+	// Nodes counts the nodes that ran anything or are among the Items.
 	Nodes int `json:"nodes"`
 	Completeness
 }
@@ -32,17 +33,18 @@ type Node struct {
 	Cluster string `json:"cluster"`
 	Name    string `json:"name"`
 	Suspect bool   `json:"suspect"`
-	// Interruptions began on it, and Expected is how many would at the whole fleet's rate.
+	// Interruptions counts the interruptions that began on the node, and Expected is how many it would have at
+	// the fleet's rate.
 	Interruptions int                    `json:"interruptions"`
 	Expected      float64                `json:"expected"`
 	Causes        map[v1alpha1.Cause]int `json:"causes"`
-	// Runs and Users count those that were hit. A namespace stands in for a user who is unknown.
+	// Runs and Users count the runs and the users that were interrupted. A namespace stands in for a user who is unknown.
 	Runs  int `json:"runs"`
 	Users int `json:"users"`
-	// RunHours is for how long runs had pods on it, summed over the runs.
+	// RunHours is how long runs had pods on the node, summed over the runs.
 	RunHours float64   `json:"runHours"`
 	LastAt   time.Time `json:"lastAt"`
-	// Problem is the last thing that was found wrong with it.
+	// Problem is the last thing that was found wrong with the node.
 	Problem string `json:"problem,omitempty"`
 }
 
@@ -131,12 +133,13 @@ func isFault(cause v1alpha1.Cause) bool {
 	return cause == v1alpha1.CauseHardwareFault || cause == v1alpha1.CauseNodeLost || cause == v1alpha1.CauseNodePressure
 }
 
-// telling reports whether a hit may be the node's doing. A job that also fails elsewhere is broken by itself.
+// telling reports whether an interruption may be the node's fault. An application error counts only if the
+// job crashed on no other node, since otherwise the job itself is broken.
 func (t *NodeTally) telling(h hit) bool {
 	return isFault(h.cause) || h.cause == v1alpha1.CauseApplicationError && len(t.crashedOn[h.job]) == 1
 }
 
-// distinct counts the runs and the users of those hits that fit.
+// distinct counts the different runs and users among the node's interruptions for which fits is true.
 func (n *nodeRecord) distinct(fits func(hit) bool) (runs, users int) {
 	runNames, userNames := sets.New[jobName](), sets.New[string]()
 	for h := range n.hits {
@@ -167,7 +170,7 @@ func (t *NodeTally) Report(omissions ...Omission) NodeReport {
 		n.Runs, n.Users = n.distinct(func(hit) bool { return true })
 		n.Expected = share(interruptions, n.RunHours, hours)
 		_, faultedUsers := n.distinct(func(h hit) bool { return isFault(h.cause) })
-		// Programs fail on every node, so their errors count only if this one has far more than the others.
+		// Programs fail on every node, so their errors count only if this node has far more of them than the other nodes.
 		runs, users := n.distinct(t.telling)
 		unlikely := atLeast(runs, share(tellingRuns-float64(runs), n.RunHours, hours-n.RunHours)) < falseAlarms/float64(len(t.nodes))
 		n.Suspect = faultedUsers > 1 || users > 1 && unlikely
@@ -189,7 +192,7 @@ func share(count, hours, allHours float64) float64 {
 	return count * hours / allHours
 }
 
-// atLeast returns the chance of n or more independent events, where so many are expected.
+// atLeast returns the chance of n or more events in a Poisson distribution with the expected mean.
 func atLeast(n int, expected float64) float64 {
 	if expected == 0 {
 		return float64(1 - min(n, 1))

@@ -14,8 +14,8 @@ type portion struct {
 	*model.Entry
 	hours  float64
 	shares []model.Share
-	// model, if set, is the only one whose devices count. Each model has the time, and the first has the CPUs
-	// and the interruptions, so that those add up.
+	// model, if set, is the only accelerator model whose devices count. Every model's portion has all the hours,
+	// but only the first has the CPUs and the interruptions, so that those are counted once.
 	model string
 	first bool
 }
@@ -117,7 +117,7 @@ func (g *group) addDevice(p portion, of shareOut, amount model.Amount, prices Pr
 	}
 }
 
-// Goodput goes by the first of these of which anything was held.
+// Goodput is weighted by the first of these that the group held: accelerators, slices, or else plain time.
 const (
 	byAccelerators = iota
 	bySlices

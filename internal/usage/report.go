@@ -37,7 +37,7 @@ func Lacking(omissions ...Omission) Completeness {
 
 // Omission is something that an answer leaves out, or may.
 type Omission struct {
-	// Reason is an UnwatchedReason, with the kind, or else one of the constants.
+	// Reason is an UnwatchedReason, in which case Kind is set, or else one of the Omission constants.
 	Reason   string `json:"reason"`
 	Kind     string `json:"kind,omitempty"`
 	OnWorker bool   `json:"onWorker,omitempty"`
@@ -46,7 +46,7 @@ type Omission struct {
 	Message string      `json:"message"`
 }
 
-// The reasons of omissions that are about no one kind.
+// These are the reasons for omissions that do not concern one particular kind.
 const (
 	// OmissionNoHub means that no hub is known to have been at work up to the window's end.
 	OmissionNoHub = "NoHub"
@@ -72,7 +72,7 @@ func OmissionsOf(unwatched []v1alpha1.UnwatchedKind) (omissions []Omission) {
 	return omissions
 }
 
-// Row is one group's figures. Lost hours are a part of the others; unknown ones are not.
+// Row is one group's figures. Lost hours are included in the hours held, and unknown hours are not.
 type Row struct {
 	// Keys has the group's value of each key, and Key has them between commas.
 	Key  string   `json:"key"`
@@ -103,7 +103,7 @@ type Row struct {
 	Goodput                 *float64 `json:"goodput,omitempty"`
 	RunningAcceleratorHours float64  `json:"runningAcceleratorHours"`
 	Interruptions           int      `json:"interruptions"`
-	// Interrupted hours are the part that was spent on getting back to running after those.
+	// Interrupted hours are the part of the hours held that was spent on getting back to running after interruptions.
 	InterruptedAcceleratorHours float64 `json:"interruptedAcceleratorHours"`
 	InterruptedRunHours         float64 `json:"interruptedRunHours"`
 	// The work that had to be done again is estimated only for jobs that state their checkpoint interval.

@@ -35,13 +35,13 @@ type Rollup struct {
 	byID    map[string]*bundle
 }
 
-// bundle has lumps whose amounts are still multiplied by their hours.
+// bundle is a Bundle that is being built. Until Finish, the amounts in its entries are multiplied by their hours.
 type bundle struct {
 	Bundle
 	lumps map[string]int
 }
 
-// Add takes a settled sheet.
+// Add adds the sheet of a run whose figures can no longer change, as SettledSheetOf returns it.
 func (r *Rollup) Add(s *Sheet) {
 	if len(s.Payers) != 1 { // A run whose labels changed is rare, and stays as it is.
 		r.bundles = append(r.bundles, &bundle{Bundle: Bundle{Sheet: s, Runs: 1}})
@@ -100,7 +100,7 @@ func (r *Rollup) headOf(s *Sheet) *Sheet {
 	return head
 }
 
-// lump is an entry's hours, without what the keys do not read.
+// lump is an entry reduced to its hours and to the fields that the rollup's keys need, so that similar entries can be summed.
 type lump struct {
 	model.Entry
 	cluster string
@@ -148,7 +148,7 @@ func (b *bundle) add(l lump) {
 			}
 			sum.Shares = append(sum.Shares, empty)
 		}
-		// Only the first attempt has a queue wait, so it keeps its index. Any other lump gets a place of its own.
+		// Only the first attempt has a queue wait, so it keeps index 0. Any other lump gets its own element of Attempts.
 		if l.Attempt == 0 {
 			s.Attempts[0].Cluster = l.cluster
 		} else {
@@ -200,7 +200,7 @@ func (t *Tally) Reads() Grouping {
 		keys = append(keys, ByKind)
 	}
 	if t.Labels != nil {
-		requirements, _ := t.Labels.Requirements() // Only a selector of nothing has none.
+		requirements, _ := t.Labels.Requirements() // Only labels.Nothing() returns false.
 		for _, requirement := range requirements {
 			keys = append(keys, LabelKey(requirement.Key()))
 		}
@@ -208,7 +208,7 @@ func (t *Tally) Reads() Grouping {
 	return keys
 }
 
-// TakesWhole reports whether all of a span counts, and in one period.
+// TakesWhole reports whether a span lies wholly in the tally's window, in the past, and within one of the tally's periods.
 func (t *Tally) TakesWhole(span model.Span) bool {
 	return !span.From.Before(t.Window.From) && !span.To.After(model.Earlier(t.Window.To, t.Now)) && !slices.ContainsFunc(t.By, func(key Key) bool {
 		_, next := key.Period(span.From.In(t.Zone))

@@ -15,17 +15,17 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// Sheet is all that a report needs of one run. The history stores that of each settled run, since it is
-// read many times faster than the run. So a change to it needs a migration.
+// Sheet is all that a report needs of one run. The history stores the sheet of each settled run, since a
+// sheet is read many times faster than a run. So a change to this type needs a migration.
 type Sheet struct {
 	Namespace, Name, Job string
 	Kind                 schema.GroupKind
 	User, Queue, Outcome string
-	// Sizeless is true if nothing tells what it held.
+	// Sizeless is true if nothing tells what resources the run held.
 	Sizeless bool
 	// SubmittedAt is zero if it is unknown, and StartedAt if there was no first start.
 	SubmittedAt, StartedAt time.Time
-	// Payers divide its extent, and are in order.
+	// Payers divide the run's time at each change of its labels, oldest first.
 	Payers   []Payer
 	Attempts []Place
 	model.Books
@@ -43,7 +43,7 @@ type Place struct {
 	Copy    types.UID
 }
 
-// SheetOf returns a run's, up to now.
+// SheetOf returns a run's sheet, up to now.
 func SheetOf(run *v1alpha1.MLRun, now time.Time, seenUntil model.SeenUntil) *Sheet {
 	status := &run.Status
 	s := &Sheet{
@@ -70,7 +70,7 @@ func SheetOf(run *v1alpha1.MLRun, now time.Time, seenUntil model.SeenUntil) *She
 	return s
 }
 
-// SettledSheetOf returns nil if the run's figures can still change with time, or depend on the window.
+// SettledSheetOf returns a run's final sheet, or nil if its figures can still change with time, or depend on the window.
 func SettledSheetOf(run *v1alpha1.MLRun) *Sheet {
 	if !run.Status.Settled() {
 		return nil
@@ -82,7 +82,7 @@ func SettledSheetOf(run *v1alpha1.MLRun) *Sheet {
 	return nil
 }
 
-// HadLabels reports whether a selector matches the run's at some time in a window, either end of which may be zero.
+// HadLabels reports whether a selector matches the run's labels at some time in a window, either end of which may be zero.
 func (s *Sheet) HadLabels(selector labels.Selector, window model.Span) bool {
 	return slices.ContainsFunc(s.Payers, func(p Payer) bool {
 		return !p.To.Before(window.From) && (window.To.IsZero() || p.From.Before(window.To)) && selector.Matches(p.Labels)
@@ -105,7 +105,7 @@ func (s *Sheet) queueOf(payer labels.Set) string {
 	return cmp.Or(payer[constants.QueueLabel], s.Queue)
 }
 
-// wait is the seconds from its submission to its first start.
+// wait returns the seconds from the run's submission to its first start.
 func (s *Sheet) wait() float64 { return max(0, s.StartedAt.Sub(s.SubmittedAt).Seconds()) }
 
 func (s *Sheet) valueOf(key Key, payer labels.Set) string {

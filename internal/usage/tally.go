@@ -38,7 +38,8 @@ type Tally struct {
 	total  *group
 	// added counts the calls of Add, and sizeless the runs of which nothing tells what they held.
 	added, sizeless int
-	// values has each key's for the entry at hand, and id has them joined. periods has the last one of each key.
+	// values has the value of each key for the current entry, and id has those values joined. periods caches
+	// the last period of each key.
 	values  []string
 	id      []byte
 	periods []period
@@ -48,7 +49,7 @@ type group struct {
 	Row
 	waits   []float64
 	goodput goodput
-	// lastRun is the number of the last run that was counted in it, and lastWait that of the last whose wait was.
+	// lastRun and lastWait are the values of Tally.added when the group last counted a run and a wait, so each is counted once.
 	lastRun, lastWait int
 }
 
@@ -92,7 +93,7 @@ func (t *Tally) Counted(value string) bool {
 	return g != nil && g.lastRun == t.added
 }
 
-// enter sets the values that a run has at the start of a span, and returns the part for which they hold.
+// enter sets t.values to the run's values at the start of a span, and returns the part of the span in which they stay the same.
 func (t *Tally) enter(s *Sheet, payer labels.Set, span model.Span) model.Span {
 	for i, key := range t.By {
 		if !key.IsPeriod() {
@@ -147,7 +148,7 @@ func (t *Tally) set(key Key, value string) {
 func (t *Tally) currentGroup() *group {
 	t.id = t.id[:0]
 	for _, value := range t.values {
-		t.id = append(append(t.id, value...), 0) // A user's name can have a comma.
+		t.id = append(append(t.id, value...), 0) // The separator is NUL, since a user's name can have a comma.
 	}
 	g := t.groups[string(t.id)]
 	if g == nil {
@@ -165,7 +166,7 @@ func (t *Tally) newGroup(values ...string) *group {
 	return g
 }
 
-// Rows returns how many the report has so far.
+// Rows returns how many rows the report has so far.
 func (t *Tally) Rows() int { return len(t.groups) }
 
 // Report returns the groups by period, if that is among the keys, and then those with the most accelerator-hours first.

@@ -48,8 +48,8 @@ type taggedCatalog struct {
 	etag string
 }
 
-// Discover returns what the cluster serves. It is one request however many kinds there are, and its
-// answer has no body unless something has changed. The result is shared.
+// Discover returns what the cluster serves. It makes one request however many kinds there are, and the answer
+// has no body unless something has changed. The result is shared, and must not be modified.
 func (c *Client) Discover(ctx context.Context) (Catalog, error) {
 	const aggregated = "application/json;g=apidiscovery.k8s.io;as=APIGroupDiscoveryList;v="
 	header, known := http.Header{"Accept": {aggregated + "v2," + aggregated + "v2beta1,application/json"}}, c.known.Load()

@@ -34,7 +34,7 @@ func (d *decoder) Decode() (watch.EventType, runtime.Object, error) {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return "", nil, io.EOF
 	case err != nil:
-		return "", nil, errors.New("a watch event is malformed") // The cause may quote a proxy's page.
+		return "", nil, errors.New("a watch event is malformed") // The cause is left out, since it may quote a proxy's page.
 	}
 	switch event.Type {
 	case watch.Added, watch.Modified, watch.Deleted:

@@ -96,7 +96,7 @@ type Change[T Object] struct {
 	Witnessed bool
 }
 
-// Typed returns a Follower's function that passes on the changes to values of type T.
+// Typed adapts a handler of changes to values of type T for use as Follower.Changed. Changes to other types are dropped.
 func Typed[T Object](handle func(Change[T])) func(Change[Object]) {
 	return func(change Change[Object]) {
 		if object, ok := change.Object.(T); ok {
@@ -106,13 +106,13 @@ func Typed[T Object](handle func(Change[T])) func(Change[Object]) {
 	}
 }
 
-// Heard says how the change was learnt of, at that time and with that lag.
+// Heard returns a record of how the change was learned of, with the given time and lag.
 func (c Change[T]) Heard(at time.Time, lag time.Duration) model.Heard {
 	return model.Heard{Gone: c.Gone, Listed: !c.Witnessed, At: at, Lag: lag}
 }
 
-// Follow calls handle for what exists and for every later change, one call at a time. The channel
-// is closed once it has been called for all that existed.
+// Follow calls handle for each existing object and for every later change, one call at a time. The channel
+// is closed once handle has been called for all the objects that existed.
 func (f *Feed[T]) Follow(handle func(Change[T])) (caughtUp <-chan struct{}, err error) {
 	registration, err := f.informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
 		AddFunc: func(item any, listed bool) {

@@ -24,9 +24,9 @@ type Informer interface {
 	AddEventHandler(toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error)
 }
 
-// informer behaves as client-go's, around the same Reflector. That one keeps 16 KiB and two goroutines for
-// each handler, and three more for itself. A hub has thousands of informers, most of them of kinds without
-// objects, and they would be a third of its heap. In this one an idle handler costs nothing.
+// informer behaves like client-go's informer, and uses the same Reflector, but an idle handler costs nothing. client-go's
+// keeps 16 KiB and two goroutines for each handler, and three more goroutines for itself. A hub has thousands of informers,
+// most of them for kinds without objects, and with client-go's they would be a third of its heap.
 type informer struct {
 	toolscache.Indexer
 	synced   signal
@@ -39,7 +39,7 @@ type informer struct {
 
 func newInformer(kind Kind) *informer {
 	indexers := toolscache.Indexers{}
-	maps.Copy(indexers, kind.Indexers) // AddIndexers adds to its own.
+	maps.Copy(indexers, kind.Indexers) // The map is copied, since AddIndexers changes it.
 	return &informer{
 		Indexer: toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, indexers), synced: make(signal), detector: toolscache.NewCacheMutationDetector(kind.Name),
 	}
@@ -50,7 +50,8 @@ func (i *informer) run(ctx context.Context, source toolscache.ListerWatcher, kin
 	go i.detector.Run(ctx.Done()) // It returns at once, unless a test has turned it on.
 	reflector := toolscache.NewReflectorWithOptions(source, nil, i, toolscache.ReflectorOptions{Name: kind, TypeDescription: kind})
 	backoff := wait.Backoff{Duration: 800 * time.Millisecond, Cap: 30 * time.Second, Steps: math.MaxInt32, Factor: 2, Jitter: 1}
-	_ = backoff.DelayWithReset(clock.RealClock{}, 2*time.Minute).Until(ctx, true, true, func(ctx context.Context) (bool, error) { // It ends with ctx.
+	// The loop ends only with ctx.
+	_ = backoff.DelayWithReset(clock.RealClock{}, 2*time.Minute).Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		if err := reflector.ListAndWatchWithContext(ctx); err != nil { // A new list mends any error that gets here.
 			klog.FromContext(ctx).V(1).Info("A watch has ended", "kind", kind, "error", err)
 		}
@@ -90,13 +91,13 @@ func (i *informer) Delete(object any) error {
 	return i.remove(object, object)
 }
 
-// Replace tells of the deletions first. One name can have passed to another object meanwhile, which a Feed sorts out.
+// Replace reports the deletions first. A name may have passed to a new object meanwhile, which a Feed detects by the UID.
 func (i *informer) Replace(objects []any, _ string) error {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	gone := sets.New(i.ListKeys()...)
 	for _, object := range objects {
-		key, _ := toolscache.MetaNamespaceKeyFunc(object) // If it fails, so does put.
+		key, _ := toolscache.MetaNamespaceKeyFunc(object) // put, below, reports the same error.
 		gone.Delete(key)
 	}
 	var errs []error
@@ -140,7 +141,7 @@ func (i *informer) tell(event func(*handler)) {
 	}
 }
 
-// handler gets its events in order, on a goroutine that lasts only while some wait.
+// handler receives its events in order, on a goroutine that lasts only while events are waiting.
 type handler struct {
 	toolscache.ResourceEventHandler
 	caughtUp signal

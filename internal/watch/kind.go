@@ -29,7 +29,7 @@ type Kind struct {
 	Selector string
 	Decode   func(jsontext.Value) Object
 	Indexers toolscache.Indexers
-	// Required is true if its watch is to run whatever the cluster says that it serves.
+	// Required is true if the kind is watched even when the cluster's discovery does not list it.
 	Required bool
 }
 
@@ -38,12 +38,13 @@ func Reducing[Full any, Reduced Object](name string, resource schema.GroupVersio
 	return Kind{Name: name, Resource: resource, Decode: func(raw jsontext.Value) Object { return reduce(Decode[Full](raw)) }}
 }
 
-// Decode leaves a field zero if it does not fit. One that has changed its type between two releases of
-// an operator, or one tenant's odd object, must not fail a whole list.
+// Decode decodes an object, and leaves a field zero if its value does not fit. A field whose type changed
+// between two releases of an operator, or one tenant's odd object, must not fail a whole list.
 func Decode[Full any](raw jsontext.Value) *Full {
 	full := new(Full)
 	if json.Unmarshal(raw, full, lenient()) != nil {
-		_ = json.Unmarshal(raw, full, lenient(), jsonv1.ReportErrorsWithLegacySemantics(true)) // Slower, but goes on after a misfit.
+		// This is slower, but goes on past a bad field.
+		_ = json.Unmarshal(raw, full, lenient(), jsonv1.ReportErrorsWithLegacySemantics(true))
 	}
 	return full
 }
@@ -53,7 +54,7 @@ func lenient() json.Options {
 	return json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
-// Transform is a reduction for a cache of controller-runtime's.
+// Transform turns a reduce function into a transform for a controller-runtime cache.
 func Transform[Full, Reduced Object](reduce func(Full) Reduced) toolscache.TransformFunc {
 	return func(item any) (any, error) {
 		if full, ok := item.(Full); ok {

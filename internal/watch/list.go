@@ -18,11 +18,11 @@ import (
 
 const (
 	pageSize = 500
-	// maxWaits is as in client-go.
+	// maxWaits is how often a request is repeated when the server asks for a delay. client-go has the same limit.
 	maxWaits = 10
 )
 
-// errBrokenList is in the error of a list that began to arrive, and did not end.
+// errBrokenList means that a list began to arrive, but did not end.
 var errBrokenList = errors.New("the list broke off")
 
 // List returns a kind's present objects in all namespaces.
@@ -58,7 +58,7 @@ func selecting(kind Kind) url.Values {
 // Page makes one request for a list. It reduces each item as it arrives, so that only one is ever whole.
 func (c *Client) Page(ctx context.Context, kind Kind, namespace string, query url.Values) (*metainternalversion.List, error) {
 	body, err := c.Get(ctx, PathOf(kind.Resource, namespace), query)
-	// An API server asks for patience while it fills its cache of a kind that is new.
+	// An API server answers 429 with a delay while it fills its cache of a new kind.
 	for range maxWaits {
 		seconds, asked := apierrors.SuggestsClientDelay(err)
 		if !asked || !apierrors.IsTooManyRequests(err) {
@@ -87,7 +87,7 @@ func (c *Client) Page(ctx context.Context, kind Kind, namespace string, query ur
 		Items    []runtime.Object `json:"items"`
 	}
 	if err := json.UnmarshalRead(body, &list, lenient(), json.WithUnmarshalers(json.UnmarshalFromFunc(readItem))); err != nil || list.Metadata.ResourceVersion == "" {
-		return nil, errBrokenList // The cause may quote a proxy's page.
+		return nil, errBrokenList // The cause is left out, since it may quote a proxy's page.
 	}
 	return &metainternalversion.List{ListMeta: list.Metadata, Items: list.Items}, nil
 }

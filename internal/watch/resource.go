@@ -11,7 +11,7 @@ import (
 type resource struct {
 	versions      []Kind
 	subscriptions []*subscription
-	// stream is nil unless the cluster serves one of the versions, and idle is the state then.
+	// stream is nil unless the cluster serves one of the versions. idle is the kind's state while stream is nil.
 	stream      *stream
 	idle        State
 	attachments []*attachment
@@ -36,7 +36,7 @@ type attachment struct {
 	Follower
 	caughtUp <-chan struct{}
 
-	// detached keeps a late event of this informer from passing for one of the next.
+	// detached is set when the informer stops, so that a late event from it is not taken for an event of the next informer.
 	mu       sync.Mutex
 	detached bool
 }
@@ -82,7 +82,7 @@ func (r *resource) startIfServed(lifetime context.Context, options Options, cata
 
 func (r *resource) start(lifetime context.Context, options Options, kind Kind) {
 	r.stream, r.missingSince = startStream(lifetime, options, kind), time.Time{}
-	go func(running *stream) { // So that its first list is noticed without a follower.
+	go func(running *stream) { // This announces the first list even if the kind has no follower.
 		select {
 		case <-running.informer.synced:
 			running.Notify()

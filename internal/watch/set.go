@@ -17,14 +17,15 @@ const (
 	// absenceTime is how long a kind has to be missing before its objects count as gone. An API server
 	// that is starting has yet to list its CRDs.
 	absenceTime = 10 * time.Second
-	// probesPerRetry spaces out the tries at a kind that was never allowed, which seldom changes.
+	// probesPerRetry is how many probes pass between retries of a kind that has always been forbidden, since
+	// roles seldom change.
 	probesPerRetry = 6
 )
 
 // Source is a cluster's watches, as their readers see them. A Set is one.
 type Source interface {
-	// Follow hands a follower the objects of a kind, now and whenever the kind comes back. The channel
-	// is closed once it has had those that exist, or they cannot be had.
+	// Follow hands a follower the objects of a kind, now and whenever the kind comes back. The channel is closed
+	// once the follower has received the existing objects, or they turn out to be unavailable.
 	Follow(schema.GroupResource, Follower) (settled <-chan struct{})
 	// State says how far a kind's objects can be relied on.
 	State(schema.GroupResource) State
@@ -34,11 +35,12 @@ type Source interface {
 	Informer(schema.GroupResource) Informer
 	// Read asks the cluster itself for one object. It returns nil if there is none.
 	Read(ctx context.Context, resource schema.GroupResource, namespace, name string) (Object, error)
-	// Subscribe has changed called when a kind's State changes in more than ConfirmedAt. It must not block.
+	// Subscribe registers a function to call when a kind's State changes, other than in ConfirmedAt. The
+	// function must not block.
 	Subscribe(changed func())
 }
 
-// Follower is called one call at a time.
+// Follower receives the changes to one kind. Its functions are never called concurrently.
 type Follower struct {
 	Changed func(Change[Object])
 	// Stopped, if set, is called after the last change when the kind's watch is given up.
@@ -57,8 +59,8 @@ type Options struct {
 	Notify func()
 }
 
-// Set watches those of some kinds that a cluster serves. Its owner probes the cluster at intervals,
-// with Client.Discover, and passes each answer to Probed. It is safe for concurrent use.
+// Set watches each of the given kinds that a cluster serves. Its owner probes the cluster at intervals, with
+// Client.Discover, and passes each answer to Probed. It is safe for concurrent use.
 type Set struct {
 	options  Options
 	lifetime context.Context //nolint:containedctx // A watch outlives the call that starts it.
@@ -99,7 +101,7 @@ func (s *Set) Probed(catalog Catalog, at time.Time) (settled bool) {
 		stopped = append(stopped, r.stopIfGone(catalog, at)...)
 	}
 	s.mu.Unlock()
-	detach(stopped) // Before a successor starts, and without the lock, which a follower may need.
+	detach(stopped) // Followers detach before a new watch starts, and without the lock, which they may need.
 
 	s.mu.Lock()
 	for _, r := range s.resources {
@@ -168,8 +170,8 @@ func (s *Set) Informer(name schema.GroupResource) Informer {
 	return nil
 }
 
-// Read implements Source. It lists by name: that needs no right to get, and an empty list cannot be
-// mistaken, as the 404 of a proxy can.
+// Read implements Source. It lists by name, which needs no permission to get. Also, an empty list proves
+// that the object is absent, whereas a 404 may come from a proxy.
 func (s *Set) Read(ctx context.Context, name schema.GroupResource, namespace, object string) (Object, error) {
 	running := s.streamOf(name)
 	if running == nil {

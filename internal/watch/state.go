@@ -12,15 +12,15 @@ type Availability int
 const (
 	// Listing means that the cluster has yet to say whether it serves the kind, or to list it.
 	Listing Availability = iota
-	// Watching means that it has been listed, and that no probe since has found its watch failing.
+	// Watching means that the kind has been listed, and that no probe since has found its watch failing.
 	Watching
-	// Absent means that the cluster does not serve it, and so has none.
+	// Absent means that the cluster does not serve the kind, and so has no such objects.
 	Absent
-	// Unsupported means that the cluster serves it only in other versions.
+	// Unsupported means that the cluster serves the kind only in versions that runhub does not read.
 	Unsupported
-	// Forbidden means that the credentials lack a permission for it.
+	// Forbidden means that the credentials lack a permission for the kind.
 	Forbidden
-	// Failing means that the cluster answers, but fails the requests for it.
+	// Failing means that the cluster answers, but fails the requests for the kind.
 	Failing
 )
 
@@ -33,7 +33,7 @@ type State struct {
 	// Since and ConfirmedAt bound the latest span in which no event was missed. Since is zero until
 	// every follower has had a list, or the kind was found absent.
 	Since, ConfirmedAt time.Time
-	// Err is why it is Forbidden or Failing. It is nil if no request has failed, and none has an answer.
+	// Err is why the kind is Forbidden or Failing. It is nil if the requests hang rather than fail.
 	Err error
 }
 

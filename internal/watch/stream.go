@@ -20,15 +20,16 @@ import (
 )
 
 const (
-	// refusalsToFail allows for the request that failed during an outage, which the first probe after it finds.
+	// refusalsToFail is how many probes must follow a failed request before a kind counts as failing. One is not
+	// enough, since the first probe after an outage finds a request that failed during the outage.
 	refusalsToFail = 2
-	// openingTime is how long a watch may take to open, or to be renewed, while no request fails. It is a
-	// time and not a count, because probes follow each other closely when many kinds ask for one.
+	// openingTime is how long a watch may take to open, or to be renewed, while no request fails. It is a duration and not
+	// a number of probes, because probes follow each other closely when many kinds ask for a probe.
 	openingTime = 5 * time.Second
 )
 
-// stream is the informer of one kind, and the state of its requests. A synced informer never says
-// that it has gone stale.
+// stream is the informer of one kind, and the state of its requests. That state is tracked here because a
+// synced informer never says that it has gone stale.
 type stream struct {
 	Options
 	kind     Kind
@@ -40,8 +41,8 @@ type stream struct {
 
 	mu       sync.Mutex
 	released chan struct{} // Closed, and replaced, to let a held request try again.
-	err      error         // That of the request which is held, if one is.
-	// listedAt is when it was last listed, and openedAt when the open watch, if there is one, began.
+	err      error         // The error of the held request, if there is one.
+	// listedAt is when the kind was last listed, and openedAt when the open watch, if there is one, began.
 	listedAt, openedAt, confirmedAt time.Time
 	// failedSinceProbe is true if a request has failed since the last probe that succeeded.
 	failedSinceProbe bool
@@ -110,8 +111,8 @@ func (s *stream) follow(ctx context.Context, body io.ReadCloser, cancel context.
 	return watch.NewStreamWatcherWithLogger(klog.FromContext(ctx), newDecoder(s.kind, body, closed), reporter)
 }
 
-// held sends a request again after each probe that succeeds, until it does too, or only a new list can help.
-// The request has to cancel its context when it has no more use for it.
+// held runs a request, and retries it after each successful probe, until the request succeeds or only a new
+// list can help. The request has to cancel its context when it has no more use for it.
 func (s *stream) held(ctx context.Context, request func(context.Context, context.CancelFunc) error) error {
 	for first := true; ; first = false {
 		var released <-chan struct{}
@@ -129,7 +130,7 @@ func (s *stream) held(ctx context.Context, request func(context.Context, context
 				close(s.refused)
 			}
 		})
-		if first { // Later tries follow a probe. To ask for the next one at once would defeat the back-off.
+		if first { // Only the first failure asks for a probe. Asking after each retry would defeat the back-off.
 			klog.FromContext(ctx).Info("Cannot list or watch a kind; it will be tried again", "kind", s.kind.Name, "error", err)
 			s.Notify()
 		}
@@ -152,16 +153,17 @@ func (s *stream) withTimeout(ctx context.Context, request func(context.Context, 
 	return err
 }
 
-// ErrTimeout is in the error of a kind whose list or watch did not arrive in time.
+// ErrTimeout is wrapped in the error of a kind whose list or watch did not arrive in time.
 var ErrTimeout = errors.New("not done")
 
-// needsNewList reports whether the server no longer has the version that a watch asks for, or, after a restore, not yet.
+// needsNewList reports whether the server lacks the resource version that a watch asks for: it is too old
+// or, after a restore, too new.
 func needsNewList(err error) bool {
 	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
 }
 
-// probed follows a probe that was sent at that time, and has succeeded. It reports whether the kind
-// is settled: confirmed by the probe, or known to fail.
+// probed records a successful probe that was sent at the given time. It reports whether the kind is
+// settled: confirmed by the probe, or known to fail.
 func (s *stream) probed(at time.Time, retryForbidden bool) (settled bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -14,16 +14,16 @@ import (
 // maxVerbosity stops short of client-go's request logging, which can show the body of a Secret.
 const maxVerbosity = 5
 
-// SetUp returns a logger that writes one JSON object a line, and points the libraries at the
-// same place.
+// SetUp returns a logger that writes one JSON object per line, and sends the logs of controller-runtime
+// and klog to the same writer.
 func SetUp(ctx context.Context, to io.Writer, verbosity uint8) logr.Logger {
 	logger := func(level slog.Leveler) logr.Logger {
 		return logr.FromSlogHandler(slog.NewJSONHandler(to, &slog.HandlerOptions{Level: level}))
 	}
 	own := -slog.Level(min(verbosity, maxVerbosity))
 
-	// The libraries narrate their start-up, so they get one level less. They also report an orderly
-	// stop as a string of errors.
+	// The libraries log every step of their start-up, so they get one level less. They also report an orderly
+	// shutdown as a series of errors, so at verbosity 0 they are silenced once ctx ends.
 	var libraries slog.LevelVar
 	libraries.Set(own + 1)
 	if verbosity == 0 {

@@ -61,7 +61,7 @@ func newBackupCommand(cluster *clusterFlags) *cobra.Command {
 	return cmd
 }
 
-// writeNew leaves either a whole file or none. It replaces nothing, which might be the last good backup.
+// writeNew leaves either a whole file or none. It refuses to replace an existing file, which might be the last good backup.
 func writeNew(path string, write func(io.Writer) error) error {
 	if _, err := os.Lstat(path); err == nil {
 		return fmt.Errorf("%s exists; name a new file", path)

@@ -16,15 +16,15 @@ import (
 // links kustomize for them, which makes the program a third larger.
 type clusterFlags struct {
 	kubeconfig, context string
-	// These are only on the commands that read runs.
+	// token and as are set only by the commands that read runs.
 	token string
 	as    rest.ImpersonationConfig
 }
 
 func (f *clusterFlags) restConfig() (*rest.Config, error) { return f.configOf(f.context) }
 
-// configOf loads a context as the hub would. It refuses any but the manager's if the flags name a
-// user: a token is not for another cluster to see, and to go on as someone else would mislead.
+// configOf loads a context as the hub would. With --token or --as, it refuses any context but the manager's:
+// another cluster must not see the token, and silently acting as a different user would mislead.
 func (f *clusterFlags) configOf(context string) (*rest.Config, error) {
 	token, as := f.token, f.as
 	if as.UserName == "" && len(as.Groups) > 0 {
@@ -63,7 +63,7 @@ func (f *clusterFlags) currentContext() string {
 	return cmp.Or(f.context, f.rawConfig().CurrentContext)
 }
 
-// defaultNamespace is the context's or, in a pod, the pod's.
+// defaultNamespace returns the context's namespace or, inside a pod, the pod's namespace.
 func (f *clusterFlags) defaultNamespace() string {
 	namespace, _, _ := f.loader().Namespace()
 	return cmp.Or(namespace, metav1.NamespaceDefault)

@@ -72,7 +72,7 @@ func (i *installer) run(cmd *cobra.Command, kind clusterKind) (err error) {
 		earlier install.Earlier
 	)
 	if i.dryRun && !request.Adds() && !i.recordSubmitter {
-		// A comment reaches whoever is given the manifests to apply.
+		// The warning is a YAML comment, so that it reaches whoever is given the manifests to apply.
 		fmt.Fprintln(out, "# These are for a fresh cluster. Applied to another, they replace its choices with the flags' defaults.")
 	} else if config, err = i.cluster.restConfig(); err != nil {
 		return err

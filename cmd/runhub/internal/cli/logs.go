@@ -102,7 +102,8 @@ func chooseAttempt(run *v1alpha1.MLRun, number int32, chosen bool) (*v1alpha1.At
 	return nil, fmt.Errorf("there is no attempt %d; choose one from 1 to %d", number, status.Totals.Attempts)
 }
 
-// withLogsLink follows a failure to print anything. The link is on standard output, so that it can be piped.
+// withLogsLink prints the attempt's Cloud Logging link, if it has one, after a failure to show its logs,
+// and returns the failure. The link goes to standard output, so that it can be piped.
 func withLogsLink(cmd *cobra.Command, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, failure error) error {
 	link := present.LogsLink(run, attempt)
 	if link == "" {
@@ -113,7 +114,7 @@ func withLogsLink(cmd *cobra.Command, run *v1alpha1.MLRun, attempt *v1alpha1.Att
 	return failure
 }
 
-// logsRequest is one call of the command, once it has its attempt.
+// logsRequest holds the state of one `runhub logs` command, after the attempt has been chosen.
 type logsRequest struct {
 	*reader
 	client        *query.Client
@@ -130,7 +131,7 @@ func (l *logsRequest) show(ctx context.Context) error {
 		return fmt.Errorf("neither the hub nor a spoke saw the copy of attempt %d, so its pods are unknown", a.Number)
 	case a.Local && l.kept:
 		return errors.New("no tails are kept of a run on the manager, whose pods stay there; leave out --kept")
-	// A copy that Kueue dispatched is deleted when it ends. A local one stays.
+	// Kueue deletes a worker's copy when it ends, so only the kept tails remain. A job that ran on the manager keeps its pods.
 	case l.kept, !a.Open() && !a.Local:
 		return l.showKept(ctx)
 	}
@@ -144,7 +145,7 @@ func (l *logsRequest) show(ctx context.Context) error {
 	return err
 }
 
-// locate prefers the user's own route, which costs the hub nothing.
+// locate finds the attempt's copy. It tries the user's own contexts before the hub's relay, since they cost the hub nothing.
 func (l *logsRequest) locate(ctx context.Context) (*logs.Copy, error) {
 	contexts := l.contextsFor(l.attempt)
 	if l.workerContext != "" {

@@ -20,7 +20,7 @@ func newNodesCommand(cluster *clusterFlags) *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	r, format := newReader(cmd, cluster).withHistory(cmd), newFormatFlag(cmd, present.CSV, present.JSON, present.YAML)
-	_ = cmd.Flags().MarkHidden("namespace") // Nodes are in none.
+	_ = cmd.Flags().MarkHidden("namespace") // Nodes belong to no namespace.
 	window := newWindowFlags(cmd, "30d", "now")
 	onlySuspects := cmd.Flags().Bool("suspect", false, "show only the suspects")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -24,7 +24,7 @@ type reader struct {
 	namespace, hubNamespace string
 	allNamespaces           bool
 	selector                string
-	// server is the address of a hub, in place of those that the manager has.
+	// server is the hub address from --server. It overrides the addresses that the hubs publish on the manager.
 	server string
 }
 
@@ -52,7 +52,7 @@ func (r *reader) withHistory(cmd *cobra.Command) *reader {
 	return r
 }
 
-// open contacts nothing.
+// open builds the client and the filter from the flags, without contacting any server.
 func (r *reader) open() (client *query.Client, filter query.Filter, err error) {
 	if filter.Labels, err = labels.Parse(r.selector); err != nil {
 		return nil, filter, fmt.Errorf("-l: %q is not a label selector; write one such as team=vision,stage!=test", r.selector)
@@ -76,7 +76,7 @@ func (r *reader) open() (client *query.Client, filter query.Filter, err error) {
 	return client, filter, err
 }
 
-// find opens the client and finds a run. If there is none, a hub that is down may be why.
+// find opens the client and finds a run. If there is no such run, it warns about the hub's health, which may be the cause.
 func (r *reader) find(cmd *cobra.Command, name string) (*query.Client, *v1alpha1.MLRun, error) {
 	client, filter, err := r.open()
 	if err != nil {
@@ -89,7 +89,7 @@ func (r *reader) find(cmd *cobra.Command, name string) (*query.Client, *v1alpha1
 	return client, run, err
 }
 
-// hubOf returns the way to the history that the flags choose.
+// hubOf returns a function that connects to the hub's history, at --server if that flag is set.
 func (r *reader) hubOf(client *query.Client) query.HubFinder {
 	return func(ctx context.Context) (*query.History, error) { return client.History(ctx, r.server) }
 }

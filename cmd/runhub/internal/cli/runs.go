@@ -98,12 +98,12 @@ type runLister struct {
 	warner *warner
 	table  *present.RunTable
 	count  int
-	// These are set by the first page.
+	// completeness and csv are set when the first page arrives.
 	completeness *usage.Completeness
 	csv          *present.CSVWriter
 }
 
-// mlRuns yields them as the history's pages would come.
+// mlRuns yields the manager's MLRuns in pages of the same type as the history's.
 func (l *runLister) mlRuns(ctx context.Context, c usage.Completeness) iter.Seq2[*api.RunList, error] {
 	return func(yield func(*api.RunList, error) bool) {
 		for page, err := range l.client.Pages(ctx, l.filter) {
@@ -118,7 +118,7 @@ func (l *runLister) mlRuns(ctx context.Context, c usage.Completeness) iter.Seq2[
 	}
 }
 
-// listHistory falls back on the MLRuns, unless it has begun to print.
+// listHistory lists runs from the history. If no hub answers and nothing has been printed yet, it lists the MLRuns instead.
 func (l *runLister) listHistory(ctx context.Context, server string) error {
 	history, err := l.client.History(ctx, server)
 	if err == nil {
@@ -130,7 +130,7 @@ func (l *runLister) listHistory(ctx context.Context, server string) error {
 	return err
 }
 
-// list prints the pages. The list of a window says in each format whether it is complete.
+// list prints the pages. When a time window was asked for, every output format also says whether the list is complete.
 func (l *runLister) list(pages iter.Seq2[*api.RunList, error], windowed bool) error {
 	items := &present.List[*v1alpha1.MLRun]{To: l.out, Format: l.format}
 	for page, err := range pages {
@@ -148,7 +148,7 @@ func (l *runLister) list(pages iter.Seq2[*api.RunList, error], windowed bool) er
 	}
 	if windowed {
 		for _, omission := range l.completeness.Omissions {
-			l.warner.skip(omission.Message) // It is told below.
+			l.warner.skip(omission.Message) // The omissions are printed below.
 		}
 	}
 	l.summarize()

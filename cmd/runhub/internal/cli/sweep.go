@@ -12,11 +12,11 @@ import (
 	"runhub.dev/runhub/internal/present"
 )
 
-// catchUpTime lets a hub that has just taken its Lease record what the spokes saw without it.
+// catchUpTime lets a hub that has just taken its Lease record what the spokes saw while no hub was running.
 const catchUpTime = 15 * time.Second
 
-// awaitSweep waits until a fresh look finds jobs with the labels, and all of them are over. So a job that
-// is submitted meanwhile is waited for too.
+// awaitSweep waits for a sweep, which is all the jobs with the filter's labels. It returns only when a fresh list
+// finds such jobs and all are over, so a job that is submitted meanwhile is waited for too.
 func (w *waiter) awaitSweep(ctx context.Context, filter query.Filter, format present.Format) error {
 	// ended has the runs that were seen to end, since their MLRuns may be gone by the next look.
 	ended := w.filedRuns(ctx, filter)
@@ -72,7 +72,7 @@ func (w *waiter) awaitSweep(ctx context.Context, filter query.Filter, format pre
 
 func hasFailed(m query.Member) bool { return m.Run.Status.Phase == v1alpha1.PhaseFailed }
 
-// filedRuns returns the history's runs of the sweep that are over. Without the history, the MLRuns have to do.
+// filedRuns returns the sweep's finished runs from the history. If no hub answers, it warns that only the MLRuns are used.
 func (w *waiter) filedRuns(ctx context.Context, filter query.Filter) (runs []*v1alpha1.MLRun) {
 	filter.Phases = []v1alpha1.Phase{v1alpha1.PhaseSucceeded, v1alpha1.PhaseFailed, v1alpha1.PhaseCancelled}
 	history, err := w.client.History(ctx, w.server)

@@ -48,14 +48,15 @@ release. It is safe to repeat.`,
 	return cmd
 }
 
-// target spells out what the flags leave to the environment, since another shell's may differ.
+// target returns the context and the kubeconfig files in use, explicitly, since a command that we print
+// may be pasted into a shell with other defaults.
 func (f *clusterFlags) target(config *rest.Config) (install.Target, error) {
 	target := install.Target{Context: f.currentContext(), Server: config.Host}
 	if target.Context == "" {
 		return target, nil
 	}
 	for _, file := range f.loader().ConfigAccess().GetLoadingPrecedence() {
-		if file == "" { // As after a colon at the end of $KUBECONFIG.
+		if file == "" { // A colon at the end of $KUBECONFIG gives an empty entry.
 			continue
 		}
 		path, err := filepath.Abs(file)

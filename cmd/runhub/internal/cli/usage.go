@@ -51,7 +51,7 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 			return err
 		}
 
-		if report.Total.UnknownRunHours > 0 { // A worker that is out of reach may be why.
+		if report.Total.UnknownRunHours > 0 { // An unreachable worker may explain the unknown hours.
 			warnOfWorkers(cmd, client.Health(cmd.Context()))
 		}
 		if len(report.Rows) == 0 {

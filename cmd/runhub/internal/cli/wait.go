@@ -18,7 +18,7 @@ import (
 	"runhub.dev/runhub/internal/present"
 )
 
-// The exit codes of wait. Any error of its own gives 1, as in every command.
+// These are the exit codes of `runhub wait`. An error in the command itself gives 1, as in every command.
 const (
 	exitFailed      = 2
 	exitCancelled   = 3
@@ -117,7 +117,7 @@ func isOver(run *v1alpha1.MLRun) bool {
 
 func isNoRun(err error) bool { return errors.Is(err, query.ErrNoRun) }
 
-// waiter is one call of the command.
+// waiter holds the state of one `runhub wait` command.
 type waiter struct {
 	*reader
 	cmd       *cobra.Command
@@ -126,7 +126,7 @@ type waiter struct {
 	timeout   time.Duration
 }
 
-// explain words a wait that was cut short. state says where things stood.
+// explain returns the error to show for a wait that was cut short. state describes the run at that moment.
 func (w *waiter) explain(ctx context.Context, err error, state string) error {
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
@@ -137,7 +137,7 @@ func (w *waiter) explain(ctx context.Context, err error, state string) error {
 	return err
 }
 
-// awaitEnd returns what it last saw, also with an error.
+// awaitEnd waits until the named run is over. Even with an error, it returns what it last saw of the run.
 func (w *waiter) awaitEnd(ctx context.Context, name string) (query.Awaited, error) {
 	cmd, client, namespace := w.cmd, w.client, w.namespace
 	run, notFound := client.FindWhole(ctx, namespace, name, w.hubOf(client))
@@ -162,7 +162,7 @@ func (w *waiter) awaitEnd(ctx context.Context, name string) (query.Awaited, erro
 		Namespace: namespace, Name: name, Run: run, Note: func(text string) { say(cmd, text) },
 		Until: func(run *v1alpha1.MLRun) bool {
 			warner.about(run)
-			return isOver(run) // The evidence that replaces OutcomeUnknown may never come.
+			return isOver(run) // OutcomeUnknown counts as over, since better evidence may never come.
 		},
 	})
 	if awaited.Run == nil {
@@ -175,7 +175,7 @@ func (w *waiter) awaitEnd(ctx context.Context, name string) (query.Awaited, erro
 	return awaited, err
 }
 
-// lastSeen says where a run stood when the time ran out. It claims the present only if nothing is in doubt.
+// lastSeen says where a run stood when the time ran out. It uses the present tense only if the record is known to be current.
 func lastSeen(name string, awaited query.Awaited) string {
 	run, doubt := awaited.Run, awaited.Doubt
 	switch {

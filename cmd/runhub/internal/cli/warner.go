@@ -16,7 +16,7 @@ import (
 	"runhub.dev/runhub/internal/present"
 )
 
-// healthInterval is how often a command that stays asks whether the runs may be stale.
+// healthInterval is how often a long-running command checks whether the runs may be stale.
 const healthInterval = 5 * time.Second
 
 // warner says once, on standard error, why what is shown may be stale. It is safe for concurrent use.
@@ -65,14 +65,15 @@ func (w *warner) skip(warning string) {
 	w.said[warning] = true
 }
 
-// about warns of the hub, and of the workers of the noted runs and this one, which may be nil.
+// about prints any new warnings about the hub, and about the workers of the given run and of the runs
+// passed to note. The run may be nil.
 func (w *warner) about(run *v1alpha1.MLRun) {
 	if run != nil {
 		w.note(run)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	current := map[string]bool{} // So that a warning which has passed can come again.
+	current := map[string]bool{} // Warnings that no longer apply are forgotten, so that they print again if they return.
 	for _, warning := range w.health.Warnings(w.workers) {
 		if current[warning] = true; !w.said[warning] {
 			fmt.Fprintln(w.to, "Warning:", present.Plain(warning))
@@ -81,7 +82,7 @@ func (w *warner) about(run *v1alpha1.MLRun) {
 	w.said = current
 }
 
-// keepWarning goes on in the background until stop is called.
+// keepWarning rechecks the health and prints new warnings in the background, until stop is called.
 func (w *warner) keepWarning(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup

@@ -13,7 +13,7 @@ import (
 	"runhub.dev/runhub/internal/usage"
 )
 
-// selectionFlags are those that `runs` and `usage` share.
+// selectionFlags are the flags by which `runs` and `usage` select a time window, users and kinds.
 type selectionFlags struct {
 	from, to, zone string
 	users, kinds   []string
@@ -69,7 +69,7 @@ func (f *selectionFlags) window(now time.Time, zone *time.Location) (window mode
 	return window, fmt.Errorf("the window from %s to %s is empty; %s", window.From.In(zone).Format(time.RFC3339), window.To.In(zone).Format(time.RFC3339), advice)
 }
 
-// warnOf repeats the omissions where a person sees them, for a format that a program reads.
+// warnOf prints an answer's omissions on standard error, so that a person sees them when the output goes to a program.
 func warnOf(cmd *cobra.Command, c usage.Completeness) {
 	for _, omission := range c.Omissions {
 		say(cmd, "Warning: "+omission.Message)

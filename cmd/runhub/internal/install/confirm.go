@@ -53,7 +53,7 @@ func (u *uninstaller) count(ctx context.Context, resource schema.GroupResource) 
 // agrees asks, and takes only a whole line of yes or y for a yes.
 func (t *Terminal) agrees(ctx context.Context, question string) bool {
 	fmt.Fprint(t.Out, question, "Type yes to go on: ")
-	// Ctrl-C ends ctx but not a read, which is left to end with the process.
+	// Ctrl-C cancels ctx but cannot interrupt a read, so the read runs in a goroutine that may last until the process exits.
 	lines := make(chan string, 1)
 	go func() {
 		defer close(lines)
@@ -69,6 +69,6 @@ func (t *Terminal) agrees(ctx context.Context, question string) bool {
 		}
 	case <-ctx.Done():
 	}
-	fmt.Fprintln(t.Out) // No Enter has ended the question's line.
+	fmt.Fprintln(t.Out) // The user did not press Enter, so the prompt's line is still open.
 	return false
 }

@@ -74,12 +74,14 @@ func earlierWorker(ctx context.Context, c client.Reader) (Earlier, error) {
 	} else if client.IgnoreNotFound(err) != nil {
 		return earlier, err
 	}
-	// Any trace of an installation counts, since install is also how a deleted role is put back.
+	// The spoke's role is missing. If there is any other trace of an installation, the spoke was left out on purpose. The
+	// hub's role alone is not a reliable trace, since install is also how a deleted role is put back.
 	earlier.WithoutSpoke = reader.Name != "" || earlier.Namespace != "" || len(earlier.Subjects) > 0
 	return earlier, nil
 }
 
-// readBindings finds the accounts' namespace, and the users, in those of the ClusterRoleBindings that exist.
+// readBindings reads the ServiceAccounts' namespace and the added users from the named
+// ClusterRoleBindings, skipping missing ones.
 func readBindings(ctx context.Context, c client.Reader, names ...string) (earlier Earlier, err error) {
 	for _, name := range names {
 		var binding rbacv1.ClusterRoleBinding

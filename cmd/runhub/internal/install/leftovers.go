@@ -70,8 +70,8 @@ func (u *uninstaller) release(ctx context.Context, listed *stored) error {
 	return nil
 }
 
-// RestorePods puts back the pods that a spoke left half-deleted, and prints a line for each. It is for
-// a cluster whose spoke may no longer do so itself.
+// RestorePods undoes the marks on pods that a spoke prepared for deletion but did not delete, and prints a
+// line for each. It is for a cluster whose spoke has lost the right to do so itself.
 func RestorePods(ctx context.Context, config *rest.Config, out io.Writer) error {
 	c, err := newClient(config)
 	if err != nil {
@@ -121,8 +121,8 @@ func (u *uninstaller) restore(ctx context.Context, key client.ObjectKey) error {
 	return nil
 }
 
-// retrack gives a pod back the finalizer without which its Job would lose its result, and reports
-// whether that was owed. A terminating pod can take no new finalizer.
+// retrack gives a pod back the finalizer without which its Job would lose its result, and reports whether
+// it changed the pod. A terminating pod can take no new finalizer.
 func retrack(pod *corev1.Pod) bool {
 	if pod.DeletionTimestamp != nil || !metav1.HasAnnotation(pod.ObjectMeta, untrackedAnnotation) {
 		return false

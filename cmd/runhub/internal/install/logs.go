@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// The annotations by which the hub's ClusterRole on a worker says that a right was left out on purpose.
-// A role that merely lacks it may be of an earlier release.
+// These annotations on the hub's ClusterRole on a worker say that a right was left out on purpose. A role
+// that merely lacks the right may come from an earlier release.
 const (
 	relayAnnotation = "runhub.dev/log-relay"
 	tailsAnnotation = "runhub.dev/log-tails"
@@ -44,7 +44,7 @@ func (m Manifests) allowLogs(access LogAccess) error {
 	return nil
 }
 
-// addRules adds those of a file to a ClusterRole, if that is among the manifests.
+// addRules adds the rules in a file to the named ClusterRole, if the manifests include that role.
 func (m Manifests) addRules(name, file string) error {
 	added, err := readRules[any](file)
 	if role := m.clusterRole(name); role != nil {

@@ -39,7 +39,7 @@ type Options struct {
 	Subjects []string
 	// WithoutSpoke leaves out the spoke's CRDs and its role.
 	WithoutSpoke bool
-	// Repair says whether that role may change pods. Empty means RepairSafe.
+	// Repair says whether the spoke's role may change pods. Empty means RepairSafe.
 	Repair RepairMode
 	Logs   LogAccess
 }

@@ -15,7 +15,8 @@ import (
 const (
 	hubLease   = "runhub-hub"
 	spokeLease = "runhub-spoke"
-	// maxLeaseWait is twice the programs' own lease duration, and bounds the wait for any other.
+	// maxLeaseWait is twice the lease duration of the hub and the spoke. It bounds the wait for a Lease that
+	// claims a longer one.
 	maxLeaseWait = 30 * time.Second
 )
 
@@ -42,7 +43,7 @@ func (u *uninstaller) obstacles(ctx context.Context, found installation) (obstac
 	return obstacles, nil
 }
 
-// ownerOf names the tool that would miss an object, or put it back.
+// ownerOf returns advice if Helm or Config Sync manages the object, since that tool would miss it or put it back.
 func ownerOf(object *stored, target Target) string {
 	if release := object.Annotations["meta.helm.sh/release-name"]; release != "" {
 		return fmt.Sprintf("Helm owns runhub's roles: run `%s`.", target.helm("uninstall", release, "--namespace", object.Annotations["meta.helm.sh/release-namespace"]))
@@ -53,8 +54,8 @@ func ownerOf(object *stored, target Target) string {
 	return ""
 }
 
-// liveHolder returns who renews a Lease, if anybody does before it runs out. It watches for a
-// change, since the holder's clock need not agree with this one.
+// liveHolder returns who renews a Lease, if anybody does before it runs out. It watches for a change,
+// since the holder's clock need not agree with this machine's.
 func (u *uninstaller) liveHolder(ctx context.Context, named *stored) (holder string, err error) {
 	key := client.ObjectKeyFromObject(named)
 	var first coordinationv1.Lease

@@ -16,13 +16,13 @@ const (
 	repairRulesFile = "rbac/spoke-repair.yaml"
 )
 
-// RepairMode is the spoke's --repair for which its role is made. It is the value of a flag.
+// RepairMode is the value of the spoke's --repair flag that its role is made to allow. It implements pflag.Value.
 type RepairMode string
 
 const (
 	// RepairSafe lets the spoke patch and delete pods.
 	RepairSafe RepairMode = "safe"
-	// RepairReport lets it only read them.
+	// RepairReport lets the spoke only read pods.
 	RepairReport RepairMode = "report"
 )
 
@@ -52,8 +52,8 @@ func readRules[Rule any](file string) (rules []Rule, err error) {
 	return rules, nil
 }
 
-// repairModeOf reads the mode off the spoke's rules, so that it holds for a role from any release or
-// tool. A role that lacks any right of a repair counts as RepairReport, or repeating it would add that.
+// repairModeOf infers the mode from the spoke's rules, so that it works for a role from any release or tool. A role that lacks
+// any right needed for repairs counts as RepairReport, so that installing again does not grant the missing right.
 func repairModeOf(granted []rbacv1.PolicyRule) (RepairMode, error) {
 	needed, err := readRules[rbacv1.PolicyRule](repairRulesFile)
 	if err != nil {

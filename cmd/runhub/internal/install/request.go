@@ -9,9 +9,9 @@ import (
 // installed, since many messages advise running the command again with a single flag or none.
 type Request struct {
 	Options
-	// AddSubjects and AddKueueSecrets join the lists on the cluster, which those of Options replace.
+	// AddSubjects and AddKueueSecrets are added to the lists on the cluster, whereas the lists in Options replace them.
 	AddSubjects, AddKueueSecrets []string
-	// These tell a choice from a flag's default.
+	// These fields are true if the user set the flag, rather than leaving it at its default.
 	NamespaceGiven, WithoutSpokeGiven, RelayGiven, TailsGiven bool
 }
 
@@ -37,7 +37,7 @@ func (r Request) Check() error {
 	return errors.Join(errs...)
 }
 
-// Adds reports whether the request makes no sense without the lists on the cluster.
+// Adds reports whether the request adds to the subjects or the Secrets on the cluster, which must then be read first.
 func (r Request) Adds() bool { return len(r.AddSubjects)+len(r.AddKueueSecrets) > 0 }
 
 func (r Request) changesLists() bool { return r.Adds() || len(r.Subjects)+len(r.KueueSecrets) > 0 }
@@ -48,7 +48,7 @@ func (r Request) Over(earlier Earlier) Options {
 	if !r.NamespaceGiven && earlier.Namespace != "" {
 		options.Namespace = earlier.Namespace
 	}
-	// One binding joins the two lists, so a change to either has to apply both.
+	// One RoleBinding gives the subjects access to the Secrets, so a change to either list has to apply both.
 	if r.changesLists() {
 		if len(r.Subjects) == 0 {
 			options.Subjects = slices.Concat(earlier.Subjects, r.AddSubjects)

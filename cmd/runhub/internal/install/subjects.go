@@ -14,8 +14,8 @@ import (
 const (
 	// SubjectsLabel marks the bindings that Options.Subjects adds.
 	SubjectsLabel = "runhub.dev/subjects"
-	// subjectsSuffix ends their names. They are objects of their own, so that an upgrade which
-	// forgets the flag does not lock the hub out.
+	// subjectsSuffix ends the names of those bindings. They are separate objects, so that an upgrade without
+	// --subject does not lock the hub out.
 	subjectsSuffix = "-subjects"
 )
 

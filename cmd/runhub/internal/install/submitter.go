@@ -15,7 +15,8 @@ import (
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
 
-// policyKinds are those of the policy that stamps the submitter. The binding, which puts it in force, is first.
+// policyKinds returns the kinds of the admission policy that stamps the submitter on jobs. The binding,
+// which puts the policy in force, comes first.
 func policyKinds() []schema.GroupKind {
 	return []schema.GroupKind{
 		{Group: admissionregistrationv1.GroupName, Kind: "MutatingAdmissionPolicyBinding"}, {Group: admissionregistrationv1.GroupName, Kind: "MutatingAdmissionPolicy"},
@@ -33,7 +34,7 @@ func policyVersion(mapper meta.RESTMapper) (string, error) {
 	return mapping.GroupVersionKind.Version, nil
 }
 
-// installedPolicy returns those of its objects that exist.
+// installedPolicy returns the submitter policy and its binding, as far as they exist on the cluster.
 func installedPolicy(ctx context.Context, c client.Client) (objects []*stored, err error) {
 	version, err := policyVersion(c.RESTMapper())
 	if err != nil || version == "" {
@@ -81,7 +82,7 @@ func SubmitterPolicy(ctx context.Context, config *rest.Config, wanted *bool) (Ma
 	return objects, err
 }
 
-// RemoveSubmitterPolicy deletes it, and prints a line for each object.
+// RemoveSubmitterPolicy deletes the submitter policy and its binding, and prints a line for each.
 func RemoveSubmitterPolicy(ctx context.Context, config *rest.Config, out io.Writer) error {
 	c, err := newClient(config)
 	if err != nil {

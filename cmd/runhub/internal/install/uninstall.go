@@ -141,7 +141,7 @@ func (u *uninstaller) report(format string, args ...any) {
 	fmt.Fprintf(u.out, format+"\n", args...)
 }
 
-// installation is what a cluster has of runhub's.
+// installation holds the runhub objects that were found on a cluster.
 type installation struct {
 	// access has the bindings, the roles, the ServiceAccounts, the hubs' addresses and the admission policy, in that order.
 	access, leases, crds []*stored

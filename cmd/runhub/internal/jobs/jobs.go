@@ -42,7 +42,7 @@ func (r Reader) Get(ctx context.Context, name string) (*model.Job, error) {
 	return r.Reduce(object), nil
 }
 
-// List also returns the version from which to watch.
+// List returns the matching jobs, and the resource version from which to watch them.
 func (r Reader) List(ctx context.Context, options metav1.ListOptions) (found []*model.Job, version string, err error) {
 	list, err := inAnyVersion(r, func(objects dynamic.ResourceInterface) (*unstructured.UnstructuredList, error) {
 		return objects.List(ctx, options)
@@ -56,7 +56,7 @@ func (r Reader) List(ctx context.Context, options metav1.ListOptions) (found []*
 	return found, list.GetResourceVersion(), nil
 }
 
-// Watch delivers objects for Reduce.
+// Watch starts a watch of the raw objects, which Reduce turns into jobs.
 func (r Reader) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	return inAnyVersion(r, func(objects dynamic.ResourceInterface) (watch.Interface, error) { return objects.Watch(ctx, options) })
 }
@@ -74,9 +74,9 @@ func inAnyVersion[T any](r Reader, call func(dynamic.ResourceInterface) (T, erro
 	return result, err
 }
 
-// Reduce returns the job that an object is or, if that is a Workload, stands for.
+// Reduce converts an object to a model.Job. For a Workload, it returns the job that the Workload stands for.
 func (r Reader) Reduce(object *unstructured.Unstructured) *model.Job {
-	raw, _ := object.MarshalJSON() // It was decoded from JSON.
+	raw, _ := object.MarshalJSON() // This cannot fail, since the object was decoded from JSON.
 	if !r.Kind.FromWorkloads {
 		job, _ := r.Kind.Sources().Decode(raw).(*model.Job)
 		return job

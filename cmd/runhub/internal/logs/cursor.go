@@ -13,13 +13,13 @@ const (
 	// disorder is how far a line's time may trail an earlier line's. A runtime stamps standard output
 	// and standard error separately, before it writes either.
 	disorder = time.Second
-	// wholeLine skips all that is left of a line.
+	// wholeLine is the value of replay.skip that skips the rest of a line.
 	wholeLine = math.MaxInt
 )
 
 var (
-	// errGap means that the log no longer has the place where the last read stopped. The kubelet serves
-	// only a container's current file, so it has rotated that, or the container has restarted.
+	// errGap means that the log no longer has the place where the last read stopped. The kubelet serves only a
+	// container's current log file, so either the file was rotated or the container has restarted.
 	errGap = errors.New("the node no longer serves the lines that were shown last")
 	// errNotLog means that a stream ended with text that starts no line. That is how the kubelet reports
 	// a failure once it has sent its headers.
@@ -32,7 +32,7 @@ var (
 type cursor struct {
 	// since is where the next read starts. It is zero for the start of the log.
 	since time.Time
-	// newest is the latest timestamp so far, and lines counts from the first line that had it.
+	// newest is the latest timestamp so far. lines counts the lines read since, and including, the first with that timestamp.
 	newest time.Time
 	lines  int
 	// open means that the last of those lines has not ended. A progress bar keeps one open for hours.
@@ -40,11 +40,12 @@ type cursor struct {
 	// shown is how many bytes of the open line were printed, and held has those that came after them.
 	shown int
 	held  string
-	// loose lets the next read start after the cursor's place.
+	// loose is true if the next read may start after the cursor's place, without causing errGap.
 	loose bool
 }
 
-// secondBefore returns a start from which a read has the line of that time, and all that follow it.
+// secondBefore returns a whole second early enough that a read from there includes the line with this
+// timestamp and all later lines.
 func secondBefore(stamp time.Time) time.Time {
 	if stamp.IsZero() {
 		return stamp
@@ -82,7 +83,7 @@ func (c *cursor) release(show func(string) error) error {
 func (c *cursor) showText(text []byte, last bool, show func(string) error) error {
 	rest := append([]byte(c.held), text...)
 	for {
-		size, part, _ := splitLines(rest, last) // It never fails.
+		size, part, _ := splitLines(rest, last) // splitLines never fails.
 		if size == 0 {
 			c.held = string(rest)
 			return nil
@@ -100,7 +101,7 @@ type replay struct {
 	show func(string) error
 	// from is where the stream starts.
 	from time.Time
-	// passed is how many of the cursor's lines have come again.
+	// passed is how many of the lines counted in cursor.lines this stream has replayed.
 	passed int
 	// head is the start of a line whose timestamp is not complete yet.
 	head   []byte
@@ -122,7 +123,7 @@ func (r *replay) Write(data []byte) (int, error) {
 func (r *replay) take(text []byte, ends bool) error {
 	if !r.inLine {
 		r.head = append(r.head, text...)
-		// A long line is stored in parts. If the stream starts at a later part, that has no timestamp.
+		// The runtime stores a long line in parts. If the stream starts at a later part, that part has no timestamp.
 		stamp, rest, stamped := cutStamp(r.head)
 		if !stamped && !ends && len(r.head) <= maxLine {
 			return nil

@@ -26,11 +26,11 @@ import (
 	"runhub.dev/runhub/internal/kubectl"
 )
 
-// locateTimeout bounds the look at one context.
+// locateTimeout bounds one request for a copy or a pod.
 const locateTimeout = 10 * time.Second
 
-// Candidates returns the contexts whose names suggest an attempt's cluster, the likeliest first. No
-// other is tried, since that would run their login commands and call on unrelated clusters.
+// Candidates returns the contexts whose names suggest an attempt's cluster, the likeliest first. Other contexts
+// are not tried, since that would run their login commands and contact unrelated clusters.
 func Candidates(config *clientcmdapi.Config, attempt *v1alpha1.Attempt) []string {
 	var exact, likely []string
 	gcloud := kubectl.GcloudContext(attempt.Identity)
@@ -63,8 +63,8 @@ type direct struct {
 	reader  jobs.Reader
 }
 
-// Locate returns the copy through the first of these contexts that has it. Its UID proves that the
-// context leads to the right cluster. The error says why each does not.
+// Locate returns the attempt's copy through the first of the contexts that has it. The copy's UID proves that the
+// context leads to the right cluster. If no context has the copy, the error gives the reason for each.
 func Locate(ctx context.Context, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, contexts []string, load func(context string) (*rest.Config, error)) (*Copy, error) {
 	if len(contexts) == 0 {
 		return nil, fmt.Errorf("your kubeconfig has no context named after %s", attempt.Place())
@@ -110,7 +110,8 @@ func (c *direct) finished(ctx context.Context) (bool, error) {
 	return err == nil && job.Finished(), err
 }
 
-// podsGone stands in for a job that the user may not read, as the role view covers no custom kind.
+// podsGone judges by its pods whether a copy is gone. It is for a user who may not read the job, since
+// Kubernetes' view role covers no custom kind.
 func (c *direct) podsGone(ctx context.Context) (bool, error) {
 	var options metav1.ListOptions
 	if label := c.reader.Kind.PodUIDLabel; label != "" { // One such pod proves that this is the right cluster.

@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// podInterval is how often a follower looks for new containers.
+	// podInterval is how often `runhub logs -f` looks for new containers.
 	podInterval = 2 * time.Second
-	// maxRefusals is how many looks in a row the worker may refuse. An API server that has just started
-	// refuses everyone until it has read its roles.
+	// maxRefusals is how many pod lists in a row the worker may refuse before the command gives up. An API
+	// server that has just started refuses everyone until it has read its roles.
 	maxRefusals = 5
 )
 
-// crew keeps a follower at each container that has more to show.
+// crew runs one follower for each container that has more of its log to show.
 type crew struct {
 	*Copy
 	printer   *printer
@@ -38,12 +38,12 @@ func (c *Copy) follow(ctx context.Context, p *printer) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	refusals, failing := 0, false
-	for first, tail := true, p.Tail; ; first, tail = false, -1 { // What starts while we follow has no earlier lines.
+	for first, tail := true, p.Tail; ; first, tail = false, -1 { // --tail applies only to containers in the first list.
 		over, gone := c.route.finished(ctx)
 		containers, err := c.containers(ctx, p.Options)
 		switch {
 		case errors.Is(gone, errNotThere):
-			containers, err = nil, nil // Any pods are a later copy's.
+			containers, err = nil, nil // Any pods that exist now belong to a later copy.
 		case err != nil && first:
 			return err
 		case err != nil && !failing && ctx.Err() == nil:
@@ -97,7 +97,7 @@ func (c *crew) start(ctx context.Context, containers []container, tail int64, fa
 	}
 }
 
-// finish waits for the followers, which no longer wait out an outage.
+// finish tells the followers to stop retrying through outages, and waits for them.
 func (c *crew) finish() {
 	c.over.Store(true)
 	c.reading.Wait()

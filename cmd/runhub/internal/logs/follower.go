@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// The pause between two reads starts short, since a pod that has ended may soon be deleted. It
-	// doubles while they bring nothing, up to a delay that a person who watches still bears.
+	// The pause between two reads starts short, since a pod that has ended may soon be deleted. It doubles while the
+	// reads bring nothing, up to a delay that a person watching the log can still tolerate.
 	minPause = 500 * time.Millisecond
 	maxPause = 8 * time.Second
 	// lastTries is how many reads in a row may bring nothing once no more is expected of a log.
@@ -44,9 +44,9 @@ type follower struct {
 	tail  int64
 	pause time.Duration
 	tries int
-	// whole means that the last stream ended as it does with its container, so nothing suggests a loss.
+	// whole means that the last stream ended cleanly, as one does when its container stops, so no lines seem to be missing.
 	whole bool
-	// gap means that the last read did not find its place, and said is the last failure that was reported.
+	// gap means that the last read failed with errGap, and said is the last failure that was reported to the user.
 	gap  bool
 	said string
 }
@@ -96,7 +96,7 @@ func (f *follower) take(ctx context.Context, next step, now state) error {
 	case next == nextLife:
 		f.progress, f.tail = progress{life: f.progress.life + 1}, -1
 		f.pause, f.tries, f.whole, f.gap = 0, 0, false, false
-		// The cursor stays, in case the pod's status was late and some of this life was shown already.
+		// The cursor is kept, in case the pod's status was late and some lines from after the restart were shown already.
 		if f.cursor.newest.IsZero() {
 			f.cursor = cursor{}
 		}
@@ -175,7 +175,7 @@ func (f *follower) retry(ctx context.Context, failure error, hopeless bool) erro
 		f.tries++
 	}
 	if f.tries >= lastTries {
-		return f.finish(fmt.Sprint(failure)) // A nil failure leaves the log whole, so it is never shown.
+		return f.finish(fmt.Sprint(failure)) // With a nil failure, f.whole is true, so "<nil>" is never printed.
 	}
 	if failure != nil && !f.whole && !f.gap && !errors.Is(failure, errShort) && failure.Error() != f.said {
 		f.said = failure.Error()
@@ -191,7 +191,7 @@ func (f *follower) retry(ctx context.Context, failure error, hopeless bool) erro
 	return nil
 }
 
-// finish leaves this life's log. If its end may not have been shown, it says why.
+// finish stops reading the log of the container's current life. If lines may be missing, it warns with the given reason.
 func (f *follower) finish(why string) error {
 	f.progress.done = true
 	err := f.cursor.release(f.show)

@@ -21,7 +21,8 @@ const (
 	filingPoll = time.Second
 )
 
-// ShowKept prints the tails of an attempt's end or, with all, every one. It fails if that is no line.
+// ShowKept prints the log tails that the hub kept from an attempt's end or, if all is set, every tail of
+// the attempt. It fails if there is no line to print.
 func ShowKept(ctx context.Context, hub api.Opener, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt, all bool, options Options) error {
 	for {
 		list, err := get[api.TailList](ctx, hub, api.AttemptPath(run, attempt)+"/tails")

@@ -2,20 +2,21 @@ package logs
 
 import corev1 "k8s.io/api/core/v1"
 
-// stage is what a container does in its latest life.
+// stage is what a container is doing in its latest life. A life is one execution of a container, between two restarts.
 type stage int
 
 const (
 	running stage = iota
-	// ended means that it has stopped, and that the log of the life before can still be read.
+	// ended means that the container has stopped, and that the log of its previous life can still be read.
 	ended
-	// awaitingRestart means that it has stopped, and that this life has taken the place of the one before.
+	// awaitingRestart means that the container has stopped, and that the kubelet now serves this life's log as
+	// the previous one.
 	awaitingRestart
-	// removed means that its pod is gone, with all its logs.
+	// removed means that the container's pod is gone, with all its logs.
 	removed
 )
 
-// state says which life of a container the kubelet serves. The first is 0.
+// state says which life of a container the kubelet serves, counting from 0, and its stage.
 type state struct {
 	life  int32
 	stage stage
@@ -32,7 +33,8 @@ func stateOf(status *corev1.ContainerStatus) (state, bool) {
 	case last == nil:
 		return state{}, false
 	case last.ContainerID != status.ContainerID:
-		// The next life is counted once it is created, but the kubelet serves the last until it starts.
+		// RestartCount rises when the next container is created, but the kubelet serves the old log until that
+		// container starts.
 		return state{max(0, status.RestartCount-1), awaitingRestart}, true
 	}
 	return state{status.RestartCount, awaitingRestart}, true

@@ -18,7 +18,7 @@ const maxLine = 64 << 10
 // errPrint marks a failure that no new stream would mend.
 var errPrint = errors.New("cannot print the log")
 
-// printer keeps the lines of several streams whole.
+// printer prints the lines of several streams, without mixing two lines.
 type printer struct {
 	Options
 	mu      sync.Mutex
@@ -63,7 +63,8 @@ func (p *printer) copyLines(s source, stream io.Reader) error {
 	return lines.Err()
 }
 
-// splitLines also ends a line at a carriage return, by which a progress bar would overwrite others' text.
+// splitLines is a bufio.SplitFunc that also ends a line at a carriage return, with which a progress bar
+// would otherwise overwrite the text of other containers.
 func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	switch end := bytes.IndexAny(data, "\r\n"); {
 	case end >= 0 && bytes.HasPrefix(data[end:], []byte("\r\n")):

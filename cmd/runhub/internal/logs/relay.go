@@ -19,7 +19,7 @@ type relay struct {
 	path string
 }
 
-// Relayed returns the copy as the hub relays it, or says why that does not.
+// Relayed returns an attempt's copy as reached through the hub. The error says why the hub cannot relay its logs.
 func Relayed(ctx context.Context, hub api.Opener, run *v1alpha1.MLRun, attempt *v1alpha1.Attempt) (*Copy, error) {
 	route := relay{hub, api.AttemptPath(run, attempt) + "/pods"}
 	_, err := route.finished(ctx)

@@ -29,7 +29,7 @@ type Options struct {
 	Tail int64
 	// MaxStreams bounds how many containers are read.
 	MaxStreams int
-	// Out receives the lines, each after its pod's and container's names, and Note all else.
+	// Out receives the log lines, each prefixed with its pod's and container's names. Note receives all other messages.
 	Out   io.Writer
 	Note  func(string)
 	Clock clock.WithTicker
@@ -49,8 +49,8 @@ type container struct {
 	state
 }
 
-// Stream prints the logs of the copy's containers. Following, it takes up new ones too, and returns
-// when the copy has ended.
+// Stream prints the logs of the copy's containers. With Follow, it also picks up new containers, and
+// returns when the copy has ended.
 func (c *Copy) Stream(ctx context.Context, options Options) error {
 	if options.Follow {
 		return c.follow(ctx, &printer{Options: options})
@@ -73,7 +73,7 @@ func (c *Copy) Stream(ctx context.Context, options Options) error {
 	return errors.New("its containers have printed nothing so far; wait for a line with -f")
 }
 
-// containers returns those that have a log, by pod.
+// containers returns the containers that match the options and have a log, in the order of their pods.
 func (c *Copy) containers(ctx context.Context, options Options) (containers []container, err error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()

@@ -12,9 +12,9 @@ import (
 // stampBytes is more than a timestamp and the space after it.
 const stampBytes = 64
 
-// showTail shows the earlier lines, and leaves the cursor after them. The API's own tail would leave
-// it nowhere: that can start inside a line, or among lines of one time, and with 0 it has no line at
-// all. So the API only says when the tail starts, and the lines are chosen here.
+// showTail shows the last f.tail lines, and leaves the cursor after them. The API's tailLines cannot position the
+// cursor: its output can start inside a line, or among lines with the same timestamp, and is empty for 0. So the
+// API is only asked at what time the tail starts, and the lines are chosen here.
 func (f *follower) showTail(ctx context.Context, options corev1.PodLogOptions) error {
 	wanted := max(f.tail, 1)
 	start, err := f.tailStart(ctx, options, wanted)

@@ -14,16 +14,16 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// lookInterval is how often Await looks at the namespace. Kubernetes starts to empty one 5 s after its
-// deletion, so a tenant sees that before they lose their RoleBinding.
+// lookInterval is how often Await checks the namespace. Kubernetes starts to empty a namespace 5 s after
+// its deletion, so a tenant sees the deletion before they lose their RoleBinding.
 const lookInterval = 2 * time.Second
 
-// errDeleted is the doubt about a run whose MLRun may yet come back.
+// errDeleted is the value of Awaited.Doubt for a run whose MLRun was deleted, but may yet be created again.
 var errDeleted = errors.New("its MLRun has been deleted")
 
 // Wait says what Await waits for.
 type Wait struct {
-	// Name is as for Find, and Run is what that returned, if anything.
+	// Name is a name as Find takes it, and Run is the run that Find returned, if any.
 	Namespace, Name string
 	Run             *v1alpha1.MLRun
 	// Until is called with each version of the run, and ends the wait by returning true.
@@ -36,8 +36,8 @@ type Wait struct {
 type Awaited struct {
 	// Run is nil only with an error.
 	Run *v1alpha1.MLRun
-	// Unrecorded means that the run is over, and that no MLRun says so. Run is then the last that was seen,
-	// with the phase, reason and message of its end. It has no UID if none ever was.
+	// Unrecorded means that the run is over, but no MLRun says so. Run is then the last version that was seen,
+	// with the phase, reason and message of its end. Run has no UID if no MLRun was ever seen.
 	Unrecorded bool
 	// Doubt says why Run is nil, or may be out of date.
 	Doubt error
@@ -68,7 +68,7 @@ func (c *Client) Await(ctx context.Context, wait Wait) (Awaited, error) {
 	return Awaited{Run: w.Run, Unrecorded: w.unrecorded, Doubt: doubt}, err
 }
 
-// waiter is one call of Await. Its Run is the last that was seen.
+// waiter holds the state of one call of Await. Its Run is the last version of the run that was seen.
 type waiter struct {
 	*Client
 	Wait
@@ -170,13 +170,14 @@ func (w *waiter) follow(ctx context.Context) error {
 	return nil
 }
 
-// handle takes an event. Until the run has been listed, none would tell of its deletion.
+// handle applies one event of Follow. listed is false if Follow has not reported the run, in which case no
+// Deleted event would come for it.
 func (w *waiter) handle(event Event, listed bool) {
 	switch event.Kind {
 	case Changed:
 		w.see(event.Run)
 	case Deleted:
-		if event.Run.UID == w.Run.UID { // After a gap, its successor is told first.
+		if event.Run.UID == w.Run.UID { // After a relist, a recreated MLRun arrives before the old one's deletion.
 			w.setRecord(recordAbsent)
 		}
 	case Synced:
@@ -227,7 +228,7 @@ func (w *waiter) lookAtNamespace(ctx context.Context) {
 	}
 }
 
-// look asks what the watch cannot tell. Above all, a watch that is open outlives the right to it.
+// look polls for what the watch cannot tell. Above all, an open watch goes on after the user has lost the right to watch.
 func (w *waiter) look(ctx context.Context, filter Filter) error {
 	w.lookAtNamespace(ctx)
 	if w.record == recordKept {
@@ -241,14 +242,14 @@ func (w *waiter) look(ctx context.Context, filter Filter) error {
 			w.Run, w.over = run, true
 			return nil
 		} else if run.DeletionTimestamp == nil {
-			w.steadySince = time.Time{} // The hub has made it again, and the watch is about to say so.
+			w.steadySince = time.Time{} // The hub has recreated the MLRun, and the watch is about to say so.
 			return nil
 		}
 	}
 	return w.weigh(ctx, nil)
 }
 
-// weigh ends the wait if no MLRun will tell how the run ends. Failure is that of the last read of MLRuns.
+// weigh ends the wait if no MLRun will ever tell how the run ends. failure is the error, if any, of the last read of MLRuns.
 func (w *waiter) weigh(ctx context.Context, failure error) error {
 	e := evidence{record: w.record, namespaceDeleted: w.namespace.deleted, refused: isRefusal(failure)}
 	var (

@@ -26,7 +26,7 @@ import (
 // requestTimeout bounds every request but a watch.
 const requestTimeout = 30 * time.Second
 
-// Client only reads. It is safe for concurrent use.
+// Client reads runs from the manager and the hub, and never changes them. It is safe for concurrent use.
 type Client struct {
 	// Clock may be replaced before the first call.
 	Clock clock.WithTicker

@@ -18,7 +18,7 @@ import (
 // HubFinder returns a history, or why there is none.
 type HubFinder func(context.Context) (*History, error)
 
-// FindWhole is like Find, and asks the history for a run that has no MLRun, or of which that leaves something out.
+// FindWhole is like Find, but asks the history if the run has no MLRun, or if its MLRun leaves out some details.
 func (c *Client) FindWhole(ctx context.Context, namespace, name string, hub HubFinder) (*v1alpha1.MLRun, error) {
 	run, notFound := c.Find(ctx, namespace, name)
 	if notFound == nil && !isAbridged(run) || notFound != nil && !errors.Is(notFound, ErrNoRun) {
@@ -34,7 +34,7 @@ func (c *Client) FindWhole(ctx context.Context, namespace, name string, hub HubF
 	switch _, unreachable := errors.AsType[*NoHistoryError](err); {
 	case err == nil:
 		return whole, nil
-	case run != nil || errors.Is(err, ErrNoRun): // An MLRun says itself what is left out.
+	case run != nil || errors.Is(err, ErrNoRun): // An abridged MLRun itself says what it leaves out.
 		return run, notFound
 	case unreachable || IsPassing(err):
 		return nil, fmt.Errorf("%w. It may be an older run, but %w", notFound, err)
@@ -61,7 +61,7 @@ func (c *Client) Usage(ctx context.Context, filter Filter, by usage.Grouping, zo
 	}
 	health := c.Health(ctx)
 	tally := &usage.Tally{Window: filter.Window, By: by, Zone: zone, Labels: filter.Labels, Now: c.Clock.Now().Truncate(time.Second)}
-	filter.Labels = nil // The tally matches them against each span of a run's time.
+	filter.Labels = nil // The tally matches the labels against each span of a run's time.
 	for run, err := range c.Runs(ctx, filter) {
 		if err != nil {
 			return usage.Report{}, err

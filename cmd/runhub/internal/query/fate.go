@@ -8,32 +8,32 @@ import (
 	"runhub.dev/runhub/internal/kinds"
 )
 
-// hubGrace is how long a hub that is at work gets to make a deleted MLRun again. It may first wait
-// 30 s for a worker's evidence, and this is twice that.
+// hubGrace is how long a running hub gets to recreate a deleted MLRun. It is twice the 30 s for which the
+// hub may first wait for a worker's evidence.
 const hubGrace = time.Minute
 
-// reasonNamespaceDeleted is never stored, since it leaves no place to store it.
+// reasonNamespaceDeleted is never stored in an MLRun, since MLRuns are deleted with their namespace.
 const reasonNamespaceDeleted v1alpha1.Reason = "NamespaceDeleted"
 
 // recordState is what has become of the awaited MLRun.
 type recordState int
 
 const (
-	// recordAbsent means that it was deleted, or has yet to be made.
+	// recordAbsent means that the MLRun was deleted, or has yet to be created.
 	recordAbsent recordState = iota
-	// recordHeld means that it was deleted, and that a finalizer keeps it. The hub still writes to it.
+	// recordHeld means that the MLRun was deleted, but a finalizer keeps it. The hub still writes to it.
 	recordHeld
 	recordKept
 )
 
-// sourceState is what has become of the run's job. It is zero until one is seen or named.
+// sourceState is what has become of the run's source, which is its job on the manager. It is zero until the job is known.
 type sourceState int
 
 const (
-	// sourceHidden means that the user may not read it.
+	// sourceHidden means that the user may not read the job.
 	sourceHidden sourceState = iota + 1
 	sourceLives
-	// sourceDeleted includes one that lingers under a finalizer, and one whose name another has taken.
+	// sourceDeleted also covers a job that lingers under a finalizer, and a job whose name a new job has taken.
 	sourceDeleted
 )
 
@@ -63,12 +63,12 @@ type evidence struct {
 	// finished means that the source was seen to succeed or fail.
 	finished         bool
 	namespaceDeleted bool
-	// refused means that the user may no longer read the MLRun, and justDeleted that this was seen to be
-	// deleted within hubGrace.
+	// refused means that the user may no longer read the MLRun. justDeleted means that the MLRun's deletion
+	// was seen less than hubGrace ago.
 	refused, justDeleted bool
 }
 
-// fate is what the evidence says.
+// fate is what became of a run whose end the hub may not record, as judged from the evidence.
 type fate int
 
 const (
@@ -111,8 +111,8 @@ func judge(e evidence, steady time.Duration) fate {
 	return undecided
 }
 
-// ending is how a run ended that the hub cannot record. A result that was seen comes first: the
-// source's own or, as the hub would have it, the latest attempt's.
+// ending returns the result of a run whose end the hub cannot record. It prefers a result that was seen:
+// the job's own or else, as in the hub, the latest attempt's.
 func ending(f fate, last *v1alpha1.MLRun, seen v1alpha1.Result) v1alpha1.Result {
 	if attempts := last.Status.Attempts; seen.Phase == "" && len(attempts) > 0 {
 		seen = attempts[len(attempts)-1].Result

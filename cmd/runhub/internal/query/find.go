@@ -17,7 +17,7 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// ErrNoRun is in the error of a name that has no run, or none yet.
+// ErrNoRun is wrapped in the error for a name that has no run, or none yet.
 var ErrNoRun = errors.New("no run")
 
 // Find returns the MLRun of that name, or else the latest run of the job that NAME or KIND/NAME means.
@@ -26,7 +26,7 @@ func (c *Client) Find(ctx context.Context, namespace, name string) (*v1alpha1.ML
 	return run, err
 }
 
-// Overshadowed returns KIND/NAME for the later runs of other kinds that have the name of a run's job.
+// Overshadowed returns KIND/NAME for each other kind that has a later run with the same job name as this run.
 func (c *Client) Overshadowed(ctx context.Context, run *v1alpha1.MLRun) []string {
 	var others []schema.GroupKind
 	source := run.Spec.Source
@@ -40,8 +40,8 @@ func (c *Client) Overshadowed(ctx context.Context, run *v1alpha1.MLRun) []string
 	return qualified(others, source.Name)
 }
 
-// find also returns the jobs that the name means. If they are gone, it goes by those that an earlier call
-// returned, so that a job which never got a run is not taken for its predecessor.
+// find is like Find, and also returns the jobs that the name means. If those jobs are gone, it uses the ones from an
+// earlier call, so that a job which never got a run is not mistaken for an older job of the same name.
 func (c *Client) find(ctx context.Context, namespace, name string, earlier []*model.Job) (*v1alpha1.MLRun, []*model.Job, error) {
 	t, err := parseTarget(name)
 	if err != nil {

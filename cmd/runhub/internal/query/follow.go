@@ -24,7 +24,7 @@ const (
 	Changed EventKind = iota
 	// Left means that Run has changed, and no longer matches the filter.
 	Left
-	// Deleted means that Run is gone. After a gap it has only its namespace, name and UID.
+	// Deleted means that Run is gone. If the watch missed the deletion, Run has only its namespace, name and UID.
 	Deleted
 	// Synced means that the follower has been told all that exists. It comes again after an interruption.
 	Synced
@@ -85,7 +85,7 @@ type follower struct {
 	filter Filter
 	tell   func(Event)
 	told   map[types.UID]told
-	// version is where the watch goes on. It is empty when a list is due.
+	// version is the resource version from which the watch resumes. It is empty when a list is due.
 	version     string
 	interrupted bool
 }
@@ -128,7 +128,7 @@ func (f *follower) listAndWatch(ctx context.Context) error {
 	return nil
 }
 
-// probe is needed because client-go turns a connection that is dropped into a watch that just ends.
+// probe checks that the manager answers, since client-go reports a dropped connection as a watch that simply ends.
 func (f *follower) probe(ctx context.Context) error {
 	options := scopeOf(f.filter)
 	options.Limit = 1
@@ -177,7 +177,7 @@ func (f *follower) relist(ctx context.Context) error {
 	return nil
 }
 
-// dropUnlisted tells a run that no longer matches the filter from one that is gone.
+// dropUnlisted reports a known run that a new list lacks: as Left if it only stopped matching the filter, or else as Deleted.
 func (f *follower) dropUnlisted(ctx context.Context, known *v1alpha1.MLRun) error {
 	current := &v1alpha1.MLRun{}
 	if f.filter.Narrows() {

@@ -38,7 +38,7 @@ type Health struct {
 	leaseMissing bool
 }
 
-// Health never fails: what cannot be read becomes a warning.
+// Health reads the state of the hub and the workers. It never fails: what cannot be read becomes a warning.
 func (c *Client) Health(ctx context.Context) *Health {
 	h := c.hubHealth(ctx)
 	var workers v1alpha1.WorkerClusterList
@@ -55,7 +55,7 @@ func (c *Client) Health(ctx context.Context) *Health {
 	return h
 }
 
-// hubHealth leaves out the workers.
+// hubHealth is like Health, but reads only the hub's Lease and not the workers.
 func (c *Client) hubHealth(ctx context.Context) *Health {
 	var lease coordinationv1.Lease
 	err := c.get(ctx, client.ObjectKey{Namespace: c.hubNamespace, Name: leaseName}, &lease)
@@ -68,7 +68,8 @@ func (h *Health) judgeLease(lease *coordinationv1.Lease, err error, namespace st
 	renewed := lease.Spec.RenewTime
 	h.leaseMissing = err != nil || renewed == nil
 	if list, found := lease.Annotations[v1alpha1.UnwatchedKindsAnnotation]; found && json.Unmarshal([]byte(list), &h.Unwatched) != nil {
-		h.Unwatched = []v1alpha1.UnwatchedKind{{Kind: "(unknown)", Reason: v1alpha1.UnwatchedFailing}} // Some kind is missing, all the same.
+		// The list is unreadable, but still means that some kind is not watched.
+		h.Unwatched = []v1alpha1.UnwatchedKind{{Kind: "(unknown)", Reason: v1alpha1.UnwatchedFailing}}
 	}
 	switch {
 	case apierrors.IsForbidden(err):
@@ -105,7 +106,8 @@ func (h *Health) disconnection(cluster string) *metav1.Condition {
 // WorkerWarnings says which of these workers the hub may not be seeing. The texts do not change with
 // time, so a view can show each once.
 func (h *Health) WorkerWarnings(workers []string) (warnings []string) {
-	if len(workers) > 0 && h.WorkersErr != nil && !isRefusal(h.WorkersErr) { // Most tenants may not, and can do nothing about it.
+	// Most tenants may not read WorkerClusters, so a refusal gets no warning.
+	if len(workers) > 0 && h.WorkersErr != nil && !isRefusal(h.WorkersErr) {
 		return []string{fmt.Sprintf("Cannot tell whether the hub sees the workers: %v.", h.WorkersErr)}
 	}
 	for _, worker := range workers {
@@ -117,12 +119,12 @@ func (h *Health) WorkerWarnings(workers []string) (warnings []string) {
 	return warnings
 }
 
-// Warnings are all that apply to runs with open attempts on these workers.
+// Warnings returns all the warnings that apply to runs with open attempts on these workers.
 func (h *Health) Warnings(workers []string) []string {
 	return append(h.HubWarnings(), h.WorkerWarnings(workers)...)
 }
 
-// HubWarnings are those that apply to any view. A kind that the operator has left out is no fault.
+// HubWarnings returns the warnings that apply to any view. A kind that the operator excluded on purpose gets no warning.
 func (h *Health) HubWarnings() (warnings []string) {
 	if h.HubWarning != "" {
 		warnings = append(warnings, h.HubWarning)
@@ -151,7 +153,7 @@ func (h *Health) SeenUntil(cluster string) time.Time {
 	return until
 }
 
-// UnwatchedFor returns the unwatched kinds for lack of which the hub cannot follow a run.
+// UnwatchedFor returns the kinds that the hub needs in order to follow a run, but does not watch.
 func (h *Health) UnwatchedFor(run *v1alpha1.MLRun) []v1alpha1.UnwatchedKind {
 	if len(h.Unwatched) == 0 || run.Status.Phase.Final() && !slices.ContainsFunc(run.Status.Attempts, func(a v1alpha1.Attempt) bool { return a.Open() }) {
 		return nil
@@ -164,8 +166,8 @@ func (h *Health) UnwatchedFor(run *v1alpha1.MLRun) []v1alpha1.UnwatchedKind {
 	})
 }
 
-// RunSeenUntil is SeenUntil for one run, whose kind the hub may have stopped watching. The Lease does
-// not name the worker that lacks a kind, so any may, unless its WorkerCluster can be read.
+// RunSeenUntil is SeenUntil for one run, whose kind the hub may have stopped watching. The Lease does not say on which
+// worker a kind is unwatched, so every worker counts as affected unless its WorkerCluster shows otherwise.
 func (h *Health) RunSeenUntil(run *v1alpha1.MLRun) model.SeenUntil {
 	unwatched := h.UnwatchedFor(run)
 	return func(cluster string) time.Time {

@@ -40,7 +40,7 @@ type NoHistoryError struct{ cause string }
 
 func (e *NoHistoryError) Error() string { return "the hub's history cannot be read: " + e.cause }
 
-// Omission is for an answer that was made from the MLRuns.
+// Omission returns the note that marks an answer as made from the MLRuns alone.
 func (e *NoHistoryError) Omission() usage.Omission {
 	return usage.Omission{Reason: usage.OmissionNoHistory, Message: fmt.Sprintf(
 		"This is from the MLRuns alone, so runs that are past their retention or whose namespace is gone are missing, and so are prices. The hub's history cannot be read: %s.", e.cause)}
@@ -58,14 +58,14 @@ type History struct {
 	http *http.Client
 }
 
-// History finds a hub by what they publish on the manager, unless server names one. No other server is
-// sent the user's credentials.
+// History chooses a hub among the addresses that the hubs publish on the manager, unless server gives an
+// address. No other server is sent the user's credentials.
 func (c *Client) History(ctx context.Context, server string) (*History, error) {
 	var published corev1.ConfigMap
 	err := c.get(ctx, client.ObjectKey{Namespace: c.hubNamespace, Name: api.HubsConfigMap}, &published)
 	hubs := api.HubsIn(&published)
 	switch {
-	case server != "": // It may be a forwarded port of any of them, or have a certificate that the machine trusts.
+	case server != "": // The address may be a forwarded port of any published hub, or have a certificate that this machine trusts.
 		for i := range hubs {
 			hubs[i].URL = server
 		}
@@ -92,7 +92,7 @@ type probed struct {
 	err error
 }
 
-// choose asks all at once, and prefers the history that goes back furthest.
+// choose probes all the hubs at once. It prefers a hub whose history is ready, and then the history that goes back furthest.
 func (c *Client) choose(ctx context.Context, hubs []api.Hub) (api.Hub, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -155,7 +155,7 @@ func (h *History) send(ctx context.Context, method, path string, values url.Valu
 			return response.Body, nil
 		}
 		refusal := &apierrors.StatusError{ErrStatus: metav1.Status{Message: response.Status}}
-		_ = json.NewDecoder(response.Body).Decode(&refusal.ErrStatus) // The code says enough.
+		_ = json.NewDecoder(response.Body).Decode(&refusal.ErrStatus) // If the body is not a Status, the HTTP code is enough.
 		_ = response.Body.Close()
 		if refusal.ErrStatus.Code = int32(response.StatusCode); response.StatusCode != http.StatusTooManyRequests || throttled == maxThrottled {
 			return nil, refusal
@@ -164,7 +164,7 @@ func (h *History) send(ctx context.Context, method, path string, values url.Valu
 	}
 }
 
-// fetch fails with a NoHistoryError, unless it is the request itself that the hub refuses.
+// fetch gets and decodes one answer of the hub. It fails with a NoHistoryError, unless the fault lies with the request itself.
 func fetch[T any](ctx context.Context, h *History, path string, values url.Values) (result T, err error) {
 	limited, cancel := context.WithTimeout(ctx, historyTimeout)
 	defer cancel()
@@ -234,7 +234,7 @@ func (h *History) Run(ctx context.Context, namespace, name string) (*v1alpha1.ML
 	return fetch[*v1alpha1.MLRun](ctx, h, api.RunPath(namespace, name), nil)
 }
 
-// Find is like the Client's, for a name that has no MLRun.
+// Find is like Client.Find, but searches the history, for a name that has no MLRun.
 func (h *History) Find(ctx context.Context, namespace, name string) (*v1alpha1.MLRun, error) {
 	t, err := parseTarget(name)
 	if err != nil {
@@ -250,7 +250,7 @@ func (h *History) Find(ctx context.Context, namespace, name string) (*v1alpha1.M
 		if err != nil {
 			return nil, err
 		}
-		// They come newest first, so the rest cannot be meant.
+		// Runs come newest first, so once one is of the preferred kind, later pages cannot have a better match.
 		if runs = append(runs, page.Items...); slices.ContainsFunc(runs, func(run *v1alpha1.MLRun) bool { return t.prefers(kinds.Of(run).GroupKind()) }) {
 			break
 		}

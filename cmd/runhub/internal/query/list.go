@@ -16,13 +16,13 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// pageSize is kubectl's. A page is all that is held in memory.
+// pageSize is the same as kubectl's. Only one page is held in memory at a time.
 const pageSize = 500
 
 // Filter selects runs.
 type Filter = api.Filter
 
-// scopeOf is the part of the filter that no run can enter or leave.
+// scopeOf returns list options for the parts of the filter that never change for a run: its namespace, its name and its job.
 func scopeOf(f Filter) *client.ListOptions {
 	options := &client.ListOptions{Namespace: f.Namespace}
 	if f.Name != "" {
@@ -34,7 +34,7 @@ func scopeOf(f Filter) *client.ListOptions {
 	return options
 }
 
-// shortcutsOf returns what lets the server leave out runs that would not match anyway.
+// shortcutsOf returns field selectors that let the server leave out runs which would not match anyway.
 func shortcutsOf(f Filter) (terms []fields.Selector) {
 	if f.Cluster != "" {
 		terms = append(terms, fields.OneTermEqualSelector("status.cluster", f.Cluster))
@@ -63,7 +63,8 @@ func (c *Client) Pages(ctx context.Context, filter Filter) iter.Seq2[*v1alpha1.M
 				options.FieldSelector = nil // Before 1.31, a CRD has no selectable fields.
 				continue
 			}
-			// A reader that pauses, as a pager does, outlasts the list's snapshot. The server offers a way on.
+			// A slow reader, such as a pager, can outlast the list's snapshot. The error then has a token with which
+			// to continue.
 			if expired, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(err) && expired.Status().Continue != "" {
 				options.Continue = expired.Status().Continue
 				continue

@@ -43,13 +43,13 @@ func (t target) prefers(kind schema.GroupKind) bool {
 	return kinds.IsCalled(kind, t.kind)
 }
 
-// allows reports whether the target can mean that kind. jobset/NAME can mean the TrainJob that made it.
+// allows reports whether the target can mean that kind. jobset/NAME can mean the TrainJob that made the JobSet.
 func (t target) allows(kind schema.GroupKind) bool {
 	return t.kind == "" || t.prefers(kind) || t.prefers(kinds.For(kind).RunsAs)
 }
 
-// kindsToRead returns the kinds that settle what the target means if a job of theirs exists, and the
-// others that it can mean. Workloads are many, so they are read only if the target or a run points to them.
+// kindsToRead returns the kinds in which to look for the target's job: the preferred ones, where a match settles the question,
+// and the others that it can mean. Workloads are many, so they are read only if the target or a run points to them.
 func (t target) kindsToRead(runs []*v1alpha1.MLRun) (preferred, others []kinds.Kind) {
 	all := kinds.All()
 	for _, kind := range all {
@@ -67,8 +67,8 @@ func (t target) kindsToRead(runs []*v1alpha1.MLRun) (preferred, others []kinds.K
 	return preferred, others
 }
 
-// choose picks the latest of the runs of the target's name. If the job that is meant is among those
-// that exist now, only its own run will do, and choose returns the job too, whether it has one or not.
+// choose picks the latest of the runs with the target's name. If the job that the target means exists now, only
+// that job's own run qualifies, and choose also returns the job, whether or not it has a run.
 func (t target) choose(runs []*v1alpha1.MLRun, existing []*model.Job) (run *v1alpha1.MLRun, submitted []*model.Job, err error) {
 	var present []schema.GroupKind
 	for _, run := range runs {
@@ -105,7 +105,8 @@ func (t target) choose(runs []*v1alpha1.MLRun, existing []*model.Job) (run *v1al
 	return run, submitted, nil
 }
 
-// byAge puts the latest run last. Times are in whole seconds, so the order of writing breaks a tie.
+// byAge orders runs from oldest to newest. Times are in whole seconds, so in a tie a live run is newer
+// than a finished one, and then the MLRun that was created later is newer.
 func byAge(a, b *v1alpha1.MLRun) int {
 	live := func(run *v1alpha1.MLRun) int {
 		if run.Status.Phase.Final() {
@@ -116,7 +117,7 @@ func byAge(a, b *v1alpha1.MLRun) int {
 	return cmp.Or(a.Spec.Source.CreatedAt.Compare(b.Spec.Source.CreatedAt.Time), live(a)-live(b), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
 }
 
-// qualified returns KIND/NAME once for each kind, with the group where two kinds differ only in that.
+// qualified returns KIND/NAME once for each kind. It adds the API group where two kinds have the same name.
 func qualified(all []schema.GroupKind, name string) []string {
 	names := sets.New[string]()
 	for _, kind := range all {
@@ -129,8 +130,8 @@ func qualified(all []schema.GroupKind, name string) []string {
 	return sets.List(names)
 }
 
-// Names returns what a shell may offer for runs. It has KIND/NAME for a name that several kinds have,
-// and for all of one kind once that and a slash are typed. It stops at the first error.
+// Names returns the shell completions for a run's name. They include KIND/NAME for a name that several kinds
+// share, and for every job of a kind once the user has typed KIND/. It stops at the first error.
 func Names(runs iter.Seq2[*v1alpha1.MLRun, error], typed string) []string {
 	word, _, hasKind := strings.Cut(typed, "/")
 	names, kindsByName := sets.New[string](), map[string][]schema.GroupKind{}

@@ -9,19 +9,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// namespaceWatch learns that a namespace is deleted. It has to poll: the role view lets a tenant get
-// their own namespace, but a watch needs the right to all.
+// namespaceWatch detects the deletion of a namespace. It has to poll: the view role lets a tenant get
+// their own namespace, but a watch needs the right to all namespaces.
 type namespaceWatch struct {
 	name string
 	uid  types.UID
 	// existed tells a namespace that is gone from one that has yet to be made.
 	existed bool
 	deleted bool
-	// hidden means that the user has been refused, and has never read it.
+	// hidden means that the user was refused access to the namespace, and has never read it.
 	hidden bool
 }
 
-// look learns nothing in an outage, which the next read of MLRuns reports.
+// look reads the namespace once. It ignores an outage, which the next read of MLRuns reports.
 func (n *namespaceWatch) look(ctx context.Context, c *Client) {
 	namespace := &metav1.PartialObjectMetadata{}
 	namespace.SetGroupVersionKind(namespaceKind())

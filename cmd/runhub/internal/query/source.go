@@ -19,8 +19,8 @@ import (
 // watchLag is how long a source's watch gets to deliver its last state. That covers one reconnection.
 const watchLag = 3 * retryInterval
 
-// sourceWatch keeps the result of a run's job, which nothing else would if that is deleted and the
-// hub cannot record it.
+// sourceWatch watches a run's job and remembers its result, which would otherwise be lost if the job is
+// deleted while the hub cannot record it.
 type sourceWatch struct {
 	*Client
 	v1alpha1.Source
@@ -34,7 +34,8 @@ type sourceWatch struct {
 	result v1alpha1.Result
 }
 
-// watchSource returns once no later change can be missed, unless the manager is away. Call stop.
+// watchSource starts watching a job. It returns once no later change can be missed, unless the manager is
+// unreachable. The caller must call stop.
 func (c *Client) watchSource(ctx context.Context, namespace string, source v1alpha1.Source, object string) *sourceWatch {
 	reader := jobs.Reader{Client: c.sources, Kind: kinds.For(schema.GroupKind{Group: source.APIGroup, Kind: source.Kind}), Namespace: namespace}
 	w := &sourceWatch{Client: c, Source: source, reader: reader, object: object, done: make(chan struct{})}
@@ -66,7 +67,7 @@ func (w *sourceWatch) selector() string {
 	return fields.OneTermEqualSelector("metadata.name", w.object).String()
 }
 
-// relist and watchFrom return where to go on, which is empty if a list is due, and whether to.
+// relist and watchFrom return the resource version from which to resume, or "" if a list is due, and whether to keep watching.
 func (w *sourceWatch) relist(ctx context.Context) (version string, more bool) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -99,7 +100,7 @@ func (w *sourceWatch) watchFrom(ctx context.Context, version string) (_ string, 
 	return version, err == nil || IsPassing(w.explainServer(err))
 }
 
-// unfinished reports whether this is the run's source, and has no result. Otherwise it keeps any.
+// unfinished reports whether the job is the run's source and has no result yet. It saves the source's result in w.result.
 func (w *sourceWatch) unfinished(job *model.Job) bool {
 	if job.JobUID() != w.UID {
 		return false

@@ -18,14 +18,14 @@ import (
 
 // Member is one job of a sweep.
 type Member struct {
-	// Name is as for Find.
+	// Name identifies the job or its run, in a form that Find takes.
 	Name string
 	// Run is nil if the job has none yet.
 	Run *v1alpha1.MLRun
 }
 
-// Sweep returns the jobs that the filter's labels select, by name. Of several that have had one name, only
-// the last counts. filed are runs from the history, which stand in for those that have no MLRun.
+// Sweep returns the jobs that the filter's labels select, sorted by name. If several jobs have had the same name, only the
+// latest counts. filed has runs from the history, which stand in for runs that no longer have an MLRun.
 func (c *Client) Sweep(ctx context.Context, filter Filter, filed []*v1alpha1.MLRun) ([]Member, error) {
 	// The jobs are read first, so that none can get its run, and be deleted, between the two lists.
 	submitted, err := c.submitted(ctx, filter)

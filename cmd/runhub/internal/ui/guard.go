@@ -33,7 +33,8 @@ func Listen(ctx context.Context, address string, port uint16) (net.Listener, err
 	return listener, nil
 }
 
-// loopback resolves no name, because whoever owns one can point it at loopback.
+// loopback parses a host and reports whether it is a loopback address. It uses no DNS, because whoever
+// owns a name can point it at loopback.
 func loopback(host string) (netip.Addr, bool) {
 	if strings.EqualFold(host, "localhost") {
 		host = "127.0.0.1"
@@ -42,7 +43,7 @@ func loopback(host string) (netip.Addr, bool) {
 	return ip, err == nil && ip.IsLoopback()
 }
 
-// guard keeps out other sites by the Host header, and anything but reading.
+// guard sets the security headers, and keeps out other sites by refusing any request whose Host is not a loopback address.
 func guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		page.Protect(w)

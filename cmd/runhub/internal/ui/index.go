@@ -17,9 +17,9 @@ import (
 // index holds a card of each MLRun. Its zero value is empty, and it is safe for concurrent use.
 type index struct {
 	mu sync.Mutex
-	// synced is true once it has had every run.
+	// synced is true once the index has received every run.
 	synced bool
-	// interrupted is a failure that should pass, and refused one that needs the user.
+	// interrupted is a failure that should pass by itself, and refused is a failure that the user has to fix.
 	interrupted, refused error
 	byUID                map[types.UID]*search.Card
 }

@@ -29,19 +29,19 @@ const (
 // Options say what a Server shows. All but Hub are required.
 type Options struct {
 	Manager *query.Client
-	// Hub is the address of one, in place of those that the manager has.
+	// Hub, if set, is a hub's address. It overrides the addresses that the hubs publish on the manager.
 	Hub    string
 	Filter query.Filter
 	// Context names the manager to the user.
 	Context string
-	// StrayContexts is as Contexts in present.Description. It may be slow.
+	// StrayContexts finds, by attempt number, the user's contexts that reach a run's stray copies. It may be slow.
 	StrayContexts func(context.Context, *v1alpha1.MLRun) map[int32]string
 	// Warn is told why runs cannot be read, once for each cause.
 	Warn  func(error)
 	Clock clock.WithTicker
 }
 
-// Server is the page.
+// Server serves the page for `runhub ui`.
 type Server struct {
 	listener net.Listener
 	token    string
@@ -71,7 +71,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		readers.Go(func() { s.repeat(ctx, step) })
 	}
 	server := &http.Server{Handler: s.handler(), ReadHeaderTimeout: headerTimeout}
-	context.AfterFunc(ctx, func() { _ = server.Close() }) // Nothing is written, so no request is worth waiting for.
+	context.AfterFunc(ctx, func() { _ = server.Close() }) // The page is read-only, so no request is worth waiting for.
 	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

@@ -28,7 +28,7 @@ type source struct {
 	// health and hub are nil until the first look has ended.
 	health atomic.Pointer[query.Health]
 	hub    atomic.Pointer[hubLook]
-	// hubLooked is closed after the first look, and hubMissed after the first that found none.
+	// hubLooked is closed after the first search for a hub, and hubMissed after the first search that found no hub.
 	hubLooked, hubMissed chan struct{}
 	looked, missed       func()
 }
@@ -47,7 +47,7 @@ func newSource(options Options) *source {
 
 func (s *source) lookAtHealth(ctx context.Context) { s.health.Store(s.Manager.Health(ctx)) }
 
-// lookForHub keeps a hub for as long as it answers.
+// lookForHub searches for a hub, unless the one that was found last still answers.
 func (s *source) lookForHub(ctx context.Context) {
 	if last := s.hub.Load(); last != nil && last.err == nil && last.history.Answers(ctx) {
 		return
@@ -69,8 +69,8 @@ func (s *source) history(ctx context.Context) (*query.History, error) {
 	}
 }
 
-// follow fills the index, once that is needed, until the manager refuses. It is tried again, so that the
-// page recovers once the user has logged in or been given access.
+// follow waits until a search for a hub has failed, and then keeps the index filled until the manager refuses. Serve
+// calls it again, so that the page recovers once the user has logged in or been given access.
 func (s *source) follow(ctx context.Context) {
 	select {
 	case <-s.hubMissed:
@@ -89,7 +89,7 @@ func (s *source) follow(ctx context.Context) {
 	}
 }
 
-// asRefusal gives a failure to read the status that the page goes by.
+// asRefusal converts a read error to an error with an HTTP status, by which the page decides what to show.
 func asRefusal(err error) error {
 	_, unread := errors.AsType[*query.Error](err)
 	_, worded := errors.AsType[*apierrors.StatusError](err)
@@ -127,7 +127,7 @@ func (s *source) Search(ctx context.Context, wanted search.Search) (*search.List
 	return listing, asRefusal(err)
 }
 
-// searchMLRuns reads them anew for a question that the index cannot answer.
+// searchMLRuns searches the MLRuns in the index, or reads them anew for a search that the index cannot answer.
 func (s *source) searchMLRuns(ctx context.Context, wanted search.Search) (*search.Listing, error) {
 	now := s.Clock.Now()
 	if wanted.Group == "" && wanted.Kinds == nil && wanted.Labels.String() == s.Filter.Labels.String() {

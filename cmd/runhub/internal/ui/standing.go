@@ -25,7 +25,8 @@ func (s *source) Standing(context.Context) page.Standing {
 	return standing
 }
 
-// judge takes the last look at the hub, if there has been one, and why the manager cannot be watched, if it cannot.
+// judge builds the page's Standing from the last health check, which may be nil, and from the error, if
+// any, that interrupts the watch of the manager.
 func judge(last *query.Health, interruption error, now time.Time) page.Standing {
 	s := page.Standing{Hub: page.HubUnknown, WorkerNotices: func([]string) []string { return nil }}
 	if interruption != nil {
@@ -42,7 +43,7 @@ func judge(last *query.Health, interruption error, now time.Time) page.Standing 
 	case now.Sub(health.At) > healthLifetime && interruption == nil:
 		s.Notices = []string{fmt.Sprintf("Runs may be stale: the manager has not answered since %s UTC. Check your network.", health.At.UTC().Format(time.DateTime))}
 	case now.Sub(health.At) <= healthLifetime:
-		// Or the last seconds of every open attempt would be drawn as unknown.
+		// A recent check counts as current, or else the last seconds of every open attempt would be drawn as unknown.
 		if health.At = now; interruption == nil {
 			s.Notices, s.WorkerNotices = health.HubWarnings(), health.WorkerWarnings
 		}

@@ -18,7 +18,7 @@ type strayContexts struct {
 	byCopy map[types.UID]string
 }
 
-// of returns what is known by now, by attempt number.
+// of returns the contexts found so far for a run's strays, by attempt number, and starts a search for any new stray.
 func (s *strayContexts) of(ctx context.Context, run *v1alpha1.MLRun) map[int32]string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
