@@ -1,9 +1,10 @@
--- Accelerator-hours by team and model in a month that is over. It runs on SQLite 3.38 or later, and on PostgreSQL:
+-- Accelerator-hours by team and model in one month. It runs on SQLite 3.38 or later, and on PostgreSQL:
 --
 --   sqlite3 -readonly -header /var/lib/runhub/history.db < monthly.sql
 --   psql "$(cat /etc/runhub/postgres-url)" -f monthly.sql
 --
--- Times are in Unix seconds. This is March 2026 in UTC; `date -ud 2026-03-01 +%s` gives another.
+-- Times are in Unix seconds. This is March 2026 in UTC; `date -ud 2026-03-01 +%s` gives another month.
+-- Change both numbers before you run it.
 WITH month (opens, closes) AS (VALUES (1772323200, 1775001600))
 SELECT
     coalesce(labels ->> 'team', '(none)') AS team,

@@ -63,7 +63,7 @@ func judgeOrigin(configured string, others []*model.Job, workloads dispatches) f
 		return finding{Warning, fmt.Sprintf("The hub ignores its copies with the origin %s.", examples(origins.UnsortedList())),
 			"That is right for another manager's. Otherwise set kueue.origin to Kueue's multiKueue.origin."}
 	}
-	return ok("No copy has another than %q.", configured)
+	return ok("Every copy has the origin %q.", configured)
 }
 
 // judgeWorkerName warns if the copies on a worker were all dispatched to other workers. That reveals kubeconfigs that
@@ -76,7 +76,7 @@ func judgeWorkerName(worker string, copies []*model.Job, workloads dispatches) f
 		}
 	}
 	if len(named) == 0 || slices.Contains(named, worker) {
-		return ok("Nothing suggests that it is another worker.")
+		return ok("Its copies give no sign that the hub has reached the wrong cluster.")
 	}
 	return finding{Warning, fmt.Sprintf("Kueue has placed the jobs of all its copies on %s.", examples(sets.New(named...).UnsortedList())),
 		"Unless those copies are strays, the hub reaches that worker under this name, and records its runs as this one's. Correct the kubeconfig or address."}

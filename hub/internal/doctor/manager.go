@@ -168,7 +168,7 @@ func (d *Doctor) checkTTLs(ctx context.Context, catalog watch.Catalog) finding {
 		}
 	}
 	if example == nil {
-		return ok("No dispatched job has one.")
+		return ok("No dispatched job sets ttlSecondsAfterFinished.")
 	}
 	return finding{Warning,
 		fmt.Sprintf("ttlSecondsAfterFinished can delete a copy before Kueue reads its result, and the job then runs again. "+

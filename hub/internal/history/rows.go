@@ -36,11 +36,11 @@ type Table string
 
 // Insert returns the statement that adds one row.
 func (t Table) Insert() string {
-	values := "$1"
-	for i := range strings.Count(string(t), ",") {
-		values += fmt.Sprint(", $", i+2)
+	values := make([]string, strings.Count(string(t), ",")+1)
+	for i := range values {
+		values[i] = fmt.Sprint("$", i+1)
 	}
-	return fmt.Sprintf("INSERT INTO %s VALUES (%s)", t, values)
+	return fmt.Sprintf("INSERT INTO %s VALUES (%s)", t, strings.Join(values, ", "))
 }
 
 // Row has a value for each column of a Table.

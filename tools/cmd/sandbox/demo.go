@@ -67,7 +67,8 @@ func runDemo(ctx context.Context, s session, runhub string, out io.Writer) (err 
 func (d *demo) play(ctx context.Context) error {
 	suffix := "-" + rand.String(3) // So that the demo can run again on the same fleet.
 	quick, broken, long := "finetune"+suffix, "sweep"+suffix, "pretrain"+suffix
-	fmt.Fprintf(d.out, "\nSubmitting three JobSets: %s will succeed, %s will fail, and %s runs on. All but %[2]s use the SDK.\n", quick, broken, long)
+	fmt.Fprintf(d.out, "\nSubmitting three JobSets: %s will succeed, %s will fail, and %s runs on.\n"+
+		"All but %[2]s report to Google's ML Diagnostics with its SDK, as some training code does.\n", quick, broken, long)
 	batch := sandbox.NewJob(metav1.NamespaceDefault, "evaluate"+suffix, sandbox.FleetQueue)
 	batch.Labels["team"], batch.Spec.Template.Annotations = "vision", map[string]string{sandbox.DurationAnnotation: "3s"}
 	fmt.Fprintf(d.out, "Submitting the batch Job %s, which will succeed.\n", batch.Name)

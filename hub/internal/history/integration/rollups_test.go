@@ -149,3 +149,19 @@ func monthlyReport(t *testing.T, db *sql.DB, entries []history.Entry, live histo
 		FROM runhub_runs_v1) AS runs WHERE manager = 'manager' AND ended_at > submitted_at`).Scan(&listed))
 	want(t, "the runs in their view", listed, len(entries))
 }
+
+// liveHolding expects the view to bill a run that goes on only for the time that has passed.
+func liveHolding(t *testing.T, empty backend) {
+	location, run := empty(t), synthetic.Day(1, 0)[0]
+	run.Status.Attempts = run.Status.Attempts[:1]
+	attempt := &run.Status.Attempts[0]
+	run.Status.Phase, run.Status.EndedAt, run.Status.CanonicalAttempt, attempt.EndedAt = v1alpha1.PhaseRunning, nil, 1, nil
+	db, start := open(t, location, "manager"), attempt.StartedAt.Time
+	for _, watched := range []time.Duration{-time.Minute, time.Hour} {
+		covered := model.Spans{{From: start.Add(-time.Hour), To: start.Add(watched)}}
+		must(t, db.File(t.Context(), []history.Entry{{Run: run}}, covered, start))
+		var seconds float64
+		must(t, raw(t, location).QueryRow("SELECT sum(ended_at - began_at) FROM runhub_holdings_v1").Scan(&seconds))
+		want(t, "the seconds held", seconds, max(0, watched.Seconds()))
+	}
+}

@@ -48,7 +48,7 @@ func TestDatabases(t *testing.T) {
 	for name, pair := range map[string][2]backend{"SQLite": {sqlite, postgres}, "PostgreSQL": {postgres, sqlite}} {
 		for what, test := range map[string]func(*testing.T, backend){
 			"queries": queries, "several hubs": severalHubs, "twins": twins, "retention": retention, "a newer schema": newerSchema, "a lock": locked, "samples": samples, "evidence": evidence, "reports": reports,
-			"rollups": rollups, "lists": lists,
+			"rollups": rollups, "lists": lists, "a live holding": liveHolding,
 			"backup": func(t *testing.T, from backend) { backup(t, from, pair[1]) },
 		} {
 			t.Run(name+"/"+what, func(t *testing.T) { test(t, pair[0]) })
