@@ -138,7 +138,7 @@ CREATE VIEW runhub_runs_v1 AS
 SELECT uid AS manager, namespace, name, kind, job, submitter, phase, cause, cluster, created_at AS submitted_at, started_at, finished_at AS ended_at
 FROM runs JOIN managers ON id = runs.manager;
 
--- A holding that goes on is stored with an end in the far future. The view ends it when a hub was last at work.
+-- A holding that goes on is stored with an end in the far future. The view ends it at the hub's last write.
 CREATE VIEW runhub_holdings_v1 AS
 SELECT uid AS manager, namespace, name, cluster, device, class, amount, began_at,
     CASE WHEN ended_at < 549755813887 THEN ended_at
