@@ -97,7 +97,9 @@ func TestKinds(t *testing.T) {
 		for kind, operator := range map[string]sandbox.Operator{"PyTorchJob": sandbox.TrainingOperator, "RayJob": sandbox.KubeRay} {
 			scenarios["the example "+kind] = func(t *testing.T, r *rig) {
 				k := newKindTeam(t, kindCase{kind: kind, operator: operator})
-				k.awaitRunningOn(k.submitExample(strings.ToLower(kind)+".yaml"), r.a)
+				k.await(k.submitExample(strings.ToLower(kind)+".yaml"), phase(v1alpha1.PhaseRunning), func(s *v1alpha1.MLRunStatus) error {
+					return equal("devices", model.DevicesOf(model.Given(s, s.Canonical())), model.Devices{{Name: gpuModel(r.a), Class: v1alpha1.DeviceAccelerator}: 2})
+				})
 			}
 		}
 		scenarios["LeaderWorkerSet with a Workload for each replica"] = func(t *testing.T, r *rig) {
