@@ -176,6 +176,9 @@ func (db *DB) connectPostgres(ctx context.Context) error {
 		return &FaultError{Kind: Unreachable, Err: errors.New("the file must hold one line of UTF-8, such as postgres://USER:PASSWORD@HOST/DATABASE, " +
 			"with signs in the password percent-encoded, and any certificates that it names must be readable")}
 	}
+	// After a few runs of a prepared query, PostgreSQL may keep one plan for all values. No plan suits both a large
+	// team and a small one, so queries are left unprepared.
+	config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	db.sql = stdlib.OpenDB(*config)
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
