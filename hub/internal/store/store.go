@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -59,10 +61,7 @@ func New(feed *watch.Feed[*Cached], manager cluster.Cluster, metrics prometheus.
 			Name: "runhub_mlrun_writes_total", Help: "Requests that change an MLRun, by verb and result.",
 		}, []string{"verb", "result"}),
 	}
-	if err := feed.AddIndexers(toolscache.Indexers{
-		bySource:  watch.Index(func(run *Cached) []string { return []string{run.Key.String()} }),
-		byCluster: watch.Index(func(run *Cached) []string { return run.awaited }), byReason: watch.Index(unknownOutcome),
-	}); err != nil {
+	if err := feed.AddIndexers(indexers()); err != nil {
 		return nil, err
 	}
 	for _, verb := range []string{"create", "patch", "delete"} {
@@ -71,9 +70,26 @@ func New(feed *watch.Feed[*Cached], manager cluster.Cluster, metrics prometheus.
 	return s, metrics.Register(s.writes)
 }
 
-func (s *Store) runs(index, key string) (runs []*v1alpha1.MLRun) {
-	for _, cached := range s.Select(index, key) {
-		runs = append(runs, cached.Run())
+func indexers() toolscache.Indexers {
+	return toolscache.Indexers{
+		bySource:  watch.Index(func(run *Cached) []string { return []string{bucketOf(run.Key)} }),
+		byCluster: watch.Index(func(run *Cached) []string { return run.awaited }),
+		byReason:  watch.Index(unknownOutcome),
+	}
+}
+
+// bucketOf returns a source's value in the index bySource. Sources share values, because client-go spends
+// 300 bytes on each one, which is half of what a packed run takes.
+func bucketOf(source model.Key) string {
+	const buckets = 1 << 14
+	return strconv.Itoa(int(crc32.ChecksumIEEE([]byte(source.String())) % buckets))
+}
+
+func (s *Store) cachedOf(source model.Key) (runs []*v1alpha1.MLRun) {
+	for _, cached := range s.Select(bySource, bucketOf(source)) {
+		if cached.Key == source {
+			runs = append(runs, cached.Run())
+		}
 	}
 	return runs
 }
@@ -128,7 +144,7 @@ func (s *Store) WithUnknownOutcome() []*Cached {
 
 // OfSource returns the MLRuns of every job that has had a key, including this process's writes that the cache lacks so far.
 func (s *Store) OfSource(ctx context.Context, source model.Key) ([]*v1alpha1.MLRun, error) {
-	runs := s.runs(bySource, source.String())
+	runs := s.cachedOf(source)
 	for _, known := range s.aheadOf(source) {
 		i := slices.IndexFunc(runs, func(run *v1alpha1.MLRun) bool { return run.Name == known.Name })
 		switch {
@@ -153,7 +169,7 @@ func (s *Store) CatchUp(ctx context.Context, source model.Key) (more bool) {
 	var current v1alpha1.MLRunList
 	// If this fails, so will the write that follows.
 	_ = s.live.List(ctx, &current, client.InNamespace(source.Namespace), client.MatchingLabels{v1alpha1.SourceNameLabel: model.ShortName(source.Name, model.MaxLabelValue)})
-	known := slices.Concat(s.runs(bySource, source.String()), s.aheadOf(source))
+	known := slices.Concat(s.cachedOf(source), s.aheadOf(source))
 	for i := range current.Items {
 		if run := &current.Items[i]; kinds.KeyOf(run) == source && !slices.ContainsFunc(known, func(k *v1alpha1.MLRun) bool { return k.Name == run.Name }) {
 			s.remember(run)
