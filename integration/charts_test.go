@@ -165,6 +165,7 @@ func (p *packaging) values(t *testing.T) {
 		for image, want := range map[string]string{"r:5000/i": "r:5000/i:devel", "r/i:v1": "r/i:v1", "r/i@sha256:00": "r/i@sha256:00"} {
 			wantText(t, output(t, p.helm(p.Manager, "template", chart, "--set=image="+image)), fmt.Sprintf("image: %q", want))
 		}
+		wantText(t, output(t, p.helm(p.Manager, "template", chart, anyImage, "--set=resources.limits.memory=1Gi")), "GOMEMLIMIT")
 		for kind, endpoints := range map[string]string{"PodMonitor": "podMetricsEndpoints", "PodMonitoring": "endpoints"} {
 			objects := printedObjects(t, p.helm(p.Manager, "template", chart, anyImage, "--set=monitoring.labels.team=ml,monitoring.kind="+kind))
 			monitor := cmp.Or(objects[kind+"/runhub-hub"], objects[kind+"/runhub-spoke"], &unstructured.Unstructured{})

@@ -125,10 +125,17 @@ spec:
         image: {{ quote $image }}
         args:
         {{- concat .args (list "--metrics-bind-address=:8080" "--health-probe-bind-address=:8081") $values.extraArgs | toYaml | nindent 8 }}
+        {{- $limited := (($values.resources).limits).memory }}
+        {{- if or .claim $limited }}
+        env:
+        {{- end }}
         {{- if .claim }}
         # So that backup, restore and doctor find the history too.
-        env:
         - {name: STATE_DIRECTORY, value: /var/lib/runhub}
+        {{- end }}
+        {{- if $limited }}
+        # So that Go collects garbage before the pod runs out of memory.
+        - {name: GOMEMLIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory}}}
         {{- end }}
         ports:
         {{- with .port }}
