@@ -95,6 +95,10 @@ type Decision struct {
 	Status v1alpha1.MLRunStatus
 	// HoldFor, if positive, is how long to put off writing Status, since it will probably not last.
 	HoldFor time.Duration
+	// SlowDispatch is true if all that is new in Status is the step at which the first dispatch waits for Kueue.
+	SlowDispatch bool
+	// ReservedAt is when the run's Workload got its quota, or zero.
+	ReservedAt time.Time
 	// Routine is true if Status only records a restart or a change of readiness in an attempt that goes on.
 	Routine bool
 	// Expired is true if the MLRun should not exist any more.
@@ -135,6 +139,7 @@ func Evaluate(input Input) (decision Decision) {
 	decision.Expired = !expiry.IsZero() && v.passed(expiry)
 	decision.Verify, decision.Recorded = unverified(v, status), absorbed(v, status)
 	decision.Routine = isRoutine(v.stored, status)
+	decision.SlowDispatch, decision.ReservedAt = isSlowDispatch(v.stored, status), v.workloadState().ReservedAt
 	decision.HoldFor = holdFor(v.stored, status, v.workloadState().CheckedAt, v.Now)
 	decision.RecheckAfter = v.timeUntil(slices.Concat(deadlines(v, status), causesDue, []time.Time{messageDue, expiry})...)
 	return decision

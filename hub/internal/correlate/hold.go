@@ -14,16 +14,35 @@ import (
 // one.
 const dispatchPace = 4 * time.Second
 
-// holdFor returns how long to put off a write that only tells of the next step on a run's way to
-// its first attempt. Nothing is lost meanwhile: all of it is worked out again from the manager.
-func holdFor(stored, wanted *v1alpha1.MLRunStatus, placedAt, now time.Time) (hold time.Duration) {
+// onlyNextStep reports whether a write would only tell of the next step on a run's way to its first attempt. If such
+// a write is put off, nothing is lost: all of it is worked out again from the manager.
+func onlyNextStep(stored, wanted *v1alpha1.MLRunStatus) bool {
 	if stored.ExplainedAt == nil || len(wanted.Attempts) > 0 || wanted.Phase.Final() || addsDetail(stored, wanted) {
-		return 0
+		return false
 	}
 	rest := *wanted
 	rest.Phase, rest.Reason, rest.Message, rest.ExplainedAt, rest.WorkloadName = stored.Phase, stored.Reason, stored.Message, stored.ExplainedAt, stored.WorkloadName
 	rest.WaitingFor, rest.Cluster = stored.WaitingFor, stored.Cluster
-	if !equality.Semantic.DeepEqual(&rest, stored) {
+	return equality.Semantic.DeepEqual(&rest, stored)
+}
+
+// isSlowDispatch reports whether a write would only say at which step Kueue is, in a dispatch that the run already shows.
+// A worker that refuses the run is no such step.
+func isSlowDispatch(stored, wanted *v1alpha1.MLRunStatus) bool {
+	steps := []v1alpha1.Reason{v1alpha1.ReasonWorkloadNotCopied, v1alpha1.ReasonCopyNotCreated, v1alpha1.ReasonCopySuspended}
+	switch stored.Reason {
+	case v1alpha1.ReasonWaitingForWorker:
+		steps = append(steps, stored.Reason)
+	case v1alpha1.ReasonWaitingForPods, v1alpha1.ReasonWorkloadNotCopied, v1alpha1.ReasonCopyNotCreated:
+	default:
+		return false
+	}
+	return slices.Contains(steps, wanted.Reason) && onlyNextStep(stored, wanted)
+}
+
+// holdFor returns how long to put off a write that only tells of the next step.
+func holdFor(stored, wanted *v1alpha1.MLRunStatus, placedAt, now time.Time) (hold time.Duration) {
+	if !onlyNextStep(stored, wanted) {
 		return 0
 	}
 	for _, since := range []time.Time{stored.ExplainedAt.Time, placedAt} {

@@ -17,8 +17,8 @@ import (
 const (
 	// maxWaits is the schema's limit.
 	maxWaits = 64
-	// stepPatience is how long Kueue gets for one step of a dispatch, before the run is said to be stuck at it.
-	stepPatience = 10 * time.Second
+	// StepPatience is how long Kueue gets for one step of a dispatch, before the run is said to be stuck at it.
+	StepPatience = 10 * time.Second
 )
 
 // waitReasons are in the order in which one outranks another: the furthest step comes first.
@@ -109,12 +109,12 @@ func (v *view) stuckStepOn(worker string) v1alpha1.Reason {
 	case twin == nil:
 		// Once one worker has admitted the Workload, Kueue deletes it from the others.
 		chosen := slices.ContainsFunc(wl.Nominated, func(other string) bool { return v.twinOn(other) != nil && !v.twinOn(other).AdmittedAt.IsZero() })
-		if v.Clusters[worker].SeesWorkloads && !chosen && v.passed(wl.ReservedAt.Add(stepPatience)) {
+		if v.Clusters[worker].SeesWorkloads && !chosen && v.passed(wl.ReservedAt.Add(StepPatience)) {
 			return v1alpha1.ReasonWorkloadNotCopied
 		}
 	case twin.AdmittedAt.IsZero() && twin.Obstacle != "":
 		return v1alpha1.ReasonNotAdmittedByWorker
-	case !twin.AdmittedAt.IsZero() && !twin.Adopted && (holder == nil || v.Kind.FromWorkloads) && v.passed(twin.AdmittedAt.Add(stepPatience)):
+	case !twin.AdmittedAt.IsZero() && !twin.Adopted && (holder == nil || v.Kind.FromWorkloads) && v.passed(twin.AdmittedAt.Add(StepPatience)):
 		return v1alpha1.ReasonCopyNotCreated
 	}
 	return ""
@@ -123,10 +123,10 @@ func (v *view) stuckStepOn(worker string) v1alpha1.Reason {
 // stepDeadlines returns the times at which a step of the dispatch may come to count as stuck.
 func (v *view) stepDeadlines() []time.Time {
 	wl := v.workloadState()
-	times := []time.Time{wl.ReservedAt.Add(stepPatience), wl.AdmittedAt.Add(stepPatience)}
+	times := []time.Time{wl.ReservedAt.Add(StepPatience), wl.AdmittedAt.Add(StepPatience)}
 	for _, worker := range wl.Nominated {
 		if twin := v.twinOn(worker); twin != nil {
-			times = append(times, twin.AdmittedAt.Add(stepPatience))
+			times = append(times, twin.AdmittedAt.Add(StepPatience))
 		}
 	}
 	return times
@@ -148,7 +148,7 @@ func (v *view) outOfSyncTwin() (found *ledger.WorkloadSighting) {
 func (v *view) outOfSync(status *v1alpha1.MLRunStatus) bool {
 	wl, twin := v.workloadState(), v.outOfSyncTwin()
 	if wl.ReservedAt.IsZero() && wl.Eviction == nil && wl.Obstacle != "" || slices.ContainsFunc(wl.Nominated, func(worker string) bool {
-		return v.stuckStepOn(worker) == v1alpha1.ReasonNotAdmittedByWorker && v.passed(wl.ReservedAt.Add(stepPatience))
+		return v.stuckStepOn(worker) == v1alpha1.ReasonNotAdmittedByWorker && v.passed(wl.ReservedAt.Add(StepPatience))
 	}) {
 		return false
 	}

@@ -105,7 +105,7 @@ func explainDispatched(v *view, status *v1alpha1.MLRunStatus) explanation {
 func (v *view) explainFirstPod(status *v1alpha1.MLRunStatus, worker string) explanation {
 	holder, kind := v.nameHolder(worker), v.Run.Spec.Source.Kind
 	parentThere := slices.ContainsFunc(v.Seen.Parents, func(p ledger.Sighting) bool { return p.Cluster == worker && p.Presence == ledger.Present })
-	switch overdue := v.passed(v.workloadState().AdmittedAt.Add(stepPatience)); {
+	switch overdue := v.passed(v.workloadState().AdmittedAt.Add(StepPatience)); {
 	case v.Clusters[worker].Link != Up && v.stored.Phase == v1alpha1.PhaseStarting && len(v.stored.WaitingFor) > 0 && v.stored.WaitingFor[0].Cluster == worker:
 		return explanation{v.stored.Phase, v.stored.Reason, v.stored.Message}
 	case v.Clusters[worker].Link != Up, !overdue, v.Kind.FromWorkloads, v.source.ShowsStart():

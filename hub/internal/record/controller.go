@@ -162,6 +162,7 @@ type reconciler struct {
 	routine   *throttle.Throttle[types.UID]
 	counters  *counters
 	refusals  refusals
+	line      line
 	startedAt time.Time
 }
 

@@ -181,6 +181,10 @@ func (r *reconciler) write(ctx context.Context, s subject, decision *correlate.D
 	switch {
 	case decision.HoldFor > 0 && s.stored != nil && s.stored.Status.Phase != "":
 		return decision.HoldFor, nil
+	case decision.SlowDispatch && s.stored != nil:
+		if wait := r.line.patienceLeft(decision.ReservedAt, now); wait > 0 {
+			return wait, nil
+		}
 	case decision.Routine && s.stored != nil:
 		if wait := r.routine.Take(turnOf(s.run), now); wait > 0 {
 			return wait, nil
@@ -211,6 +215,9 @@ func (r *reconciler) write(ctx context.Context, s subject, decision *correlate.D
 		return verifyRetry, nil // The MLRun has just been deleted, and the watch event is on its way.
 	} else if err != nil {
 		return 0, err
+	}
+	if len(s.run.Status.Attempts) == 0 && len(written.Status.Attempts) > 0 && s.run.Status.Phase != "" && !decision.ReservedAt.IsZero() {
+		r.line.noteStart(decision.ReservedAt, now)
 	}
 	namespace := r.watches.namespaceOf(written) // A namespace that is being deleted refuses Events.
 	r.announce(&s.run.Status, written, old || namespace != nil && namespace.DeletionTimestamp != nil)
