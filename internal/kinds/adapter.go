@@ -74,7 +74,7 @@ func (k Kind) watched(reduce func(jsontext.Value) *model.Job) watch.Kind {
 	shapes := model.NewShapes()
 	return watch.Kind{Name: k.Kind, Resource: k.Resource(), Selector: k.Selector, Decode: func(raw jsontext.Value) watch.Object {
 		job := reduce(raw)
-		shapes.Share(job.PodSets)
+		job.PodSets, job.Labels = shapes.PodSets(job.PodSets), shapes.Labels(job.Labels)
 		return job
 	}}
 }

@@ -55,6 +55,37 @@ func requestsOf(template *corev1.PodSpec) corev1.ResourceList {
 	return bounded(requests)
 }
 
+// podDemands has the fields of a PodSpec that podSet reads. The others, such as variables and volumes, are most of
+// a Workload, and take far less time to skip than to decode.
+type podDemands struct {
+	InitContainers []containerDemands           `json:"initContainers"`
+	Containers     []containerDemands           `json:"containers"`
+	Resources      *corev1.ResourceRequirements `json:"resources"`
+	Overhead       corev1.ResourceList          `json:"overhead"`
+	ResourceClaims []corev1.PodResourceClaim    `json:"resourceClaims"`
+	NodeSelector   map[string]string            `json:"nodeSelector"`
+	Affinity       *corev1.Affinity             `json:"affinity"`
+}
+
+type containerDemands struct {
+	Resources     corev1.ResourceRequirements    `json:"resources"`
+	RestartPolicy *corev1.ContainerRestartPolicy `json:"restartPolicy"`
+}
+
+func (d *podDemands) asPodSpec() *corev1.PodSpec {
+	convert := func(demands []containerDemands) []corev1.Container {
+		containers := make([]corev1.Container, len(demands))
+		for i, c := range demands {
+			containers[i].Resources, containers[i].RestartPolicy = c.Resources, c.RestartPolicy
+		}
+		return containers
+	}
+	return &corev1.PodSpec{
+		InitContainers: convert(d.InitContainers), Containers: convert(d.Containers), Resources: d.Resources, Overhead: d.Overhead,
+		ResourceClaims: d.ResourceClaims, NodeSelector: d.NodeSelector, Affinity: d.Affinity,
+	}
+}
+
 // bounded drops zero requests and names too long for any cluster, and caps the number of entries, so that a record stays small.
 func bounded(requests corev1.ResourceList) corev1.ResourceList {
 	const maxResourceName = 317

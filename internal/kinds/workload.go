@@ -51,8 +51,7 @@ func Workloads() watch.Kind {
 	shapes := model.NewShapes()
 	return watch.Reducing(workloadKind, kueue.GroupVersion.WithResource(WorkloadResource().Resource), func(full *object[workloadSpec, workloadStatus]) *model.Workload {
 		wl := reduceWorkload(full)
-		shapes.Share(wl.PodSets)
-		shapes.Share(wl.Assigned)
+		wl.PodSets, wl.Assigned = shapes.PodSets(wl.PodSets), shapes.PodSets(wl.Assigned)
 		if For(wl.Owner.Kind).FromWorkloads {
 			wl.Labels = full.Labels
 		}
@@ -98,7 +97,7 @@ type workloadSpec struct {
 		Name     string `json:"name"`
 		Count    int32  `json:"count"`
 		Template struct {
-			Spec corev1.PodSpec `json:"spec"`
+			Spec podDemands `json:"spec"`
 		} `json:"template"`
 	} `json:"podSets"`
 }
@@ -185,7 +184,7 @@ func deactivatedFor(wl *model.Workload, conditions []metav1.Condition) v1alpha1.
 func readPodSets(wl *model.Workload, spec *workloadSpec, status *workloadStatus) {
 	for i := range min(len(spec.PodSets), maxPodSets) {
 		set := &spec.PodSets[i]
-		asked := podSet(set.Name, int64(set.Count), &set.Template.Spec)
+		asked := podSet(set.Name, int64(set.Count), set.Template.Spec.asPodSpec())
 		wl.PodSets = append(wl.PodSets, asked)
 		needed := asked.Pods
 		if j := slices.IndexFunc(status.ReclaimablePods, func(pods kueue.ReclaimablePod) bool { return string(pods.Name) == set.Name }); j >= 0 {

@@ -82,7 +82,7 @@ func (w *watches) withAllLabels(run *v1alpha1.MLRun) *v1alpha1.MLRun {
 
 // queueUnlisted queues the runs that have no MLRun and may still change, since a search of the MLRuns would miss them.
 func (w *watches) queueUnlisted() {
-	for _, known := range w.memory.where(func(known remembered) bool { return !known.listed() }) {
+	for _, known := range w.memory.withoutMLRun() {
 		if run := known.Active(); run != nil && (!run.Status.Settled() || !run.Status.OutcomeKnown()) {
 			w.enqueue(known.Key, !run.Status.Settled())
 		}

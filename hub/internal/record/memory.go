@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
@@ -21,6 +22,8 @@ type memory struct {
 	mu     sync.Mutex
 	byName map[types.NamespacedName]*remembered
 	byKey  map[model.Key][]*remembered
+	// unlisted has the few that have no MLRun, which are asked for whenever a worker changes.
+	unlisted sets.Set[*remembered]
 }
 
 type remembered struct {
@@ -32,7 +35,7 @@ type remembered struct {
 func (r remembered) listed() bool { return r.unlistedAt.IsZero() }
 
 func newMemory() *memory {
-	return &memory{byName: map[types.NamespacedName]*remembered{}, byKey: map[model.Key][]*remembered{}}
+	return &memory{byName: map[types.NamespacedName]*remembered{}, byKey: map[model.Key][]*remembered{}, unlisted: sets.New[*remembered]()}
 }
 
 func nameOf(run *v1alpha1.MLRun) types.NamespacedName {
@@ -44,10 +47,17 @@ func (m *memory) put(next remembered, replaces func(remembered) bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	name := client.ObjectKeyFromObject(next)
-	if known := m.byName[name]; known == nil {
-		m.byName[name], m.byKey[next.Key] = &next, append(m.byKey[next.Key], &next)
+	known := m.byName[name]
+	if known == nil {
+		known = &next
+		m.byName[name], m.byKey[next.Key] = known, append(m.byKey[next.Key], known)
 	} else if replaces(*known) {
 		*known = next
+	}
+	if known.listed() {
+		m.unlisted.Delete(known)
+	} else {
+		m.unlisted.Insert(known)
 	}
 }
 
@@ -75,6 +85,20 @@ func (m *memory) where(fits func(remembered) bool) (runs []remembered) {
 			runs = append(runs, *known)
 		}
 	}
+	return byName(runs)
+}
+
+// withoutMLRun returns the unlisted runs, in the order of their names.
+func (m *memory) withoutMLRun() (runs []remembered) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for known := range m.unlisted {
+		runs = append(runs, *known)
+	}
+	return byName(runs)
+}
+
+func byName(runs []remembered) []remembered {
 	slices.SortFunc(runs, func(a, b remembered) int { return cmp.Compare(a.Name, b.Name) })
 	return runs
 }
@@ -83,11 +107,12 @@ func (m *memory) where(fits func(remembered) bool) (runs []remembered) {
 func (m *memory) expire(cutoff time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for name, known := range m.byName {
-		if known.listed() || !known.unlistedAt.Before(cutoff) || known.LastedUntil(model.Never()) {
+	for known := range m.unlisted {
+		if !known.unlistedAt.Before(cutoff) || known.LastedUntil(model.Never()) {
 			continue
 		}
-		delete(m.byName, name)
+		m.unlisted.Delete(known)
+		delete(m.byName, client.ObjectKeyFromObject(known))
 		key := known.Key
 		if m.byKey[key] = slices.DeleteFunc(m.byKey[key], func(other *remembered) bool { return other == known }); len(m.byKey[key]) == 0 {
 			delete(m.byKey, key)

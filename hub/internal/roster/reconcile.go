@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -27,7 +29,9 @@ const (
 	// resyncInterval bounds how long a status that another hub wrote can stand, and how late a change of the spoke
 	// shows. Polling is needed because the expiry of a spoke's status raises no event, and it is cheap because it reads
 	// only caches.
-	resyncInterval = 5 * time.Second
+	resyncInterval = 4 * time.Second
+	// resyncJitter spreads the polls of a large fleet, which would otherwise all fall in one moment.
+	resyncJitter = 0.25
 	// maxRetryDelay replaces the library's 1,000 s, after which a repaired fault would linger.
 	maxRetryDelay = 30 * time.Second
 	// removedInterval is how soon a removed worker's WorkerCluster is deleted after its last attempt has ended.
@@ -54,7 +58,7 @@ func (r *Roster) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 		return reconcile.Result{}, client.IgnoreNotFound(r.client.Delete(ctx, published.DeepCopy()))
 	}
 
-	next := reconcile.Result{RequeueAfter: resyncInterval}
+	next := reconcile.Result{RequeueAfter: wait.Jitter(resyncInterval, resyncJitter)}
 	if !wanted {
 		member = &observe.Member{ObjectMeta: metav1.ObjectMeta{Name: name}, Secret: published.Status.KueueSecret, Profile: published.Status.ClusterProfile}
 		next.RequeueAfter = removedInterval
@@ -122,7 +126,8 @@ func (r *Roster) publish(ctx context.Context, member providers.Member, published
 			describeSpoke(&wanted.Status, watch.NewFeed[*observe.SpokeStatus](worker.Informer(resource)).List(), r.options.Clock.Now())
 		}
 	}
-	if equality.Semantic.DeepEqual(wanted.Status, published.Status) {
+	// The first comparison is the stricter, and several times cheaper.
+	if reflect.DeepEqual(wanted.Status, published.Status) || equality.Semantic.DeepEqual(wanted.Status, published.Status) {
 		return nil
 	}
 	return r.client.Status().Patch(ctx, wanted, client.MergeFromWithOptions(published, client.MergeFromWithOptimisticLock{}))

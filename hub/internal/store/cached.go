@@ -59,10 +59,11 @@ func Kind() watch.Kind {
 				return cached
 			}
 		}
-		shapes.Share(run.Status.PodSets)
+		run.Status.PodSets, run.Status.Labels = shapes.PodSets(run.Status.PodSets), shapes.Labels(run.Status.Labels)
 		for i := range run.Status.Attempts {
-			for _, allocation := range run.Status.Attempts[i].Allocations {
-				shapes.Share(allocation.PodSets)
+			for j := range run.Status.Attempts[i].Allocations {
+				allocation := &run.Status.Attempts[i].Allocations[j]
+				allocation.PodSets = shapes.PodSets(allocation.PodSets)
 			}
 		}
 		return cached
