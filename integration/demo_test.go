@@ -57,7 +57,7 @@ func TestDemo(t *testing.T) {
 		`(?m)^evaluate-\S+ +Succeeded +\S+ +worker-[ab] +1 +\S+ +\d+s +Job$`,
 		`(?m)^sweep-\S+ +Failed +\S+ +worker-[ab] +1 `,
 		`(?m)^pretrain-\S+ +Running +JobsReady +worker-[ab] +2 +\S+ +\S+ +JobSet$`,
-		`(?s)\$ runhub runs\n.*\$ runhub describe pretrain-.*team=language.*Attempt 1 on worker-[ab]: Deleted.*Attempt 2 on worker-[ab]: Running`,
+		`(?s)\$ runhub runs\n.*\$ runhub describe distill-.*team=language.*Attempt 1 on worker-[ab]: .*Attempt 2 on worker-[ab]: Failed`,
 		`(?s)describe distill-.*Interrupted: Preempted.*urgent-.*Interrupted: NodeLost.*node-of-distill.*Interrupted: OutOfMemory.*\$ runhub logs distill-.*resident set`,
 		`(?m)^finetune-\S+ +1 +ml-\S+ +\S+ +COMPLETED +diagon_sdk +yes +[0-9a-f]{64}$`,
 		`(?m)^\S+ +slices-\S+ +[1-9] `,
@@ -71,6 +71,9 @@ func TestDemo(t *testing.T) {
 	}
 	suggested := regexp.MustCompile(`(?m)^  (.*) ui( --kubeconfig .*)$`).FindStringSubmatch(shown)
 	must(t, equal("the page's command is suggested", len(suggested), 3))
+
+	users := output(t, exec.Command("sh", "-c", suggested[1]+" usage --by user"+suggested[2]))
+	must(t, equal("a job has no submitter in:\n"+users, strings.Contains(users, "(none)"), false))
 
 	t.Log("The README and the guides")
 	followTheGuides(t, dir)

@@ -24,8 +24,12 @@ import (
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-// stepTimeout bounds one wait of the demo.
-const stepTimeout = 3 * time.Minute
+const (
+	// stepTimeout bounds one wait of the demo.
+	stepTimeout = 3 * time.Minute
+	// policyLag is how long after runhub's admission policy is installed the hub starts to believe the submitter on a job.
+	policyLag = 3 * time.Second
+)
 
 // demo drives the fleet with kubectl and runhub, as a user would.
 type demo struct {
@@ -53,7 +57,7 @@ func runDemo(ctx context.Context, s session, runhub string, out io.Writer) (err 
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(out, "Installing runhub, and starting the spokes, and the hub with export to an emulated ML Diagnostics")
+	fmt.Fprintln(out, "Installing runhub, and starting its hub and spokes")
 	if err := s.call(ctx, "hub", url.Values{"binary": {absolute}}); err != nil {
 		return err
 	}
@@ -61,17 +65,16 @@ func runDemo(ctx context.Context, s session, runhub string, out io.Writer) (err 
 	if err != nil {
 		return err
 	}
+	time.Sleep(policyLag)
 	return (&demo{session: s, kubectl: c.Kubectl, runhub: runhub, cloud: c.Cloud, out: out}).play(ctx)
 }
 
 func (d *demo) play(ctx context.Context) error {
 	suffix := "-" + rand.String(3) // So that the demo can run again on the same fleet.
 	quick, broken, long := "finetune"+suffix, "sweep"+suffix, "pretrain"+suffix
-	fmt.Fprintf(d.out, "\nSubmitting three JobSets: %s will succeed, %s will fail, and %s runs on.\n"+
-		"All but %[2]s report to Google's ML Diagnostics with its SDK, as some training code does.\n", quick, broken, long)
 	batch := sandbox.NewJob(metav1.NamespaceDefault, "evaluate"+suffix, sandbox.FleetQueue)
 	batch.Labels["team"], batch.Spec.Template.Annotations = "vision", map[string]string{sandbox.DurationAnnotation: "3s"}
-	fmt.Fprintf(d.out, "Submitting the batch Job %s, which will succeed.\n", batch.Name)
+	fmt.Fprintf(d.out, "\nSubmitting four jobs: %s and %s will succeed, %s will fail, and %s runs on\n", batch.Name, quick, broken, long)
 	if err := errors.Join(
 		d.create(ctx, "manager", batch),
 		d.submit(ctx, quick, "vision", nil),
@@ -107,20 +110,19 @@ func (d *demo) play(ctx context.Context) error {
 		return err
 	}
 
-	if err := errors.Join(d.showCloud(ctx, runs), d.showRepair(ctx, "slices"+suffix)); err != nil {
-		return err
-	}
 	unlucky := "distill" + suffix
 	if err := d.stageCauses(ctx, unlucky); err != nil {
 		return err
 	}
-	if err := errors.Join(
-		d.showRunhub(ctx, "clusters"), d.showRunhub(ctx, "runs"), d.showRunhub(ctx, "describe", long),
-		d.showRunhub(ctx, "describe", unlucky), d.showRunhub(ctx, "logs", unlucky, "--tail", "4"),
-	); err != nil {
+	fmt.Fprintf(d.out, "\n== What ran, and why did %s die? Kueue has deleted its pods by now.\n", unlucky)
+	if err := errors.Join(d.showRunhub(ctx, "runs"), d.showRunhub(ctx, "describe", unlucky), d.showRunhub(ctx, "logs", unlucky, "--tail", "4")); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(d.out, "\nThe fleet and the hub are still running. Open the page with:\n  %s ui --kubeconfig %s\n"+
+	fmt.Fprintln(d.out, "\n== For operators: the workers, export to Google's ML Diagnostics, and a repair by the spoke")
+	if err := errors.Join(d.showRunhub(ctx, "clusters"), d.showCloud(ctx, runs), d.showRepair(ctx, "slices"+suffix)); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(d.out, "\n== Your turn. The clusters and the hub are still running. Open the page with:\n  %s ui --kubeconfig %s\n"+
 		"Or follow the README, after:\n  . %s\nStop them with: make sandbox-down\n",
 		kubectl.ShellWord(d.runhub), kubectl.ShellWord(d.kubeconfig("manager")), kubectl.ShellWord(d.envFile()))
 	return err

@@ -49,7 +49,7 @@ func (d *demo) showCloud(ctx context.Context, runs []*v1alpha1.MLRun) error {
 	if err := json.Unmarshal(answer, &filed); err != nil {
 		return err
 	}
-	fmt.Fprintln(d.out, "\nThe emulated ML Diagnostics has one run for each attempt, in its worker's project and region:")
+	fmt.Fprintln(d.out, "\nThe emulated ML Diagnostics has one run for each attempt, in its worker's project and region, whether or not the job uses its SDK:")
 	table := tabwriter.NewWriter(d.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "JOBSET\tATTEMPT\tPROJECT\tREGION\tPHASE\tCREATED BY\tCANONICAL\tRUN ID")
 	for _, run := range runs {
