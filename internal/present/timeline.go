@@ -35,30 +35,26 @@ func Timeline(run *v1alpha1.MLRun) []Moment {
 			note(a.CreatedAt, "Copy created")
 		}
 		note(a.StartedAt, "Starting")
+		// Events of one second keep the order in which they are noted. A pause from an earlier second has to
+		// end before anything else can happen.
+		fromEarlier := func(pause v1alpha1.Pause) bool { return pause.From.Before(pause.To) }
+		for _, pause := range a.Pauses {
+			if fromEarlier(pause) {
+				note(pause.To, resumption(pause))
+			}
+		}
 		note(a.ReadyAt, "Running")
 		if trimmed := &a.TrimmedInterruptions; trimmed.Count > 0 {
 			note(&trimmed.Through, fmt.Sprintf("%d interruptions up to here are left out", trimmed.Count))
 		}
-		for j := range a.Interruptions {
-			note(&a.Interruptions[j].At, "Interrupted: "+InterruptionText(&a.Interruptions[j]))
-		}
-		for j := 1; j < len(a.Intervals); j++ {
-			switch was, next := a.Intervals[j-1].Activity, &a.Intervals[j]; {
-			case j == len(a.Intervals)-1 && a.Result.Phase == v1alpha1.PhaseSucceeded && next.Activity != v1alpha1.ActivityRunning:
-				// The attempt's pods had finished, so this is no recovery.
-			case was != v1alpha1.ActivityRecovering && next.Activity == v1alpha1.ActivityRecovering:
-				note(&next.From, "Recovering")
-			case was == v1alpha1.ActivityRecovering && next.Activity == v1alpha1.ActivityRunning:
-				note(&next.From, "Running again")
-			}
-		}
+		noteRecoveries(a, note)
 		for _, pause := range a.Pauses {
-			if pause.Partial {
-				note(pause.To, "Resumed, after a suspension of unknown length")
-				continue
+			if !pause.Partial {
+				note(&pause.From, "Suspended")
 			}
-			note(&pause.From, "Suspended")
-			note(pause.To, "Resumed")
+			if !fromEarlier(pause) {
+				note(pause.To, resumption(pause))
+			}
 		}
 		if a.Stray {
 			note(a.DisplacedAt, "Left running for nobody")
@@ -82,4 +78,52 @@ func Timeline(run *v1alpha1.MLRun) []Moment {
 	}
 	slices.SortStableFunc(moments, func(a, b Moment) int { return a.At.Compare(b.At) })
 	return moments
+}
+
+func resumption(pause v1alpha1.Pause) string {
+	if pause.Partial {
+		return "Resumed, after a suspension of unknown length"
+	}
+	return "Resumed"
+}
+
+// noteRecoveries notes an attempt's interruptions and its recoveries, in their sequence. The record has them in two
+// lists, in whole seconds. So an interruption in the second in which a recovery ends comes after that end, unless no
+// other interruption explains the recovery.
+func noteRecoveries(a *v1alpha1.Attempt, note func(at *metav1.Time, what string)) {
+	var (
+		pending = a.Interruptions
+		// explainedAt is when the last interruption that was noted, or its last repeat, began.
+		explainedAt time.Time
+		// explained is true if an interruption has come since the attempt last ran.
+		explained bool
+	)
+	noteNext := func() {
+		note(&pending[0].At, "Interrupted: "+InterruptionText(&pending[0]))
+		pending, explainedAt, explained = pending[1:], pending[0].Last(), true
+	}
+	for j := 1; j < len(a.Intervals); j++ {
+		was, next := a.Intervals[j-1].Activity, &a.Intervals[j]
+		for len(pending) > 0 && pending[0].At.Before(&next.From) {
+			noteNext()
+		}
+		switch sameSecond := len(pending) > 0 && pending[0].At.Equal(&next.From); {
+		case j == len(a.Intervals)-1 && a.Result.Phase == v1alpha1.PhaseSucceeded && next.Activity != v1alpha1.ActivityRunning:
+			// The attempt's pods had finished, so this is no recovery.
+		case was != v1alpha1.ActivityRecovering && next.Activity == v1alpha1.ActivityRecovering:
+			if sameSecond {
+				noteNext()
+			}
+			note(&next.From, "Recovering")
+		case was == v1alpha1.ActivityRecovering && next.Activity == v1alpha1.ActivityRunning:
+			if sameSecond && !explained {
+				noteNext()
+			}
+			note(&next.From, "Running again")
+			explained = explainedAt.After(next.From.Time) // A crash loop explains the recoveries up to its last repeat.
+		}
+	}
+	for len(pending) > 0 {
+		noteNext()
+	}
 }
