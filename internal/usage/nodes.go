@@ -73,6 +73,8 @@ type (
 		Node
 		hits      sets.Set[hit]
 		problemAt time.Time
+		// undated are the runs whose interruption may have come later than LastAt.
+		undated []types.NamespacedName
 	}
 )
 
@@ -120,11 +122,41 @@ func (t *NodeTally) addInterruption(s *Sheet, key nodeKey, stop *model.Entry) {
 	node.Interruptions++
 	node.Causes[stop.Cause]++
 	node.hits.Insert(hit{job, s.Name, cmp.Or(s.User, "namespace "+s.Namespace), stop.Cause})
+	if stop.From.After(node.LastAt) {
+		node.undated = nil
+	}
+	if n := len(s.Payers); n > 0 && !stop.From.Before(node.LastAt) && !stop.From.Add(time.Second).Before(s.Payers[n-1].To) {
+		node.undated = append(node.undated, types.NamespacedName{Namespace: s.Namespace, Name: s.Name})
+	}
 	if node.LastAt = model.Later(node.LastAt, stop.From).UTC(); stop.NodeProblem != "" && stop.From.After(node.problemAt) {
 		node.Problem, node.problemAt = stop.NodeProblem, stop.From
 	}
 	if stop.Cause == v1alpha1.CauseApplicationError {
 		t.crashedOn[job] = sets.New(key).Union(t.crashedOn[job])
+	}
+}
+
+// Undated returns the runs that Date has to be given, after the last Add. A sheet dates an interruption no later than
+// a second before its run's end, so that a window which ends with the run counts it. Only the run has the true time.
+func (t *NodeTally) Undated() sets.Set[types.NamespacedName] {
+	runs := sets.New[types.NamespacedName]()
+	for _, node := range t.nodes {
+		runs.Insert(node.undated...)
+	}
+	return runs
+}
+
+// Date gives each node whose last interruption was of this run the time that the run's timeline shows.
+func (t *NodeTally) Date(run *v1alpha1.MLRun) {
+	name := types.NamespacedName{Namespace: run.Namespace, Name: run.Name}
+	for i := range run.Status.Attempts {
+		a := &run.Status.Attempts[i]
+		for j := range a.Interruptions {
+			stop := &a.Interruptions[j]
+			if node := t.nodes[nodeKey{placeOf(run, a).Cluster, stop.Node}]; node != nil && slices.Contains(node.undated, name) {
+				node.LastAt = model.Later(node.LastAt, stop.Last()).UTC()
+			}
+		}
 	}
 }
 

@@ -61,13 +61,16 @@ func SheetOf(run *v1alpha1.MLRun, now time.Time, seenUntil model.SeenUntil) *She
 		s.Payers = append(s.Payers, Payer{Span: span, Labels: labels.Merge(run.Labels, model.LabelsAt(status, span.From))})
 	}
 	for i := range status.Attempts {
-		place := Place{Cluster: cmp.Or(status.Attempts[i].Cluster, Unknown), Copy: status.Attempts[i].UID}
-		if run.Spec.Local {
-			place.Cluster = manager
-		}
-		s.Attempts = append(s.Attempts, place)
+		s.Attempts = append(s.Attempts, placeOf(run, &status.Attempts[i]))
 	}
 	return s
+}
+
+func placeOf(run *v1alpha1.MLRun, a *v1alpha1.Attempt) Place {
+	if run.Spec.Local {
+		return Place{Cluster: manager, Copy: a.UID}
+	}
+	return Place{Cluster: cmp.Or(a.Cluster, Unknown), Copy: a.UID}
 }
 
 // SettledSheetOf returns a run's final sheet, or nil if its figures can still change with time, or depend on the window.

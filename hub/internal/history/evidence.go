@@ -146,5 +146,13 @@ func RankNodes(ctx context.Context, store Store, window model.Span, now time.Tim
 		}
 		tally.Add(sheet)
 	}
+	for name := range tally.Undated() {
+		for run, err := range store.Runs(ctx, Query{Namespace: name.Namespace, Name: name.Name}) {
+			if err != nil {
+				return report, err
+			}
+			tally.Date(run)
+		}
+	}
 	return tally.Report(omissions...), nil
 }
