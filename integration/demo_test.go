@@ -57,7 +57,7 @@ func TestDemo(t *testing.T) {
 		`(?m)^evaluate-\S+ +Succeeded +\S+ +worker-[ab] +1 +\S+ +\d+s +Job$`,
 		`(?m)^sweep-\S+ +Failed +\S+ +worker-[ab] +1 `,
 		`(?m)^pretrain-\S+ +Running +JobsReady +worker-[ab] +2 +\S+ +\S+ +JobSet$`,
-		`(?s)\$ runhub runs\n.*\$ runhub describe pretrain-.*team=language.*Attempt 1 on worker-[ab]: Deleted.*Attempt 2 on worker-[ab]: Running`,
+		`(?s)\$ runhub runs\n.*\$ runhub describe pretrain-.*team=language.*Attempt 1 on worker-[ab]: Deactivated, and its copy was deleted.*Attempt 2 on worker-[ab]: Running`,
 		`(?s)describe distill-.*Interrupted: Preempted.*urgent-.*Interrupted: NodeLost.*node-of-distill.*Interrupted: OutOfMemory.*\$ runhub logs distill-.*resident set`,
 		`(?m)^finetune-\S+ +1 +ml-\S+ +\S+ +COMPLETED +diagon_sdk +yes +[0-9a-f]{64}$`,
 		`(?m)^\S+ +slices-\S+ +[1-9] `,

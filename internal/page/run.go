@@ -49,9 +49,11 @@ type stop struct {
 
 type attemptCard struct {
 	*v1alpha1.Attempt
-	Outcome   string
-	Canonical bool
-	Details   []present.Detail
+	// Outcome is the attempt's end reason or state. StoppedBy, if set, is shown in its place, and Ending says more of both.
+	Outcome, Ending string
+	StoppedBy       v1alpha1.Cause
+	Canonical       bool
+	Details         []present.Detail
 	// LogsCommand prints the attempt's logs. Logs links to them in Cloud Logging, if the cluster's identity is known.
 	LogsCommand string
 	Logs        link
@@ -138,6 +140,7 @@ func newRunView(f frame, run *v1alpha1.MLRun, contexts map[int32]string) runView
 		}
 		view.Attempts = append(view.Attempts, attemptCard{
 			Attempt: a, Outcome: cmp.Or(string(a.EndReason), string(a.State), "Open"), Details: present.Details(run, a),
+			Ending: present.EndText(run, a), StoppedBy: present.StoppedBy(a),
 			Canonical:   a.Number == status.CanonicalAttempt && len(status.Attempts) > 1,
 			LogsCommand: fmt.Sprintf("runhub logs %s -n %s --attempt %d", run.Name, run.Namespace, a.Number),
 			Logs:        link{"Cloud Logging", present.LogsLink(run, a)},

@@ -88,3 +88,31 @@ func TestACutWorkerLeadsToItsLiveRuns(t *testing.T) {
 	same(t, "its runs", matches(listed, page), []string{"run-1"})
 	same(t, "their marks", matches(`</svg>(Stale)<`, page), []string{"Stale"})
 }
+
+func TestAnAttemptSaysWhatEndedIt(t *testing.T) {
+	run := ran(0, 60, "ada")
+	run.Status.CanonicalAttempt, run.Status.Attempts = 2, []v1alpha1.Attempt{
+		{Number: 1, EndedAt: minute(9), EndReason: v1alpha1.EndSuperseded, Interruptions: []v1alpha1.Interruption{{At: *minute(9), Cause: v1alpha1.CausePreempted}}},
+		{Number: 2, EndedAt: minute(60), EndReason: v1alpha1.EndSucceeded},
+	}
+	page := shelfOf(run).get("/runs/vision/a")
+	same(t, "the badges", matches(`<h2>Attempt .*?</svg>(\w+)`, page), []string{"Succeeded", "Preempted"})
+	same(t, "the details", matches(`<dt>Ended</dt><dd>([^<]+)`, page), []string{"Preempted, and superseded by attempt 2"})
+}
+
+func TestSearchingByLabel(t *testing.T) {
+	labelled := ran(1, 9, "ada")
+	labelled.Status.Labels = map[string]string{"team": "Eyes"}
+	s := shelfOf(labelled, ran(2, 9, "ada"))
+	for words, want := range map[string]struct {
+		runs   []string
+		advice bool
+	}{
+		"team%3DEyes": {[]string{"run-1"}, false}, "ada+team%3DEyes": {[]string{"run-1"}, false}, "team!%3DEyes": {[]string{"run-2"}, false},
+		"team%3Dears": {nil, false}, "team%3DEyes&labelSelector=stage": {nil, false}, "zoe+team%3DEyes": {nil, true}, "Eyes": {nil, true},
+	} {
+		page := s.get("/?q=" + words)
+		same(t, words, matches(listed, page), want.runs)
+		same(t, words+" is explained", strings.Contains(page.Body.String(), "To search by label"), want.advice)
+	}
+}

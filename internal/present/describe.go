@@ -209,7 +209,7 @@ func joined(separator string, parts ...string) string {
 }
 
 func (d *Description) attempt(a *v1alpha1.Attempt) {
-	title := fmt.Sprintf("Attempt %d on %s: %s", a.Number, a.Place(), cmp.Or(string(a.EndReason), string(a.State), "Open"))
+	title := fmt.Sprintf("Attempt %d on %s: %s", a.Number, a.Place(), cmp.Or(EndText(d.Run, a), string(a.State), "Open"))
 	if a.Number == d.Run.Status.CanonicalAttempt && len(d.Run.Status.Attempts) > 1 {
 		title += " (stands for the run)"
 	}

@@ -61,9 +61,9 @@ func Timeline(run *v1alpha1.MLRun) []Moment {
 		}
 		if a.EndUnseen {
 			note(a.LastSeenAt, "Last seen")
-			note(a.EndedAt, "Ended by then: "+string(a.EndReason))
+			note(a.EndedAt, "Ended by then: "+EndText(run, a))
 		} else {
-			note(a.EndedAt, "Ended: "+string(a.EndReason))
+			note(a.EndedAt, "Ended: "+EndText(run, a))
 		}
 	}
 	if trimmed := run.Status.Totals.Trimmed; trimmed.Attempts > 0 {

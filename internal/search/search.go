@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/api"
 	"runhub.dev/runhub/internal/model"
@@ -80,6 +82,7 @@ func (c Cursor) String() string {
 type Search struct {
 	// Filter's Cluster also matches a run that has an open attempt there.
 	api.Filter
+	// Text has the words of the search. Parse moves those that select by label to Labels.
 	Text string
 	// Group, if set, selects the runs behind one row of a usage report: the report is grouped by Group, and
 	// the row's key is Value.
@@ -97,6 +100,9 @@ func Parse(values url.Values) (s Search, err error) {
 	}
 	if s.Text = values.Get("q"); len(s.Text) > maxText || len(strings.Fields(s.Text)) > maxWords {
 		return s, fmt.Errorf("the search is too long; use %d words and %d letters at most", maxWords, maxText)
+	}
+	if err := s.takeLabels(); err != nil {
+		return s, err
 	}
 	if group := values.Get("group"); group != "" {
 		key, value, _ := strings.Cut(group, "=")
@@ -120,6 +126,24 @@ func Parse(values url.Values) (s Search, err error) {
 		}
 	}
 	return s, nil
+}
+
+// takeLabels moves each word such as team=vision from Text to Labels.
+func (s *Search) takeLabels() error {
+	var plain []string
+	for word := range strings.FieldsSeq(s.Text) {
+		if !strings.Contains(word, "=") {
+			plain = append(plain, word)
+			continue
+		}
+		requirements, err := labels.ParseToRequirements(word)
+		if err != nil {
+			return fmt.Errorf("%.80q does not select a label; write a key and a value with no space, such as team=vision", word)
+		}
+		s.Labels = s.Labels.Add(requirements...)
+	}
+	s.Text = strings.Join(plain, " ")
+	return nil
 }
 
 // Values returns the search as the parameters of a request.

@@ -92,6 +92,7 @@ func TestAPageHoldsStillWhileRunsAreSubmitted(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for query, want := range map[string]string{
 		"sort=colour": "use one of", "limit=0": "from 1 to", "cursor=x": "start again", "group=day%3D1": "give from and to", "q=" + strings.Repeat("a+", 9): "too long",
+		"q=%3Dvision": "such as team=vision",
 	} {
 		values, _ := url.ParseQuery(query)
 		if _, err := Parse(values); err == nil || !strings.Contains(err.Error(), want) {

@@ -105,7 +105,7 @@ paths:
       - {name: cluster, in: query, schema: {type: string}, description: "The worker of its canonical attempt, or of any that is open"}
       - *from
       - *to
-      - {name: q, in: query, schema: {type: string, maxLength: 300}, description: "Up to 8 words, each of which has to match"}
+      - {name: q, in: query, schema: {type: string, maxLength: 300}, description: "Up to 8 words, each of which has to match. One such as team=vision selects by label."}
       - {name: group, in: query, schema: {type: string}, description: "KEY=VALUE. Only the runs behind that row of a usage report."}
       - {name: sort, in: query, schema: {type: string, default: -submitted}, description: "submitted, job, kind, user, phase, cause, cluster, duration or accelerators. A - puts the greatest first."}
       - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
