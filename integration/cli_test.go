@@ -72,11 +72,13 @@ func cliListsAndDescribes(t *testing.T, r *rig) {
 		must(t, attempts(first, second)(&list.Items[0].Status))
 		must(t, equal("described", parsed[v1alpha1.MLRun](viewer.run("runhub describe moved -o "+format)).UID, running.UID))
 	}
+	viewer.lists("runhub runs mov", running.Name)
+	viewer.fails("runhub describe mov", "Runs with a similar name: "+running.Name)
 	viewer.lists("runhub runs --cluster worker-b", running.Name)
 	viewer.lists("runhub runs --phase Queued,Failed -l '!team'", queued.Name)
 	viewer.lists("runhub describe mlrun.runhub.dev/"+queued.Name, queued.Name)
 	viewer.run("runhub describe queued").prints(`^Phase: +Queued \(WaitingForQuota\)\nWhy: +\S`)
-	viewer.run("runhub describe moved").prints(`1 +worker-a +Ended: Deleted$`, `^Attempt 2 on worker-b: Running`, `JobSet: +https://console.*/ml-europe/`)
+	viewer.run("runhub describe moved").prints(`1 +worker-a +Ended: Deleted, with no known result$`, `^Attempt 2 on worker-b: Running`, `JobSet: +https://console.*/ml-europe/`)
 
 	admin.lists("runhub runs", other.Name)
 	admin.lists("runhub runs --context manager -n "+namespace, running.Name, queued.Name)
@@ -133,7 +135,7 @@ func cliErrors(t *testing.T, r *rig) {
 		"clusters":                "runhub-fleet-viewer",
 		"describe x":              "no run or job is named x in namespace " + namespace,
 		"runs --phase Done":       "use Queued, ",
-		"runs x":                  "runhub describe NAME",
+		"runs x y":                "at most one name",
 		"run":                     `^\truns$`,
 		"runs -o xml":             "use one of wide, csv, json, yaml, name",
 		"usage --from 03/04/2026": "ambiguous; write 2026-04-03 or 2026-03-04",

@@ -29,7 +29,7 @@ func newLinkCommand(cluster *clusterFlags) *cobra.Command {
 		if len(args) > 0 {
 			run, err := client.FindWhole(cmd.Context(), filter.Namespace, args[0], r.hubOf(client))
 			if err != nil {
-				return err
+				return r.withSimilarRuns(cmd.Context(), client, err)
 			}
 			next = api.PagePath(run.Namespace, run.Name)
 		} else if r.namespace != "" {

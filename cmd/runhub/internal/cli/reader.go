@@ -76,7 +76,8 @@ func (r *reader) open() (client *query.Client, filter query.Filter, err error) {
 	return client, filter, err
 }
 
-// find opens the client and finds a run. If there is no such run, it warns about the hub's health, which may be the cause.
+// find opens the client and finds a run. If there is no such run, it warns about the hub's health, which may be the cause,
+// and its error names similar runs.
 func (r *reader) find(cmd *cobra.Command, name string) (*query.Client, *v1alpha1.MLRun, error) {
 	client, filter, err := r.open()
 	if err != nil {
@@ -86,7 +87,7 @@ func (r *reader) find(cmd *cobra.Command, name string) (*query.Client, *v1alpha1
 	if isNoRun(err) {
 		newWarner(cmd.Context(), cmd, client).about(nil)
 	}
-	return client, run, err
+	return client, run, r.withSimilarRuns(cmd.Context(), client, err)
 }
 
 // hubOf returns a function that connects to the hub's history, at --server if that flag is set.

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"runhub.dev/runhub/cmd/runhub/internal/query"
 	"runhub.dev/runhub/hub/api/v1alpha1"
@@ -21,13 +23,13 @@ const rowsPerFlush = 500
 
 func newRunsCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "runs",
+		Use:     "runs [PREFIX]",
 		Short:   "List runs: where each is, and why it waits",
-		Long:    "List runs: where each is, and why it waits.\n\nWithout --from or --to it lists the MLRuns. With either, it lists the runs of that time from the hub's history, newest first.",
-		Example: "  runhub runs -A --phase Queued,Requeued -o wide\n  runhub runs -l team=vision --watch\n  runhub runs --from 2026-Q1 --to 2026-Q2 --user ada -L team -o csv",
+		Long:    "List runs: where each is, and why it waits. With PREFIX, list only the runs of jobs whose names begin with it.\n\nWithout --from or --to it lists the MLRuns. With either, it lists the runs of that time from the hub's history, newest first.",
+		Example: "  runhub runs train\n  runhub runs -A --phase Queued,Requeued -o wide\n  runhub runs -l team=vision --watch\n  runhub runs --from 2026-Q1 --to 2026-Q2 --user ada -L team -o csv",
 		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("`%s` takes no name; filter with -l, --phase or --cluster, or see one run with `runhub describe NAME`", cmd.CommandPath())
+			if len(args) > 1 {
+				return fmt.Errorf("give at most one name, or its start: %s [PREFIX]", cmd.CommandPath())
 			}
 			return nil
 		},
@@ -41,7 +43,7 @@ func newRunsCommand(cluster *clusterFlags) *cobra.Command {
 	_ = cmd.RegisterFlagCompletionFunc("phase", cobra.FixedCompletions(phaseNames(), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("cluster", r.completeClusters)
 
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		wanted, err := api.ParsePhases(*phases)
 		if err != nil {
 			return fmt.Errorf("--phase: %w", err)
@@ -49,6 +51,11 @@ func newRunsCommand(cluster *clusterFlags) *cobra.Command {
 		client, filter, err := r.open()
 		if err != nil {
 			return err
+		}
+		if len(args) > 0 {
+			if filter.Job, err = jobPattern(args[0]); err != nil {
+				return err
+			}
 		}
 		filter.Phases, filter.Cluster = wanted, *worker
 		if _, err := selection.narrow(&filter, client.Clock.Now()); err != nil {
@@ -72,6 +79,16 @@ func newRunsCommand(cluster *clusterFlags) *cobra.Command {
 		return l.list(l.mlRuns(cmd.Context(), usage.Lacking(usage.OmissionsOf(l.warner.currentHealth().Unwatched)...)), false)
 	}
 	return cmd
+}
+
+// jobPattern returns the filter's Job for the start of a name. It also takes vit-*, as the page and the API do.
+func jobPattern(typed string) (string, error) {
+	prefix, _ := api.JobPrefix(strings.ToLower(typed))
+	// A prefix can end in a dash or a dot, which a whole name cannot.
+	if len(validation.IsDNS1123Subdomain(strings.TrimRight(prefix, "-."))) > 0 {
+		return "", fmt.Errorf("no job's name can begin with %q; select a kind with --kind, and labels with -l", typed)
+	}
+	return prefix + "*", nil
 }
 
 func phaseNames() (names []string) {
@@ -198,7 +215,9 @@ func (l *runLister) summarize() {
 
 func noRuns(filter query.Filter) string {
 	where, advice := "any namespace", "A job gets one when it is submitted to this manager."
-	if filter.Narrows() {
+	if prefix, isPrefix := api.JobPrefix(filter.Job); isPrefix {
+		advice = "The job's name has to begin with " + prefix + ". For one run, use `runhub describe NAME`."
+	} else if filter.Narrows() {
 		advice = "Leave out -l or another filter to see more."
 	}
 	if filter.Namespace != "" {

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"fmt"
 	"net/http"
 	"regexp"
+	"strings"
 	"testing"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
@@ -27,6 +29,29 @@ func TestOutputFormats(t *testing.T) {
 	} {
 		if stdout, _, err := execute(t, map[string]http.Handler{"manager": manager}, line); err != nil || !regexp.MustCompile(want).MatchString(stdout) {
 			t.Errorf("%s: got %q, %v", line, stdout, err)
+		}
+	}
+}
+
+func TestRunsByTheStartOfAName(t *testing.T) {
+	live := runsOf("distill-a", "distill-b", "redistill")
+	alone, withHistory := fleetOf(t, live, nil), fleetOf(t, live, runsOf("distill-old", "train"))
+	for name, tc := range map[string]struct {
+		clusters            map[string]http.Handler
+		args, jobs, remarks string
+	}{
+		"a prefix":             {alone, "distill", "distill-a distill-b", ""},
+		"as the page takes it": {alone, "Distill-*", "distill-a distill-b", ""},
+		"a whole name":         {alone, "distill-b", "distill-b", ""},
+		"a window, alone":      {alone, "distill --from 7d", "distill-a distill-b", "MLRuns alone"},
+		"a window's history":   {withHistory, "distill --from 7d", "distill-old", ""},
+		"a run's name":         {alone, "distill-a-5f2c91ab07", "", "begin with distill-a-5f2c91ab07. For one run, use `runhub describe NAME`."},
+		"a kind":               {alone, "job/distill", "", "--kind"},
+		"two names":            {alone, "a b", "", "one name"},
+	} {
+		stdout, stderr, err := execute(t, tc.clusters, "runs -o jsonpath={.items[*].spec.source.name} "+tc.args)
+		if stdout != tc.jobs || !strings.Contains(fmt.Sprint(stderr, err), tc.remarks) {
+			t.Errorf("%s: got %q, %q and %v", name, stdout, stderr, err)
 		}
 	}
 }

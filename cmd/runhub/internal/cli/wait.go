@@ -147,6 +147,9 @@ func (w *waiter) awaitEnd(ctx context.Context, name string) (query.Awaited, erro
 	if cause, unreachable := errors.AsType[*query.NoHistoryError](notFound); unreachable {
 		say(cmd, "Warning: a run whose MLRun is gone cannot be found, since "+cause.Error()+".")
 	}
+	if line := w.similarRuns(ctx, client, notFound); line != "" {
+		say(cmd, line)
+	}
 	warner := newWarner(ctx, cmd, client)
 	defer warner.keepWarning(ctx)()
 	warner.about(run)

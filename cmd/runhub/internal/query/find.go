@@ -80,7 +80,7 @@ func (c *Client) find(ctx context.Context, namespace, name string, earlier []*mo
 	case len(existing) > 0 && t.allows(existing[0].Kind):
 		return nil, nil, notQueued(existing[0])
 	}
-	return nil, nil, fmt.Errorf("%w or job is named %s in namespace %s; see `runhub runs`, or choose another namespace with -n", ErrNoRun, t, namespace)
+	return nil, nil, &UnknownNameError{namespace, t}
 }
 
 func notQueued(job *model.Job) error {

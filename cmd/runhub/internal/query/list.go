@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
@@ -28,7 +30,7 @@ func scopeOf(f Filter) *client.ListOptions {
 	if f.Name != "" {
 		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", f.Name)
 	}
-	if f.Job != "" {
+	if _, isPrefix := api.JobPrefix(f.Job); f.Job != "" && !isPrefix { // A label selector cannot match a prefix.
 		options.LabelSelector = labels.SelectorFromSet(labels.Set{v1alpha1.SourceNameLabel: model.ShortName(f.Job, model.MaxLabelValue)})
 	}
 	return options
@@ -100,6 +102,23 @@ func (c *Client) Runs(ctx context.Context, filter Filter) iter.Seq2[*v1alpha1.ML
 			}
 		}
 	}
+}
+
+// LabelKeys returns the keys of the labels on the first page of MLRuns that has any, sorted. It serves as a hint, so
+// it reads no further, and returns none if it fails.
+func (c *Client) LabelKeys(ctx context.Context, filter Filter) []string {
+	ctx, cancel := context.WithTimeout(ctx, hintTimeout)
+	defer cancel()
+	keys := sets.New[string]()
+	for page, err := range c.Pages(ctx, filter) {
+		for i := 0; err == nil && i < len(page.Items); i++ {
+			keys.Insert(slices.Collect(maps.Keys(filter.LastLabels(&page.Items[i])))...)
+		}
+		if len(keys) > 0 {
+			break
+		}
+	}
+	return sets.List(keys)
 }
 
 // tidy makes a run print as kubectl would show it.
