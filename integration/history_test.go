@@ -150,7 +150,8 @@ func labelsMoveNoHour(t *testing.T, r *rig) {
 	}
 	must(t, equal("the closed window", viewer.usage(window), before))
 	eventually(t, func() error { return equal("the new team has hours", len(viewer.usage("-l team=other").Rows), 1) })
-	viewer.run("runhub usage "+window).prints(`^LABEL:TEAM +ACCELERATOR +RUNS .* COST +UNPRICED-HOURS +GOODPUT `, `^speech +a100 .* a100=\d`, "COST is in USD")
+	viewer.run("runhub usage "+window).prints(`^LABEL:TEAM +ACCELERATOR +RUNS .* COST +GOODPUT$`, "COST leaves out a100,")
+	viewer.run("runhub usage -o wide "+window).prints(`^LABEL:TEAM +ACCELERATOR +RUNS .* COST +UNPRICED-HOURS +GOODPUT `, `^speech +a100 .* a100=\d`, "COST is in USD")
 	must(t, equal("stderr of a tenant", viewer.run("runhub runs").stderr(), ""))
 }
 

@@ -53,6 +53,9 @@ func cost(heading, name string, text func(*usage.Cost, int) string) figure {
 
 const tableDecimals, csvDecimals = 2, 4
 
+// leastShown is the least figure that a table does not round to zero.
+const leastShown = 0.005
+
 // hourFigures are in the order of CSV's columns.
 func hourFigures() []figure {
 	return []figure{
@@ -124,14 +127,45 @@ func cells(row usage.Row, keys int, columns []figure, decimals int) []string {
 	return texts
 }
 
-// UsageTable prints a report for a person.
+// UsageTable prints the main figures of a report, which fit a terminal.
 func UsageTable(to io.Writer, r usage.Report, zone *time.Location) error {
-	fmt.Fprintf(to, "From %s up to, and not including, %s\n\n", r.From.In(zone).Format(time.RFC3339), r.To.In(zone).Format(time.RFC3339))
+	shown := []string{"runs", "accelerator_hours", "lost_accelerator_hours", "goodput"}
+	notes := "\nACC-LOST is the part spent in attempts that did not count.\n"
+	if r.Total.UnknownAcceleratorHours >= leastShown {
+		shown, notes = append(shown, "unknown_accelerator_hours"), notes+"ACC-UNKNOWN is the most that may have to be added.\n"
+	}
+	notes += goodputNote + "\n" + causeNote(r) + otherResourcesNote(r) + currencyNote(r)
+	if cost := r.Total.Cost; cost != nil {
+		if shown = append(shown, "cost"); len(cost.Unpriced) > 0 {
+			notes += "COST leaves out " + Plain(strings.Join(slices.Sorted(maps.Keys(cost.Unpriced)), ", ")) + ", which the hub's price list lacks.\n"
+		}
+	}
+	columns := slices.DeleteFunc(append(hourFigures(), goodputFigures()...), func(f figure) bool { return !slices.Contains(shown, f.name) })
+	return printUsage(to, r, zone, columns, notes+"-o wide adds run-hours, CPU-hours, waits and interruptions.\n")
+}
+
+// WideUsageTable prints all the figures of a report for a person.
+func WideUsageTable(to io.Writer, r usage.Report, zone *time.Location) error {
 	const exact = 12
 	columns := slices.DeleteFunc(append(hourFigures(), goodputFigures()...), func(f figure) bool {
 		text := f.text(r.Total, exact)
 		return f.optional && (text == "" || strings.Trim(text, "0.") == "" && f.name != "cost")
 	})
+	notes := "\nLOST is the part spent in attempts that did not count. UNKNOWN is the most that may have to be added.\n" + goodputNote
+	if r.Total.InterruptedRunHours > 0 {
+		notes += " INTERRUPTED is the part spent on getting back to that."
+	}
+	if notes += "\n" + causeNote(r); r.Total.EstimatedRedoneRunHours > 0 {
+		notes += "REDONE-ESTIMATE is a part of the running time. It covers only the jobs that state their checkpoint interval.\n"
+	}
+	if notes += otherResourcesNote(r) + currencyNote(r); r.Total.Cost != nil && len(r.Total.Cost.Unpriced) > 0 {
+		notes += "COST leaves out the models under UNPRICED-HOURS, which the hub's price list lacks.\n"
+	}
+	return printUsage(to, r, zone, columns, notes)
+}
+
+func printUsage(to io.Writer, r usage.Report, zone *time.Location, columns []figure, notes string) error {
+	fmt.Fprintf(to, "From %s up to, and not including, %s\n\n", r.From.In(zone).Format(time.RFC3339), r.To.In(zone).Format(time.RFC3339))
 	header := strings.Split(strings.ToUpper(r.By.String()), ",")
 	for _, column := range columns {
 		header = append(header, column.heading)
@@ -143,28 +177,31 @@ func UsageTable(to io.Writer, r usage.Report, zone *time.Location) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	notes := "\nLOST is the part spent in attempts that did not count. UNKNOWN is the most that may have to be added.\n"
-	notes += "GOODPUT is the share in which all pods were ready."
-	if r.Total.InterruptedRunHours > 0 {
-		notes += " INTERRUPTED is the part spent on getting back to that."
-	}
-	if notes += "\n"; slices.Contains(r.By, usage.ByCause) {
-		notes += "Each cause has the hours that it cost. The rest, such as running and the first start, are under " + usage.None + ".\n"
-	}
-	if r.Total.EstimatedRedoneRunHours > 0 {
-		notes += "REDONE-ESTIMATE is a part of the running time. It covers only the jobs that state their checkpoint interval.\n"
-	}
-	if r.Total.SliceHours+r.Total.UnknownSliceHours > 0 || len(r.Total.UnknownResources) > 0 {
-		notes += "Slices of accelerators, and resources that runhub does not know, are no part of ACCELERATOR-HOURS.\n"
-	}
-	if r.Total.Cost != nil && r.Currency != "" {
-		notes += "COST is in " + Plain(r.Currency) + ".\n"
-	}
-	if r.Total.Cost != nil && len(r.Total.Cost.Unpriced) > 0 {
-		notes += "COST leaves out the models under UNPRICED-HOURS, which the hub's price list lacks.\n"
-	}
 	_, err := io.WriteString(to, notes+Incomplete(r.Completeness))
 	return err
+}
+
+const goodputNote = "GOODPUT is the share in which all pods were ready."
+
+func causeNote(r usage.Report) string {
+	if !slices.Contains(r.By, usage.ByCause) {
+		return ""
+	}
+	return "Each cause has the hours that it cost. The rest, such as running and the first start, are under " + usage.None + ".\n"
+}
+
+func otherResourcesNote(r usage.Report) string {
+	if r.Total.SliceHours+r.Total.UnknownSliceHours == 0 && len(r.Total.UnknownResources) == 0 {
+		return ""
+	}
+	return "Slices of accelerators, and resources that runhub does not know, are no part of ACCELERATOR-HOURS.\n"
+}
+
+func currencyNote(r usage.Report) string {
+	if r.Total.Cost == nil || r.Currency == "" {
+		return ""
+	}
+	return "COST is in " + Plain(r.Currency) + ".\n"
 }
 
 // Incomplete returns a line for each omission.

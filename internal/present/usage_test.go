@@ -33,14 +33,19 @@ func TestPrintedUsage(t *testing.T) {
 		UnknownResources: map[string]usage.ResourceHours{"example.com/fpga": {Hours: 4, UnknownHours: 4}},
 		Cost:             &usage.Cost{Amount: 9.5, Unknown: 1, Unpriced: map[string]float64{"v6e": 2}},
 	}, missing)
-	table := func(to io.Writer, r usage.Report) error { return UsageTable(to, r, time.UTC) }
+	table := func(to io.Writer, r usage.Report) error { return WideUsageTable(to, r, time.UTC) }
+	brief := func(to io.Writer, r usage.Report) error { return UsageTable(to, r, time.UTC) }
 	for name, tc := range map[string]struct {
 		print  func(io.Writer, usage.Report) error
 		report usage.Report
 		want   string
 	}{
-		"a plain table": {table, plain, `LABEL:TEAM +KIND +RUNS .* QUEUE-HOURS +CPU-HOURS +WAIT-MEDIAN +WAIT-P95 +GOODPUT +INTERRUPTIONS\n=eyes +Job +1 +48.00 .*\n\(total\) +- +1 .*\n\nLOST is .*\nGOODPUT is .*\n$`},
-		"a full table":  {table, full, ` 12.00 +3.00 +12.00 +example.com/fpga=4.00\.\.8.00 .* 1m30s +1h0m0s +9.50 +1.00 +v6e=2.00 +75.0% +2\n(?s:.*)COST is in EUR(?s:.*)\nIncomplete: No RayJobs.\n$`},
+		"a brief table":                 {brief, plain, `\nLABEL:TEAM +KIND +RUNS +ACCELERATOR-HOURS +ACC-LOST +GOODPUT\n=eyes +Job +1 +48.00 +24.00 +-\n.*\n\nACC-LOST is .*\nGOODPUT is .*\n-o wide .*\n$`},
+		"a brief table with prices":     {brief, full, ` ACC-LOST +COST +GOODPUT\n.* 9.50 +75.0%\n(?s:.*)\nSlices .*\nCOST is in EUR.\nCOST leaves out v6e, (?s:.*)\nIncomplete: No RayJobs.\n$`},
+		"unknown hours":                 {brief, report(usage.Row{Runs: 1, UnknownAcceleratorHours: 0.005}), ` ACC-LOST +ACC-UNKNOWN +GOODPUT\n.* 0.01 +-\n(?s:.*)\nACC-UNKNOWN is `},
+		"too few unknown hours to show": {brief, report(usage.Row{Runs: 1, UnknownAcceleratorHours: 0.004}), ` ACC-LOST +GOODPUT\n`},
+		"a plain table":                 {table, plain, `LABEL:TEAM +KIND +RUNS .* QUEUE-HOURS +CPU-HOURS +WAIT-MEDIAN +WAIT-P95 +GOODPUT +INTERRUPTIONS\n=eyes +Job +1 +48.00 .*\n\(total\) +- +1 .*\n\nLOST is .*\nGOODPUT is .*\n$`},
+		"a full table":                  {table, full, ` 12.00 +3.00 +12.00 +example.com/fpga=4.00\.\.8.00 .* 1m30s +1h0m0s +9.50 +1.00 +v6e=2.00 +75.0% +2\n(?s:.*)COST is in EUR(?s:.*)\nIncomplete: No RayJobs.\n$`},
 		"plain CSV": {UsageCSV, plain, `^label:team,kind,runs,accelerator_hours,lost_accelerator_hours,unknown_accelerator_hours,run_hours,lost_run_hours,unknown_run_hours,queue_hours,.*,complete,omissions,goodput,interruptions,.*\n` +
 			`'=eyes,Job,1,48.0000,24.0000,0.0000,6.0000,3.0000,0.0000,1.0000,0.0000,0.0000,0.0000,,7.0000,0.0000,,,,,,,true,,,0,0.0000,0.0000,0.0000,0.0000\n$`},
 		"full CSV":                {UsageCSV, full, `,example.com/fpga=4.0000\.\.8.0000,0.0000,1.0000,90,3600,9.5000,1.0000,v6e=2.0000,EUR,false,Forbidden:RayJob,0.7500,2,.*\n$`},

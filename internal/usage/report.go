@@ -23,6 +23,17 @@ type Report struct {
 	Completeness
 }
 
+// AbsentLabels returns the keys of the labels by which the report is grouped, and of which no row has a value.
+func (r Report) AbsentLabels() (absent []string) {
+	for i, key := range r.By {
+		name, isLabel := key.label()
+		if isLabel && len(r.Rows) > 0 && !slices.ContainsFunc(r.Rows, func(row Row) bool { return i < len(row.Keys) && row.Keys[i] != None }) {
+			absent = append(absent, name)
+		}
+	}
+	return absent
+}
+
 // Completeness is part of every answer about a window of time.
 type Completeness struct {
 	// Complete is false if there are Omissions.

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +19,7 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "usage",
 		Short: "Add up accelerator-hours, CPU-hours, waits and cost",
-		Long: "Add up what runs held, how long they waited and what that cost, from --from up to --to.\n\n" +
+		Long: "Add up what runs held, how long they waited and what that cost, from --from up to --to. The table has the main figures, and -o wide has all.\n\n" +
 			"A date is its first instant: for March, write --from 2026-03-01 --to 2026-04-01.",
 		Example: `  runhub usage -A --from "last month" --to "this month" --by label:team,accelerator -o csv` + "\n  runhub usage --from 7d --by day --timezone Europe/Berlin",
 		Args:    cobra.NoArgs,
@@ -57,6 +58,9 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 		if len(report.Rows) == 0 {
 			say(cmd, noTime(filter))
 		}
+		if absent := report.AbsentLabels(); len(absent) > 0 {
+			say(cmd, noLabel(absent, client.LabelKeys(cmd.Context(), filter)))
+		}
 		switch {
 		case format.Encoded():
 			warnOf(cmd, report.Completeness)
@@ -64,6 +68,8 @@ func newUsageCommand(cluster *clusterFlags) *cobra.Command {
 		case format.Format == present.CSV:
 			warnOf(cmd, report.Completeness)
 			return present.UsageCSV(cmd.OutOrStdout(), report)
+		case format.Format == present.Wide:
+			return present.WideUsageTable(cmd.OutOrStdout(), report, zone)
 		}
 		return present.UsageTable(cmd.OutOrStdout(), report, zone)
 	}
@@ -79,6 +85,18 @@ func noTime(filter query.Filter) string {
 		advice += " This is only namespace " + filter.Namespace + "; look elsewhere with -n or -A."
 	}
 	return advice
+}
+
+// maxLabelKeys keeps a hint to a few lines.
+const maxLabelKeys = 20
+
+func noLabel(absent, known []string) string {
+	advice := "`runhub describe NAME` shows a run's labels."
+	// A run can have a label and no hours under it, if it got the label at its end.
+	if known = slices.DeleteFunc(known, func(key string) bool { return slices.Contains(absent, key) }); len(known) > 0 {
+		advice = "Its runs' labels include " + strings.Join(known[:min(len(known), maxLabelKeys)], ", ") + "."
+	}
+	return "No run in this report has the label " + strings.Join(absent, " or ") + ". " + advice
 }
 
 func warnOfWorkers(cmd *cobra.Command, health *query.Health) {

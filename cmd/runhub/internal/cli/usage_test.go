@@ -2,6 +2,7 @@ package cli
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -38,6 +39,38 @@ func TestUsageNamesWhatItLeavesOut(t *testing.T) {
 		stdout, stderr, err := execute(t, map[string]http.Handler{"manager": tc.manager}, "usage "+tc.flags)
 		if err != nil || !strings.Contains(stdout, tc.stdout) || !strings.Contains(stderr, tc.stderr) {
 			t.Errorf("%s: got %v, %q and %q", name, err, stdout, stderr)
+		}
+	}
+}
+
+func TestUsageIsNarrowUnlessWide(t *testing.T) {
+	for flags, want := range map[string]string{
+		"":        `(?m)^NAMESPACE +RUNS +ACCELERATOR-HOURS +ACC-LOST +GOODPUT$`,
+		"-o wide": `(?m)^NAMESPACE +RUNS +ACCELERATOR-HOURS +ACC-LOST +ACC-UNKNOWN +RUN-HOURS .* GOODPUT +INTERRUPTIONS$`,
+	} {
+		if stdout, _, err := execute(t, fleetOf(t, runsOf("train"), nil), "usage "+flags); err != nil || !regexp.MustCompile(want).MatchString(stdout) {
+			t.Errorf("%q: got %v and\n%s", flags, err, stdout)
+		}
+	}
+}
+
+func TestUsageNamesALabelThatNoRunHas(t *testing.T) {
+	labelled := runsOf("train", "score")
+	labelled[0].Status.Labels, labelled[0].Status.NamespaceLabels = map[string]string{"team": "vision"}, map[string]string{"site": "east"}
+	for name, tc := range map[string]struct {
+		runs        []v1alpha1.MLRun
+		flags, want string
+	}{
+		"a mistyped key":     {labelled, "--by label:taem", "taem. Its runs' labels include site, team."},
+		"beside other keys":  {labelled, "--by kind,label:team,label:taem -o csv", "taem. Its runs' labels include site, team."},
+		"no labels to offer": {runsOf("train"), "--by label:team", "team. `runhub describe NAME` shows a run's labels."},
+		"some runs have it":  {labelled, "--by label:team", ""},
+		"no runs":            {labelled, "--by label:taem --user nobody", ""},
+	} {
+		_, stderr, err := execute(t, fleetOf(t, tc.runs, nil), "usage "+tc.flags)
+		_, rest, _ := strings.Cut(stderr, "No run in this report has the label ")
+		if got, _, _ := strings.Cut(rest, "\n"); err != nil || got != tc.want {
+			t.Errorf("%s: got %v and %q", name, err, stderr)
 		}
 	}
 }
