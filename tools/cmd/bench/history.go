@@ -60,7 +60,7 @@ func (b *bench) measureHistory(ctx context.Context, box *sandbox.Sandbox) error 
 	if err != nil {
 		return err
 	}
-	_, err = s.findRate(ctx, 1, f.load, floor)
+	err = s.warmUp(ctx, f.load, floor)
 	if err := errors.Join(err, first.Terminate(ctx)); err != nil {
 		return err
 	}
@@ -196,7 +196,7 @@ func (t *trial) measureUsage(ctx context.Context, h *hub, admin *reader, db *sql
 			}
 			return timed(time.Since(began).Seconds()), errors.Join(err, rows.Err())
 		},
-	}, nil)
+	})
 	if err != nil {
 		return err
 	}
@@ -224,7 +224,7 @@ func (t *trial) measureUsage(ctx context.Context, h *hub, admin *reader, db *sql
 // They are by day, so no rollup serves them, and each reads some 30,000 runs.
 func (t *trial) measureInterference(ctx context.Context, admin *reader) error {
 	month := model.Span{From: synthetic.End().AddDate(0, 0, -30), To: synthetic.End()}
-	underQueries := func(l *load) func(context.Context) (window, error) {
+	underQueries := func(measure turn) turn {
 		return func(ctx context.Context) (window, error) {
 			asking, stop := context.WithCancel(ctx)
 			ended := make(chan error)
@@ -236,21 +236,29 @@ func (t *trial) measureInterference(ctx context.Context, admin *reader) error {
 				ended <- err
 			}()
 			t.busy = true
-			w, err := l.steady(ctx)
+			w, err := measure(ctx)
 			t.busy = false
 			stop()
 			if failure := <-ended; !errors.Is(failure, context.Canceled) {
 				return w, failure
 			}
-			return w, errors.Join(err, t.settle(ctx, t.load.process))
+			return w, errors.Join(err, t.load.settle(ctx))
 		}
 	}
-	const hubBusy, floorBusy = "hubUnderQueries", "floorUnderQueries"
-	rounds, err := t.alternate(ctx, t.Rounds/5+1, sides{hubSide: t.load.steady, floorSide: t.floor.steady, hubBusy: underQueries(t.load), floorBusy: underQueries(t.floor)}, t.tidyIfDue)
+	// The queries take much of the machine. At half of the rate that the floor reaches without them, events would only pile up.
+	top, err := t.alternate(ctx, t.Repeats, sides{floorSide: underQueries(t.floor.saturated)})
 	if err != nil {
 		return err
 	}
-	p50 := percentile(0.5)
+	t.rate = inTheMedianWindow(perSecond).of(floorSide)(top) / 2
+	t.results.add(t.key("eventsPerSecondUnderQueries"), t.rate)
+
+	const hubBusy, floorBusy = "hubUnderQueries", "floorUnderQueries"
+	rounds, err := t.alternate(ctx, t.Rounds/4+1, sides{hubSide: t.load.steady, floorSide: t.floor.steady, hubBusy: underQueries(t.load.steady), floorBusy: underQueries(t.floor.steady)})
+	if err != nil {
+		return err
+	}
+	p50 := inTheMedianWindow(percentile(0.5))
 	t.results.compare(t.key("slowdown.hub"), rounds, t.key("latencyP50Ms"), p50, hubBusy, hubSide)
 	t.results.compare(t.key("slowdown.floor"), rounds, t.key("latencyP50Ms"), p50, floorBusy, floorSide)
 	t.results.estimate(t.key("latencyUnderQueries"), rounds, over(over(p50.of(hubBusy), p50.of(hubSide)), over(p50.of(floorBusy), p50.of(floorSide))))

@@ -13,8 +13,6 @@ import (
 const (
 	restSpan     = time.Minute
 	writesMetric = "runhub_mlrun_writes_total"
-	// warmUpRounds take the servers through the memory that they will use, whose first touch is slow.
-	warmUpRounds = 2
 	// blocks is how often a tenth of the workers hang. That takes too long to begin and end for each window.
 	blocks = 3
 
@@ -116,7 +114,7 @@ func (f *fleet) measureStarts(ctx context.Context, writesAtRest, stockHeap float
 			f.results.add("writesAtRest", writesAtRest+page.sum(writesMetric))
 			return timed(h.startedIn.Seconds()), errors.Join(err, scrapeErr, h.Terminate(ctx))
 		},
-	}, nil)
+	})
 	if err == nil {
 		f.results.compare("coldStartVsList", rounds, "coldStartMs", percentile(0.5), hubSide, "list")
 	}
@@ -129,10 +127,14 @@ func (f *fleet) measureEvents(ctx context.Context, h *hub, floor, control *load)
 	}
 
 	f.say("Saturated windows")
-	rounds, err := f.findRate(ctx, f.Rounds/3, f.load, floor)
+	if err := f.warmUp(ctx, f.load, floor); err != nil {
+		return err
+	}
+	rounds, err := f.alternate(ctx, f.Rounds/3, sides{hubSide: f.load.saturated, floorSide: floor.saturated})
 	if err != nil {
 		return err
 	}
+	f.rate = statistic(perSecond).of(floorSide)(rounds) / 2
 	r := f.results
 	r.compare("throughputVsFloor", rounds, "updatesPerSecond", perSecond, hubSide, floorSide)
 
@@ -143,7 +145,7 @@ func (f *fleet) measureEvents(ctx context.Context, h *hub, floor, control *load)
 		steps := []func() error{
 			func() (err error) {
 				f.profile(ctx, h, "steady", time.Duration(f.Rounds)*f.Window)
-				healthy, err = f.alternate(ctx, f.Rounds/blocks, sides{hubSide: f.load.steady, floorSide: floor.steady, controlSide: control.steady}, f.tidyIfDue)
+				healthy, err = f.alternate(ctx, f.Rounds/blocks, sides{hubSide: f.load.steady, floorSide: floor.steady, controlSide: control.steady})
 				return err
 			},
 			func() (err error) { hung, err = f.whileHung(ctx, h); return err },
@@ -158,10 +160,15 @@ func (f *fleet) measureEvents(ctx context.Context, h *hub, floor, control *load)
 		}
 		rounds = append(rounds, healthy...)
 	}
-	r.compare("floorVsFloor", rounds, "latencyP99Ms", percentile(0.99), controlSide, floorSide)
-	r.compare("latencyP50VsFloor", rounds, "latencyP50Ms", percentile(0.5), hubSide, floorSide)
-	r.compare("latencyP99VsFloor", rounds, "latencyP99Ms", percentile(0.99), hubSide, floorSide)
-	r.compare("p99WithHungVsHealthy", rounds, "latencyP99Ms", percentile(0.99), hungSide, hubSide)
+	p50, p99 := inTheMedianWindow(percentile(0.5)), inTheMedianWindow(percentile(0.99))
+	r.compare("floorVsFloor", rounds, "latencyP99Ms", p99, controlSide, floorSide)
+	r.compare("latencyP50VsFloor", rounds, "latencyP50Ms", p50, hubSide, floorSide)
+	r.compare("latencyP99VsFloor", rounds, "latencyP99Ms", p99, hubSide, floorSide)
+	r.compare("p99WithHungVsHealthy", rounds, "latencyP99Ms", p99, hungSide, hubSide)
+	// The median window hides a rare stall of the hub's own, such as a garbage collection. These figures show it.
+	for _, side := range []string{hubSide, hungSide, floorSide, controlSide} {
+		r.estimate("latencyP99OfAllMs."+side, rounds, percentile(0.99).of(side))
+	}
 	r.compare("cpuPerEventVsFloor", rounds, "cpuPerEventMs", cpuMillisecondsPerEvent, hubSide, floorSide)
 	return f.checkWrites(ctx, h)
 }
@@ -188,7 +195,7 @@ func (f *fleet) whileHung(ctx context.Context, h *hub) ([]round, error) {
 	}))
 	var rounds []round
 	if err == nil {
-		rounds, err = f.alternate(ctx, f.Rounds/blocks, sides{hungSide: f.load.steady}, nil)
+		rounds, err = f.alternate(ctx, f.Rounds/blocks, sides{hungSide: f.load.steady})
 	}
 	thaw()
 	return rounds, errors.Join(err, f.awaitCaughtUp(ctx, h, 1), awaitQuiet(ctx, h.Process, time.Second, 0.1))
@@ -210,7 +217,7 @@ func (f *fleet) measureATenth(ctx context.Context) error {
 	}
 	// The new hub first has to have watched its workers for as long as it would wait for a spoke.
 	const warmUp = 4
-	rounds, err := f.alternate(ctx, warmUp+f.Rounds/3, sides{"hubAtFullSize": f.load.steady, tenthSide: tenth.load.steady}, f.tidyIfDue)
+	rounds, err := f.alternate(ctx, warmUp+f.Rounds/3, sides{"hubAtFullSize": f.load.steady, tenthSide: tenth.load.steady})
 	if err == nil {
 		f.results.compare("cpuPerEventAt10x", rounds[warmUp:], "cpuPerEventMs", cpuMillisecondsPerEvent, "hubAtFullSize", tenthSide)
 	}

@@ -32,6 +32,8 @@ type load struct {
 	runs    int
 	process *sandbox.Process
 	broken  chan error
+	// filingTime is how long after a write the program may begin more work for it.
+	filingTime time.Duration
 
 	mu       sync.Mutex
 	next     int
@@ -59,6 +61,9 @@ func (l *load) follow(ctx context.Context, manager server, group string) error {
 
 // saturated is a window in which inFlight events are always waiting.
 func (l *load) saturated(ctx context.Context) (window, error) {
+	if err := l.stage.makeRoom(ctx, roomForEvents/2); err != nil {
+		return window{}, err
+	}
 	span := 2 * l.stage.Window
 	from := time.Now().Add(rampTime)
 	until := from.Add(span)
@@ -76,6 +81,9 @@ func (l *load) saturated(ctx context.Context) (window, error) {
 
 // steady is a window in which events come on schedule, whether or not the earlier ones are done.
 func (l *load) steady(ctx context.Context) (window, error) {
+	if err := l.stage.makeRoom(ctx, int(l.stage.rate*l.stage.Window.Seconds())); err != nil {
+		return window{}, err
+	}
 	from, span := time.Now(), l.stage.Window
 	return l.measure(ctx, from, from.Add(span), func(group *errgroup.Group, event func() error) {
 		for due := time.Duration(0); due < span && ctx.Err() == nil; due += time.Duration(float64(time.Second) / l.stage.rate) {
@@ -103,13 +111,21 @@ func (l *load) measure(ctx context.Context, from, until time.Time, start func(gr
 		}
 		return err
 	})
-	if err := errors.Join(group.Wait(), l.stage.settle(ctx, l.process)); err != nil {
+	if err := errors.Join(group.Wait(), l.settle(ctx)); err != nil {
 		return w, err
 	}
 	after, err := cpuSeconds(l.process)
 	w.seconds, w.cpuSeconds = until.Sub(from).Seconds(), after-before
 	l.stage.untidy += len(w.milliseconds)
 	return w, err
+}
+
+// settle waits until the program has done what a window has left it with.
+func (l *load) settle(ctx context.Context) error {
+	if time.Sleep(l.filingTime); l.stage.busy {
+		return nil
+	}
+	return awaitQuiet(ctx, l.process, 40*time.Millisecond, 0.2)
 }
 
 func (l *load) noteWrite(run *glimpse) {

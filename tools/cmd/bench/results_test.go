@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 )
 
@@ -66,5 +67,22 @@ func TestTheWorstFigureStands(t *testing.T) {
 	r.add("pageMs", 9)
 	if r.takeWorst("page"); r.figures["page"].value != 1.4 {
 		t.Errorf("got %v", r.figures["page"])
+	}
+}
+
+func TestOneStalledWindowDecidesNothingButASlowSideDoes(t *testing.T) {
+	windowWithP99 := func(ms float64) window {
+		return window{milliseconds: append(slices.Repeat([]float64{8}, 95), slices.Repeat([]float64{ms}, 5)...)}
+	}
+	var rounds []round
+	for range 4 {
+		rounds = append(rounds, round{"floor": windowWithP99(15), "control": windowWithP99(15), "slow": windowWithP99(45)})
+	}
+	rounds[2]["control"] = windowWithP99(500)
+	p99 := inTheMedianWindow(percentile(0.99))
+	for side, want := range map[string]float64{"control": 1, "slow": 3} {
+		if got := over(p99.of(side), p99.of("floor"))(rounds); got != want {
+			t.Errorf("%s: got %g, want %g", side, got, want)
+		}
 	}
 }

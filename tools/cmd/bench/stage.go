@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"runtime"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,10 +13,10 @@ import (
 )
 
 const (
-	// tidyAfter is how many events the API servers have memory for, with room to spare.
-	tidyAfter = 1500
-	// filingTime is a little longer than the hub lets changes gather before it files them.
-	filingTime = 260 * time.Millisecond
+	// roomForEvents is how many events the manager's API server has memory for, with some to spare. After about
+	// 2,000 it collects its garbage, which stalls every write for half a second.
+	roomForEvents = 1650
+	warmUpRounds  = 2
 )
 
 // stage is one API server that plays many workers, and the managers of the programs that take turns on it.
@@ -99,30 +98,17 @@ func (s *stage) tidy(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (s *stage) tidyIfDue(ctx context.Context) error {
-	if s.untidy < tidyAfter {
+// makeRoom tidies up now, if the servers might otherwise have to during the next so many events.
+func (s *stage) makeRoom(ctx context.Context, events int) error {
+	if s.untidy+events <= roomForEvents {
 		return nil
 	}
 	return s.tidy(ctx)
 }
 
-// settle waits until a program has done what a window has left it with.
-func (s *stage) settle(ctx context.Context, p *sandbox.Process) error {
-	if time.Sleep(filingTime); s.busy {
-		return nil
-	}
-	return awaitQuiet(ctx, p, 40*time.Millisecond, 0.2)
-}
-
-// findRate warms the programs up, and returns their saturated rounds. Steady windows then come at half the floor's rate.
-func (s *stage) findRate(ctx context.Context, count int, hub, floor *load) ([]round, error) {
-	s.untidy = tidyAfter
-	all := sides{hubSide: hub.saturated, floorSide: floor.saturated}
-	rounds, err := s.alternate(ctx, warmUpRounds+count, all, s.tidyIfDue)
-	if err != nil {
-		return nil, err
-	}
-	rounds = rounds[warmUpRounds:]
-	s.rate = statistic(perSecond).of(floorSide)(rounds) / 2
-	return rounds, nil
+// warmUp takes the servers through the memory that they will use, whose first touch is slow.
+func (s *stage) warmUp(ctx context.Context, hub, floor *load) error {
+	s.untidy = roomForEvents
+	_, err := s.alternate(ctx, warmUpRounds, sides{hubSide: hub.saturated, floorSide: floor.saturated})
+	return err
 }

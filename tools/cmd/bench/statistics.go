@@ -58,6 +58,18 @@ func percentile(q float64) statistic {
 	}
 }
 
+// inTheMedianWindow works a statistic out for each window, and takes the median. The machine itself stalls now
+// and then, and one such window would set the p99 of all events, for whichever side it fell on.
+func inTheMedianWindow(s statistic) statistic {
+	return func(windows []window) float64 {
+		each := make([]float64, len(windows))
+		for i := range windows {
+			each[i] = s(windows[i : i+1])
+		}
+		return median(each)
+	}
+}
+
 func perSecond(windows []window) float64 {
 	var done, seconds float64
 	for _, w := range windows {
