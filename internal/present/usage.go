@@ -53,8 +53,12 @@ func cost(heading, name string, text func(*usage.Cost, int) string) figure {
 
 const tableDecimals, csvDecimals = 2, 4
 
-// leastShown is the least figure that a table does not round to zero.
-const leastShown = 0.005
+const (
+	// leastShown is the least figure that a table does not round to zero.
+	leastShown = 0.005
+	// A report of less than fewHours in all gets more decimals, since its rows would otherwise read as zero.
+	fewHours = 1
+)
 
 // hourFigures are in the order of CSV's columns.
 func hourFigures() []figure {
@@ -134,13 +138,23 @@ func UsageTable(to io.Writer, r usage.Report, zone *time.Location) error {
 	if r.Total.UnknownAcceleratorHours >= leastShown {
 		shown, notes = append(shown, "unknown_accelerator_hours"), notes+"ACC-UNKNOWN is the most that may have to be added.\n"
 	}
-	notes += goodputNote + "\n" + causeNote(r) + otherResourcesNote(r) + currencyNote(r)
+	if notes += goodputNote; slices.Contains(r.By, usage.ByCause) {
+		shown, notes = append(shown, "interruptions", "interrupted_accelerator_hours"), notes+" ACC-"+interruptedNote
+	}
+	notes += "\n" + causeNote(r) + otherResourcesNote(r) + currencyNote(r)
 	if cost := r.Total.Cost; cost != nil {
 		if shown = append(shown, "cost"); len(cost.Unpriced) > 0 {
 			notes += "COST leaves out " + Plain(strings.Join(slices.Sorted(maps.Keys(cost.Unpriced)), ", ")) + ", which the hub's price list lacks.\n"
 		}
 	}
 	columns := slices.DeleteFunc(append(hourFigures(), goodputFigures()...), func(f figure) bool { return !slices.Contains(shown, f.name) })
+	if r.Total.AcceleratorHours+r.Total.UnknownAcceleratorHours < fewHours {
+		for i, column := range columns {
+			if strings.HasSuffix(column.name, "_hours") {
+				columns[i].text = func(row usage.Row, _ int) string { return column.text(row, csvDecimals) }
+			}
+		}
+	}
 	return printUsage(to, r, zone, columns, notes+"-o wide adds run-hours, CPU-hours, waits and interruptions.\n")
 }
 
@@ -153,7 +167,7 @@ func WideUsageTable(to io.Writer, r usage.Report, zone *time.Location) error {
 	})
 	notes := "\nLOST is the part spent in attempts that did not count. UNKNOWN is the most that may have to be added.\n" + goodputNote
 	if r.Total.InterruptedRunHours > 0 {
-		notes += " INTERRUPTED is the part spent on getting back to that."
+		notes += " " + interruptedNote
 	}
 	if notes += "\n" + causeNote(r); r.Total.EstimatedRedoneRunHours > 0 {
 		notes += "REDONE-ESTIMATE is a part of the running time. It covers only the jobs that state their checkpoint interval.\n"
@@ -181,7 +195,10 @@ func printUsage(to io.Writer, r usage.Report, zone *time.Location, columns []fig
 	return err
 }
 
-const goodputNote = "GOODPUT is the share in which all pods were ready."
+const (
+	goodputNote     = "GOODPUT is the share in which all pods were ready."
+	interruptedNote = "INTERRUPTED is the part spent on getting back to that."
+)
 
 func causeNote(r usage.Report) string {
 	if !slices.Contains(r.By, usage.ByCause) {

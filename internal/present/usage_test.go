@@ -33,6 +33,8 @@ func TestPrintedUsage(t *testing.T) {
 		UnknownResources: map[string]usage.ResourceHours{"example.com/fpga": {Hours: 4, UnknownHours: 4}},
 		Cost:             &usage.Cost{Amount: 9.5, Unknown: 1, Unpriced: map[string]float64{"v6e": 2}},
 	}, missing)
+	byCause := report(usage.Row{Runs: 1, AcceleratorHours: 1.5, Interruptions: 2, InterruptedAcceleratorHours: 1.5})
+	byCause.By = usage.Grouping{"label:team", usage.ByCause}
 	table := func(to io.Writer, r usage.Report) error { return WideUsageTable(to, r, time.UTC) }
 	brief := func(to io.Writer, r usage.Report) error { return UsageTable(to, r, time.UTC) }
 	for name, tc := range map[string]struct {
@@ -42,8 +44,10 @@ func TestPrintedUsage(t *testing.T) {
 	}{
 		"a brief table":                 {brief, plain, `\nLABEL:TEAM +KIND +RUNS +ACCELERATOR-HOURS +ACC-LOST +GOODPUT\n=eyes +Job +1 +48.00 +24.00 +-\n.*\n\nACC-LOST is .*\nGOODPUT is .*\n-o wide .*\n$`},
 		"a brief table with prices":     {brief, full, ` ACC-LOST +COST +GOODPUT\n.* 9.50 +75.0%\n(?s:.*)\nSlices .*\nCOST is in EUR.\nCOST leaves out v6e, (?s:.*)\nIncomplete: No RayJobs.\n$`},
-		"unknown hours":                 {brief, report(usage.Row{Runs: 1, UnknownAcceleratorHours: 0.005}), ` ACC-LOST +ACC-UNKNOWN +GOODPUT\n.* 0.01 +-\n(?s:.*)\nACC-UNKNOWN is `},
+		"unknown hours":                 {brief, report(usage.Row{Runs: 1, UnknownAcceleratorHours: 0.005}), ` ACC-LOST +ACC-UNKNOWN +GOODPUT\n.* 0.0050 +-\n(?s:.*)\nACC-UNKNOWN is `},
 		"too few unknown hours to show": {brief, report(usage.Row{Runs: 1, UnknownAcceleratorHours: 0.004}), ` ACC-LOST +GOODPUT\n`},
+		"a few seconds":                 {brief, report(usage.Row{Runs: 1, AcceleratorHours: 0.0044}), `\n=eyes +Job +1 +0.0044 +0.0000 +-\n`},
+		"by cause":                      {brief, byCause, ` GOODPUT +INTERRUPTIONS +ACC-INTERRUPTED\n.* 2 +1.50\n(?s:.*) ACC-INTERRUPTED is `},
 		"a plain table":                 {table, plain, `LABEL:TEAM +KIND +RUNS .* QUEUE-HOURS +CPU-HOURS +WAIT-MEDIAN +WAIT-P95 +GOODPUT +INTERRUPTIONS\n=eyes +Job +1 +48.00 .*\n\(total\) +- +1 .*\n\nLOST is .*\nGOODPUT is .*\n$`},
 		"a full table":                  {table, full, ` 12.00 +3.00 +12.00 +example.com/fpga=4.00\.\.8.00 .* 1m30s +1h0m0s +9.50 +1.00 +v6e=2.00 +75.0% +2\n(?s:.*)COST is in EUR(?s:.*)\nIncomplete: No RayJobs.\n$`},
 		"plain CSV": {UsageCSV, plain, `^label:team,kind,runs,accelerator_hours,lost_accelerator_hours,unknown_accelerator_hours,run_hours,lost_run_hours,unknown_run_hours,queue_hours,.*,complete,omissions,goodput,interruptions,.*\n` +

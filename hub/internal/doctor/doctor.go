@@ -101,8 +101,8 @@ type Doctor struct {
 	Clock  clock.PassiveClock
 }
 
-// Run returns every check: the manager's, then those of Google's listings, the history, the workers
-// and the export destinations.
+// Run returns every check: the manager's, then those of Google's listings, the history, the page's login,
+// the notifications, the workers and the export destinations.
 func (d *Doctor) Run(ctx context.Context) []Check {
 	manager := &chart{subject: managerSubject}
 	known, reachable := d.checkManager(ctx, manager)
