@@ -17,7 +17,7 @@ const (
 	EvidenceWatch Evidence = "Watch"
 	// EvidenceReport means that the worker's spoke saw the copy, and the hub did not.
 	EvidenceReport Evidence = "Report"
-	// EvidenceInferred means that only the manager's objects tell of the copy.
+	// EvidenceInferred means that nobody saw the copy, and the hub inferred it from the manager's objects.
 	EvidenceInferred Evidence = "Inferred"
 )
 
@@ -41,24 +41,24 @@ const (
 	EndFailed EndReason = "Failed"
 	// EndDeleted means that the copy was removed without a known result.
 	EndDeleted EndReason = "Deleted"
-	// EndSuperseded means that the run is final, and another attempt stands for it.
+	// EndSuperseded means that the run has ended, and another attempt is the canonical one.
 	EndSuperseded EndReason = "Superseded"
 )
 
 // Attempt is one copy of the job that started, on one cluster.
 type Attempt struct {
-	// id tells the attempt from the run's others, and never changes. An attempt that an earlier
-	// release recorded may have none.
+	// id identifies the attempt within its run, and never changes. An attempt that an earlier release
+	// recorded may have no id.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	ID string `json:"id,omitempty"`
 
-	// number is the attempt's place in the run's history, from 1. It is for people, and moves up if
-	// an older attempt comes to light.
+	// number is the attempt's position in the run, counted from 1. It increases if the hub later finds an
+	// older attempt, so scripts should use id.
 	Number int32 `json:"number"`
 
-	// cluster is the MultiKueueCluster's name. It is empty for a local attempt, and for an inferred
-	// one whose Workload is gone.
+	// cluster names the MultiKueueCluster on which the attempt ran. It is empty if the attempt ran on the
+	// manager, or if it was inferred and its Workload is gone.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
@@ -71,25 +71,29 @@ type Attempt struct {
 	// +optional
 	Identity ClusterIdentity `json:"identity,omitzero"`
 
-	// clusterUID is the UID of that cluster's kube-system namespace, if the hub could read it. While
-	// Kueue counts on the copy, no other cluster's word ends the attempt.
+	// clusterUID is the UID of the kube-system namespace of the attempt's cluster, if the hub could read it.
+	// If the worker's name comes to lead to a cluster with another UID, the copy's absence there does not
+	// end the attempt until Kueue gives up on the copy.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	ClusterUID types.UID `json:"clusterUID,omitempty"`
 
-	// evidence is Watch if the hub saw the copy, Report if only the worker's spoke did, or Inferred
-	// if only the manager's objects tell of it. An inferred attempt has no uid, createdAt or runID.
+	// evidence says how the hub knows of the attempt. It is Watch if the hub saw the copy, Report if only
+	// the worker's spoke did, or Inferred if the hub deduced it from the manager's objects. An inferred
+	// attempt has no uid, createdAt or runID.
 	// +kubebuilder:validation:MaxLength=63
 	Evidence Evidence `json:"evidence"`
 
-	// uid is the copy's UID. For a kind that is known only by its Workloads, the copy is the Workload.
+	// uid is the copy's UID. For a kind that runhub follows only through its Workloads, such as Pod, it is
+	// the UID of the Workload.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	UID types.UID `json:"uid,omitempty"`
 
-	// parentUID is the UID of the TrainJob that made the JobSet on that cluster, if one did.
+	// parentUID is set if the copy is a JobSet that a TrainJob created. It is the UID of that TrainJob on
+	// the attempt's cluster.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
@@ -104,8 +108,8 @@ type Attempt struct {
 	// +optional
 	CreatedAt *metav1.Time `json:"createdAt,omitempty"`
 
-	// admittedAt is when the manager admitted the Workload to this cluster. It is kept for an
-	// inferred attempt, and after an eviction, to tell one admission from the next.
+	// admittedAt is when the manager admitted the Workload to this cluster. The hub uses it to match
+	// attempts with admissions, and sets it only for an inferred attempt or after an eviction.
 	// +optional
 	AdmittedAt *metav1.Time `json:"admittedAt,omitempty"`
 
@@ -114,8 +118,8 @@ type Attempt struct {
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 
-	// readyAt is when all the pods that the copy needed were first ready. If neither the hub nor a
-	// spoke saw that happen, it is an upper bound.
+	// readyAt is when all the pods that the copy needed were first ready. If neither the hub nor a spoke saw
+	// that happen, the pods may have been ready earlier.
 	// +optional
 	ReadyAt *metav1.Time `json:"readyAt,omitempty"`
 
@@ -125,57 +129,59 @@ type Attempt struct {
 	// +optional
 	State AttemptState `json:"state,omitempty"`
 
-	// pauses are the spans in which the copy was suspended, and so held nothing. Beyond 8, the
-	// seventh grows to cover all but the latest.
+	// pauses are the periods in which the copy was suspended, and so held no resources. If there are more
+	// than 8, the seventh entry merges all pauses from the seventh to the last but one.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=atomic
 	// +optional
 	Pauses []Pause `json:"pauses,omitempty"`
 
-	// readinessUnknown is true if nothing reports whether the copy's pods are ready. It then counts as
+	// readinessUnknown is true if nothing reports whether the copy's pods are ready. The copy then counts as
 	// running for as long as it is admitted.
 	// +optional
 	ReadinessUnknown bool `json:"readinessUnknown,omitempty"`
 
-	// intervals divide the attempt's time, oldest first. As the list fills up, smaller changes are
-	// left out.
+	// intervals divide the attempt's time by what the copy was doing and how many pods it needed, oldest
+	// first. As the list fills up, smaller changes are left out.
 	// +kubebuilder:validation:MaxItems=128
 	// +listType=atomic
 	// +optional
 	Intervals []Interval `json:"intervals,omitempty"`
 
-	// allocations are what the attempt's cluster gave it. In each interval it held as many of those
-	// pods as it needed. The pod set "(unknown)" stands for those that had no room.
+	// allocations are the pods and resources that the cluster granted to the copy. In each interval, the
+	// attempt held only as many of those pods as it needed. If the list is full, an entry with the pod set
+	// "(unknown)" stands for all further allocations.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=atomic
 	// +optional
 	Allocations []Allocation `json:"allocations,omitempty"`
 
-	// acceleratorType is the model that the attempt was given, if all its accelerators are of one.
+	// acceleratorType is the model of the attempt's accelerators, if they are all of the same model.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	AcceleratorType string `json:"acceleratorType,omitempty"`
 
-	// restarts is how often its controller restarted this copy or, for a JobSet, one of its Jobs.
+	// restarts is how often the job's controller restarted this copy or, for a JobSet, one of its Jobs.
 	// +optional
 	Restarts int32 `json:"restarts,omitempty"`
 
-	// observedVersion is the copy's resourceVersion at the last change of state. It keeps a hub
-	// with an older view from undoing that change.
+	// observedVersion is the copy's resourceVersion when state last changed. It keeps a hub that has an
+	// older version of the copy from undoing that change.
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	ObservedVersion string `json:"observedVersion,omitempty"`
 
-	// observedGeneration is the copy's generation up to which pauses accounts for its suspensions.
+	// observedGeneration is the latest generation of the copy that the hub has taken into account in pauses.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// displacedAt is since when the copy has been running although another attempt is current, or
-	// the run is final.
+	// displacedAt is set while the copy keeps running although another attempt is canonical, or the run has
+	// ended. It is the time at which that began.
 	// +optional
 	DisplacedAt *metav1.Time `json:"displacedAt,omitempty"`
 
-	// stray is true once that has lasted 30 seconds.
+	// stray is true once the copy has kept running for 30 seconds after displacedAt. A stray holds resources
+	// although nobody waits for its result.
 	// +optional
 	Stray bool `json:"stray,omitempty"`
 
@@ -183,17 +189,18 @@ type Attempt struct {
 	// +optional
 	EndedAt *metav1.Time `json:"endedAt,omitempty"`
 
-	// endUnseen is true if the hub missed the end or heard of it late, and no spoke saw it. endedAt
-	// is then only an upper bound.
+	// endUnseen is true if the hub missed the attempt's end or heard of it late, and no spoke saw it. The
+	// attempt may then have ended before endedAt.
 	// +optional
 	EndUnseen bool `json:"endUnseen,omitempty"`
 
-	// lastSeenAt is the lower bound of an end that was unseen, if there is one.
+	// lastSeenAt is the earliest time at which the attempt can have ended. It is set only if endUnseen is
+	// true, and such a time is known.
 	// +optional
 	LastSeenAt *metav1.Time `json:"lastSeenAt,omitempty"`
 
-	// endReason is Succeeded, Failed or Deleted. Once the run is final, every ended attempt but the
-	// canonical one is Superseded.
+	// endReason is Succeeded, Failed or Deleted. Once the run has ended, it is Superseded for every ended
+	// attempt except the canonical one.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	EndReason EndReason `json:"endReason,omitempty"`
@@ -202,31 +209,34 @@ type Attempt struct {
 	// +optional
 	Result Result `json:"result,omitzero"`
 
-	// placement is where the copy's Jobs run and what is wrong with their pods. It needs a spoke.
+	// placement says where the copy's Jobs run and what is wrong with their pods. It is set only if the
+	// worker has a spoke.
 	// +optional
 	Placement Placement `json:"placement,omitzero"`
 
-	// firstFailure is the first pod that failed by itself. It needs a spoke.
+	// firstFailure is the first pod that failed by itself, and not because of an eviction or a lost node. It
+	// is set only if the worker has a spoke.
 	// +optional
 	FirstFailure PodFailure `json:"firstFailure,omitzero"`
 
-	// interruptions are what stopped or restarted it, oldest first. An MLRun keeps the latest 5, and the
-	// history has all.
+	// interruptions are the events that stopped or restarted the attempt, oldest first. An MLRun keeps the
+	// latest 5, and the hub's history keeps up to 1,000.
 	// +kubebuilder:validation:MaxItems=64
 	// +listType=atomic
 	// +optional
 	Interruptions []Interruption `json:"interruptions,omitempty"`
 
-	// trimmedInterruptions sums up the earlier ones.
+	// trimmedInterruptions sums up the older interruptions that were dropped from the list.
 	// +optional
 	TrimmedInterruptions TrimmedInterruptions `json:"trimmedInterruptions,omitzero"`
 
-	// export is the attempt's run in ML Diagnostics.
+	// export describes the attempt's cloud run, which is its record in Google's ML Diagnostics.
 	// +optional
 	Export CloudRun `json:"export,omitzero"`
 }
 
-// Key returns the attempt's ID or, if it has none, the one that it would be given now.
+// Key returns the attempt's ID. If the attempt has none, Key derives one from the copy's UID, or else
+// from the cluster and the time of admission.
 func (a *Attempt) Key() string {
 	if a.ID != "" {
 		return a.ID
@@ -241,7 +251,7 @@ func (a *Attempt) Key() string {
 // Open reports whether the attempt has not ended.
 func (a *Attempt) Open() bool { return a.EndedAt == nil }
 
-// LastInterruption returns nil if there was none.
+// LastInterruption returns the attempt's latest interruption, or nil if there was none.
 func (a *Attempt) LastInterruption() *Interruption {
 	if len(a.Interruptions) == 0 {
 		return nil
@@ -249,7 +259,7 @@ func (a *Attempt) LastInterruption() *Interruption {
 	return &a.Interruptions[len(a.Interruptions)-1]
 }
 
-// Place names the attempt's cluster for a person.
+// Place returns the name of the attempt's cluster, for use in a message.
 func (a *Attempt) Place() string {
 	if a.Local {
 		return "the manager"
@@ -259,15 +269,16 @@ func (a *Attempt) Place() string {
 
 // Pause is a span in which a copy was suspended.
 type Pause struct {
-	// from is when it began.
+	// from is when the pause began.
 	From metav1.Time `json:"from"`
 
 	// to is when the copy resumed. Without it, the pause lasts until the attempt ends.
 	// +optional
 	To *metav1.Time `json:"to,omitempty"`
 
-	// partial is true if the copy ran for an unknown part of the span: nobody saw it being
-	// suspended, or the span stands for several. Such a span can precede the attempt's startedAt.
+	// partial is true if the copy ran for an unknown part of the pause. That happens if nobody saw when the
+	// copy was suspended, or if the entry merges several pauses. A partial pause can begin before the
+	// attempt's startedAt.
 	// +optional
 	Partial bool `json:"partial,omitempty"`
 }

@@ -2,7 +2,8 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ExportFinalizer keeps an MLRun until its runs in ML Diagnostics are closed.
+// ExportFinalizer keeps an MLRun until its cloud runs are closed. A cloud run is the record of one
+// attempt in Google's ML Diagnostics.
 const ExportFinalizer = "runhub.dev/export"
 
 // Annotations by which a job describes its runs in ML Diagnostics.
@@ -12,15 +13,16 @@ const (
 	GCSPathAnnotation     = "runhub.dev/gcs-path"
 )
 
-// Diagnostics is what a job asks for in ML Diagnostics, by annotations or by XManager Cloud's
-// environment variables.
+// Diagnostics says how a job wants its cloud runs to appear in ML Diagnostics. The job sets these values
+// by annotations, or by XManager Cloud's environment variables.
 type Diagnostics struct {
-	// displayName is the name to show. The default is the job's.
+	// displayName is the name that ML Diagnostics shows. The default is the job's name.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	DisplayName string `json:"displayName,omitempty"`
 
-	// runGroup is the group of its runs, fixed at the first attempt. The default is the MLRun's name.
+	// runGroup is the group to which the job's cloud runs belong. It is fixed at the first attempt. The
+	// default is the MLRun's name.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	RunGroup string `json:"runGroup,omitempty"`
@@ -35,24 +37,26 @@ type Diagnostics struct {
 type CloudRunState string
 
 const (
-	// CloudRunClaimed means that the hub is about to create or adopt the run.
+	// CloudRunClaimed means that the hub is about to create the cloud run, or to adopt one that the workload
+	// created.
 	CloudRunClaimed CloudRunState = "Claimed"
-	// CloudRunTracked means that the run exists, and the hub will close it when the attempt ends.
+	// CloudRunTracked means that the cloud run exists, and the hub will close it when the attempt ends.
 	CloudRunTracked CloudRunState = "Tracked"
-	// CloudRunClosed means that the run is COMPLETED or FAILED.
+	// CloudRunClosed means that the cloud run is COMPLETED or FAILED.
 	CloudRunClosed CloudRunState = "Closed"
-	// CloudRunShared means that a later attempt has the same run ID, and owns the run.
+	// CloudRunShared means that a later attempt has the same run ID, and owns the cloud run.
 	CloudRunShared CloudRunState = "SharedRunID"
-	// CloudRunNotFound means that the attempt has ended, and nobody made a run for it.
+	// CloudRunNotFound means that the attempt has ended, and nobody created a cloud run for it.
 	CloudRunNotFound CloudRunState = "NotFound"
-	// CloudRunDeleted means that somebody deleted the run. It is not made again.
+	// CloudRunDeleted means that somebody deleted the cloud run. The hub does not create it again.
 	CloudRunDeleted CloudRunState = "Deleted"
 )
 
 // Outcome is how an attempt ended, as told to ML Diagnostics.
 type Outcome string
 
-// The outcomes. All but OutcomeFailed close a run as COMPLETED.
+// The outcomes of an attempt. OutcomeFailed closes the cloud run as FAILED, and the others close it as
+// COMPLETED.
 const (
 	OutcomeSucceeded  Outcome = "succeeded"
 	OutcomeFailed     Outcome = "failed"
@@ -60,11 +64,12 @@ const (
 	OutcomeSuperseded Outcome = "superseded"
 )
 
-// CloudRun is an attempt's run in ML Diagnostics. Its name is stored before the run is touched, and
-// the run is closed under that name, whatever the configuration says by then.
+// CloudRun is the record of one attempt in ML Diagnostics. The hub stores the cloud run's name before it
+// creates or changes the cloud run, and closes it under that name even if the configuration has changed
+// since.
 type CloudRun struct {
-	// state is Claimed, Tracked, Closed, SharedRunID, NotFound or Deleted. It is empty while the hub
-	// waits for the workload to make its own run.
+	// state is Claimed, Tracked, Closed, SharedRunID, NotFound or Deleted. It is empty while the hub waits
+	// for the workload to create its own cloud run.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	State CloudRunState `json:"state,omitempty"`
@@ -73,41 +78,42 @@ type CloudRun struct {
 	// +optional
 	Since *metav1.Time `json:"since,omitempty"`
 
-	// project is the ID of the run's project.
+	// project is the ID of the cloud run's project.
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	Project string `json:"project,omitempty"`
 
-	// region is the run's region.
+	// region is the cloud run's region.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Region string `json:"region,omitempty"`
 
-	// id is the run's ID. It is the attempt's runID, unless a run with another ID was adopted.
+	// id is the cloud run's ID. It equals the attempt's runID, unless the hub adopted a cloud run with
+	// another ID.
 	// +kubebuilder:validation:MaxLength=512
 	// +optional
 	ID string `json:"id,omitempty"`
 
-	// outcome is succeeded, failed, cancelled or superseded: what the run was closed for.
+	// outcome is the result with which the cloud run was closed: succeeded, failed, cancelled or superseded.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Outcome Outcome `json:"outcome,omitempty"`
 
-	// frozen is true if another producer closed the run with the wrong phase, and the service
-	// refused the correction.
+	// frozen is true if another client closed the cloud run with the wrong phase, and ML Diagnostics refused
+	// the hub's correction.
 	// +optional
 	Frozen bool `json:"frozen,omitempty"`
 
-	// reason is one word on why the export of this attempt fails, while it does.
+	// reason says in one word why the export of this attempt is failing. It is empty otherwise.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Reason string `json:"reason,omitempty"`
 
-	// message gives the cause and the fix.
+	// message explains why the export is failing, and how to fix that.
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	Message string `json:"message,omitempty"`
 }
 
-// Unclosed reports whether the hub has taken on the run, and has yet to close it.
+// Unclosed reports whether the hub is responsible for the cloud run, and has yet to close it.
 func (c *CloudRun) Unclosed() bool { return c.State == CloudRunClaimed || c.State == CloudRunTracked }

@@ -40,13 +40,13 @@ const (
 	CausePlacementRepair Cause = "PlacementRepair"
 )
 
-// The causes that lie with none of those.
+// The causes that lie with neither the job, the queue nor the infrastructure.
 const (
 	CauseDeleted Cause = "Deleted"
 	CauseUnknown Cause = "Unknown"
 )
 
-// Causes returns all that this release knows.
+// Causes returns all the causes that this release knows.
 func Causes() []Cause {
 	return []Cause{
 		CauseApplicationError, CauseOutOfMemory, CauseDeadlineExceeded, CausePreempted, CauseDeactivated, CauseQueueStopped, CausePodsReadyTimeout,
@@ -55,26 +55,26 @@ func Causes() []Cause {
 	}
 }
 
-// Witness is the kind of object that told of an interruption.
+// Witness is the kind of object on which an interruption was observed.
 type Witness string
 
 const (
-	// WitnessPod means that a spoke saw it on a pod or on its node.
+	// WitnessPod means that a spoke saw the interruption on a pod or on its node.
 	WitnessPod Witness = "Pod"
 	// WitnessWorkload means that Kueue evicted the Workload.
 	WitnessWorkload Witness = "Workload"
-	// WitnessJob means that only the job's own status, or its deletion, shows it.
+	// WitnessJob means that only the job's own status, or its deletion, shows the interruption.
 	WitnessJob Witness = "Job"
 )
 
-// Interruption is something that stopped or restarted an attempt. However many pods it took with it,
-// it describes the one that went first.
+// Interruption is something that stopped or restarted an attempt. If several pods stopped, it describes
+// the one that stopped first.
 type Interruption struct {
-	// id tells it from the attempt's others.
+	// id identifies the interruption within its attempt.
 	// +kubebuilder:validation:MaxLength=63
 	ID string `json:"id"`
 
-	// at is when it began.
+	// at is when the interruption began.
 	At metav1.Time `json:"at"`
 
 	// cause is ApplicationError, OutOfMemory, DeadlineExceeded, Preempted, Deactivated, QueueStopped,
@@ -83,12 +83,12 @@ type Interruption struct {
 	// +kubebuilder:validation:MaxLength=63
 	Cause Cause `json:"cause"`
 
-	// witness is Pod if a spoke saw it on a pod or its node, Workload if Kueue evicted the job, or Job
-	// if only the job itself shows it.
+	// witness says where the interruption was observed. It is Pod if a spoke saw it on a pod or its node,
+	// Workload if Kueue evicted the job, or Job if only the job itself shows it.
 	// +kubebuilder:validation:MaxLength=63
 	Witness Witness `json:"witness"`
 
-	// reason is the witness's own word for it, such as OOMKilled.
+	// reason is the reason that the pod, Workload or job itself gave, such as OOMKilled.
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	Reason Reason `json:"reason,omitempty"`
@@ -98,17 +98,17 @@ type Interruption struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// pod is the one that went first.
+	// pod names the pod that stopped first.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	Pod string `json:"pod,omitempty"`
 
-	// container is the one of that pod which ended first.
+	// container names the container of that pod that ended first.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Container string `json:"container,omitempty"`
 
-	// exitCode is that container's.
+	// exitCode is that container's exit code.
 	// +optional
 	ExitCode int32 `json:"exitCode,omitempty"`
 
@@ -122,38 +122,40 @@ type Interruption struct {
 	// +optional
 	NodeProblem string `json:"nodeProblem,omitempty"`
 
-	// hint is the advice of the first rule that matches.
+	// hint is the advice from the first matching entry of causeRules in the hub's configuration.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Hint string `json:"hint,omitempty"`
 
-	// evictedBy is the worker whose Kueue evicted the job. It is empty if the manager's did.
+	// evictedBy is the worker whose Kueue evicted the job. It is empty if the manager's Kueue evicted it.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	EvictedBy string `json:"evictedBy,omitempty"`
 
-	// preemptor is the job that took its place. An MLRun names only one of its own namespace. The
-	// hub's API names another to those who may read its run.
+	// preemptor is the job for which Kueue evicted this one. An MLRun names the preemptor only if it is in
+	// the same namespace. The hub's API also names a preemptor in another namespace, to users who may read
+	// the preemptor's run.
 	// +optional
 	Preemptor Preemptor `json:"preemptor,omitzero"`
 
-	// preemptorUID is the UID of that job on the manager, which its MLRun has as a label.
+	// preemptorUID is the UID of the preempting job on the manager. That job's MLRun has it in the label
+	// runhub.dev/source-uid.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	PreemptorUID types.UID `json:"preemptorUID,omitempty"`
 
-	// repeats is how many more of the same followed it, as in a crash loop. The pod and the message are
-	// then those of the last.
+	// repeats is how many more times the same interruption happened, as in a crash loop. The pod and the
+	// message are then those of the last repeat.
 	// +optional
 	Repeats int32 `json:"repeats,omitempty"`
 
-	// lastAt is when the last of those began.
+	// lastAt is when the last repeat began.
 	// +optional
 	LastAt *metav1.Time `json:"lastAt,omitempty"`
 }
 
-// Last returns when it, or its last repeat, began.
+// Last returns when the last repeat began, or when the interruption began if it has no repeats.
 func (i *Interruption) Last() time.Time { return cmp.Or(i.LastAt, &i.At).Time }
 
 // Preemptor is a job that Kueue made room for.
@@ -166,17 +168,17 @@ type Preemptor struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// namespace is empty if it is the run's own.
+	// namespace is the job's namespace. It is empty if that is also the namespace of the preempted run.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 }
 
-// TrimmedInterruptions sums up those that were dropped from an attempt's list.
+// TrimmedInterruptions sums up the interruptions that were dropped from an attempt's list.
 type TrimmedInterruptions struct {
-	// count is how many there were, with their repeats.
+	// count is how many interruptions were dropped, including their repeats.
 	Count int32 `json:"count"`
 
-	// through is when the latest of them began.
+	// through is when the latest dropped interruption began.
 	Through metav1.Time `json:"through"`
 }

@@ -6,8 +6,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// UnwatchedKindsAnnotation on the hub's Lease holds a JSON list of UnwatchedKind. Anyone may read
-// the Lease, so any user's figures can say what they leave out.
+// UnwatchedKindsAnnotation on the hub's Lease holds a JSON list of UnwatchedKind. Any user may read the
+// Lease, so every user's reports can say which kinds they leave out.
 const UnwatchedKindsAnnotation = "runhub.dev/unwatched-kinds"
 
 // UnwatchedReason says why the hub does not watch a kind that a cluster serves.
@@ -16,11 +16,11 @@ type UnwatchedReason string
 const (
 	// UnwatchedExcluded means that the hub's configuration leaves the kind out.
 	UnwatchedExcluded UnwatchedReason = "Excluded"
-	// UnwatchedForbidden means that the hub's role does not allow it.
+	// UnwatchedForbidden means that the hub's role does not allow it to watch the kind.
 	UnwatchedForbidden UnwatchedReason = "Forbidden"
-	// UnwatchedUnsupported means that the cluster serves it only in versions that the hub cannot read.
+	// UnwatchedUnsupported means that the cluster serves the kind only in versions that the hub cannot read.
 	UnwatchedUnsupported UnwatchedReason = "Unsupported"
-	// UnwatchedFailing means that the cluster fails the hub's requests for it.
+	// UnwatchedFailing means that the hub's requests for the kind are failing.
 	UnwatchedFailing UnwatchedReason = "Failing"
 )
 
@@ -34,11 +34,12 @@ type UnwatchedKind struct {
 	// +kubebuilder:validation:MaxLength=63
 	Reason UnwatchedReason `json:"reason"`
 
-	// since is when the hub last watched it, if this hub ever did.
+	// since is when the hub last watched the kind. It is empty if this hub never did.
 	// +optional
 	Since metav1.Time `json:"since,omitzero"`
 
-	// onWorker is true in the Lease's list if that cluster is a worker.
+	// onWorker is true if the kind is unwatched on a worker, and not on the manager. It is set only in the
+	// list on the hub's Lease.
 	// +optional
 	OnWorker bool `json:"onWorker,omitempty"`
 }

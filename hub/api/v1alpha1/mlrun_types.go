@@ -11,7 +11,7 @@ import (
 const (
 	// SourceUIDLabel holds the UID of the manager's job.
 	SourceUIDLabel = "runhub.dev/source-uid"
-	// SourceNameLabel holds its name, cut to 63 characters.
+	// SourceNameLabel holds the name of the manager's job, cut to 63 characters.
 	SourceNameLabel = "runhub.dev/source-name"
 )
 
@@ -28,18 +28,18 @@ const (
 	ConditionFinished = "Finished"
 	// ConditionStrayCopy is true while a copy that nobody waits for holds resources on a worker.
 	ConditionStrayCopy = "StrayCopy"
-	// ConditionPodProblem is true while a spoke reports that the pods of the run's present copy are
-	// missing, stuck or misplaced. Its reason is the spoke's.
+	// ConditionPodProblem is true while a spoke reports that the pods of the run's current copy are missing,
+	// stuck or misplaced. The condition's reason is the problem that the spoke reported.
 	ConditionPodProblem = "PodProblem"
 	// ConditionDeactivatedByKueue is true while Kueue itself has deactivated the Workload, so that the run
-	// will not resume unaided. Its reason is Kueue's.
+	// will not resume until somebody acts. The condition's reason comes from Kueue.
 	ConditionDeactivatedByKueue = "DeactivatedByKueue"
 	// ConditionRanAgainAfterFinish is true if a copy finished and Kueue then ran the job again.
 	ConditionRanAgainAfterFinish = "RanAgainAfterFinish"
 	// ConditionFinishedWithoutRunning is true if the manager reports a result, but no copy started.
 	ConditionFinishedWithoutRunning = "FinishedWithoutRunning"
-	// ConditionExported is true if the canonical attempt has its run in ML Diagnostics, and nothing
-	// is wrong with another's. It is absent if the run is not exported.
+	// ConditionExported is true if the canonical attempt has a cloud run in ML Diagnostics, and no other
+	// attempt's export has a problem. It is absent if the run is not exported.
 	ConditionExported = "Exported"
 )
 
@@ -68,8 +68,8 @@ func (p Phase) Final() bool {
 // reasons are passed on.
 type Reason string
 
-// The hub's own reasons. Those that begin with JobSet have the kind's own name for another kind, as
-// in RayJobDeleted.
+// The hub's own reasons. For a job of another kind, that kind's name replaces the prefix JobSet, as in
+// RayJobDeleted.
 const (
 	ReasonWaitingForWorkload  Reason = "WaitingForWorkload"
 	ReasonTooManyPodSets      Reason = "TooManyPodSets"
@@ -131,7 +131,8 @@ type MLRun struct {
 	Status MLRunStatus `json:"status"`
 }
 
-// FromReport reports whether no hub saw the run's job, so that it is known only by its copies.
+// FromReport reports whether the run was made from a spoke's report on a copy, because no hub saw the
+// job on the manager.
 func (r *MLRun) FromReport() bool { return r.Spec.Source.UID == "" }
 
 // MLRunSpec says what a run is a record of.
@@ -165,8 +166,9 @@ type Source struct {
 	// +kubebuilder:validation:MaxLength=128
 	UID types.UID `json:"uid"`
 
-	// createdAt is the source's creationTimestamp. For a kind that is known only by its Workloads, it
-	// is the first one's. Without a uid, it is that of the copy that the run was made from.
+	// createdAt is the source's creationTimestamp. For a kind that runhub follows only through its
+	// Workloads, it is when the first Workload was created. If uid is empty, it is when the copy in the
+	// spoke's report was created.
 	CreatedAt metav1.Time `json:"createdAt"`
 }
 
@@ -183,13 +185,15 @@ type MLRunStatus struct {
 	// +optional
 	Reason Reason `json:"reason,omitempty"`
 
-	// message explains the phase to a person. A change to it alone is written at most once a minute.
+	// message explains the phase to a person. If nothing else changes, the hub usually updates it at most
+	// once a minute.
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// waitingFor lists the workers that the run waits for, if its message quotes them or no copy has
-	// started on the one that Kueue chose.
+	// waitingFor lists the workers that the run is waiting for, each with a reason. Before Kueue chooses a
+	// worker, these are the candidates on which the dispatch is stuck. Afterwards, it is the chosen worker,
+	// until a copy starts there.
 	// +kubebuilder:validation:MaxItems=64
 	// +listType=atomic
 	// +optional
@@ -199,16 +203,17 @@ type MLRunStatus struct {
 	// +optional
 	ExplainedAt *metav1.Time `json:"explainedAt,omitempty"`
 
-	// endedAt is when the run became final.
+	// endedAt is when the run reached a final phase.
 	// +optional
 	EndedAt *metav1.Time `json:"endedAt,omitempty"`
 
-	// endUnseen is true if the job was deleted while the hub was not watching. It then went at some
-	// time from lastSeenAt to endedAt.
+	// endUnseen is true if the job was deleted while the hub was not watching. The deletion then happened
+	// between lastSeenAt and endedAt.
 	// +optional
 	EndUnseen bool `json:"endUnseen,omitempty"`
 
-	// lastSeenAt is the lower bound of an end that was unseen.
+	// lastSeenAt is the earliest time at which the job can have been deleted. It is set only if endUnseen is
+	// true.
 	// +optional
 	LastSeenAt *metav1.Time `json:"lastSeenAt,omitempty"`
 
@@ -223,12 +228,12 @@ type MLRunStatus struct {
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
 
-	// runID is the run ID of the canonical attempt. It is empty while unknown.
+	// runID is the canonical attempt's run ID in ML Diagnostics. It is empty while unknown.
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	RunID string `json:"runID,omitempty"`
 
-	// links are pages about the canonical attempt.
+	// links lead to pages about the canonical attempt in the Google Cloud console.
 	// +optional
 	Links Links `json:"links,omitzero"`
 
@@ -237,35 +242,38 @@ type MLRunStatus struct {
 	// +optional
 	Queue string `json:"queue,omitempty"`
 
-	// workloadName names the Workload that the job owns. It ties the copies to this run.
+	// workloadName names the Workload that the job owns. The hub uses it to match copies to this run.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	WorkloadName string `json:"workloadName,omitempty"`
 
-	// labels are 64 of the job's labels at most: the hub's teamLabels, then the first by key.
+	// labels are the job's labels. If the job has more than 64, the hub keeps those that its configuration
+	// lists in teamLabels, and then the first in order of key.
 	// +kubebuilder:validation:MaxProperties=64
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// namespaceLabels are those of the hub's teamLabels that the namespace had while the run lasted.
-	// Each stands in for a label that the job lacks.
+	// namespaceLabels are the labels that the job's namespace had while the run lasted, limited to the keys
+	// in the hub's teamLabels. Each one applies only if the job has no label with that key.
 	// +kubebuilder:validation:MaxProperties=64
 	// +optional
 	NamespaceLabels map[string]string `json:"namespaceLabels,omitempty"`
 
-	// labelChanges say what those two were before, oldest first, so that a new label moves no earlier
-	// hour. The MLRun has the latest 8, and the history has all.
+	// labelChanges record the earlier values of labels and namespaceLabels, oldest first, so that past hours
+	// stay billed to the labels of their time. The MLRun keeps the latest 8 changes, and the hub's history
+	// keeps all.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=atomic
 	// +optional
 	LabelChanges []LabelChange `json:"labelChanges,omitempty"`
 
-	// user is who submitted the job. It is known only where runhub's admission policy has stamped it.
+	// user is who submitted the job. It is known only if runhub's admission policy recorded the user in the
+	// job's annotation runhub.dev/submitted-by.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	User string `json:"user,omitempty"`
 
-	// diagnostics is what the job asks for in ML Diagnostics.
+	// diagnostics says how the job wants its cloud runs to appear in ML Diagnostics.
 	// +optional
 	Diagnostics Diagnostics `json:"diagnostics,omitzero"`
 
@@ -274,20 +282,22 @@ type MLRunStatus struct {
 	// +optional
 	CheckpointInterval string `json:"checkpointInterval,omitempty"`
 
-	// notify is the value of the job's annotation runhub.dev/notify: the names of destinations, between commas.
+	// notify is the value of the job's annotation runhub.dev/notify, which is a comma-separated list of
+	// destinations for notifications.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Notify string `json:"notify,omitempty"`
 
-	// podSets are what the job asks for. Each attempt has what it was given. Of more than 18, those
-	// after the ninth are summed up by their requests, under the name "(others)".
+	// podSets are the pods and resources that the job asks for. Each attempt's allocations say what it was
+	// granted. If the job has more than 18 pod sets, those after the ninth are merged, by their requests,
+	// into entries named "(others)".
 	// +kubebuilder:validation:MaxItems=18
 	// +listType=atomic
 	// +optional
 	PodSets []PodSet `json:"podSets,omitempty"`
 
-	// attempts are the copies that started, oldest first. Beyond 32, ended ones are dropped from
-	// the middle, and live on in totals.
+	// attempts are the copies that started, oldest first. If there are more than 32, ended attempts are
+	// dropped from the middle of the list, and summed up in totals.trimmed.
 	// +kubebuilder:validation:MaxItems=64
 	// +listType=atomic
 	// +optional
@@ -320,17 +330,18 @@ func (s *MLRunStatus) Canonical() *Attempt {
 	return nil
 }
 
-// Settled reports whether the run is over, and none of its copies is left.
+// Settled reports whether the run is over, and all its attempts have ended.
 func (s *MLRunStatus) Settled() bool {
 	return s.Phase.Final() && !slices.ContainsFunc(s.Attempts, func(a Attempt) bool { return a.Open() })
 }
 
 // LabelChange is a change to the labels that say who pays for a run.
 type LabelChange struct {
-	// at is when a hub saw it. The new labels count from then.
+	// at is when a hub saw the change. The new labels apply from that time.
 	At metav1.Time `json:"at"`
 
-	// previous has the earlier value of each label that changed. It is empty for one that was added.
+	// previous has the earlier value of each label that changed. The value is empty for a label that was
+	// added.
 	Previous map[string]string `json:"previous"`
 }
 
@@ -353,7 +364,7 @@ type Links struct {
 	// +optional
 	JobSet string `json:"jobSet,omitempty"`
 
-	// diagnostics is the page of its run in ML Diagnostics.
+	// diagnostics is the page of the canonical attempt's cloud run in ML Diagnostics.
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	Diagnostics string `json:"diagnostics,omitempty"`
@@ -380,30 +391,33 @@ type TrimmedAttempts struct {
 	// attempts is how many were dropped.
 	Attempts int32 `json:"attempts"`
 
-	// seconds is the time from start to end without pauses, summed over those for which it is known.
+	// seconds is the total duration of the dropped attempts, without their pauses. It leaves out the
+	// attempts that untimed counts.
 	// +optional
 	Seconds int64 `json:"seconds,omitempty"`
 
-	// devices is what they held in those seconds. Without it, that was the run's podSets.
+	// devices says which devices the dropped attempts held during that time. If it is empty, they held what
+	// the run's podSets ask for.
 	// +kubebuilder:validation:MaxItems=64
 	// +listType=atomic
 	// +optional
 	Devices []DeviceTime `json:"devices,omitempty"`
 
-	// untimed is how many are missing from seconds.
+	// untimed is how many dropped attempts are left out of seconds, because their times or devices are not
+	// fully known.
 	// +optional
 	Untimed int32 `json:"untimed,omitempty"`
 
-	// from is when the first of them began. Without it, the run's own start is the bound.
+	// from is when the first dropped attempt began. If it is absent, the run's start is used in its place.
 	// +optional
 	From *metav1.Time `json:"from,omitempty"`
 
-	// until is when the last of them ended. Without it, the run's own end is the bound.
+	// until is when the last dropped attempt ended. If it is absent, the run's end is used in its place.
 	// +optional
 	Until *metav1.Time `json:"until,omitempty"`
 
-	// through is when the latest of them was created. Evidence of a copy that is no newer is
-	// ignored, since it may have been counted already.
+	// through is when the copy of the latest dropped attempt was created. The hub adds no attempt for a copy
+	// that was created at or before this time, since it may have counted that copy already.
 	Through metav1.Time `json:"through"`
 }
 
@@ -416,8 +430,9 @@ type MLRunList struct {
 	Items           []MLRun `json:"items"`
 }
 
-// ExportPending is the only reason of a false Exported condition that is no cause for concern.
+// ExportPending is the reason of the Exported condition while the hub waits for a cloud run. Any other
+// reason for a false Exported condition is a problem.
 const ExportPending = "Pending"
 
-// NotifyAnnotation on a job names the destinations that are to be told of it.
+// NotifyAnnotation on a job names the destinations that should get notifications about the job.
 const NotifyAnnotation = "runhub.dev/notify"

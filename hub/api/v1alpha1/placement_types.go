@@ -1,9 +1,10 @@
 package v1alpha1
 
-// Placement is what a worker's spoke says of a copy's pods. Its JobSetReport there has the rest.
+// Placement summarises what a worker's spoke reports about a copy's pods. The copy's JobSetReport on
+// that worker has the details.
 type Placement struct {
-	// problem is one word on the first thing that is wrong, or was when the copy ended, such as
-	// PodsMisplaced or ImagePullFailed.
+	// problem names the first problem with the copy's pods, such as PodsMisplaced or ImagePullFailed. Once
+	// the copy has ended, it keeps its last value.
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	Problem Reason `json:"problem,omitempty"`
@@ -13,7 +14,7 @@ type Placement struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// problems is how many there are.
+	// problems is how many problems the spoke reports in all.
 	// +optional
 	Problems int32 `json:"problems,omitempty"`
 
@@ -21,7 +22,8 @@ type Placement struct {
 	// +optional
 	Repairs int32 `json:"repairs,omitempty"`
 
-	// domains are the first 8 distinct ones in which Jobs with exclusive placement run, or last ran.
+	// domains are the topology domains, such as node pools, in which the copy's Jobs with exclusive
+	// placement run or last ran. Only the first 8 distinct domains are listed.
 	// +kubebuilder:validation:MaxItems=8
 	// +kubebuilder:validation:items:MaxLength=63
 	// +listType=atomic
@@ -35,16 +37,16 @@ type PodFailure struct {
 	// +kubebuilder:validation:MaxLength=253
 	Pod string `json:"pod"`
 
-	// container is the one that failed. It is empty if the pod failed as a whole.
+	// container names the container that failed. It is empty if the pod failed as a whole.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Container string `json:"container,omitempty"`
 
-	// exitCode is that container's.
+	// exitCode is that container's exit code.
 	// +optional
 	ExitCode int32 `json:"exitCode,omitempty"`
 
-	// reason is the kubelet's word for it, such as OOMKilled.
+	// reason is the kubelet's reason for the failure, such as OOMKilled.
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	Reason string `json:"reason,omitempty"`

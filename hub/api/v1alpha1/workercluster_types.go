@@ -9,8 +9,8 @@ import (
 const (
 	// ConditionConnected is true while the hub watches the worker. Otherwise its reason says why not.
 	ConditionConnected = "Connected"
-	// ConditionIdentified is true if the hub knows the worker's name in Google Cloud. Its reason is
-	// the source of that name.
+	// ConditionIdentified is true if the hub knows the worker's name in Google Cloud. Its reason says where
+	// the hub found that name.
 	ConditionIdentified = "Identified"
 	// ConditionSpokePresent is true while a spoke is at work on the worker. It keeps its last value
 	// while the worker is not connected.
@@ -60,8 +60,8 @@ type WorkerClusterStatus struct {
 	// +optional
 	Identity ClusterIdentity `json:"identity,omitzero"`
 
-	// clusterUID is the UID of the kube-system namespace of the cluster that the hub last accepted as
-	// this worker. No other worker may lead to that cluster.
+	// clusterUID identifies the cluster that the hub last accepted as this worker, by the UID of its
+	// kube-system namespace. The hub refuses any other worker that leads to the same cluster.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
@@ -79,20 +79,23 @@ type WorkerClusterStatus struct {
 	// +optional
 	KueueSecret string `json:"kueueSecret,omitempty"`
 
-	// clusterProfile names the ClusterProfile that the MultiKueueCluster refers to, for the same purpose.
+	// clusterProfile names the ClusterProfile that the MultiKueueCluster refers to. It lets the hub go on
+	// following attempts after the MultiKueueCluster is deleted.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	ClusterProfile string `json:"clusterProfile,omitempty"`
 
-	// removed is true if the MultiKueueCluster is gone, and the worker is kept for its unfinished copies.
+	// removed is true if the MultiKueueCluster has been deleted, and the hub keeps this WorkerCluster only
+	// to follow the worker's unfinished copies.
 	// +optional
 	Removed bool `json:"removed,omitempty"`
 
-	// spoke is the spoke that runs on the worker, or last ran. The SpokePresent condition says which.
+	// spoke describes the spoke that runs on the worker, or that last ran there. The SpokePresent condition
+	// says whether it is still running.
 	// +optional
 	Spoke Spoke `json:"spoke,omitzero"`
 
-	// unwatchedKinds are those that the worker serves, and that the hub cannot watch there.
+	// unwatchedKinds are the kinds that the worker serves, but that the hub cannot watch there.
 	// +kubebuilder:validation:MaxItems=64
 	// +listType=atomic
 	// +optional
@@ -108,12 +111,12 @@ type WorkerClusterStatus struct {
 
 // Spoke is what a worker's spoke says of itself.
 type Spoke struct {
-	// version is the spoke's.
+	// version is the spoke's version.
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	Version string `json:"version,omitempty"`
 
-	// repair is the value of its --repair flag: safe or report.
+	// repair is the value of the spoke's --repair flag: safe or report.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Repair string `json:"repair,omitempty"`

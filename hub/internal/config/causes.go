@@ -18,9 +18,9 @@ const maxPattern = 1024
 type Logs struct {
 	// Relay lets the hub pass on the logs of live runs.
 	Relay bool `json:"relay"`
-	// Tails lets the hub file the last lines of containers.
+	// Tails lets the hub store containers' last lines in the history.
 	Tails bool `json:"tails"`
-	// Retention is how long the history keeps those.
+	// Retention is how long the history keeps those lines.
 	Retention Duration `json:"retention"`
 }
 

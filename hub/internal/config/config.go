@@ -20,12 +20,12 @@ type Config struct {
 
 	Manager Manager `json:"manager,omitzero"`
 	Kueue   Kueue   `json:"kueue"`
-	// Workers gives the hub its own access to some MultiKueueClusters. An entry adds no worker.
+	// Workers gives the hub its own access to some MultiKueueClusters. Listing a cluster does not make it a worker.
 	Workers         []Worker        `json:"workers,omitempty"`
 	Google          Google          `json:"google"`
 	ClusterProfiles ClusterProfiles `json:"clusterProfiles,omitzero"`
 	Connections     Connections     `json:"connections"`
-	// TeamLabels are the labels that say who pays. A job without one takes its namespace's.
+	// TeamLabels are the labels that say who pays. A job that lacks one inherits it from its namespace.
 	TeamLabels []string `json:"teamLabels,omitempty"`
 	// ExcludeKinds are the kinds that get no new runs, such as `Pod`. An unknown kind needs its group, as in
 	// `RayService.ray.io`.
@@ -41,16 +41,16 @@ type Config struct {
 	Prices         usage.Prices   `json:"prices,omitzero"`
 	Backfill       Backfill       `json:"backfill"`
 	LeaderElection LeaderElection `json:"leaderElection"`
-	// Notifications are up to 64 destinations.
+	// Notifications lists up to 64 destinations for notifications.
 	Notifications []Destination `json:"notifications,omitempty"`
 	Export        Export        `json:"export"`
 }
 
-// Manager says how to reach the manager cluster, and who it is.
+// Manager gives the manager cluster's connection and Google Cloud identity.
 type Manager struct {
 	// GKE is the manager's `project`, `location` and `name`, to reach it through GKE. It replaces the other three keys.
 	GKE v1alpha1.ClusterIdentity `json:"gke,omitzero"`
-	// Kubeconfig leads to the manager. The default is as for kubectl, or else the pod's ServiceAccount.
+	// Kubeconfig is the manager's kubeconfig file. The default is as for kubectl, or else the pod's ServiceAccount.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 	// Context is the context in that file.
 	Context string `json:"context,omitempty"`
@@ -67,11 +67,11 @@ type Kueue struct {
 	Origin string `json:"origin"`
 }
 
-// Worker says how to reach the MultiKueueCluster of that name, or who it is, or both.
+// Worker gives one MultiKueueCluster's connection, its Google Cloud identity, or both.
 type Worker struct {
-	// Name is that of a MultiKueueCluster.
+	// Name is the MultiKueueCluster's name.
 	Name string `json:"name"`
-	// Kubeconfig leads to the worker.
+	// Kubeconfig is the worker's kubeconfig file.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 	// Context is the context in that file, or else in your own kubeconfig.
 	Context string `json:"context,omitempty"`
@@ -85,7 +85,7 @@ type Connections struct {
 	ProbeInterval Duration `json:"probeInterval"`
 	// ProbeTimeout is how long a worker has to answer.
 	ProbeTimeout Duration `json:"probeTimeout"`
-	// SyncTimeout is how long the list of one kind may take.
+	// SyncTimeout is how long listing one kind's objects may take.
 	SyncTimeout Duration `json:"syncTimeout"`
 }
 
@@ -95,7 +95,7 @@ type Backfill struct {
 	RunsPerSecond int `json:"runsPerSecond"`
 }
 
-// LeaderElection places the hub's Lease on the manager.
+// LeaderElection says where the hub's Lease is on the manager.
 type LeaderElection struct {
 	// Namespace has the Lease. It must be the one that runhub was installed in.
 	Namespace string `json:"namespace"`
@@ -107,7 +107,8 @@ func Default() *Config {
 		APIVersion: v1alpha1.APIVersion,
 		Kind:       Kind,
 		Kueue:      Kueue{Namespace: "kueue-system", Origin: "multikueue"},
-		// Two hubs then take half of the gateway's 2,400 a minute, and leave the rest to Kueue and kubectl.
+		// At this rate, two hubs use half of Connect Gateway's 2,400 requests a minute, and leave the rest to Kueue and
+		// kubectl.
 		Google: Google{Routes: allRoutes(), RefreshInterval: Duration{time.Minute}, GatewayRequestsPerMinute: 600},
 		Connections: Connections{
 			ProbeInterval: Duration{10 * time.Second},

@@ -12,9 +12,9 @@ import (
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
 )
 
-// decode fills config from a file. A problem of one key goes to r, and one of the whole file is
-// returned. It decodes by way of JSON, whose strict decoder names the key at fault, while YAML's
-// names Go types and drops a list's empty items.
+// decode fills config from a file. It adds problems with single keys to r, and returns a problem with the whole
+// file. It converts to JSON first, because JSON's strict decoder names the key at fault, while YAML's names Go
+// types and drops a list's empty items.
 func decode(content []byte, config *Config, r *report) error {
 	document, err := parse(content)
 	if err != nil {
@@ -25,8 +25,8 @@ func decode(content []byte, config *Config, r *report) error {
 	if len(r.problems) > 0 {
 		return nil
 	}
-	// The survey replaces two of the library's checks. The one for repeated keys takes quadratic time
-	// and memory, and the one for aliases passes a repeated long value but refuses some files that fit.
+	// The survey replaces two of the library's checks. The check for repeated keys takes quadratic time and memory.
+	// The check for aliases accepts a long value repeated many times, but refuses some files within maxSize.
 	var plain any
 	if err := document.Load(&plain, yaml.WithUniqueKeys(false), yaml.WithPlugin(loaderlimits.New(loaderlimits.AliasNone()))); err != nil {
 		return err
@@ -47,7 +47,7 @@ func decode(content []byte, config *Config, r *report) error {
 	return err
 }
 
-// keepDefault leaves a key with no value as it was, where the library would clear it.
+// keepDefault keeps the default of a key that has no value. The library would clear it.
 func keepDefault(decoder *jsontext.Decoder, _ any) error {
 	if decoder.PeekKind() == 'n' {
 		return decoder.SkipValue()

@@ -14,7 +14,7 @@ import (
 	"runhub.dev/runhub/internal/kinds"
 )
 
-// ExportMode is how far the hub goes in ML Diagnostics.
+// ExportMode is what the hub may do in ML Diagnostics.
 type ExportMode string
 
 const (
@@ -22,7 +22,7 @@ const (
 	ExportDisabled ExportMode = "Disabled"
 	// ExportAdopt links and closes the runs that workloads make.
 	ExportAdopt ExportMode = "Adopt"
-	// ExportCreate also creates those that are missing.
+	// ExportCreate also creates missing cloud runs.
 	ExportCreate ExportMode = "Create"
 )
 
@@ -34,19 +34,19 @@ type Export struct {
 	Since Moment `json:"since,omitzero"`
 	// AllowedProjects are the only projects that get runs. They are required.
 	AllowedProjects []string `json:"allowedProjects,omitempty"`
-	// Kinds can also have `RayJob` and `LeaderWorkerSet`.
+	// Kinds are the kinds to export. `RayJob` and `LeaderWorkerSet` can be added.
 	Kinds kinds.Names `json:"kinds"`
-	// JobSetSelector is a label selector for the jobs, of any of those kinds.
+	// JobSetSelector selects the jobs to export by label, whatever their kind.
 	JobSetSelector string `json:"jobSetSelector,omitempty"`
-	// NamespaceSelector is one for their namespaces.
+	// NamespaceSelector selects the namespaces to export by label.
 	NamespaceSelector string `json:"namespaceSelector,omitempty"`
-	// Destinations redirect runs. The first match counts.
+	// Destinations send cloud runs to another project or region. The first match counts.
 	Destinations []Redirect `json:"destinations,omitempty"`
 	// ImpersonateServiceAccount is a Google service account to act as.
 	ImpersonateServiceAccount string `json:"impersonateServiceAccount,omitempty"`
 	// CreateAfter is how long the workload gets to make its own cloud run.
 	CreateAfter Duration `json:"createAfter"`
-	// CloseDeadline is how long a cloud run that cannot be closed keeps its MLRun.
+	// CloseDeadline is how long an unclosed cloud run can block its MLRun's deletion.
 	CloseDeadline Duration `json:"closeDeadline"`
 	// Endpoint is the API's base URL. One on loopback is sent no credentials.
 	Endpoint string `json:"endpoint"`
@@ -81,7 +81,7 @@ func (m *Moment) UnmarshalText(text []byte) error {
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", time.DateOnly} {
 		// YAML writers put a space between the date and the time.
 		if at, err := time.Parse(layout, strings.Replace(strings.ToUpper(string(text)), " ", "T", 1)); err == nil {
-			// An offset can carry it out of the years that can be written.
+			// A zone's offset can move the year outside RFC 3339's range.
 			if year := at.UTC().Year(); year >= 0 && year <= 9999 {
 				m.At = at.UTC()
 				return nil

@@ -17,17 +17,17 @@ func allRoutes() []Route { return []Route{"DNSEndpoint", "PublicIP", "PrivateIP"
 
 // Google configures access through GKE and fleets, and the hub's Google identity.
 type Google struct {
-	// Projects are those whose GKE clusters are listed.
+	// Projects are the projects whose GKE clusters the hub lists.
 	Projects []string `json:"projects,omitempty"`
 	// FleetProjects are the fleet host projects whose members are listed, by ID or number.
 	FleetProjects []string `json:"fleetProjects,omitempty"`
-	// Routes are those that may be used, the preferred one first.
+	// Routes are the allowed ways to reach a cluster, preferred first.
 	Routes []Route `json:"routes"`
 	// CredentialsFile replaces Application Default Credentials, for export too.
 	CredentialsFile string `json:"credentialsFile,omitempty"`
 	// RefreshInterval is how often each project is listed.
 	RefreshInterval Duration `json:"refreshInterval"`
-	// GatewayRequestsPerMinute is this hub's share of a fleet's quota, at least 20.
+	// GatewayRequestsPerMinute is this hub's share of a fleet's Connect Gateway quota, at least 20.
 	GatewayRequestsPerMinute int `json:"gatewayRequestsPerMinute"`
 	// Endpoints replaces the base URLs `container`, `fleet`, `resourceManager` and `gateway`.
 	Endpoints GoogleEndpoints `json:"endpoints,omitzero"`
@@ -63,7 +63,8 @@ type AccessProvider struct {
 	APIVersion string `json:"apiVersion,omitempty"`
 	// ProvideClusterInfo is as in a kubeconfig.
 	ProvideClusterInfo bool `json:"provideClusterInfo,omitempty"`
-	// AllowedHosts may be sent its tokens: names, `*.SUFFIX`, `*-SUFFIX` or `*`. They are required.
+	// AllowedHosts are the hosts that may receive the plugin's tokens: names, `*.SUFFIX`, `*-SUFFIX` or `*`. They are
+	// required.
 	AllowedHosts []string `json:"allowedHosts"`
 }
 
@@ -151,8 +152,8 @@ func IsLoopback(value string) bool {
 	return strings.EqualFold(endpoint.Hostname(), "localhost") || err == nil && address.IsLoopback()
 }
 
-// hostPattern lets a wildcard stand only for whole labels, or up to a dash, so that *.gke.goog
-// cannot be mistyped into one that a stranger's domain matches.
+// hostPattern requires a dot or a dash between a wildcard and its suffix, so that *.gke.goog cannot be mistyped as
+// *gke.goog, which matches a stranger's domain.
 var hostPattern = regexp.MustCompile(`^(\*|(\*[.-])?[A-Za-z0-9][A-Za-z0-9.-]*|[0-9a-fA-F:]+)$`)
 
 func validateAccessProviders(providers []AccessProvider, r *report) {

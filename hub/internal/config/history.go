@@ -31,7 +31,7 @@ type Server struct {
 	URL string `json:"url,omitempty"`
 	// CertFile replaces the certificate that the hub makes at each start. It is read again when it changes.
 	CertFile string `json:"certFile,omitempty"`
-	// KeyFile has its key.
+	// KeyFile has that certificate's private key.
 	KeyFile string `json:"keyFile,omitempty"`
 	// SessionLifetime is how long a login to the page lasts.
 	SessionLifetime Duration `json:"sessionLifetime"`

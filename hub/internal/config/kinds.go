@@ -14,7 +14,7 @@ import (
 	"runhub.dev/runhub/internal/model"
 )
 
-// validateExcludedKinds wants the group of a kind that it does not know, so that a misspelt one is noticed.
+// validateExcludedKinds requires an unknown kind to include its group, so that a misspelt kind is noticed.
 func validateExcludedKinds(names kinds.Names, r *report) {
 	known := kinds.All()
 	for _, kind := range []schema.GroupKind{{Kind: "Pod"}, {Group: "apps", Kind: "StatefulSet"}, kinds.WorkloadKind()} {

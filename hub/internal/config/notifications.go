@@ -37,30 +37,30 @@ const (
 	SuspectNode EventType = "SuspectNode"
 )
 
-// EventTypes returns those.
+// EventTypes returns all event types.
 func EventTypes() []EventType {
 	return []EventType{Started, Interrupted, Failed, Succeeded, Cancelled, Stray, Stuck, SuspectNode}
 }
 
 const (
 	maxDestinations, maxLogLines = 64, 200
-	// AnyNamespace can stand in OptInNamespaces.
+	// AnyNamespace in OptInNamespaces matches every namespace.
 	AnyNamespace = "*"
 )
 
 // Destination receives notifications.
 type Destination struct {
-	// Name is the one by which jobs ask for it.
+	// Name identifies the destination in a job's `runhub.dev/notify` annotation.
 	Name string `json:"name"`
 	// Format is `Slack` or `CloudEvents`.
 	Format Format `json:"format"`
-	// URLFile has an HTTPS URL, or an HTTP one on loopback. It is read at each try.
+	// URLFile has an HTTPS URL, or an HTTP one on loopback. It is read before each delivery.
 	URLFile string `json:"urlFile"`
 	// SecretFile signs CloudEvents. It has `whsec_` and 32 random bytes in base64, or two such lines during a change.
 	SecretFile string `json:"secretFile,omitempty"`
-	// Events are those to send.
+	// Events are the event types to send.
 	Events []EventType `json:"events"`
-	// Namespaces selects runs. A run has to meet every selector that is set.
+	// Namespaces selects runs by namespace. A run has to meet every selector that is set.
 	Namespaces []string `json:"namespaces,omitempty"`
 	// Selector selects by the job's labels.
 	Selector string `json:"selector,omitempty"`
@@ -68,7 +68,8 @@ type Destination struct {
 	Kinds kinds.Names `json:"kinds,omitempty"`
 	// Clusters selects by worker.
 	Clusters []string `json:"clusters,omitempty"`
-	// OptInNamespaces are those whose jobs may ask for it, or `*`. With no selector beside them, it gets only such jobs.
+	// OptInNamespaces are the namespaces whose jobs may ask for this destination, or `*`. If no selector is set, the
+	// destination gets only jobs that ask.
 	OptInNamespaces []string `json:"optInNamespaces,omitempty"`
 	// StuckAfter is how long a run may wait before it is stuck. The default is 30m.
 	StuckAfter Duration `json:"stuckAfter,omitzero"`

@@ -16,9 +16,9 @@ import (
 type OIDC struct {
 	// IssuerURL names the provider.
 	IssuerURL string `json:"issuerURL"`
-	// ClientID is the hub's name there.
+	// ClientID is the hub's ID at the provider.
 	ClientID string `json:"clientID"`
-	// ClientSecretFile has its secret, unless it is a public client.
+	// ClientSecretFile has the client secret. A public client needs none.
 	ClientSecretFile string `json:"clientSecretFile,omitempty"`
 	// CAFile has the provider's CA, if that is private.
 	CAFile string `json:"caFile,omitempty"`
@@ -30,13 +30,13 @@ type OIDC struct {
 	UsernamePrefix string `json:"usernamePrefix,omitempty"`
 	// GroupsClaim has the user's groups.
 	GroupsClaim string `json:"groupsClaim,omitempty"`
-	// GroupsPrefix is put before each.
+	// GroupsPrefix is put before each group's name.
 	GroupsPrefix string `json:"groupsPrefix,omitempty"`
-	// RequiredClaims must have these values.
+	// RequiredClaims are claims and values that every ID token must have.
 	RequiredClaims map[string]string `json:"requiredClaims,omitempty"`
 }
 
-// Enabled reports whether there is one.
+// Enabled reports whether a provider is configured.
 func (o OIDC) Enabled() bool { return o.IssuerURL != "" }
 
 func validateOIDC(server Server, r *report) {

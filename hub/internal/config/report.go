@@ -23,8 +23,8 @@ type problem struct {
 	key, text string
 }
 
-// add reports a problem at the key's line, or at its nearest parent's if it is missing. It keeps
-// only the first problem of a key, since later ones, of it or its parts, follow from that.
+// add reports a problem at the key's line, or at its nearest parent's if the key is missing. It drops later
+// problems with the same key or its children, since they follow from the first.
 func (r *report) add(key, text string) {
 	follows := func(p problem) bool { return p.key == "" || p.key == key || strings.HasPrefix(key, p.key+".") }
 	if len(r.problems) == maxProblems || slices.ContainsFunc(r.problems, follows) {

@@ -10,8 +10,8 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// survey prepares a document for decoding, in one pass that follows no alias. It notes each key's
-// line, and refuses a document that is over maxSize after aliases before any alias is written out.
+// survey prepares a document for decoding, in one pass that follows no alias. It notes each key's line, and
+// refuses a document that would exceed maxSize if its aliases were expanded.
 type survey struct {
 	*report
 	size    int                // It counts characters and values, so a file of 1 MiB with no alias fits.

@@ -12,14 +12,14 @@ const RepairAnnotation = "runhub.dev/repair"
 
 // The values of RepairAnnotation.
 const (
-	// RepairAlways repairs even if that may fail the Job.
+	// RepairAlways lets the spoke delete misplaced pods even if that may make the Job fail.
 	RepairAlways = "always"
-	// RepairReport deletes none of the JobSet's pods.
+	// RepairReport makes the spoke only report problems, and delete none of the JobSet's pods.
 	RepairReport = "report"
 )
 
-// JobSetNameLabel holds the JobSet's name, cut to 63 characters. A report also carries its JobSet's
-// MultiKueue origin label, if that has one.
+// JobSetNameLabel on a report holds the job's name, cut to 63 characters. The report also carries the
+// job's MultiKueue origin label, if the job has one.
 const JobSetNameLabel = "runhub.dev/jobset-name"
 
 // JobSetReport is what the spoke saw of one job on this cluster: a JobSet, or a copy of any kind that
@@ -39,11 +39,11 @@ type JobSetReport struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec identifies the JobSet.
+	// spec identifies the job that the report is about.
 	Spec JobSetReportSpec `json:"spec"`
 
-	// status is what became of it. It is no subresource, so that one write records a job that
-	// is gone already.
+	// status is what happened to the job. It is not a subresource, so that the spoke can record a job that
+	// is already gone in a single write.
 	// +optional
 	Status JobSetReportStatus `json:"status"`
 }
@@ -64,7 +64,8 @@ type JobSetReportSpec struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// uid is the job's UID. For a kind that is known only by its Workloads, it is the Workload's.
+	// uid is the job's UID. For a kind that runhub follows only through its Workloads, such as Pod, it is
+	// the UID of the Workload.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	UID types.UID `json:"uid"`
@@ -72,158 +73,167 @@ type JobSetReportSpec struct {
 	// createdAt is the job's creationTimestamp.
 	CreatedAt metav1.Time `json:"createdAt"`
 
-	// origin is the MultiKueue manager that sent it or its parent, such as a TrainJob, if one did.
+	// origin names the MultiKueue manager that sent the job, or sent its parent, such as a TrainJob. It is
+	// empty if no manager did.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Origin string `json:"origin,omitempty"`
 
-	// originUID is the UID of its original, if MultiKueue has noted that on the copy.
+	// originUID is the UID of the original job on the manager, if MultiKueue has noted that on the copy.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	OriginUID types.UID `json:"originUID,omitempty"`
 
-	// prebuiltWorkload names the Workload that it was made for.
+	// prebuiltWorkload names the Workload for which the job was created.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	PrebuiltWorkload string `json:"prebuiltWorkload,omitempty"`
 
-	// controlled is true if another object on this cluster made it, and passed on its origin.
+	// controlled is true if the job has an origin, and another object on this cluster controls it, as a
+	// TrainJob controls its JobSet.
 	// +optional
 	Controlled bool `json:"controlled,omitempty"`
 
-	// queue is the LocalQueue of a job that MultiKueue sent. With the fields below, it lets a hub
-	// record a run whose original it never saw.
+	// queue is the job's LocalQueue, if MultiKueue sent the job. Together with labels, checkpointInterval
+	// and diagnostics, it lets a hub record a run for a job that it never saw on the manager.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	Queue string `json:"queue,omitempty"`
 
-	// labels are the first 64 that such a job came with.
+	// labels are the labels with which the job was submitted, if MultiKueue sent it. Only the first 64 in
+	// order of key are kept.
 	// +kubebuilder:validation:MaxProperties=64
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// checkpointInterval is the value of its annotation runhub.dev/checkpoint-interval.
+	// checkpointInterval is the value of the job's annotation runhub.dev/checkpoint-interval.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	CheckpointInterval string `json:"checkpointInterval,omitempty"`
 
-	// diagnostics is what it asks for in ML Diagnostics.
+	// diagnostics says how the job wants its cloud runs to appear in ML Diagnostics.
 	// +optional
 	Diagnostics hub.Diagnostics `json:"diagnostics,omitzero"`
 }
 
-// JobSetReportStatus is what became of a JobSet.
+// JobSetReportStatus is what happened to a job.
 type JobSetReportStatus struct {
-	// startedAt is when it first had pods. If the spoke did not see that happen, it is when
-	// the job was unsuspended.
+	// startedAt is when the job first had pods. If the spoke did not see that happen, it is when the job was
+	// unsuspended.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 
-	// readyAt is when all the pods that it needed were first ready. If the spoke did not see that
-	// happen, it is an upper bound.
+	// readyAt is when all the pods that the job needed were first ready. If the spoke did not see that
+	// happen, the pods may have been ready earlier.
 	// +optional
 	ReadyAt *metav1.Time `json:"readyAt,omitempty"`
 
-	// readinessUnknown is true if nothing reports whether its pods are ready.
+	// readinessUnknown is true if nothing reports whether the job's pods are ready.
 	// +optional
 	ReadinessUnknown bool `json:"readinessUnknown,omitempty"`
 
-	// intervals divide its time, as on an MLRun's attempt.
+	// intervals divide the job's time by what it was doing and how many pods it needed, oldest first.
 	// +kubebuilder:validation:MaxItems=128
 	// +listType=atomic
 	// +optional
 	Intervals []hub.Interval `json:"intervals,omitempty"`
 
-	// allocations are what this cluster gave it, likewise.
+	// allocations are the pods and resources that this cluster granted to the job.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=atomic
 	// +optional
 	Allocations []hub.Allocation `json:"allocations,omitempty"`
 
-	// suspendChanges are the latest 16 times that it was suspended or resumed, oldest first.
+	// suspendChanges are the latest 16 times that the job was suspended or resumed, oldest first.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional
 	SuspendChanges []SuspendChange `json:"suspendChanges,omitempty"`
 
-	// restarts is how often its controller restarted it or, for a JobSet, one of its Jobs.
+	// restarts is how often the job's controller restarted the job or, for a JobSet, one of its Jobs.
 	// +optional
 	Restarts int32 `json:"restarts,omitempty"`
 
-	// result is its terminal condition, if it had one.
+	// result is the job's terminal condition, if it had one.
 	// +optional
 	Result Result `json:"result,omitzero"`
 
-	// deletedAt is when it was deleted.
+	// deletedAt is when the job was deleted.
 	// +optional
 	DeletedAt *metav1.Time `json:"deletedAt,omitempty"`
 
-	// deletionUnseen is true if the spoke missed the deletion, or heard of it late. deletedAt is then
-	// only an upper bound, and there may have been a result.
+	// deletionUnseen is true if the spoke missed the deletion, or heard of it late. The job may then have
+	// been deleted before deletedAt, and may have had a result that the spoke did not see.
 	// +optional
 	DeletionUnseen bool `json:"deletionUnseen,omitempty"`
 
-	// lastSeenAt is the lower bound of a deletion that was unseen, if the spoke has one.
+	// lastSeenAt is the earliest time at which the job can have been deleted. It is set only if
+	// deletionUnseen is true, and the spoke knows such a time.
 	// +optional
 	LastSeenAt *metav1.Time `json:"lastSeenAt,omitempty"`
 
-	// firstFailure is the first pod that failed by itself.
+	// firstFailure is the first pod that failed by itself, and not because of an eviction or a lost node.
 	// +optional
 	FirstFailure PodFailure `json:"firstFailure,omitzero"`
 
-	// interruptions are the latest 32 that its pods and their nodes showed, oldest first.
+	// interruptions are the latest 32 interruptions that the spoke saw on the job's pods and their nodes,
+	// oldest first.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=atomic
 	// +optional
 	Interruptions []hub.Interruption `json:"interruptions,omitempty"`
 
-	// evictions are the latest 8 of its Workloads on this cluster, oldest first.
+	// evictions are the latest 8 evictions of the job's Workloads on this cluster, oldest first.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=atomic
 	// +optional
 	Evictions []Eviction `json:"evictions,omitempty"`
 
-	// nodes are the first 1,024 on which a job that MultiKueue sent had pods.
+	// nodes are the first 1,024 nodes on which the job had pods. They are listed only if MultiKueue sent the
+	// job, or a TrainJob created it.
 	// +kubebuilder:validation:MaxItems=1024
 	// +listType=atomic
 	// +optional
 	Nodes []NodeUse `json:"nodes,omitempty"`
 
-	// domains say where the Jobs with exclusive placement run, or last ran: the first 100 by name.
+	// domains give the topology domain, such as a node pool, in which each Job with exclusive placement runs
+	// or last ran. Only the first 100 Jobs by name are listed.
 	// +kubebuilder:validation:MaxItems=100
 	// +listType=atomic
 	// +optional
 	Domains []JobDomain `json:"domains,omitempty"`
 
-	// problems are what is wrong now, or was when the job ended: the first 10, violations first.
+	// problems are what is wrong with the job's pods now, or was wrong when the job ended. At most 10 are
+	// listed, and violations of exclusive placement come first.
 	// +kubebuilder:validation:MaxItems=10
 	// +listType=atomic
 	// +optional
 	Problems []Problem `json:"problems,omitempty"`
 
-	// repairs are the latest 10, oldest first.
+	// repairs are the latest 10 times that the spoke deleted misplaced pods, oldest first.
 	// +kubebuilder:validation:MaxItems=10
 	// +listType=atomic
 	// +optional
 	Repairs []Repair `json:"repairs,omitempty"`
 
-	// totals count what the lists may leave out.
+	// totals count the placed Jobs, problems and repairs, including those that do not fit in the lists.
 	// +optional
 	Totals Totals `json:"totals"`
 }
 
 // SuspendChange is one value of a job's Suspended condition.
 type SuspendChange struct {
-	// suspended is false if the job was resumed, or was created that way.
+	// suspended is true if the job was suspended. It is false if the job was resumed, or was created
+	// unsuspended.
 	// +optional
 	Suspended bool `json:"suspended,omitempty"`
 
 	// at is the condition's time.
 	At metav1.Time `json:"at"`
 
-	// generation is that of the spec which it followed. If it is more than one above the last,
-	// changes in between may have been missed.
+	// generation is the generation of the job's spec that caused this change. If it is more than one above
+	// the previous entry's, the spoke may have missed changes in between.
 	Generation int64 `json:"generation"`
 }
 
@@ -243,19 +253,20 @@ type Eviction struct {
 	Message string `json:"message,omitempty"`
 }
 
-// MaxNodes is how many a report lists.
+// MaxNodes is the most nodes that a report lists.
 const MaxNodes = 1024
 
 // NodeUse is the time in which a job had pods on one node.
 type NodeUse struct {
-	// name is the node's.
+	// name is the node's name.
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// from is when the first of them was bound.
+	// from is when the first of the job's pods was bound to the node.
 	From metav1.Time `json:"from"`
 
-	// until is when the last was found gone. Without it, the job kept the node to its end.
+	// until is when the spoke found the job running with no pod on the node. If it is absent, the job still
+	// has the node, or kept it to the end.
 	// +optional
 	Until *metav1.Time `json:"until,omitempty"`
 }
@@ -263,7 +274,7 @@ type NodeUse struct {
 // ResultPhase is how a job finished.
 type ResultPhase string
 
-// The results of a JobSet.
+// The results of a job.
 const (
 	Succeeded ResultPhase = "Succeeded"
 	Failed    ResultPhase = "Failed"
@@ -295,21 +306,21 @@ type PodFailure struct {
 	// +kubebuilder:validation:MaxLength=253
 	Pod string `json:"pod"`
 
-	// container is the one that failed. It is empty if the pod failed as a whole.
+	// container names the container that failed. It is empty if the pod failed as a whole.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Container string `json:"container,omitempty"`
 
-	// exitCode is that container's.
+	// exitCode is that container's exit code.
 	// +optional
 	ExitCode int32 `json:"exitCode,omitempty"`
 
-	// reason is the kubelet's word for it, such as OOMKilled.
+	// reason is the kubelet's reason for the failure, such as OOMKilled.
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	Reason string `json:"reason,omitempty"`
 
-	// at is when it failed.
+	// at is when the pod failed.
 	At metav1.Time `json:"at"`
 }
 
@@ -319,7 +330,8 @@ type JobDomain struct {
 	// +kubebuilder:validation:MaxLength=253
 	Job string `json:"job"`
 
-	// domain is the value of its topology label on its leader's node.
+	// domain is the value of the Job's topology label on the node of its leader, which is the pod of index
+	// 0.
 	// +kubebuilder:validation:MaxLength=63
 	Domain string `json:"domain"`
 }
@@ -327,7 +339,8 @@ type JobDomain struct {
 // ProblemReason is one word on what is wrong with a Job.
 type ProblemReason string
 
-// Violations of exclusive placement.
+// Violations of exclusive placement, under which all pods of a Job belong in one domain, such as a node
+// pool. The leader, which is the pod of index 0, chooses the domain. The other pods are its followers.
 const (
 	// PodsMisplaced means that followers are outside their leader's domain, and will be repaired.
 	PodsMisplaced ProblemReason = "PodsMisplaced"
@@ -337,7 +350,7 @@ const (
 	DomainShared ProblemReason = "DomainShared"
 )
 
-// Why a Job's pods are stuck, or cannot be judged.
+// The reasons why a Job's pods are stuck, or why the spoke cannot check their placement.
 const (
 	NonIndexedJob        ProblemReason = "NonIndexedJob"
 	UnknownTopologyKey   ProblemReason = "UnknownTopologyKey"
@@ -364,7 +377,8 @@ func (r ProblemReason) Violation() bool {
 
 // Problem is something that is wrong with a job's pods. It names no object of another namespace.
 type Problem struct {
-	// job is the name of one of a JobSet's Jobs. It is empty for a problem of the whole.
+	// job names the Job of a JobSet that has the problem. It is empty if the problem concerns the job as a
+	// whole.
 	// +kubebuilder:validation:MaxLength=253
 	Job string `json:"job"`
 
@@ -377,7 +391,7 @@ type Problem struct {
 	Message string `json:"message"`
 }
 
-// String leads with the Job, if there is one.
+// String returns the message, preceded by the Job's name if the problem has one.
 func (p Problem) String() string {
 	if p.Job == "" {
 		return p.Message
@@ -389,11 +403,12 @@ func (p Problem) String() string {
 type RepairKind string
 
 const (
-	// RepairUnbound deleted followers that were waiting for the wrong domain.
+	// RepairUnbound means that the spoke deleted followers that were waiting for a node in the wrong domain.
 	RepairUnbound RepairKind = "UnboundFollowers"
-	// RepairBound deleted followers that were running in the wrong domain.
+	// RepairBound means that the spoke deleted followers that were running in the wrong domain.
 	RepairBound RepairKind = "BoundFollowers"
-	// RepairSharedDomain deleted all the pods of a Job that ran in another's domain.
+	// RepairSharedDomain means that the spoke deleted all the pods of a Job that ran in another Job's
+	// domain.
 	RepairSharedDomain RepairKind = "SharedDomain"
 )
 
@@ -407,24 +422,25 @@ type Repair struct {
 	// +kubebuilder:validation:MaxLength=63
 	Kind RepairKind `json:"kind"`
 
-	// pods is how many were deleted.
+	// pods is how many pods the spoke deleted.
 	Pods int32 `json:"pods"`
 
-	// at is when.
+	// at is when the spoke deleted the pods.
 	At metav1.MicroTime `json:"at"`
 }
 
-// Totals count what a report's lists may leave out.
+// Totals count a report's placed Jobs, problems and repairs, including those that do not fit in its
+// lists.
 type Totals struct {
-	// placedJobs is how many Jobs have had a domain at once.
+	// placedJobs is the largest number of Jobs that have had a domain at the same time.
 	// +optional
 	PlacedJobs int32 `json:"placedJobs,omitempty"`
 
-	// problems is how many there are.
+	// problems is how many problems the job has.
 	// +optional
 	Problems int32 `json:"problems,omitempty"`
 
-	// repairs is how many there have been.
+	// repairs is how many repairs the spoke has made to the job.
 	// +optional
 	Repairs int32 `json:"repairs"`
 }

@@ -5,20 +5,20 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// The most that a tail has of a log.
+// The limits on how much of a log a Tail holds.
 const (
 	MaxTailLines = 200
 	MaxTailBytes = 16 << 10
 )
 
-// The labels of a LogTail, beside MultiKueue's origin.
+// The labels of a LogTail. It also carries MultiKueue's origin label.
 const (
 	TailNamespaceLabel = "runhub.dev/namespace"
 	TailCopyLabel      = "runhub.dev/copy-uid"
 )
 
-// LogTail is the end of one container's log, which waits for a hub to file it. It is cluster-scoped, so
-// no role in a namespace can read or forge one. Only the spoke writes it.
+// LogTail holds the end of one container's log, so that a hub can store it in the history. It is
+// cluster-scoped, so no role in a namespace can read or forge one. Only the spoke writes it.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster
@@ -33,7 +33,7 @@ type LogTail struct {
 	// copy is the job that the pod belonged to.
 	Copy CopyReference `json:"copy"`
 
-	// tail is what was read.
+	// tail holds the last lines of the log, and says which container wrote them.
 	Tail Tail `json:"tail"`
 }
 
@@ -68,13 +68,14 @@ type Occasion string
 const (
 	// OccasionFailed means that the container failed, or that its pod was disrupted.
 	OccasionFailed Occasion = "Failed"
-	// OccasionSucceeded means that a job's leading pod succeeded.
+	// OccasionSucceeded means that the job's leading pod succeeded. That is the pod whose log represents the
+	// whole job.
 	OccasionSucceeded Occasion = "Succeeded"
 	// OccasionStopped means that a job's leading pod was told to stop, as in an eviction.
 	OccasionStopped Occasion = "Stopped"
 )
 
-// Tail is the last lines of one life of one container.
+// Tail is the last lines that a container wrote in one execution, from its start until it stopped.
 type Tail struct {
 	// pod is the pod's name.
 	// +kubebuilder:validation:MaxLength=253
@@ -84,16 +85,16 @@ type Tail struct {
 	// +kubebuilder:validation:MaxLength=63
 	Container string `json:"container"`
 
-	// occasion is Failed, Succeeded or Stopped.
+	// occasion is why the spoke kept the tail: Failed, Succeeded or Stopped.
 	// +kubebuilder:validation:MaxLength=63
 	Occasion Occasion `json:"occasion"`
 
-	// interruption is the id of the one that the failure was a part of.
+	// interruption is the id of the interruption that the container's failure belongs to.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Interruption string `json:"interruption,omitempty"`
 
-	// at is when the container ended, or was told to.
+	// at is when the container ended, or was told to stop.
 	At metav1.Time `json:"at"`
 
 	// text is the last 200 lines, or the last 16 KiB if that is less.
