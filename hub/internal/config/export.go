@@ -30,9 +30,9 @@ const (
 type Export struct {
 	// Mode is `Disabled`, `Adopt` or `Create`.
 	Mode ExportMode `json:"mode"`
-	// Since is a date or a time. Runs that ended earlier are not exported. It is required.
+	// Since is a date or a time. Runs that ended earlier are not exported. Export needs it.
 	Since Moment `json:"since,omitzero"`
-	// AllowedProjects are the only projects that get runs. They are required.
+	// AllowedProjects are the only projects that get runs. Export needs at least one.
 	AllowedProjects []string `json:"allowedProjects,omitempty"`
 	// Kinds are the kinds to export. `RayJob` and `LeaderWorkerSet` can be added.
 	Kinds kinds.Names `json:"kinds"`
