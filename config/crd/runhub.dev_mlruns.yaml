@@ -83,8 +83,9 @@ spec:
                     type: string
                   createdAt:
                     description: |-
-                      createdAt is the source's creationTimestamp. For a kind that is known only by its Workloads, it
-                      is the first one's. Without a uid, it is that of the copy that the run was made from.
+                      createdAt is the source's creationTimestamp. For a kind that runhub follows only through its
+                      Workloads, it is when the first Workload was created. If uid is empty, it is when the copy in the
+                      spoke's report was created.
                     format: date-time
                     type: string
                   kind:
@@ -121,35 +122,37 @@ spec:
             properties:
               attempts:
                 description: |-
-                  attempts are the copies that started, oldest first. Beyond 32, ended ones are dropped from
-                  the middle, and live on in totals.
+                  attempts are the copies that started, oldest first. If there are more than 32, ended attempts are
+                  dropped from the middle of the list, and summed up in totals.trimmed.
                 items:
                   description: Attempt is one copy of the job that started, on one
                     cluster.
                   properties:
                     acceleratorType:
-                      description: acceleratorType is the model that the attempt was
-                        given, if all its accelerators are of one.
+                      description: acceleratorType is the model of the attempt's accelerators,
+                        if they are all of the same model.
                       maxLength: 253
                       type: string
                     admittedAt:
                       description: |-
-                        admittedAt is when the manager admitted the Workload to this cluster. It is kept for an
-                        inferred attempt, and after an eviction, to tell one admission from the next.
+                        admittedAt is when the manager admitted the Workload to this cluster. The hub uses it to match
+                        attempts with admissions, and sets it only for an inferred attempt or after an eviction.
                       format: date-time
                       type: string
                     allocations:
                       description: |-
-                        allocations are what the attempt's cluster gave it. In each interval it held as many of those
-                        pods as it needed. The pod set "(unknown)" stands for those that had no room.
+                        allocations are the pods and resources that the cluster granted to the copy. In each interval, the
+                        attempt held only as many of those pods as it needed. If the list is full, an entry with the pod set
+                        "(unknown)" stands for all further allocations.
                       items:
-                        description: Allocation is what a cluster gave to a copy,
-                          once or several times.
+                        description: |-
+                          Allocation is a set of pods and resources that a cluster granted to a copy. Admissions that granted
+                          the same share one Allocation.
                         properties:
                           admissions:
-                            description: admissions say when. If there are none, no
-                              Workload is known, and podSets are what the job asked
-                              for.
+                            description: |-
+                              admissions say when the cluster granted podSets. If the list is empty, no Workload is known, and
+                              podSets are what the job asked for.
                             items:
                               description: Admission is one admission of a Workload,
                                 on the cluster where the copy runs.
@@ -160,13 +163,14 @@ spec:
                                   type: string
                                 group:
                                   description: |-
-                                    group is the replica that the Workload was for, if the job has one Workload for each, as a
-                                    LeaderWorkerSet has. A later admission replaces an earlier one of its group, and groups add up.
+                                    group names the replica that the Workload was for, if the job has one Workload for each replica, as a
+                                    LeaderWorkerSet does. A later admission replaces an earlier one of the same group. Admissions of
+                                    different groups add up.
                                   maxLength: 63
                                   type: string
                                 until:
-                                  description: until is when it lost the admission.
-                                    It is kept only for kinds that Kueue does not
+                                  description: |-
+                                    until is when the Workload lost the admission. It is set only for kinds of job that Kueue does not
                                     suspend.
                                   format: date-time
                                   type: string
@@ -177,7 +181,8 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           podSets:
-                            description: podSets are what each of the admissions gave.
+                            description: podSets are the pods and resources that each
+                              of the admissions granted.
                             items:
                               description: PodSet is a number of pods that are alike.
                               properties:
@@ -186,7 +191,8 @@ spec:
                                     if it has any.
                                   properties:
                                     perPod:
-                                      description: perPod is how many each pod has.
+                                      description: perPod is how many of these accelerators
+                                        each pod has.
                                       format: int64
                                       type: integer
                                     resource:
@@ -195,13 +201,14 @@ spec:
                                       maxLength: 317
                                       type: string
                                     slice:
-                                      description: slice is true if each is only a
-                                        part of a device, or a share of its time.
+                                      description: slice is true if each of these
+                                        accelerators is only a part of a device, or
+                                        a share of a device's time.
                                       type: boolean
                                     type:
                                       description: |-
-                                        type is the model that the pod's node labels name, such as nvidia-h100-80gb. For a slice, a
-                                        slash and the slice's size follow.
+                                        type is the accelerator's model according to the node labels that the pod requires, such as
+                                        nvidia-h100-80gb. For a slice, it also names the part or share, usually after a slash.
                                       maxLength: 253
                                       type: string
                                   required:
@@ -209,9 +216,9 @@ spec:
                                   - resource
                                   type: object
                                 claimed:
-                                  description: claimed are those of its requests that
-                                    Kueue counted from DRA claims. Only a spoke's
-                                    report has them.
+                                  description: |-
+                                    claimed names the resources in requests that Kueue counted from DRA claims. It is set only in a
+                                    JobSetReport.
                                   items:
                                     description: ResourceName is the name identifying
                                       various resources in a ResourceList.
@@ -220,8 +227,9 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 flavors:
-                                  description: flavors are the ResourceFlavors that
-                                    it was given, its accelerator's first.
+                                  description: |-
+                                    flavors are the ResourceFlavors that Kueue assigned to the pod set. The accelerator's flavor comes
+                                    first.
                                   items:
                                     maxLength: 253
                                     type: string
@@ -229,14 +237,15 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 moreAccelerators:
-                                  description: moreAccelerators are the rest, for
-                                    a pod that has several kinds.
+                                  description: moreAccelerators are each pod's other
+                                    accelerators, if it has several kinds.
                                   items:
                                     description: Accelerator is one pod's GPUs, TPU
                                       chips or other accelerators of one resource.
                                     properties:
                                       perPod:
-                                        description: perPod is how many each pod has.
+                                        description: perPod is how many of these accelerators
+                                          each pod has.
                                         format: int64
                                         type: integer
                                       resource:
@@ -245,13 +254,14 @@ spec:
                                         maxLength: 317
                                         type: string
                                       slice:
-                                        description: slice is true if each is only
-                                          a part of a device, or a share of its time.
+                                        description: slice is true if each of these
+                                          accelerators is only a part of a device,
+                                          or a share of a device's time.
                                         type: boolean
                                       type:
                                         description: |-
-                                          type is the model that the pod's node labels name, such as nvidia-h100-80gb. For a slice, a
-                                          slash and the slice's size follow.
+                                          type is the accelerator's model according to the node labels that the pod requires, such as
+                                          nvidia-h100-80gb. For a slice, it also names the part or share, usually after a slash.
                                         maxLength: 253
                                         type: string
                                     required:
@@ -262,16 +272,16 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 name:
-                                  description: name is Kueue's name for it, such as
-                                    that of a JobSet's replicated job.
+                                  description: name is Kueue's name for the pod set,
+                                    such as the name of a JobSet's replicated job.
                                   maxLength: 63
                                   type: string
                                 nodeLabels:
                                   additionalProperties:
                                     type: string
                                   description: |-
-                                    nodeLabels are those that its template and its flavors demand. Only a spoke's report has them,
-                                    and the hub turns them into the accelerator's type.
+                                    nodeLabels are the node labels that the pod template and the flavors require. They are set only in a
+                                    JobSetReport. The hub derives the accelerator's type from them.
                                   maxProperties: 32
                                   type: object
                                 pods:
@@ -287,8 +297,8 @@ spec:
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                     x-kubernetes-int-or-string: true
                                   description: |-
-                                    requests are all the resources of each pod. A DRA claim whose devices Kueue has not counted
-                                    appears as resourceclaim/NAME.
+                                    requests are all the resources that each pod requests. A Dynamic Resource Allocation (DRA) claim whose
+                                    devices Kueue has not counted appears as resourceclaim/NAME.
                                   type: object
                               required:
                               - name
@@ -303,14 +313,15 @@ spec:
                       x-kubernetes-list-type: atomic
                     cluster:
                       description: |-
-                        cluster is the MultiKueueCluster's name. It is empty for a local attempt, and for an inferred
-                        one whose Workload is gone.
+                        cluster names the MultiKueueCluster on which the attempt ran. It is empty if the attempt ran on the
+                        manager, or if it was inferred and its Workload is gone.
                       maxLength: 256
                       type: string
                     clusterUID:
                       description: |-
-                        clusterUID is the UID of that cluster's kube-system namespace, if the hub could read it. While
-                        Kueue counts on the copy, no other cluster's word ends the attempt.
+                        clusterUID is the UID of the kube-system namespace of the attempt's cluster, if the hub could read it.
+                        If the worker's name comes to lead to a cluster with another UID, the copy's absence there does not
+                        end the attempt until Kueue gives up on the copy.
                       maxLength: 128
                       type: string
                     createdAt:
@@ -319,20 +330,20 @@ spec:
                       type: string
                     displacedAt:
                       description: |-
-                        displacedAt is since when the copy has been running although another attempt is current, or
-                        the run is final.
+                        displacedAt is set while the copy keeps running although another attempt is canonical, or the run has
+                        ended. It is the time at which that began.
                       format: date-time
                       type: string
                     endReason:
                       description: |-
-                        endReason is Succeeded, Failed or Deleted. Once the run is final, every ended attempt but the
-                        canonical one is Superseded.
+                        endReason is Succeeded, Failed or Deleted. Once the run has ended, it is Superseded for every ended
+                        attempt except the canonical one.
                       maxLength: 63
                       type: string
                     endUnseen:
                       description: |-
-                        endUnseen is true if the hub missed the end or heard of it late, and no spoke saw it. endedAt
-                        is then only an upper bound.
+                        endUnseen is true if the hub missed the attempt's end or heard of it late, and no spoke saw it. The
+                        attempt may then have ended before endedAt.
                       type: boolean
                     endedAt:
                       description: endedAt is when the copy finished or was deleted.
@@ -341,43 +352,47 @@ spec:
                       type: string
                     evidence:
                       description: |-
-                        evidence is Watch if the hub saw the copy, Report if only the worker's spoke did, or Inferred
-                        if only the manager's objects tell of it. An inferred attempt has no uid, createdAt or runID.
+                        evidence says how the hub knows of the attempt. It is Watch if the hub saw the copy, Report if only
+                        the worker's spoke did, or Inferred if the hub deduced it from the manager's objects. An inferred
+                        attempt has no uid, createdAt or runID.
                       maxLength: 63
                       type: string
                     export:
-                      description: export is the attempt's run in ML Diagnostics.
+                      description: export describes the attempt's cloud run, which
+                        is its record in Google's ML Diagnostics.
                       properties:
                         frozen:
                           description: |-
-                            frozen is true if another producer closed the run with the wrong phase, and the service
-                            refused the correction.
+                            frozen is true if another client closed the cloud run with the wrong phase, and ML Diagnostics refused
+                            the hub's correction.
                           type: boolean
                         id:
-                          description: id is the run's ID. It is the attempt's runID,
-                            unless a run with another ID was adopted.
+                          description: |-
+                            id is the cloud run's ID. It equals the attempt's runID, unless the hub adopted a cloud run with
+                            another ID.
                           maxLength: 512
                           type: string
                         message:
-                          description: message gives the cause and the fix.
+                          description: message explains why the export is failing,
+                            and how to fix that.
                           maxLength: 1024
                           type: string
                         outcome:
-                          description: 'outcome is succeeded, failed, cancelled or
-                            superseded: what the run was closed for.'
+                          description: 'outcome is the result with which the cloud
+                            run was closed: succeeded, failed, cancelled or superseded.'
                           maxLength: 63
                           type: string
                         project:
-                          description: project is the ID of the run's project.
+                          description: project is the ID of the cloud run's project.
                           maxLength: 128
                           type: string
                         reason:
-                          description: reason is one word on why the export of this
-                            attempt fails, while it does.
+                          description: reason says in one word why the export of this
+                            attempt is failing. It is empty otherwise.
                           maxLength: 63
                           type: string
                         region:
-                          description: region is the run's region.
+                          description: region is the cloud run's region.
                           maxLength: 63
                           type: string
                         since:
@@ -386,22 +401,23 @@ spec:
                           type: string
                         state:
                           description: |-
-                            state is Claimed, Tracked, Closed, SharedRunID, NotFound or Deleted. It is empty while the hub
-                            waits for the workload to make its own run.
+                            state is Claimed, Tracked, Closed, SharedRunID, NotFound or Deleted. It is empty while the hub waits
+                            for the workload to create its own cloud run.
                           maxLength: 63
                           type: string
                       type: object
                     firstFailure:
-                      description: firstFailure is the first pod that failed by itself.
-                        It needs a spoke.
+                      description: |-
+                        firstFailure is the first pod that failed by itself, and not because of an eviction or a lost node. It
+                        is set only if the worker has a spoke.
                       properties:
                         container:
-                          description: container is the one that failed. It is empty
-                            if the pod failed as a whole.
+                          description: container names the container that failed.
+                            It is empty if the pod failed as a whole.
                           maxLength: 63
                           type: string
                         exitCode:
-                          description: exitCode is that container's.
+                          description: exitCode is that container's exit code.
                           format: int32
                           type: integer
                         pod:
@@ -409,8 +425,8 @@ spec:
                           maxLength: 253
                           type: string
                         reason:
-                          description: reason is the kubelet's word for it, such as
-                            OOMKilled.
+                          description: reason is the kubelet's reason for the failure,
+                            such as OOMKilled.
                           maxLength: 128
                           type: string
                       required:
@@ -418,8 +434,8 @@ spec:
                       type: object
                     id:
                       description: |-
-                        id tells the attempt from the run's others, and never changes. An attempt that an earlier
-                        release recorded may have none.
+                        id identifies the attempt within its run, and never changes. An attempt that an earlier release
+                        recorded may have no id.
                       maxLength: 63
                       type: string
                     identity:
@@ -446,15 +462,15 @@ spec:
                       type: object
                     interruptions:
                       description: |-
-                        interruptions are what stopped or restarted it, oldest first. An MLRun keeps the latest 5, and the
-                        history has all.
+                        interruptions are the events that stopped or restarted the attempt, oldest first. An MLRun keeps the
+                        latest 5, and the hub's history keeps up to 1,000.
                       items:
                         description: |-
-                          Interruption is something that stopped or restarted an attempt. However many pods it took with it,
-                          it describes the one that went first.
+                          Interruption is something that stopped or restarted an attempt. If several pods stopped, it describes
+                          the one that stopped first.
                         properties:
                           at:
-                            description: at is when it began.
+                            description: at is when the interruption began.
                             format: date-time
                             type: string
                           cause:
@@ -465,30 +481,32 @@ spec:
                             maxLength: 63
                             type: string
                           container:
-                            description: container is the one of that pod which ended
-                              first.
+                            description: container names the container of that pod
+                              that ended first.
                             maxLength: 63
                             type: string
                           evictedBy:
                             description: evictedBy is the worker whose Kueue evicted
-                              the job. It is empty if the manager's did.
+                              the job. It is empty if the manager's Kueue evicted
+                              it.
                             maxLength: 256
                             type: string
                           exitCode:
-                            description: exitCode is that container's.
+                            description: exitCode is that container's exit code.
                             format: int32
                             type: integer
                           hint:
-                            description: hint is the advice of the first rule that
-                              matches.
+                            description: hint is the advice from the first matching
+                              entry of causeRules in the hub's configuration.
                             maxLength: 256
                             type: string
                           id:
-                            description: id tells it from the attempt's others.
+                            description: id identifies the interruption within its
+                              attempt.
                             maxLength: 63
                             type: string
                           lastAt:
-                            description: lastAt is when the last of those began.
+                            description: lastAt is when the last repeat began.
                             format: date-time
                             type: string
                           message:
@@ -506,13 +524,14 @@ spec:
                             maxLength: 256
                             type: string
                           pod:
-                            description: pod is the one that went first.
+                            description: pod names the pod that stopped first.
                             maxLength: 253
                             type: string
                           preemptor:
                             description: |-
-                              preemptor is the job that took its place. An MLRun names only one of its own namespace. The
-                              hub's API names another to those who may read its run.
+                              preemptor is the job for which Kueue evicted this one. An MLRun names the preemptor only if it is in
+                              the same namespace. The hub's API also names a preemptor in another namespace, to users who may read
+                              the preemptor's run.
                             properties:
                               kind:
                                 description: kind is the job's kind.
@@ -523,8 +542,9 @@ spec:
                                 maxLength: 253
                                 type: string
                               namespace:
-                                description: namespace is empty if it is the run's
-                                  own.
+                                description: namespace is the job's namespace. It
+                                  is empty if that is also the namespace of the preempted
+                                  run.
                                 maxLength: 63
                                 type: string
                             required:
@@ -532,25 +552,26 @@ spec:
                             - name
                             type: object
                           preemptorUID:
-                            description: preemptorUID is the UID of that job on the
-                              manager, which its MLRun has as a label.
+                            description: |-
+                              preemptorUID is the UID of the preempting job on the manager. That job's MLRun has it in the label
+                              runhub.dev/source-uid.
                             maxLength: 128
                             type: string
                           reason:
-                            description: reason is the witness's own word for it,
-                              such as OOMKilled.
+                            description: reason is the reason that the pod, Workload
+                              or job itself gave, such as OOMKilled.
                             maxLength: 128
                             type: string
                           repeats:
                             description: |-
-                              repeats is how many more of the same followed it, as in a crash loop. The pod and the message are
-                              then those of the last.
+                              repeats is how many more times the same interruption happened, as in a crash loop. The pod and the
+                              message are then those of the last repeat.
                             format: int32
                             type: integer
                           witness:
                             description: |-
-                              witness is Pod if a spoke saw it on a pod or its node, Workload if Kueue evicted the job, or Job
-                              if only the job itself shows it.
+                              witness says where the interruption was observed. It is Pod if a spoke saw it on a pod or its node,
+                              Workload if Kueue evicted the job, or Job if only the job itself shows it.
                             maxLength: 63
                             type: string
                         required:
@@ -564,8 +585,8 @@ spec:
                       x-kubernetes-list-type: atomic
                     intervals:
                       description: |-
-                        intervals divide the attempt's time, oldest first. As the list fills up, smaller changes are
-                        left out.
+                        intervals divide the attempt's time by what the copy was doing and how many pods it needed, oldest
+                        first. As the list fills up, smaller changes are left out.
                       items:
                         description: |-
                           Interval is a part of an attempt's time with one activity and one number of pods. It lasts until
@@ -576,33 +597,36 @@ spec:
                             maxLength: 63
                             type: string
                           from:
-                            description: from is when it began.
+                            description: from is when the interval began.
                             format: date-time
                             type: string
                           lastSeenAt:
-                            description: lastSeenAt is the lower bound of a start
-                              that was unseen, if there is one.
+                            description: |-
+                              lastSeenAt is the earliest time at which the interval can have begun. It is set only if startUnseen is
+                              true, and such a time is known.
                             format: date-time
                             type: string
                           observedVersion:
-                            description: observedVersion is the copy's resourceVersion,
-                              by which two watchers' intervals are put in order.
+                            description: |-
+                              observedVersion is the copy's resourceVersion when the interval was observed. It is used to put in
+                              order the intervals that different observers recorded, such as the hub and a spoke.
                             maxLength: 128
                             type: string
                           pods:
                             description: |-
-                              pods is how many pods of each pod set the copy needed. A stage that has not begun, or has
-                              finished, needs none. A pod set that is not listed needed all that it was given.
+                              pods is how many pods of each pod set the copy needed in this interval. A stage of the job that has
+                              not begun, or has finished, needs none. For a pod set that is not listed, the copy needed all the pods
+                              that it was granted.
                             items:
                               description: PodCount is a number of pods of one pod
                                 set.
                               properties:
                                 count:
-                                  description: count is how many there are.
+                                  description: count is the number of pods.
                                   format: int64
                                   type: integer
                                 name:
-                                  description: name is the pod set's.
+                                  description: name is the pod set's name.
                                   maxLength: 63
                                   type: string
                               required:
@@ -614,13 +638,13 @@ spec:
                             x-kubernetes-list-type: atomic
                           restarts:
                             description: restarts is how often the copy had restarted
-                              by then.
+                              when the interval began.
                             format: int32
                             type: integer
                           startUnseen:
                             description: |-
-                              startUnseen is true if the changes that led to it may have been missed. from is then only an
-                              upper bound.
+                              startUnseen is true if the change that began this interval may have been missed. The interval may then
+                              have begun earlier than its from field says.
                             type: boolean
                         required:
                         - activity
@@ -630,8 +654,9 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     lastSeenAt:
-                      description: lastSeenAt is the lower bound of an end that was
-                        unseen, if there is one.
+                      description: |-
+                        lastSeenAt is the earliest time at which the attempt can have ended. It is set only if endUnseen is
+                        true, and such a time is known.
                       format: date-time
                       type: string
                     local:
@@ -639,41 +664,43 @@ spec:
                       type: boolean
                     number:
                       description: |-
-                        number is the attempt's place in the run's history, from 1. It is for people, and moves up if
-                        an older attempt comes to light.
+                        number is the attempt's position in the run, counted from 1. It increases if the hub later finds an
+                        older attempt, so scripts should use id.
                       format: int32
                       type: integer
                     observedGeneration:
-                      description: observedGeneration is the copy's generation up
-                        to which pauses accounts for its suspensions.
+                      description: observedGeneration is the latest generation of
+                        the copy that the hub has taken into account in pauses.
                       format: int64
                       type: integer
                     observedVersion:
                       description: |-
-                        observedVersion is the copy's resourceVersion at the last change of state. It keeps a hub
-                        with an older view from undoing that change.
+                        observedVersion is the copy's resourceVersion when state last changed. It keeps a hub that has an
+                        older version of the copy from undoing that change.
                       maxLength: 128
                       type: string
                     parentUID:
-                      description: parentUID is the UID of the TrainJob that made
-                        the JobSet on that cluster, if one did.
+                      description: |-
+                        parentUID is set if the copy is a JobSet that a TrainJob created. It is the UID of that TrainJob on
+                        the attempt's cluster.
                       maxLength: 128
                       type: string
                     pauses:
                       description: |-
-                        pauses are the spans in which the copy was suspended, and so held nothing. Beyond 8, the
-                        seventh grows to cover all but the latest.
+                        pauses are the periods in which the copy was suspended, and so held no resources. If there are more
+                        than 8, the seventh entry merges all pauses from the seventh to the last but one.
                       items:
                         description: Pause is a span in which a copy was suspended.
                         properties:
                           from:
-                            description: from is when it began.
+                            description: from is when the pause began.
                             format: date-time
                             type: string
                           partial:
                             description: |-
-                              partial is true if the copy ran for an unknown part of the span: nobody saw it being
-                              suspended, or the span stands for several. Such a span can precede the attempt's startedAt.
+                              partial is true if the copy ran for an unknown part of the pause. That happens if nobody saw when the
+                              copy was suspended, or if the entry merges several pauses. A partial pause can begin before the
+                              attempt's startedAt.
                             type: boolean
                           to:
                             description: to is when the copy resumed. Without it,
@@ -687,12 +714,14 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     placement:
-                      description: placement is where the copy's Jobs run and what
-                        is wrong with their pods. It needs a spoke.
+                      description: |-
+                        placement says where the copy's Jobs run and what is wrong with their pods. It is set only if the
+                        worker has a spoke.
                       properties:
                         domains:
-                          description: domains are the first 8 distinct ones in which
-                            Jobs with exclusive placement run, or last ran.
+                          description: |-
+                            domains are the topology domains, such as node pools, in which the copy's Jobs with exclusive
+                            placement run or last ran. Only the first 8 distinct domains are listed.
                           items:
                             maxLength: 63
                             type: string
@@ -706,12 +735,13 @@ spec:
                           type: string
                         problem:
                           description: |-
-                            problem is one word on the first thing that is wrong, or was when the copy ended, such as
-                            PodsMisplaced or ImagePullFailed.
+                            problem names the first problem with the copy's pods, such as PodsMisplaced or ImagePullFailed. Once
+                            the copy has ended, it keeps its last value.
                           maxLength: 128
                           type: string
                         problems:
-                          description: problems is how many there are.
+                          description: problems is how many problems the spoke reports
+                            in all.
                           format: int32
                           type: integer
                         repairs:
@@ -722,17 +752,17 @@ spec:
                       type: object
                     readinessUnknown:
                       description: |-
-                        readinessUnknown is true if nothing reports whether the copy's pods are ready. It then counts as
+                        readinessUnknown is true if nothing reports whether the copy's pods are ready. The copy then counts as
                         running for as long as it is admitted.
                       type: boolean
                     readyAt:
                       description: |-
-                        readyAt is when all the pods that the copy needed were first ready. If neither the hub nor a
-                        spoke saw that happen, it is an upper bound.
+                        readyAt is when all the pods that the copy needed were first ready. If neither the hub nor a spoke saw
+                        that happen, the pods may have been ready earlier.
                       format: date-time
                       type: string
                     restarts:
-                      description: restarts is how often its controller restarted
+                      description: restarts is how often the job's controller restarted
                         this copy or, for a JobSet, one of its Jobs.
                       format: int32
                       type: integer
@@ -773,17 +803,22 @@ spec:
                       maxLength: 63
                       type: string
                     stray:
-                      description: stray is true once that has lasted 30 seconds.
+                      description: |-
+                        stray is true once the copy has kept running for 30 seconds after displacedAt. A stray holds resources
+                        although nobody waits for its result.
                       type: boolean
                     trimmedInterruptions:
-                      description: trimmedInterruptions sums up the earlier ones.
+                      description: trimmedInterruptions sums up the older interruptions
+                        that were dropped from the list.
                       properties:
                         count:
-                          description: count is how many there were, with their repeats.
+                          description: count is how many interruptions were dropped,
+                            including their repeats.
                           format: int32
                           type: integer
                         through:
-                          description: through is when the latest of them began.
+                          description: through is when the latest dropped interruption
+                            began.
                           format: date-time
                           type: string
                       required:
@@ -791,8 +826,9 @@ spec:
                       - through
                       type: object
                     uid:
-                      description: uid is the copy's UID. For a kind that is known
-                        only by its Workloads, the copy is the Workload.
+                      description: |-
+                        uid is the copy's UID. For a kind that runhub follows only through its Workloads, such as Pod, it is
+                        the UID of the Workload.
                       maxLength: 128
                       type: string
                   required:
@@ -883,11 +919,12 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               diagnostics:
-                description: diagnostics is what the job asks for in ML Diagnostics.
+                description: diagnostics says how the job wants its cloud runs to
+                  appear in ML Diagnostics.
                 properties:
                   displayName:
-                    description: displayName is the name to show. The default is the
-                      job's.
+                    description: displayName is the name that ML Diagnostics shows.
+                      The default is the job's name.
                     maxLength: 256
                     type: string
                   gcsPath:
@@ -895,18 +932,19 @@ spec:
                     maxLength: 1100
                     type: string
                   runGroup:
-                    description: runGroup is the group of its runs, fixed at the first
-                      attempt. The default is the MLRun's name.
+                    description: |-
+                      runGroup is the group to which the job's cloud runs belong. It is fixed at the first attempt. The
+                      default is the MLRun's name.
                     maxLength: 256
                     type: string
                 type: object
               endUnseen:
                 description: |-
-                  endUnseen is true if the job was deleted while the hub was not watching. It then went at some
-                  time from lastSeenAt to endedAt.
+                  endUnseen is true if the job was deleted while the hub was not watching. The deletion then happened
+                  between lastSeenAt and endedAt.
                 type: boolean
               endedAt:
-                description: endedAt is when the run became final.
+                description: endedAt is when the run reached a final phase.
                 format: date-time
                 type: string
               explainedAt:
@@ -916,22 +954,24 @@ spec:
                 type: string
               labelChanges:
                 description: |-
-                  labelChanges say what those two were before, oldest first, so that a new label moves no earlier
-                  hour. The MLRun has the latest 8, and the history has all.
+                  labelChanges record the earlier values of labels and namespaceLabels, oldest first, so that past hours
+                  stay billed to the labels of their time. The MLRun keeps the latest 8 changes, and the hub's history
+                  keeps all.
                 items:
                   description: LabelChange is a change to the labels that say who
                     pays for a run.
                   properties:
                     at:
-                      description: at is when a hub saw it. The new labels count from
-                        then.
+                      description: at is when a hub saw the change. The new labels
+                        apply from that time.
                       format: date-time
                       type: string
                     previous:
                       additionalProperties:
                         type: string
-                      description: previous has the earlier value of each label that
-                        changed. It is empty for one that was added.
+                      description: |-
+                        previous has the earlier value of each label that changed. The value is empty for a label that was
+                        added.
                       type: object
                   required:
                   - at
@@ -943,19 +983,24 @@ spec:
               labels:
                 additionalProperties:
                   type: string
-                description: 'labels are 64 of the job''s labels at most: the hub''s
-                  teamLabels, then the first by key.'
+                description: |-
+                  labels are the job's labels. If the job has more than 64, the hub keeps those that its configuration
+                  lists in teamLabels, and then the first in order of key.
                 maxProperties: 64
                 type: object
               lastSeenAt:
-                description: lastSeenAt is the lower bound of an end that was unseen.
+                description: |-
+                  lastSeenAt is the earliest time at which the job can have been deleted. It is set only if endUnseen is
+                  true.
                 format: date-time
                 type: string
               links:
-                description: links are pages about the canonical attempt.
+                description: links lead to pages about the canonical attempt in the
+                  Google Cloud console.
                 properties:
                   diagnostics:
-                    description: diagnostics is the page of its run in ML Diagnostics.
+                    description: diagnostics is the page of the canonical attempt's
+                      cloud run in ML Diagnostics.
                     maxLength: 1024
                     type: string
                   jobSet:
@@ -965,21 +1010,23 @@ spec:
                     type: string
                 type: object
               message:
-                description: message explains the phase to a person. A change to it
-                  alone is written at most once a minute.
+                description: |-
+                  message explains the phase to a person. If nothing else changes, the hub usually updates it at most
+                  once a minute.
                 maxLength: 1024
                 type: string
               namespaceLabels:
                 additionalProperties:
                   type: string
                 description: |-
-                  namespaceLabels are those of the hub's teamLabels that the namespace had while the run lasted.
-                  Each stands in for a label that the job lacks.
+                  namespaceLabels are the labels that the job's namespace had while the run lasted, limited to the keys
+                  in the hub's teamLabels. Each one applies only if the job has no label with that key.
                 maxProperties: 64
                 type: object
               notify:
-                description: 'notify is the value of the job''s annotation runhub.dev/notify:
-                  the names of destinations, between commas.'
+                description: |-
+                  notify is the value of the job's annotation runhub.dev/notify, which is a comma-separated list of
+                  destinations for notifications.
                 maxLength: 256
                 type: string
               phase:
@@ -990,8 +1037,9 @@ spec:
                 type: string
               podSets:
                 description: |-
-                  podSets are what the job asks for. Each attempt has what it was given. Of more than 18, those
-                  after the ninth are summed up by their requests, under the name "(others)".
+                  podSets are the pods and resources that the job asks for. Each attempt's allocations say what it was
+                  granted. If the job has more than 18 pod sets, those after the ninth are merged, by their requests,
+                  into entries named "(others)".
                 items:
                   description: PodSet is a number of pods that are alike.
                   properties:
@@ -1000,7 +1048,8 @@ spec:
                         any.
                       properties:
                         perPod:
-                          description: perPod is how many each pod has.
+                          description: perPod is how many of these accelerators each
+                            pod has.
                           format: int64
                           type: integer
                         resource:
@@ -1008,13 +1057,13 @@ spec:
                           maxLength: 317
                           type: string
                         slice:
-                          description: slice is true if each is only a part of a device,
-                            or a share of its time.
+                          description: slice is true if each of these accelerators
+                            is only a part of a device, or a share of a device's time.
                           type: boolean
                         type:
                           description: |-
-                            type is the model that the pod's node labels name, such as nvidia-h100-80gb. For a slice, a
-                            slash and the slice's size follow.
+                            type is the accelerator's model according to the node labels that the pod requires, such as
+                            nvidia-h100-80gb. For a slice, it also names the part or share, usually after a slash.
                           maxLength: 253
                           type: string
                       required:
@@ -1022,8 +1071,9 @@ spec:
                       - resource
                       type: object
                     claimed:
-                      description: claimed are those of its requests that Kueue counted
-                        from DRA claims. Only a spoke's report has them.
+                      description: |-
+                        claimed names the resources in requests that Kueue counted from DRA claims. It is set only in a
+                        JobSetReport.
                       items:
                         description: ResourceName is the name identifying various
                           resources in a ResourceList.
@@ -1032,8 +1082,9 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     flavors:
-                      description: flavors are the ResourceFlavors that it was given,
-                        its accelerator's first.
+                      description: |-
+                        flavors are the ResourceFlavors that Kueue assigned to the pod set. The accelerator's flavor comes
+                        first.
                       items:
                         maxLength: 253
                         type: string
@@ -1041,14 +1092,15 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     moreAccelerators:
-                      description: moreAccelerators are the rest, for a pod that has
-                        several kinds.
+                      description: moreAccelerators are each pod's other accelerators,
+                        if it has several kinds.
                       items:
                         description: Accelerator is one pod's GPUs, TPU chips or other
                           accelerators of one resource.
                         properties:
                           perPod:
-                            description: perPod is how many each pod has.
+                            description: perPod is how many of these accelerators
+                              each pod has.
                             format: int64
                             type: integer
                           resource:
@@ -1057,13 +1109,14 @@ spec:
                             maxLength: 317
                             type: string
                           slice:
-                            description: slice is true if each is only a part of a
-                              device, or a share of its time.
+                            description: slice is true if each of these accelerators
+                              is only a part of a device, or a share of a device's
+                              time.
                             type: boolean
                           type:
                             description: |-
-                              type is the model that the pod's node labels name, such as nvidia-h100-80gb. For a slice, a
-                              slash and the slice's size follow.
+                              type is the accelerator's model according to the node labels that the pod requires, such as
+                              nvidia-h100-80gb. For a slice, it also names the part or share, usually after a slash.
                             maxLength: 253
                             type: string
                         required:
@@ -1074,16 +1127,16 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     name:
-                      description: name is Kueue's name for it, such as that of a
-                        JobSet's replicated job.
+                      description: name is Kueue's name for the pod set, such as the
+                        name of a JobSet's replicated job.
                       maxLength: 63
                       type: string
                     nodeLabels:
                       additionalProperties:
                         type: string
                       description: |-
-                        nodeLabels are those that its template and its flavors demand. Only a spoke's report has them,
-                        and the hub turns them into the accelerator's type.
+                        nodeLabels are the node labels that the pod template and the flavors require. They are set only in a
+                        JobSetReport. The hub derives the accelerator's type from them.
                       maxProperties: 32
                       type: object
                     pods:
@@ -1099,8 +1152,8 @@ spec:
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       description: |-
-                        requests are all the resources of each pod. A DRA claim whose devices Kueue has not counted
-                        appears as resourceclaim/NAME.
+                        requests are all the resources that each pod requests. A Dynamic Resource Allocation (DRA) claim whose
+                        devices Kueue has not counted appears as resourceclaim/NAME.
                       type: object
                   required:
                   - name
@@ -1118,8 +1171,8 @@ spec:
                 maxLength: 128
                 type: string
               runID:
-                description: runID is the run ID of the canonical attempt. It is empty
-                  while unknown.
+                description: runID is the canonical attempt's run ID in ML Diagnostics.
+                  It is empty while unknown.
                 maxLength: 128
                 type: string
               totals:
@@ -1146,22 +1199,25 @@ spec:
                         format: int32
                         type: integer
                       devices:
-                        description: devices is what they held in those seconds. Without
-                          it, that was the run's podSets.
+                        description: |-
+                          devices says which devices the dropped attempts held during that time. If it is empty, they held what
+                          the run's podSets ask for.
                         items:
-                          description: DeviceTime is for how long devices of one kind
-                            were held, summed over the devices.
+                          description: DeviceTime is the total time for which devices
+                            of one kind were held.
                           properties:
                             class:
                               description: class is Accelerator, Slice or Unknown.
                               maxLength: 63
                               type: string
                             name:
-                              description: name is the model, or the resource.
+                              description: name is the devices' model, or the name
+                                of their resource if the model is unknown.
                               maxLength: 317
                               type: string
                             seconds:
-                              description: seconds is the sum.
+                              description: seconds is the time for which the devices
+                                were held, summed over all of them.
                               format: int64
                               type: integer
                           required:
@@ -1173,28 +1229,31 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       from:
-                        description: from is when the first of them began. Without
-                          it, the run's own start is the bound.
+                        description: from is when the first dropped attempt began.
+                          If it is absent, the run's start is used in its place.
                         format: date-time
                         type: string
                       seconds:
-                        description: seconds is the time from start to end without
-                          pauses, summed over those for which it is known.
+                        description: |-
+                          seconds is the total duration of the dropped attempts, without their pauses. It leaves out the
+                          attempts that untimed counts.
                         format: int64
                         type: integer
                       through:
                         description: |-
-                          through is when the latest of them was created. Evidence of a copy that is no newer is
-                          ignored, since it may have been counted already.
+                          through is when the copy of the latest dropped attempt was created. The hub adds no attempt for a copy
+                          that was created at or before this time, since it may have counted that copy already.
                         format: date-time
                         type: string
                       until:
-                        description: until is when the last of them ended. Without
-                          it, the run's own end is the bound.
+                        description: until is when the last dropped attempt ended.
+                          If it is absent, the run's end is used in its place.
                         format: date-time
                         type: string
                       untimed:
-                        description: untimed is how many are missing from seconds.
+                        description: |-
+                          untimed is how many dropped attempts are left out of seconds, because their times or devices are not
+                          fully known.
                         format: int32
                         type: integer
                     required:
@@ -1203,14 +1262,16 @@ spec:
                     type: object
                 type: object
               user:
-                description: user is who submitted the job. It is known only where
-                  runhub's admission policy has stamped it.
+                description: |-
+                  user is who submitted the job. It is known only if runhub's admission policy recorded the user in the
+                  job's annotation runhub.dev/submitted-by.
                 maxLength: 253
                 type: string
               waitingFor:
                 description: |-
-                  waitingFor lists the workers that the run waits for, if its message quotes them or no copy has
-                  started on the one that Kueue chose.
+                  waitingFor lists the workers that the run is waiting for, each with a reason. Before Kueue chooses a
+                  worker, these are the candidates on which the dispatch is stuck. Afterwards, it is the chosen worker,
+                  until a copy starts there.
                 items:
                   description: WorkerWait is a worker that a run waits for.
                   properties:
@@ -1232,8 +1293,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               workloadName:
-                description: workloadName names the Workload that the job owns. It
-                  ties the copies to this run.
+                description: workloadName names the Workload that the job owns. The
+                  hub uses it to match copies to this run.
                 maxLength: 253
                 type: string
             type: object

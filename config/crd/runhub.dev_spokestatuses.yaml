@@ -50,19 +50,22 @@ spec:
             type: string
           kinds:
             description: |-
-              kinds has, for each kind of job, since when the spoke has watched it without a break. A spoke
-              that leaves this out reports only JobSets, and vouches for none.
+              kinds lists the kinds of job that the spoke watches, and since when it has watched each without a
+              break. If kinds is absent, the spoke reports only JobSets, and a hub cannot assume that it has
+              reported all of them.
             items:
-              description: WatchedKind is a kind of which the spoke would report a
-                copy.
+              description: WatchedKind is a kind of job whose copies the spoke watches
+                and reports.
               properties:
                 kind:
-                  description: kind is the kind's name. Workload stands for all that
-                    are known only by their Workloads.
+                  description: |-
+                    kind is the kind's name. Workload stands for all the kinds that runhub follows only through their
+                    Workloads, such as Pod.
                   maxLength: 63
                   type: string
                 since:
-                  description: since is since when.
+                  description: since is when the spoke began to watch the kind without
+                    a break.
                   format: date-time
                   type: string
               required:
@@ -74,28 +77,29 @@ spec:
             x-kubernetes-list-type: atomic
           kindsValidUntil:
             description: |-
-              kindsValidUntil is validUntil as of the write that set kinds. An earlier release that takes over
-              renews only validUntil.
+              kindsValidUntil is the value that validUntil had when kinds was last written. A hub trusts kinds only
+              if the two are equal, because a spoke of an earlier release that takes over renews only validUntil.
             format: date-time
             type: string
           metadata:
             type: object
           repair:
-            description: repair is the value of its --repair flag.
+            description: repair is the value of the spoke's --repair flag.
             maxLength: 63
             type: string
           reportRetention:
             description: |-
-              reportRetention is the value of its --report-retention flag. With kinds, it tells
-              when the lack of a report proves that there was no copy.
+              reportRetention is the value of the spoke's --report-retention flag. A hub uses it together with kinds
+              to decide whether a missing report proves that there was no copy.
             type: string
           validUntil:
-            description: validUntil is when to take the spoke for gone, unless it
-              has moved this on.
+            description: |-
+              validUntil is when this status expires. A running spoke keeps extending it, so after this time a hub
+              treats the spoke as not running.
             format: date-time
             type: string
           version:
-            description: version is the spoke's.
+            description: version is the spoke's version.
             maxLength: 128
             type: string
         required:

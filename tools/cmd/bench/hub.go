@@ -14,7 +14,7 @@ const (
 	restSpan     = time.Minute
 	writesMetric = "runhub_mlrun_writes_total"
 	// blocks is how often a tenth of the workers hang. That takes too long to begin and end for each window.
-	blocks = 3
+	blocks = 6
 
 	hubSide, floorSide, controlSide, hungSide, tenthSide = "hub", "floor", "control", "hubWithHung", "hubAtATenth"
 )
@@ -116,7 +116,7 @@ func (f *fleet) measureStarts(ctx context.Context, writesAtRest, stockHeap float
 		},
 	})
 	if err == nil {
-		f.results.compare("coldStartVsList", rounds, "coldStartMs", percentile(0.5), hubSide, "list")
+		f.results.compare("coldStartVsList", rounds, "coldStartMs", fastest, hubSide, "list")
 	}
 	return err
 }
@@ -130,7 +130,7 @@ func (f *fleet) measureEvents(ctx context.Context, h *hub, floor, control *load)
 	if err := f.warmUp(ctx, f.load, floor); err != nil {
 		return err
 	}
-	rounds, err := f.alternate(ctx, f.Rounds/3, sides{hubSide: f.load.saturated, floorSide: floor.saturated})
+	rounds, err := f.alternate(ctx, f.Rounds/4, sides{hubSide: f.load.saturated, floorSide: floor.saturated})
 	if err != nil {
 		return err
 	}

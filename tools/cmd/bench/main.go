@@ -37,6 +37,7 @@ type settings struct {
 	Seed         uint64        `json:"seed"`
 	Window       time.Duration `json:"windowNanoseconds"`
 	Parts        []string      `json:"parts"`
+	KeepAwake    bool          `json:"keepAwake"`
 	Profile      bool          `json:"profiled,omitempty"`
 }
 
@@ -76,8 +77,9 @@ func newCommand() *cobra.Command {
 	flags.IntVar(&b.HistoryRuns, "history-runs", 1_000_000, "runs in the large history; the small one has the newest 10,000")
 	flags.IntVar(&b.FinishedRuns, "finished-runs", 100_000, "finished MLRuns on the manager")
 	flags.Uint64Var(&b.Seed, "seed", 1, "seed of those runs")
+	flags.BoolVar(&b.KeepAwake, "keep-awake", true, "keep idle cores from sleeping; turn it off under a CPU quota, which that would use up")
 	flags.BoolVar(&b.Profile, "profile", false, "keep the hub's CPU and heap profiles, which costs it some speed")
-	root.AddCommand(baselineCommands()...)
+	root.AddCommand(append(baselineCommands(), newSpinCommand())...)
 	return root
 }
 
@@ -88,7 +90,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 	case b.Workers < 10 || b.IdleWorkers < b.Workers || b.Runs < max(10*b.Workers, 1000) || b.Nodes < nodesPerJobSet || min(b.JobSets, b.Repeats) < 1 || b.Window < time.Second:
 		return errors.New("use at least 10 workers and as many idle ones, 1,000 runs and 10 a worker, 50 nodes, one JobSet, one repeat and a window of 1s")
 	case b.Rounds < blocks || b.HistoryRuns < 100_000 || b.FinishedRuns < synthetic.RunsPerDay:
-		return errors.New("use at least 3 rounds, 100,000 runs in the history and 1,000 finished ones")
+		return errors.New("use at least 6 rounds, 100,000 runs in the history and 1,000 finished ones")
 	}
 	parts := map[string]func(context.Context, *sandbox.Sandbox) error{
 		"hub": b.measureHub, "history": b.measureHistory, "finished": b.measureFinished, "spoke": b.measureSpoke, "kueue": b.measureDispatch,
@@ -123,6 +125,11 @@ func (b *bench) inSandbox(ctx context.Context, name string, measure func(context
 		return err
 	}
 	defer box.Stop()
+	if b.KeepAwake {
+		if err := keepAwake(box); err != nil {
+			return err
+		}
+	}
 	return measure(ctx, box)
 }
 

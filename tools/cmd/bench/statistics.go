@@ -70,6 +70,9 @@ func inTheMedianWindow(s statistic) statistic {
 	}
 }
 
+// fastest suits a few long measurements, which the machine's other work can only make longer.
+func fastest(windows []window) float64 { return percentile(0)(windows) }
+
 func perSecond(windows []window) float64 {
 	var done, seconds float64
 	for _, w := range windows {

@@ -76,14 +76,15 @@ spec:
             description: status is what the hub knows of the worker.
             properties:
               clusterProfile:
-                description: clusterProfile names the ClusterProfile that the MultiKueueCluster
-                  refers to, for the same purpose.
+                description: |-
+                  clusterProfile names the ClusterProfile that the MultiKueueCluster refers to. It lets the hub go on
+                  following attempts after the MultiKueueCluster is deleted.
                 maxLength: 256
                 type: string
               clusterUID:
                 description: |-
-                  clusterUID is the UID of the kube-system namespace of the cluster that the hub last accepted as
-                  this worker. No other worker may lead to that cluster.
+                  clusterUID identifies the cluster that the hub last accepted as this worker, by the UID of its
+                  kube-system namespace. The hub refuses any other worker that leads to the same cluster.
                 maxLength: 128
                 type: string
               conditions:
@@ -176,8 +177,9 @@ spec:
                 maxLength: 256
                 type: string
               removed:
-                description: removed is true if the MultiKueueCluster is gone, and
-                  the worker is kept for its unfinished copies.
+                description: |-
+                  removed is true if the MultiKueueCluster has been deleted, and the hub keeps this WorkerCluster only
+                  to follow the worker's unfinished copies.
                 type: boolean
               route:
                 description: |-
@@ -186,22 +188,23 @@ spec:
                 maxLength: 63
                 type: string
               spoke:
-                description: spoke is the spoke that runs on the worker, or last ran.
-                  The SpokePresent condition says which.
+                description: |-
+                  spoke describes the spoke that runs on the worker, or that last ran there. The SpokePresent condition
+                  says whether it is still running.
                 properties:
                   repair:
-                    description: 'repair is the value of its --repair flag: safe or
-                      report.'
+                    description: 'repair is the value of the spoke''s --repair flag:
+                      safe or report.'
                     maxLength: 63
                     type: string
                   version:
-                    description: version is the spoke's.
+                    description: version is the spoke's version.
                     maxLength: 128
                     type: string
                 type: object
               unwatchedKinds:
-                description: unwatchedKinds are those that the worker serves, and
-                  that the hub cannot watch there.
+                description: unwatchedKinds are the kinds that the worker serves,
+                  but that the hub cannot watch there.
                 items:
                   description: UnwatchedKind is a kind that a cluster serves, and
                     that the hub does not watch there.
@@ -211,16 +214,17 @@ spec:
                       maxLength: 63
                       type: string
                     onWorker:
-                      description: onWorker is true in the Lease's list if that cluster
-                        is a worker.
+                      description: |-
+                        onWorker is true if the kind is unwatched on a worker, and not on the manager. It is set only in the
+                        list on the hub's Lease.
                       type: boolean
                     reason:
                       description: reason is Excluded, Forbidden, Unsupported or Failing.
                       maxLength: 63
                       type: string
                     since:
-                      description: since is when the hub last watched it, if this
-                        hub ever did.
+                      description: since is when the hub last watched the kind. It
+                        is empty if this hub never did.
                       format: date-time
                       type: string
                   required:

@@ -32,8 +32,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          LogTail is the end of one container's log, which waits for a hub to file it. It is cluster-scoped, so
-          no role in a namespace can read or forge one. Only the spoke writes it.
+          LogTail holds the end of one container's log, so that a hub can store it in the history. It is
+          cluster-scoped, so no role in a namespace can read or forge one. Only the spoke writes it.
         properties:
           apiVersion:
             description: |-
@@ -82,10 +82,11 @@ spec:
           metadata:
             type: object
           tail:
-            description: tail is what was read.
+            description: tail holds the last lines of the log, and says which container
+              wrote them.
             properties:
               at:
-                description: at is when the container ended, or was told to.
+                description: at is when the container ended, or was told to stop.
                 format: date-time
                 type: string
               container:
@@ -93,8 +94,8 @@ spec:
                 maxLength: 63
                 type: string
               interruption:
-                description: interruption is the id of the one that the failure was
-                  a part of.
+                description: interruption is the id of the interruption that the container's
+                  failure belongs to.
                 maxLength: 63
                 type: string
               missed:
@@ -103,7 +104,8 @@ spec:
                 maxLength: 512
                 type: string
               occasion:
-                description: occasion is Failed, Succeeded or Stopped.
+                description: 'occasion is why the spoke kept the tail: Failed, Succeeded
+                  or Stopped.'
                 maxLength: 63
                 type: string
               pod:
