@@ -39,13 +39,13 @@ type Workload struct {
 	// ReservedAt and AdmittedAt are zero unless it holds quota, or is admitted, now. ReleasedAt is
 	// when it last lost an admission.
 	ReservedAt, AdmittedAt, ReleasedAt time.Time
-	CheckedAt                          time.Time
+	// CheckedAt is when an admission check last turned ready. MultiKueue's does so when it names the worker, before the admission.
+	CheckedAt time.Time
 	// Obstacle is Kueue's account of why it has no quota, or of the admission check that it waits for.
 	Obstacle string
 	// Inadmissible is true if the Obstacle is not a lack of quota, but something like a queue that does not exist.
 	Inadmissible bool
-	// HasChecks is true if the Workload has admission checks. CheckedAt is when a check last turned ready.
-	// MultiKueue's check does so when it names the worker, before the admission.
+	// HasChecks is true if the Workload has admission checks.
 	HasChecks bool
 	// Objection is the message of an admission check that has rejected it, or asks to try again.
 	Objection string
