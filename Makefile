@@ -122,7 +122,7 @@ sandbox: ## Start a manager and two workers in the background, without a hub; TR
 sandbox-down: ## Stop the sandbox
 	@$(SANDBOX) down
 
-demo: ## Start the sandbox and the hub, and run some jobs
+demo: ## Start the sandbox and the hub, and run some jobs; FULL=1 also shows export and a repair
 	@$(MAKE) --no-print-directory -j2 sandbox-programs sandbox-downloads PROGRAMS=./cmd/...
 	@$(LINK_PLUGIN)
-	@bin/sandbox demo bin/runhub
+	@bin/sandbox demo bin/runhub $(if $(FULL),--full)

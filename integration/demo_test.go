@@ -50,20 +50,20 @@ func TestDemo(t *testing.T) {
 	t.Log("The demo, with another JobSet's pod in each pool of the worker where it needs pools to itself")
 	output(t, command("up"))
 	occupyEveryPool(t, filepath.Join(dir, "worker-a.kubeconfig"))
-	shown := output(t, command("demo", runhub))
+	shown := output(t, command("demo", "--full", runhub))
 	for _, pattern := range []string{
 		`(?m)^worker-a +ml-americas +us-east4 +gke-a +Config +Connected `,
 		`(?m)^finetune-\S+ +Succeeded +\S+ +worker-[ab] +1 `,
 		`(?m)^evaluate-\S+ +Succeeded +\S+ +worker-[ab] +1 +\S+ +\d+s +Job$`,
 		`(?m)^sweep-\S+ +Failed +\S+ +worker-[ab] +1 `,
 		`(?m)^pretrain-\S+ +Running +JobsReady +worker-[ab] +2 +\S+ +\S+ +JobSet$`,
-		`(?s)\$ runhub runs\n.*\$ runhub describe distill-.*team=language.*Attempt 1 on worker-[ab]: Preempted.*Attempt 2 on worker-[ab]: Failed`,
-		`(?s)describe distill-.*Interrupted: Preempted.*urgent-.*Interrupted: NodeLost.*node-of-distill.*Interrupted: OutOfMemory.*\$ runhub logs distill-.*resident set`,
-		`(?m)^finetune-\S+ +1 +ml-\S+ +\S+ +COMPLETED +diagon_sdk +yes +[0-9a-f]{64}$`,
-		`(?m)^\S+ +slices-\S+ +[1-9] `,
-		`(?m)^sweep-\S+ +1 +ml-\S+ +\S+ +FAILED +runhub +yes +[0-9a-f]{64}$`,
-		`(?m)^pretrain-\S+ +1 +ml-\S+ +\S+ +COMPLETED +diagon_sdk +no +[0-9a-f]{64}$`,
-		`(?m)^pretrain-\S+ +2 +ml-\S+ +\S+ +ACTIVE +diagon_sdk +yes +[0-9a-f]{64}$`,
+		`(?s)\$ runhub runs\n.*\$ runhub describe distill\n.*team=language.*Attempt 1 on worker-[ab]: Preempted.*Attempt 2 on worker-[ab]: Failed`,
+		`(?s)describe distill\n.*Interrupted: Preempted.*urgent-.*Interrupted: NodeLost.*node-of-distill.*Interrupted: OutOfMemory.*\$ runhub logs distill .*resident set.*\$ runhub usage .*\nlanguage +2 `,
+		`(?m)^finetune +1 +ml-\S+ +\S+ +COMPLETED +diagon_sdk +yes +[0-9a-f]{64}$`,
+		`(?m)^\S+ +slices +[1-9] `,
+		`(?m)^sweep +1 +ml-\S+ +\S+ +FAILED +runhub +yes +[0-9a-f]{64}$`,
+		`(?m)^pretrain +1 +ml-\S+ +\S+ +COMPLETED +diagon_sdk +no +[0-9a-f]{64}$`,
+		`(?m)^pretrain +2 +ml-\S+ +\S+ +ACTIVE +diagon_sdk +yes +[0-9a-f]{64}$`,
 	} {
 		if !regexp.MustCompile(pattern).MatchString(shown) {
 			t.Errorf("no line matches %s in:\n%s", pattern, shown)

@@ -24,6 +24,8 @@ type RunTable struct {
 // RunColumns say what a list has beside its usual columns.
 type RunColumns struct {
 	Wide, Namespace bool
+	// Cause adds the cause of the last interruption to a narrow list. A wide one has it in the message.
+	Cause bool
 	// Labels are keys, each of which gets a column.
 	Labels []string
 }
@@ -32,12 +34,12 @@ type RunColumns struct {
 func NewRunTable(to io.Writer, columns RunColumns) *RunTable {
 	t := &RunTable{RunColumns: columns}
 	t.Table = NewTable(to, t.columns("NAMESPACE", []string{"NAME", "PHASE", "REASON", "CLUSTER", "ATTEMPTS", "AGE"},
-		[]string{"DURATION", "KIND"}, []string{"SOURCE", "QUEUE", "ACCELERATORS", "RUN ID", "DURATION", "USER"},
+		[]string{"DURATION", "KIND"}, "CAUSE", []string{"SOURCE", "QUEUE", "ACCELERATORS", "RUN ID", "DURATION", "USER"},
 		func(key string) string { return "LABEL:" + strings.ToUpper(key) }, "MESSAGE")...)
 	return t
 }
 
-func (t *RunTable) columns(namespace string, always, narrow, wide []string, label func(key string) string, message string) (cells []string) {
+func (t *RunTable) columns(namespace string, always, narrow []string, cause string, wide []string, label func(key string) string, message string) (cells []string) {
 	if t.Namespace {
 		cells = append(cells, namespace)
 	}
@@ -51,6 +53,8 @@ func (t *RunTable) columns(namespace string, always, narrow, wide []string, labe
 	}
 	if t.Wide {
 		cells = append(cells, message)
+	} else if t.Cause {
+		cells = append(cells, cause)
 	}
 	return cells
 }
@@ -67,9 +71,20 @@ func (t *RunTable) Add(run *v1alpha1.MLRun, shown labels.Set, now time.Time) {
 	}
 	t.Row(t.columns(run.Namespace,
 		[]string{run.Name, string(status.Phase), reason, Where(run), strconv.Itoa(int(status.Totals.Attempts)), Age(source.CreatedAt.Time, now)},
-		[]string{lasted, source.Kind},
+		[]string{lasted, source.Kind}, string(LastCause(status)),
 		[]string{source.Kind + "/" + source.Name, status.Queue, AcceleratorText(run, status.Canonical()), status.RunID, lasted, status.User},
 		shown.Get, status.Message)...)
+}
+
+// LastCause returns the cause of a run's last interruption. That of an attempt after the canonical one counts only if there is no other.
+func LastCause(status *v1alpha1.MLRunStatus) (cause v1alpha1.Cause) {
+	for i := range status.Attempts {
+		a := &status.Attempts[i]
+		if last := a.LastInterruption(); last != nil && (a.Number <= status.CanonicalAttempt || cause == "") {
+			cause = last.Cause
+		}
+	}
+	return cause
 }
 
 // ActiveSpan is from a run's first start to its end, or to now. It has no start if none is known.

@@ -80,6 +80,9 @@ func Timeline(run *v1alpha1.MLRun) []Moment {
 	return moments
 }
 
+// windingDown is how long before an attempt ends its pods may stop being ready, without any try to recover.
+const windingDown = 10 * time.Second
+
 func resumption(pause v1alpha1.Pause) string {
 	if pause.Partial {
 		return "Resumed, after a suspension of unknown length"
@@ -110,6 +113,8 @@ func noteRecoveries(a *v1alpha1.Attempt, note func(at *metav1.Time, what string)
 		switch sameSecond := len(pending) > 0 && pending[0].At.Equal(&next.From); {
 		case j == len(a.Intervals)-1 && a.Result.Phase == v1alpha1.PhaseSucceeded && next.Activity != v1alpha1.ActivityRunning:
 			// The attempt's pods had finished, so this is no recovery.
+		case j == len(a.Intervals)-1 && next.Activity == v1alpha1.ActivityRecovering && a.EndedAt != nil && a.EndedAt.Sub(next.From.Time) <= windingDown:
+			// The pods were stopping for good.
 		case was != v1alpha1.ActivityRecovering && next.Activity == v1alpha1.ActivityRecovering:
 			if sameSecond {
 				noteNext()

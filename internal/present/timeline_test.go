@@ -47,6 +47,12 @@ func TestEventsOfOneSecondKeepTheirSequence(t *testing.T) {
 			v1alpha1.Attempt{Interruptions: stops{stoppedBy("Preempted", 2)}, Intervals: alternating(1, 2, 5), Pauses: []v1alpha1.Pause{{From: *minute(2), To: minute(5)}}},
 			"Preempted, Recovering, Suspended, Resumed, Running again",
 		},
+		"a failure that ends it": {
+			v1alpha1.Attempt{Interruptions: stops{killed(2)}, Intervals: alternating(1, 2), EndedAt: minute(2), EndReason: v1alpha1.EndFailed}, "OutOfMemory, Ended: Failed",
+		},
+		"a recovery that fails": {
+			v1alpha1.Attempt{Interruptions: stops{killed(2)}, Intervals: alternating(1, 2), EndedAt: minute(4), EndReason: v1alpha1.EndFailed}, "OutOfMemory, Recovering, Ended: Failed",
+		},
 		"a pause within the second": {v1alpha1.Attempt{Pauses: []v1alpha1.Pause{{From: *minute(2), To: minute(2)}}}, "Suspended, Resumed"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -53,12 +53,16 @@ func cost(heading, name string, text func(*usage.Cost, int) string) figure {
 
 const tableDecimals, csvDecimals = 2, 4
 
-const (
-	// leastShown is the least figure that a table does not round to zero.
-	leastShown = 0.005
-	// A report of less than fewHours in all gets more decimals, since its rows would otherwise read as zero.
-	fewHours = 1
-)
+// leastShown is the least figure that two decimals do not round to zero.
+const leastShown = 0.005
+
+// decimalsFor gives a table of less than an hour more decimals, since its rows would otherwise read as zero.
+func decimalsFor(mostHours float64) int {
+	if mostHours < 1 {
+		return csvDecimals
+	}
+	return tableDecimals
+}
 
 // hourFigures are in the order of CSV's columns.
 func hourFigures() []figure {
@@ -133,28 +137,23 @@ func cells(row usage.Row, keys int, columns []figure, decimals int) []string {
 
 // UsageTable prints the main figures of a report, which fit a terminal.
 func UsageTable(to io.Writer, r usage.Report, zone *time.Location) error {
-	shown := []string{"runs", "accelerator_hours", "lost_accelerator_hours", "goodput"}
-	notes := "\nACC-LOST is the part spent in attempts that did not count.\n"
+	shown, notes := []string{"runs", "accelerator_hours", "lost_accelerator_hours", "goodput"}, "\nACC-"+lostNote+"\n"+goodputNote+"\n"
+	if slices.Contains(r.By, usage.ByCause) { // The hours of a cause are all interrupted ones, so it has no goodput.
+		shown, notes = []string{"runs", "accelerator_hours", "interruptions"}, "\n"+causeNote(r)
+		if r.Total.EstimatedRedoneAcceleratorHours > 0 {
+			shown, notes = append(shown, "estimated_redone_accelerator_hours"), notes+"ACC-"+redoneNote
+		}
+	}
 	if r.Total.UnknownAcceleratorHours >= leastShown {
 		shown, notes = append(shown, "unknown_accelerator_hours"), notes+"ACC-UNKNOWN is the most that may have to be added.\n"
 	}
-	if notes += goodputNote; slices.Contains(r.By, usage.ByCause) {
-		shown, notes = append(shown, "interruptions", "interrupted_accelerator_hours"), notes+" ACC-"+interruptedNote
-	}
-	notes += "\n" + causeNote(r) + otherResourcesNote(r) + currencyNote(r)
+	notes += otherResourcesNote(r) + currencyNote(r)
 	if cost := r.Total.Cost; cost != nil {
 		if shown = append(shown, "cost"); len(cost.Unpriced) > 0 {
 			notes += "COST leaves out " + Plain(strings.Join(slices.Sorted(maps.Keys(cost.Unpriced)), ", ")) + ", which the hub's price list lacks.\n"
 		}
 	}
 	columns := slices.DeleteFunc(append(hourFigures(), goodputFigures()...), func(f figure) bool { return !slices.Contains(shown, f.name) })
-	if r.Total.AcceleratorHours+r.Total.UnknownAcceleratorHours < fewHours {
-		for i, column := range columns {
-			if strings.HasSuffix(column.name, "_hours") {
-				columns[i].text = func(row usage.Row, _ int) string { return column.text(row, csvDecimals) }
-			}
-		}
-	}
 	return printUsage(to, r, zone, columns, notes+"-o wide adds run-hours, CPU-hours, waits and interruptions.\n")
 }
 
@@ -165,12 +164,12 @@ func WideUsageTable(to io.Writer, r usage.Report, zone *time.Location) error {
 		text := f.text(r.Total, exact)
 		return f.optional && (text == "" || strings.Trim(text, "0.") == "" && f.name != "cost")
 	})
-	notes := "\nLOST is the part spent in attempts that did not count. UNKNOWN is the most that may have to be added.\n" + goodputNote
+	notes := "\n" + lostNote + " UNKNOWN is the most that may have to be added.\n" + goodputNote
 	if r.Total.InterruptedRunHours > 0 {
-		notes += " " + interruptedNote
+		notes += " INTERRUPTED is the part spent on getting back to that."
 	}
 	if notes += "\n" + causeNote(r); r.Total.EstimatedRedoneRunHours > 0 {
-		notes += "REDONE-ESTIMATE is a part of the running time. It covers only the jobs that state their checkpoint interval.\n"
+		notes += redoneNote
 	}
 	if notes += otherResourcesNote(r) + currencyNote(r); r.Total.Cost != nil && len(r.Total.Cost.Unpriced) > 0 {
 		notes += "COST leaves out the models under UNPRICED-HOURS, which the hub's price list lacks.\n"
@@ -181,7 +180,11 @@ func WideUsageTable(to io.Writer, r usage.Report, zone *time.Location) error {
 func printUsage(to io.Writer, r usage.Report, zone *time.Location, columns []figure, notes string) error {
 	fmt.Fprintf(to, "From %s up to, and not including, %s\n\n", r.From.In(zone).Format(time.RFC3339), r.To.In(zone).Format(time.RFC3339))
 	header := strings.Split(strings.ToUpper(r.By.String()), ",")
-	for _, column := range columns {
+	decimals := decimalsFor(max(r.Total.AcceleratorHours, r.Total.SliceHours, r.Total.RunHours))
+	for i, column := range columns {
+		if strings.HasSuffix(column.name, "_hours") {
+			columns[i].text = func(row usage.Row, _ int) string { return column.text(row, decimals) }
+		}
 		header = append(header, column.heading)
 	}
 	table := NewTable(to, header...)
@@ -196,15 +199,17 @@ func printUsage(to io.Writer, r usage.Report, zone *time.Location, columns []fig
 }
 
 const (
-	goodputNote     = "GOODPUT is the share in which all pods were ready."
-	interruptedNote = "INTERRUPTED is the part spent on getting back to that."
+	lostNote    = "LOST is the part spent in attempts that did not give the run its result. It is billed too."
+	goodputNote = "GOODPUT is the share of the hours in which all pods were ready. Without accelerators, it is of the time run."
+	redoneNote  = "REDONE-ESTIMATE is running time that had to be repeated. It covers only the jobs that state their checkpoint interval.\n"
 )
 
 func causeNote(r usage.Report) string {
 	if !slices.Contains(r.By, usage.ByCause) {
 		return ""
 	}
-	return "Each cause has the hours that it cost. The rest, such as running and the first start, are under " + usage.None + ".\n"
+	return "A cause has the hours that runs held from its interruptions until they were ready again.\n" +
+		"First starts and running time, even in an attempt that was then lost, are under " + usage.None + ".\n"
 }
 
 func otherResourcesNote(r usage.Report) string {

@@ -33,7 +33,7 @@ func TestPrintedUsage(t *testing.T) {
 		UnknownResources: map[string]usage.ResourceHours{"example.com/fpga": {Hours: 4, UnknownHours: 4}},
 		Cost:             &usage.Cost{Amount: 9.5, Unknown: 1, Unpriced: map[string]float64{"v6e": 2}},
 	}, missing)
-	byCause := report(usage.Row{Runs: 1, AcceleratorHours: 1.5, Interruptions: 2, InterruptedAcceleratorHours: 1.5})
+	byCause := report(usage.Row{Runs: 1, AcceleratorHours: 1.5, Interruptions: 2, EstimatedRedoneAcceleratorHours: 4})
 	byCause.By = usage.Grouping{"label:team", usage.ByCause}
 	table := func(to io.Writer, r usage.Report) error { return WideUsageTable(to, r, time.UTC) }
 	brief := func(to io.Writer, r usage.Report) error { return UsageTable(to, r, time.UTC) }
@@ -47,7 +47,7 @@ func TestPrintedUsage(t *testing.T) {
 		"unknown hours":                 {brief, report(usage.Row{Runs: 1, UnknownAcceleratorHours: 0.005}), ` ACC-LOST +ACC-UNKNOWN +GOODPUT\n.* 0.0050 +-\n(?s:.*)\nACC-UNKNOWN is `},
 		"too few unknown hours to show": {brief, report(usage.Row{Runs: 1, UnknownAcceleratorHours: 0.004}), ` ACC-LOST +GOODPUT\n`},
 		"a few seconds":                 {brief, report(usage.Row{Runs: 1, AcceleratorHours: 0.0044}), `\n=eyes +Job +1 +0.0044 +0.0000 +-\n`},
-		"by cause":                      {brief, byCause, ` GOODPUT +INTERRUPTIONS +ACC-INTERRUPTED\n.* 2 +1.50\n(?s:.*) ACC-INTERRUPTED is `},
+		"by cause":                      {brief, byCause, ` RUNS +ACCELERATOR-HOURS +INTERRUPTIONS +ACC-REDONE-ESTIMATE\n.* 1.50 +2 +4.00\n.*\n\nA cause has (?s:.*)\nACC-REDONE-ESTIMATE is `},
 		"a plain table":                 {table, plain, `LABEL:TEAM +KIND +RUNS .* QUEUE-HOURS +CPU-HOURS +WAIT-MEDIAN +WAIT-P95 +GOODPUT +INTERRUPTIONS\n=eyes +Job +1 +48.00 .*\n\(total\) +- +1 .*\n\nLOST is .*\nGOODPUT is .*\n$`},
 		"a full table":                  {table, full, ` 12.00 +3.00 +12.00 +example.com/fpga=4.00\.\.8.00 .* 1m30s +1h0m0s +9.50 +1.00 +v6e=2.00 +75.0% +2\n(?s:.*)COST is in EUR(?s:.*)\nIncomplete: No RayJobs.\n$`},
 		"plain CSV": {UsageCSV, plain, `^label:team,kind,runs,accelerator_hours,lost_accelerator_hours,unknown_accelerator_hours,run_hours,lost_run_hours,unknown_run_hours,queue_hours,.*,complete,omissions,goodput,interruptions,.*\n` +

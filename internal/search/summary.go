@@ -81,13 +81,11 @@ func CardOf(run *v1alpha1.MLRun) *Card {
 	}}
 	tokens := []string{"", run.Name, status.RunID}
 	causes := sets.New[string]()
+	c.Cause = present.LastCause(status)
 	for i := range status.Attempts {
 		a := &status.Attempts[i]
 		for j := range a.Interruptions {
 			causes.Insert(string(a.Interruptions[j].Cause))
-		}
-		if last := a.LastInterruption(); last != nil && (a.Number <= status.CanonicalAttempt || c.Cause == "") {
-			c.Cause = last.Cause
 		}
 		if a.RunID != status.RunID {
 			tokens = append(tokens, a.RunID)

@@ -102,7 +102,7 @@ func ParseGrouping(texts ...string) (by Grouping, err error) {
 		case isLabel && len(validation.IsQualifiedName(name)) > 0:
 			return nil, fmt.Errorf("%.80q is not a label's key; write one such as label:team", name)
 		case !isLabel && !slices.Contains(Keys(), key):
-			return nil, fmt.Errorf("cannot group by %.80q; use %s or label:KEY", word, strings.ReplaceAll(Grouping(Keys()).String(), ",", ", "))
+			return nil, fmt.Errorf("cannot group by %.80q; use %s, or label:KEY for a label, as in label:team", word, strings.ReplaceAll(Grouping(Keys()).String(), ",", ", "))
 		case slices.Contains(by, key):
 		case len(by) == maxKeys:
 			return nil, fmt.Errorf("cannot group by more than %d keys; leave some out", maxKeys)

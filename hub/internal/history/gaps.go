@@ -30,7 +30,7 @@ func (c Coverage) Omissions(window model.Span, managerCreatedAt time.Time) (omis
 		when = fmt.Sprintf("in %d spans, of %s in all, %s", len(gaps), time.Duration(gaps.Hours()*float64(time.Hour)).Round(time.Second), when)
 	}
 	return append(omissions, usage.Omission{Reason: usage.OmissionGap, Span: &bounds, Message: fmt.Sprintf(
-		"No hub kept this history %s. Runs of that time that left neither an MLRun nor a spoke's report are missing.", when)})
+		"No hub kept this history %s, so jobs that came and went in that time may be missing.", when)})
 }
 
 // gapBefore returns the uncovered time between start and the end of the spans that began before start, if there is any.

@@ -37,10 +37,12 @@ type demo struct {
 	kubectl, runhub string
 	cloud           string
 	out             io.Writer
+	// full adds the scenes for operators.
+	full bool
 }
 
 // runDemo leaves the fleet running for a look around, unless it fails on a fleet of its own.
-func runDemo(ctx context.Context, s session, runhub string, out io.Writer) (err error) {
+func runDemo(ctx context.Context, s session, runhub string, full bool, out io.Writer) (err error) {
 	absolute, err := filepath.Abs(runhub)
 	if err != nil {
 		return err
@@ -66,11 +68,18 @@ func runDemo(ctx context.Context, s session, runhub string, out io.Writer) (err 
 		return err
 	}
 	time.Sleep(policyLag)
-	return (&demo{session: s, kubectl: c.Kubectl, runhub: runhub, cloud: c.Cloud, out: out}).play(ctx)
+	return (&demo{session: s, kubectl: c.Kubectl, runhub: runhub, cloud: c.Cloud, out: out, full: full}).play(ctx)
 }
 
 func (d *demo) play(ctx context.Context) error {
-	suffix := "-" + rand.String(3) // So that the demo can run again on the same fleet.
+	earlier, err := d.run(ctx, "manager", nil, "get", "jobset", "finetune", "--ignore-not-found", "--output=name")
+	if err != nil {
+		return err
+	}
+	suffix := ""
+	if len(earlier) > 0 { // The demo has run on this fleet before.
+		suffix = "-" + rand.String(3)
+	}
 	quick, broken, long := "finetune"+suffix, "sweep"+suffix, "pretrain"+suffix
 	batch := sandbox.NewJob(metav1.NamespaceDefault, "evaluate"+suffix, sandbox.FleetQueue)
 	batch.Labels["team"], batch.Spec.Template.Annotations = "vision", map[string]string{sandbox.DurationAnnotation: "3s"}
@@ -118,9 +127,15 @@ func (d *demo) play(ctx context.Context) error {
 	if err := errors.Join(d.showRunhub(ctx, "runs"), d.showRunhub(ctx, "describe", unlucky), d.showRunhub(ctx, "logs", unlucky, "--tail", "4")); err != nil {
 		return err
 	}
-	fmt.Fprintln(d.out, "\n== For operators: the workers, export to Google's ML Diagnostics, and a repair by the spoke")
-	if err := errors.Join(d.showRunhub(ctx, "clusters"), d.showCloud(ctx, runs), d.showRepair(ctx, "slices"+suffix)); err != nil {
+	fmt.Fprintln(d.out, "\n== What has each team used?")
+	if err := d.showRunhub(ctx, "usage", "--by", "label:team"); err != nil {
 		return err
+	}
+	if d.full {
+		fmt.Fprintln(d.out, "\n== For operators: the workers, export to Google's ML Diagnostics, and a repair by the spoke")
+		if err := errors.Join(d.showRunhub(ctx, "clusters"), d.showCloud(ctx, runs), d.showRepair(ctx, "slices"+suffix)); err != nil {
+			return err
+		}
 	}
 	_, err = fmt.Fprintf(d.out, "\n== Your turn. The clusters and the hub are still running. Open the page with:\n  %s ui --kubeconfig %s\n"+
 		"Or follow the README, after:\n  . %s\nStop them with: make sandbox-down\n",
@@ -197,7 +212,11 @@ func (d *demo) await(ctx context.Context, name string, done func(v1alpha1.MLRunS
 
 func (d *demo) show(ctx context.Context, cluster string, args ...string) error {
 	answer, err := d.run(ctx, cluster, nil, args...)
-	fmt.Fprintf(d.out, "\n$ kubectl %s\n%s", strings.Join(args, " "), answer)
+	words := make([]string, len(args))
+	for i, arg := range args {
+		words[i] = kubectl.ShellWord(arg)
+	}
+	fmt.Fprintf(d.out, "\n$ kubectl --context %s %s\n%s", cluster, strings.Join(words, " "), answer)
 	return err
 }
 

@@ -14,7 +14,7 @@ import (
 
 // stageCauses plays an unlucky run to its end. It has a node of its own on each worker, so that the others are spared.
 func (d *demo) stageCauses(ctx context.Context, name string) error {
-	fmt.Fprintf(d.out, "Submitting %s, which will be preempted, lose its node, and run out of memory\n", name)
+	fmt.Fprintf(d.out, "Submitting %s, which will be preempted by an urgent job, lose its node, and run out of memory\n", name)
 	js := sandbox.NewJobSet(metav1.NamespaceDefault, name, sandbox.FleetQueue)
 	js.Labels["team"], js.Annotations = "language", map[string]string{v1alpha1.CheckpointIntervalAnnotation: "2s"}
 	js.Spec.FailurePolicy = &jobset.FailurePolicy{MaxRestarts: 1}

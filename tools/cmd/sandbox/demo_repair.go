@@ -35,7 +35,7 @@ func (d *demo) showRepair(ctx context.Context, name string) (err error) {
 		return d.awaitOutput(ctx, phases, "get", "pods", selector, "--output=jsonpath={.items[*].status.phase}")
 	}
 
-	fmt.Fprintf(d.out, "\nOn %s, %s asks for a node pool of its own, with backoffLimit 0. Only its leader finds a node:\n", repairWorker, name)
+	fmt.Fprintf(d.out, "\nThe JobSet %s is submitted straight to %s, so it gets no run. It asks for a node pool of its own, and only its first pod, the leader, finds a node:\n", name, repairWorker)
 	defer func() {
 		ctx := context.WithoutCancel(ctx)
 		err = errors.Join(err, do(ctx, "delete", "jobset", name, "--ignore-not-found", "--cascade=foreground"), do(ctx, "delete", "nodes", "--selector="+sandbox.NodesOf(name)))

@@ -20,6 +20,14 @@ func newCommand() *cobra.Command {
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.PersistentFlags().StringVar(&s.dir, "dir", ".sandbox", "folder for kubeconfigs, logs and data")
 	root.PersistentFlags().BoolVar(&s.trainer, "trainer", false, "add Kubeflow Trainer to a fleet that is installed or started")
+	var full bool
+	demo := &cobra.Command{
+		Use: "demo RUNHUB", Short: "Start the fleet and that runhub binary's hub, and run some jobs", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return runDemo(cmd.Context(), s, args[0], full, cmd.OutOrStdout())
+		},
+	}
+	demo.Flags().BoolVar(&full, "full", false, "also show the workers, export to ML Diagnostics, and a repair by the spoke")
 	root.AddCommand(&cobra.Command{
 		Use: "install [OPERATOR...]", Short: "Install the fleet's programs and these operators into the cache, and start nothing",
 		RunE: func(cmd *cobra.Command, operators []string) error {
@@ -52,12 +60,7 @@ func newCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return s.stage(cmd.Context(), v1alpha1.Cause(args[0]), args[1])
 		},
-	}, &cobra.Command{
-		Use: "demo RUNHUB", Short: "Start the fleet and that runhub binary's hub, and run some jobs", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return runDemo(cmd.Context(), s, args[0], cmd.OutOrStdout())
-		},
-	}, &cobra.Command{
+	}, demo, &cobra.Command{
 		Use: "serve", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return s.serve(cmd.Context()) },
 	})

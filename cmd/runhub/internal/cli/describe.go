@@ -13,10 +13,11 @@ import (
 
 func newDescribeCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "describe [KIND/]NAME",
-		Short: "Show why a run waits or failed, and each of its attempts",
-		Long:  "Show why a run waits or failed, and each of its attempts.\n\n" + nameHelp,
-		Args:  oneName,
+		Use:        "describe [KIND/]NAME",
+		SuggestFor: []string{"why", "status", "show"},
+		Short:      "Show why a run waits or failed, and each of its attempts",
+		Long:       "Show why a run waits or failed, and each of its attempts.\n\n" + nameHelp,
+		Args:       oneName,
 	}
 	r, format := newReader(cmd, cluster).withHistory(cmd), newFormatFlag(cmd, present.Wide, present.JSON, present.YAML, present.Name)
 	cmd.ValidArgsFunction = r.completeRuns

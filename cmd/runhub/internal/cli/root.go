@@ -14,7 +14,7 @@ import (
 func New(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "runhub",
-		Short:         "One MLRun for each job, wherever MultiKueue runs it",
+		Short:         "The record of training jobs: where each ran, why it waited or died, and what it used",
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,10 +24,11 @@ const rowsPerFlush = 500
 
 func newRunsCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "runs [PREFIX]",
-		Short:   "List runs: where each is, and why it waits",
-		Long:    "List runs: where each is, and why it waits. With PREFIX, list only the runs of jobs whose names begin with it.\n\nWithout --from or --to it lists the MLRuns. With either, it lists the runs of that time from the hub's history, newest first.",
-		Example: "  runhub runs train\n  runhub runs -A --phase Queued,Requeued -o wide\n  runhub runs -l team=vision --watch\n  runhub runs --from 2026-Q1 --to 2026-Q2 --user ada -L team -o csv",
+		Use:        "runs [PREFIX]",
+		SuggestFor: []string{"list", "ls", "get", "jobs"},
+		Short:      "List runs: where each is, and why it waits",
+		Long:       "List runs: where each is, and why it waits. With PREFIX, list only the runs of jobs whose names begin with it.\n\nWithout --from or --to it lists the MLRuns. With either, it lists the runs of that time from the hub's history, newest first.",
+		Example:    "  runhub runs train\n  runhub runs -A --phase Queued,Requeued -o wide\n  runhub runs -l team=vision --watch\n  runhub runs --from 2026-Q1 --to 2026-Q2 --user ada -L team -o csv",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 1 {
 				return fmt.Errorf("give at most one name, or its start: %s [PREFIX]", cmd.CommandPath())
@@ -68,7 +70,10 @@ func newRunsCommand(cluster *clusterFlags) *cobra.Command {
 		out := cmd.OutOrStdout()
 		l := &runLister{
 			cmd: cmd, client: client, filter: filter, format: format.Format, out: out, warner: newWarner(cmd.Context(), cmd, client),
-			table: present.NewRunTable(out, present.RunColumns{Wide: format.Format == present.Wide, Namespace: r.allNamespaces, Labels: *labelColumns}),
+			table: present.NewRunTable(out, present.RunColumns{
+				Wide: format.Format == present.Wide, Namespace: r.allNamespaces, Labels: *labelColumns,
+				Cause: slices.Contains(wanted, v1alpha1.PhaseFailed),
+			}),
 		}
 		if *watch {
 			return unlessInterrupted(l.watch(cmd.Context()))

@@ -123,7 +123,7 @@ func (c *Client) explainServer(err error) error {
 	var status apierrors.APIStatus
 	switch {
 	case apierrors.IsNotFound(err):
-		return &Error{message: fmt.Sprintf("runhub's CRDs are not installed at %s; choose the MultiKueue manager with --context, or run `runhub install manager --context MANAGER`", c.server)}
+		return &Error{message: fmt.Sprintf("the manager's CRDs are not installed at %s; if that is a worker, choose the MultiKueue manager with --context, or else run `runhub install manager --context MANAGER`", c.server)}
 	case apierrors.IsUnauthorized(err):
 		return &Error{refused: true, message: fmt.Sprintf("%s rejects your credentials; log in again, or check --context", c.server)}
 	case errors.As(err, &status):
