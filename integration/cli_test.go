@@ -98,7 +98,7 @@ func cliAsPlugin(t *testing.T, r *rig) {
 	run := r.submit(t, namespace, "train").await()
 	admin := r.newAdmin(t, "")
 	admin.lists("kubectl runhub runs -n "+namespace, run.Name)
-	admin.run("kubectl runhub runs --help").prints(`^  kubectl runhub runs \[flags\]`)
+	admin.run("kubectl runhub runs --help").prints(`^  kubectl runhub runs \[PREFIX\] \[flags\]`)
 	completes := func(line, offered string) {
 		eventually(t, func() error { // Completion gives up on a slow server.
 			if got := admin.run(line).stdout(); !regexp.MustCompile(`^` + offered + `\n:4\n$`).MatchString(got) {
