@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -126,8 +124,7 @@ func (r *Roster) publish(ctx context.Context, member providers.Member, published
 			describeSpoke(&wanted.Status, watch.NewFeed[*observe.SpokeStatus](worker.Informer(resource)).List(), r.options.Clock.Now())
 		}
 	}
-	// The first comparison is the stricter, and several times cheaper.
-	if reflect.DeepEqual(wanted.Status, published.Status) || equality.Semantic.DeepEqual(wanted.Status, published.Status) {
+	if store.SameStatus(&wanted.Status, &published.Status) {
 		return nil
 	}
 	return r.client.Status().Patch(ctx, wanted, client.MergeFromWithOptions(published, client.MergeFromWithOptimisticLock{}))

@@ -15,7 +15,7 @@ import (
 
 // SameStatus reports whether a write would change nothing. The first comparison is the stricter, and
 // several times cheaper.
-func SameStatus(a, b *v1alpha1.MLRunStatus) bool {
+func SameStatus[Status v1alpha1.MLRunStatus | v1alpha1.WorkerClusterStatus](a, b *Status) bool {
 	return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b)
 }
 
