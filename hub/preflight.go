@@ -17,7 +17,7 @@ import (
 // preflight returns an error if the manager lacks an API or a permission without which the hub can record nothing. It
 // requires no particular kind of job.
 func (h *hub) preflight(ctx context.Context, m *managerCluster, catalog watch.Catalog) error {
-	runs := store.Kind().Resource
+	runs := store.Resource()
 	needs := []daemon.Permission{
 		{Verb: "create", Group: runs.Group, Resource: runs.Resource},
 		{Verb: "patch", Group: runs.Group, Resource: runs.Resource, Subresource: "status"},

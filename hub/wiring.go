@@ -102,7 +102,7 @@ func (h *hub) run(ctx context.Context, target *managerCluster) error {
 	if err != nil {
 		return err
 	}
-	runs, err := store.New(watch.NewFeed[*store.Cached](watches.Informer(store.Kind().Resource.GroupResource())), local, metrics)
+	runs, err := store.New(watch.NewFeed[*store.Cached](watches.Informer(store.Resource().GroupResource())), local, metrics)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -32,10 +31,10 @@ type reading struct {
 	ManagedBy string
 	// Conditions are searched for the Suspended condition, which tells when the job was suspended or resumed.
 	Conditions []metav1.Condition
-	// PodSets and Containers are optional. PodSets gives the size of a job that has no Workload, and
-	// Containers is searched for XManager Cloud's settings.
-	PodSets    []v1alpha1.PodSet
-	Containers []corev1.Container
+	// PodSets and Envs are optional. PodSets gives the size of a job that has no Workload. Envs has each
+	// container's list of variables, which is searched for XManager Cloud's settings.
+	PodSets []v1alpha1.PodSet
+	Envs    []jsontext.Value
 
 	metadata *metav1.ObjectMeta
 }
@@ -62,7 +61,7 @@ func (k Kind) Sources() watch.Kind {
 	return k.watched(func(raw jsontext.Value) *model.Job {
 		found := k.read(raw)
 		job := k.reduce(found)
-		job.Queue, job.Diagnostics = found.metadata.Labels[kueueconstants.QueueLabel], diagnostics(found.metadata.Annotations, found.Containers)
+		job.Queue, job.Diagnostics = found.metadata.Labels[kueueconstants.QueueLabel], diagnostics(found.metadata.Annotations, found.Envs)
 		job.CheckpointInterval = model.Clip(strings.TrimSpace(found.metadata.Annotations[v1alpha1.CheckpointIntervalAnnotation]), model.MaxLabelValue)
 		job.Notify = model.Clip(found.metadata.Annotations[v1alpha1.NotifyAnnotation], model.MaxRemark)
 		job.Labels, job.Submitter = found.metadata.Labels, model.Clip(found.metadata.Annotations[v1alpha1.SubmitterAnnotation], model.MaxName)

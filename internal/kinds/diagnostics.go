@@ -5,10 +5,12 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/internal/model"
+	"runhub.dev/runhub/internal/watch"
 )
 
 // The variables that XManager Cloud puts in a workload's containers.
@@ -25,8 +27,8 @@ const (
 	maxGCSPath     = 1100
 )
 
-func diagnostics(annotations map[string]string, containers []corev1.Container) v1alpha1.Diagnostics {
-	env := xmcSettings(containers)
+func diagnostics(annotations map[string]string, envs []jsontext.Value) v1alpha1.Diagnostics {
+	env := xmcSettings(envs)
 	setting := func(annotation, fallback string) string {
 		return cmp.Or(strings.TrimSpace(annotations[annotation]), strings.TrimSpace(fallback))
 	}
@@ -39,9 +41,9 @@ func diagnostics(annotations map[string]string, containers []corev1.Container) v
 
 // xmcSettings reads the first container that has any of the variables, as XManager Cloud does. Only
 // literal values count: the hub reads no Secret or ConfigMap for them.
-func xmcSettings(containers []corev1.Container) v1alpha1.Diagnostics {
-	for i := range containers {
-		if found := xmcSettingsOf(containers[i].Env); found != (v1alpha1.Diagnostics{}) {
+func xmcSettings(envs []jsontext.Value) v1alpha1.Diagnostics {
+	for _, env := range envs {
+		if found := xmcSettingsOf(*watch.Decode[[]corev1.EnvVar](env)); found != (v1alpha1.Diagnostics{}) {
 			return found
 		}
 	}

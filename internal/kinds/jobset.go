@@ -23,7 +23,30 @@ func jobSets() Kind {
 	}, readJobSet)
 }
 
-func readJobSet(js *object[jobset.JobSetSpec, jobset.JobSetStatus]) reading {
+// jobSetSpec has the fields of a jobset.JobSetSpec that are read. Decoding the rest would take twice as long.
+type jobSetSpec struct {
+	ReplicatedJobs []replicatedJob       `json:"replicatedJobs"`
+	StartupPolicy  *jobset.StartupPolicy `json:"startupPolicy"`
+	Suspend        *bool                 `json:"suspend"`
+	ManagedBy      *string               `json:"managedBy"`
+}
+
+type replicatedJob struct {
+	Name      string             `json:"name"`
+	Replicas  int32              `json:"replicas"`
+	DependsOn []jobset.DependsOn `json:"dependsOn"`
+	Template  struct {
+		Spec struct {
+			Parallelism *int32 `json:"parallelism"`
+			Completions *int32 `json:"completions"`
+			Template    struct {
+				Spec podDemands `json:"spec"`
+			} `json:"template"`
+		} `json:"spec"`
+	} `json:"template"`
+}
+
+func readJobSet(js *object[jobSetSpec, jobset.JobSetStatus]) reading {
 	found := reading{ManagedBy: ptr.Deref(js.Spec.ManagedBy, ""), Conditions: js.Status.Conditions}
 	found.Suspended, found.Restarts = ptr.Deref(js.Spec.Suspend, false), js.Status.Restarts
 	found.countJobs(js.Status.ReplicatedJobsStatus)
@@ -37,7 +60,10 @@ func readJobSet(js *object[jobset.JobSetSpec, jobset.JobSetStatus]) reading {
 		template, parallelism := &job.Template.Spec.Template.Spec, ptr.Deref(job.Template.Spec.Parallelism, 1)
 		// Nothing has validated the template yet.
 		podsPerJob := int64(max(0, min(parallelism, ptr.Deref(job.Template.Spec.Completions, parallelism))))
-		found.PodSets, found.Containers = append(found.PodSets, podSet(job.Name, int64(max(0, job.Replicas))*podsPerJob, template)), append(found.Containers, template.Containers...)
+		found.PodSets = append(found.PodSets, podSet(job.Name, int64(max(0, job.Replicas))*podsPerJob, template.asPodSpec()))
+		for _, container := range template.Containers {
+			found.Envs = append(found.Envs, container.Env)
+		}
 		found.FirstPods = append(found.FirstPods, podCount(job.Name, int64(atFirst.jobsNeeded(i))*podsPerJob))
 		found.Pods = append(found.Pods, podCount(job.Name, int64(now.jobsNeeded(i))*podsPerJob))
 		if status := now.statusOf(job.Name); podsPerJob > 0 {
@@ -70,7 +96,7 @@ func (r *reading) countJobs(statuses []jobset.ReplicatedJobStatus) {
 
 // stages tells which of a JobSet's replicated jobs have begun. Kueue reserves quota for all at once.
 type stages struct {
-	spec     *jobset.JobSetSpec
+	spec     *jobSetSpec
 	statuses []jobset.ReplicatedJobStatus
 }
 
@@ -103,7 +129,7 @@ func (s stages) begun(i int) bool {
 }
 
 func (s stages) reached(dependency jobset.DependsOn) bool {
-	i, status := slices.IndexFunc(s.spec.ReplicatedJobs, func(job jobset.ReplicatedJob) bool { return job.Name == dependency.Name }), s.statusOf(dependency.Name)
+	i, status := slices.IndexFunc(s.spec.ReplicatedJobs, func(job replicatedJob) bool { return job.Name == dependency.Name }), s.statusOf(dependency.Name)
 	if dependency.Status == jobset.DependencyReady {
 		status.Succeeded += status.Ready + status.Failed
 	}

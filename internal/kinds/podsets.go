@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -55,8 +56,8 @@ func requestsOf(template *corev1.PodSpec) corev1.ResourceList {
 	return bounded(requests)
 }
 
-// podDemands has the fields of a PodSpec that podSet reads. The others, such as variables and volumes, are most of
-// a Workload, and take far less time to skip than to decode.
+// podDemands has the fields of a PodSpec that runhub reads. The others, such as arguments and volumes, are most of
+// a job or a Workload, and take far less time to skip than to decode.
 type podDemands struct {
 	InitContainers []containerDemands           `json:"initContainers"`
 	Containers     []containerDemands           `json:"containers"`
@@ -70,6 +71,8 @@ type podDemands struct {
 type containerDemands struct {
 	Resources     corev1.ResourceRequirements    `json:"resources"`
 	RestartPolicy *corev1.ContainerRestartPolicy `json:"restartPolicy"`
+	// Env is decoded only where its settings are read, which is on the manager.
+	Env jsontext.Value `json:"env"`
 }
 
 func (d *podDemands) asPodSpec() *corev1.PodSpec {

@@ -1,7 +1,7 @@
 package kinds
 
 import (
-	corev1 "k8s.io/api/core/v1"
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
@@ -11,7 +11,7 @@ type trainJobSpec struct {
 	Suspend   bool   `json:"suspend"`
 	ManagedBy string `json:"managedBy"`
 	Trainer   struct {
-		Env []corev1.EnvVar `json:"env"`
+		Env jsontext.Value `json:"env"`
 	} `json:"trainer"`
 }
 
@@ -28,7 +28,7 @@ func trainJobs() Kind {
 	}
 	kind.Parent = true
 	return adapt(kind, func(job *object[trainJobSpec, trainJobStatus]) reading {
-		found := reading{ManagedBy: job.Spec.ManagedBy, Conditions: job.Status.Conditions, Containers: []corev1.Container{{Env: job.Spec.Trainer.Env}}}
+		found := reading{ManagedBy: job.Spec.ManagedBy, Conditions: job.Status.Conditions, Envs: []jsontext.Value{job.Spec.Trainer.Env}}
 		found.Suspended = job.Spec.Suspend
 		found.countJobs(job.Status.JobsStatus)
 		found.Unready = max(0, found.Active-found.Ready)

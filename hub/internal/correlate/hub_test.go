@@ -220,9 +220,14 @@ func (h *hub) record(run *v1alpha1.MLRun) (news bool) {
 		h.seen.Forget(w.key(), decision.Recorded)
 	default:
 		stored := w.store(run, decision.Status)
+		switch next := correlate.Evaluate(h.gather(stored)); {
+		case decision.Routine: // The hub does not look at the run again after such a write.
+			if next.RecheckAfter > 0 && (decision.RecheckAfter == 0 || next.RecheckAfter < decision.RecheckAfter) || len(next.Verify) > len(decision.Verify) {
+				w.t.Fatalf("a routine write has left work to do:\n%s", cmp.Diff(decision, next))
+			}
 		// An attempt is trimmed only once its end is stored, which can take a second write.
-		if next := correlate.Evaluate(h.gather(stored)).Status; next.Totals.Trimmed.Attempts > stored.Status.Totals.Trimmed.Attempts {
-			stored = w.store(stored, next)
+		case next.Status.Totals.Trimmed.Attempts > stored.Status.Totals.Trimmed.Attempts:
+			stored = w.store(stored, next.Status)
 		}
 		w.checkUnchanged("evaluating its own result", h.gather(stored))
 		h.seen.Forget(w.key(), decision.Recorded)

@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// stepInterval lets the changes of a moment share one commit.
-	stepInterval = 250 * time.Millisecond
+	// stepInterval lets the changes of a moment share one commit. A longer one makes for a burst of work that, on
+	// a small machine, holds up the recording of runs.
+	stepInterval = 100 * time.Millisecond
 	// checkInterval is how often an idle database is checked for faults, and a gap in the coverage is looked at again.
 	checkInterval = 5 * time.Second
 	// reviewInterval is how soon the live runs of a restored backup are followed, and old runs deleted.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
@@ -46,8 +47,24 @@ func (w *watches) runChanged(change watch.Change[*store.Cached]) {
 			w.History.File(w.entryOf(known.Run(), true))
 		}
 	}
-	// A change is mostly the echo of this hub's own write, so only a deletion is urgent.
-	w.enqueue(change.Object.Key, change.Gone)
+	if change.Gone {
+		w.echoes.cancel(change.Object.UID)
+		w.queue.Add(change.Object.Key)
+		return
+	}
+	w.heardOf(change.Object.Key, change.Object)
+}
+
+// heardOf queues a run that has a new version, unless that is only the echo of a routine write. Most other versions
+// are this hub's own as well, so none is urgent.
+func (w *watches) heardOf(key model.Key, run metav1.Object) {
+	switch w.echoes.arrived(run.GetUID(), run.GetResourceVersion()) {
+	case news:
+		w.queue.AddLast(key)
+	case echo:
+		w.Runs.NoteCached(key, run)
+	case unpaired:
+	}
 }
 
 // fileUnlisted stores a version of a run that has no MLRun, in memory and in the history.
@@ -112,7 +129,7 @@ func (c *Controller) Adopt(unsettled []*v1alpha1.MLRun) {
 
 // Watching implements history.Recorder. A watch that has to list again begins a new span.
 func (c *Controller) Watching() model.Span {
-	runs, workloads := c.Manager.State(store.Kind().Resource.GroupResource()), c.Manager.State(kinds.WorkloadResource())
+	runs, workloads := c.Manager.State(store.Resource().GroupResource()), c.Manager.State(kinds.WorkloadResource())
 	if runs.Since.IsZero() {
 		return model.Span{}
 	}

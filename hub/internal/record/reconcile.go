@@ -210,7 +210,7 @@ func (r *reconciler) write(ctx context.Context, s subject, decision *correlate.D
 			return 0, err
 		}
 	}
-	written, err := r.Runs.SetStatus(ctx, s.stored, &decision.Status)
+	written, err := r.setStatus(ctx, s.stored, decision)
 	if apierrors.IsNotFound(err) {
 		return verifyRetry, nil // The MLRun has just been deleted, and the watch event is on its way.
 	} else if err != nil {
@@ -222,6 +222,22 @@ func (r *reconciler) write(ctx context.Context, s subject, decision *correlate.D
 	namespace := r.watches.namespaceOf(written) // A namespace that is being deleted refuses Events.
 	r.announce(&s.run.Status, written, old || namespace != nil && namespace.DeletionTimestamp != nil)
 	return 0, nil
+}
+
+// setStatus sees to it that a routine write, which is the most frequent, is not followed by another reconcile. Unlike
+// the end of an attempt or of a run, it leaves nothing to do.
+func (r *reconciler) setStatus(ctx context.Context, run *v1alpha1.MLRun, decision *correlate.Decision) (*v1alpha1.MLRun, error) {
+	if !decision.Routine {
+		return r.Runs.SetStatus(ctx, run, &decision.Status)
+	}
+	r.watches.echoes.expect(run.UID)
+	written, err := r.Runs.SetStatus(ctx, run, &decision.Status)
+	if err != nil {
+		r.watches.echoes.cancel(run.UID) // An event may have been held back, but every failure is followed by a reconcile.
+		return nil, err
+	}
+	r.watches.heardOf(kinds.KeyOf(written), written)
+	return written, nil
 }
 
 func namespaceMissing(err error) bool {

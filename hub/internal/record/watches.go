@@ -63,6 +63,7 @@ type watches struct {
 	Options
 	seen       *ledger.Ledger
 	memory     *memory
+	echoes     echoes
 	preemptors *cache.LRUExpireCache
 	// listed is true once the manager's first lists are in.
 	listed atomic.Bool

@@ -46,10 +46,15 @@ func Hold(run *v1alpha1.MLRun) *Cached {
 	return cached
 }
 
+// Resource is that of MLRuns.
+func Resource() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: "mlruns"}
+}
+
 // Kind is the watch of the manager's MLRuns.
 func Kind() watch.Kind {
 	shapes, packer := model.NewShapes(), pack.New()
-	kind := watch.Reducing("MLRun", schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: "mlruns"}, func(run *v1alpha1.MLRun) *Cached {
+	kind := watch.Reducing("MLRun", Resource(), func(run *v1alpha1.MLRun) *Cached {
 		run.TypeMeta, run.ManagedFields = metav1.TypeMeta{}, nil
 		cached := Hold(run)
 		if atRest(run) {

@@ -2,13 +2,19 @@ package store
 
 import (
 	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"reflect"
+	"strconv"
 	"testing"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/randfill"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 )
@@ -174,5 +180,63 @@ func TestStatusPatchLeavesEqualValuesOut(t *testing.T) {
 	got, err := statusPatch(&v1alpha1.MLRun{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "7"}, Status: status}, status.DeepCopy())
 	if want := `[{"op":"replace","path":"/metadata/resourceVersion","value":"7"}]`; err != nil || string(got) != want {
 		t.Errorf("got %s, %v; want %s", got, err, want)
+	}
+}
+
+// Every field of the status gets its turn, so a new one with a tag that statusPatch does not follow fails here.
+func TestStatusPatchLeadsToAnyStatus(t *testing.T) {
+	dice := rand.New(rand.NewPCG(1, 1))
+	filler := randfill.NewWithSeed(1).NumElements(0, 2).NilChance(0.3).Funcs(
+		func(s *string, c randfill.Continue) { *s = []string{"", "a", "b"}[c.Intn(3)] },
+		func(n *int32, c randfill.Continue) { *n = c.Int31n(3) },
+		func(n *int64, c randfill.Continue) { *n = c.Int63n(3) },
+		func(q *resource.Quantity, c randfill.Continue) {
+			*q = *resource.NewQuantity(c.Int63n(3), resource.DecimalSI)
+		},
+		func(at *metav1.Time, c randfill.Continue) { *at = *minute(c.Intn(2)) },
+	)
+	for range 500 {
+		var before, after v1alpha1.MLRunStatus
+		filler.Fill(&before)
+		filler.Fill(&after)
+		for i := range min(len(before.Attempts), len(after.Attempts)) { // Attempts with one identity are compared field by field.
+			before.Attempts[i].ID, after.Attempts[i].ID = strconv.Itoa(i), strconv.Itoa(i)
+		}
+		for _, status := range []*v1alpha1.MLRunStatus{&before, &after} {
+			clearSome(reflect.ValueOf(status).Elem(), dice)
+		}
+		encoded, err := statusPatch(&v1alpha1.MLRun{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "7"}, Status: before}, &after)
+		patch, decodeErr := jsonpatch.DecodePatch(encoded)
+		if err := errors.Join(err, decodeErr); err != nil {
+			t.Fatal(err)
+		}
+		patched, err := patch.Apply(mustMarshal(t, v1alpha1.MLRun{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "7"}, Status: before}))
+		if err != nil {
+			t.Fatalf("applying %s: %v", encoded, err)
+		}
+		var got v1alpha1.MLRun
+		if err := json.Unmarshal(patched, &got); err != nil {
+			t.Fatal(err)
+		}
+		if !SameStatus(&got.Status, &after) {
+			t.Fatalf("after %s (-want +got):\n%s", encoded, cmp.Diff(after, got.Status))
+		}
+	}
+}
+
+// clearSome makes structs empty, which chance alone would hardly do.
+func clearSome(value reflect.Value, dice *rand.Rand) {
+	switch {
+	case value.Kind() == reflect.Slice:
+		for i := range value.Len() {
+			clearSome(value.Index(i), dice)
+		}
+	case isObject(value.Type()):
+		for _, field := range value.Fields() {
+			if dice.IntN(5) == 0 {
+				field.SetZero()
+			}
+			clearSome(field, dice)
+		}
 	}
 }

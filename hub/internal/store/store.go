@@ -316,15 +316,17 @@ func (s *Store) remember(run *v1alpha1.MLRun) {
 	}
 }
 
-// forget drops what is known of a run, unless that is newer than run.
-func (s *Store) forget(run *v1alpha1.MLRun) {
+func (s *Store) forget(run *v1alpha1.MLRun) { s.NoteCached(kinds.KeyOf(run), run) }
+
+// NoteCached drops this process's own copy of a run, unless that is newer than the given version. OfSource does so
+// too, when it finds that the cache has caught up.
+func (s *Store) NoteCached(source model.Key, run metav1.Object) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	source := kinds.KeyOf(run)
-	if known := s.ahead[source][run.Name]; known == nil || newer(known, run) {
+	if known := s.ahead[source][run.GetName()]; known == nil || newer(known, run) {
 		return
 	}
-	if delete(s.ahead[source], run.Name); len(s.ahead[source]) == 0 {
+	if delete(s.ahead[source], run.GetName()); len(s.ahead[source]) == 0 {
 		delete(s.ahead, source)
 	}
 }
@@ -340,6 +342,6 @@ func (s *Store) aheadOf(source model.Key) (runs []*v1alpha1.MLRun) {
 	return runs
 }
 
-func newer(a, b *v1alpha1.MLRun) bool {
-	return model.OlderVersion(b.ResourceVersion, a.ResourceVersion)
+func newer(a, b metav1.Object) bool {
+	return model.OlderVersion(b.GetResourceVersion(), a.GetResourceVersion())
 }
