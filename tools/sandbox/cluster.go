@@ -40,7 +40,6 @@ type Cluster struct {
 	// kubeletPort is where the API server asks for logs, unless a node names another.
 	kubeletPort int
 	kueue       controller
-	roomMiB     int
 }
 
 // StartCluster starts an API server with no CRDs and no controllers, for tests that script the objects.
@@ -54,9 +53,6 @@ func (s *Sandbox) StartCluster(ctx context.Context, name string, identity v1alph
 	c := &Cluster{
 		Name: name, Identity: identity, Kubeconfig: s.path(name + ".kubeconfig"),
 		sandbox: s, address: process.Loopback(ports[0]), adminToken: rand.Text(), kubeletPort: ports[1],
-	}
-	if s.clusters.Add(1) <= 2 {
-		c.roomMiB = s.roomMiB
 	}
 	kubeconfig, err := c.kubeconfig(c.address, c.adminToken)
 	if err != nil {
@@ -86,7 +82,7 @@ func (s *Sandbox) StartCluster(ctx context.Context, name string, identity v1alph
 	if name == managerName { // The policy that stamps a job's submitter is beta in this release.
 		c.server.args = append(c.server.args, "--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true")
 	}
-	if s.roomMiB > 0 {
+	if s.benchmark != nil {
 		c.server.args = append(c.server.args, "--feature-gates=DetectCacheInconsistency=false", "--etcd-compaction-interval=0")
 	}
 	return c, c.connect(ctx)
@@ -120,7 +116,7 @@ func (c *Cluster) run(name, binary string, args ...string) (*Process, error) {
 }
 
 func (c *Cluster) runKubernetes(name string, args ...string) (*Process, error) {
-	return c.sandbox.Run(c.Name+"-"+name, withRoom(c.roomMiB, c.sandbox.Command(filepath.Join(c.sandbox.tools.kubernetes, name), args...)))
+	return c.sandbox.Run(c.Name+"-"+name, c.sandbox.benchmark.tune(c.Name, c.sandbox.Command(filepath.Join(c.sandbox.tools.kubernetes, name), args...)))
 }
 
 func (c *Cluster) create(ctx context.Context, objects ...client.Object) error {

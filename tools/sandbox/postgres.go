@@ -84,7 +84,7 @@ func (p *Postgres) Start(ctx context.Context) (err error) {
 	defer cancel()
 	host, port, _ := net.SplitHostPort(p.address)
 	args := []string{"-h", host, "-p", port, "-k", "", "-F", "-c", "dynamic_shared_memory_type=mmap", "-c", "shared_buffers=16MB"}
-	if p.sandbox.roomMiB > 0 {
+	if p.sandbox.benchmark != nil {
 		args = append(args, "-c", "shared_buffers=1GB", "-c", "max_wal_size=4GB")
 	}
 	if p.process, err = p.sandbox.Run("postgres", p.command("postgres", args...)); err != nil {

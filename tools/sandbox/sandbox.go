@@ -13,7 +13,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"runhub.dev/runhub/tools/internal/link"
@@ -39,9 +38,8 @@ type Options struct {
 	Dir string
 	// Progress receives a line for each slow step. Nil discards them.
 	Progress io.Writer
-	// RoomMiB, if set, is for a benchmark. The first two API servers grow to that size before they collect garbage,
-	// and etcd to a fifth of it. No server audits its cache or compacts etcd. On few cores, each stalls all else.
-	RoomMiB int
+	// Benchmark, if set, keeps the servers' own work from disturbing a measurement.
+	Benchmark *Benchmark
 }
 
 // Sandbox owns one etcd, the clusters stored in it, and every process around them. None of the
@@ -54,8 +52,7 @@ type Sandbox struct {
 	pki       pki.Bundle
 	group     *process.Group
 	ports     *process.Ports
-	roomMiB   int
-	clusters  atomic.Int32
+	benchmark *Benchmark
 	etcdURL   string
 
 	mu       sync.Mutex
@@ -80,7 +77,7 @@ func New(ctx context.Context, options Options) (*Sandbox, error) {
 	}
 	s := &Sandbox{
 		dir:       dir,
-		roomMiB:   options.RoomMiB,
+		benchmark: options.Benchmark,
 		progress:  options.Progress,
 		installer: installer,
 		ports:     process.NewPorts(filepath.Join(installer.CacheDir, "ports")),
@@ -112,7 +109,7 @@ func New(ctx context.Context, options Options) (*Sandbox, error) {
 func (s *Sandbox) Stop() {
 	s.group.Stop()
 	s.ports.Release()
-	_ = os.RemoveAll(s.path("etcd"))
+	_ = os.RemoveAll(s.etcdDir())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, l := range s.links {
@@ -158,27 +155,19 @@ func (s *Sandbox) startEtcd(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := os.RemoveAll(s.path("etcd")); err != nil { // What a killed sandbox left.
+	if err := os.RemoveAll(s.etcdDir()); err != nil { // What a killed sandbox left.
 		return err
 	}
 	s.etcdURL = "http://" + process.Loopback(ports[0])
 	peerURL := "http://" + process.Loopback(ports[1])
-	etcd, err := s.Run("etcd", withRoom(s.roomMiB/5, s.Command(s.tools.etcd, "--enable-pprof",
-		"--data-dir="+s.path("etcd"), "--unsafe-no-fsync", "--quota-backend-bytes=8589934592", "--log-level=warn",
+	etcd, err := s.Run("etcd", s.benchmark.tune("etcd", s.Command(s.tools.etcd, "--enable-pprof",
+		"--data-dir="+s.etcdDir(), "--unsafe-no-fsync", "--quota-backend-bytes=8589934592", "--log-level=warn",
 		"--listen-client-urls="+s.etcdURL, "--advertise-client-urls="+s.etcdURL,
 		"--listen-peer-urls="+peerURL, "--initial-advertise-peer-urls="+peerURL, "--initial-cluster=default="+peerURL)))
 	if err != nil {
 		return err
 	}
 	return etcd.Await(ctx, answersOK(http.DefaultClient, s.etcdURL+"/health"))
-}
-
-// withRoom has a Go program collect its garbage only at that size, unless it is zero.
-func withRoom(mebibytes int, cmd *exec.Cmd) *exec.Cmd {
-	if mebibytes > 0 {
-		cmd.Env = append(cmd.Env, "GOGC=off", fmt.Sprintf("GOMEMLIMIT=%dMiB", mebibytes))
-	}
-	return cmd
 }
 
 func (s *Sandbox) path(parts ...string) string {

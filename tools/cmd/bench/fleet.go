@@ -21,12 +21,8 @@ import (
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-const (
-	// scrapeInterval keeps the cost of watching the hub small beside its work.
-	scrapeInterval = 400 * time.Millisecond
-	// filingTime is a little longer than the hub lets changes gather before it files them.
-	filingTime = 260 * time.Millisecond
-)
+// scrapeInterval keeps the cost of watching the hub small beside its work.
+const scrapeInterval = 400 * time.Millisecond
 
 // fleet is a manager with some of the stage's workers, for hubs to run on.
 type fleet struct {
@@ -41,7 +37,6 @@ type fleet struct {
 
 func (s *stage) newFleet(ctx context.Context, manager *sandbox.Cluster, workers int) (f *fleet, err error) {
 	f = &fleet{stage: s, manager: manager, load: s.newLoad(s.newPopulation(manager, workers), 0), home: filepath.Join(filepath.Dir(manager.Kubeconfig), "access-"+manager.Name)}
-	f.load.filingTime = filingTime
 	if f.admin, err = connect(manager.Kubeconfig); err != nil {
 		return nil, err
 	}

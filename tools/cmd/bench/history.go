@@ -21,6 +21,8 @@ const (
 	smallHistory = 10_000
 	// The fleet of this part is small, so that what the history adds to the heap shows.
 	historyWorkers, historyLiveRuns = 20, 1000
+	// historyRoom is how many events its servers have memory for.
+	historyRoom = 1600
 )
 
 // trial measures one kind of database. Its keys end in the database's name.
@@ -44,7 +46,7 @@ func (b *bench) measureHistory(ctx context.Context, box *sandbox.Sandbox) error 
 		}
 	}
 	b.say("Starting a small fleet")
-	s, f, err := b.newStage(ctx, box, historyWorkers)
+	s, f, err := b.newStage(ctx, box, historyWorkers, historyRoom)
 	if err != nil {
 		return err
 	}
@@ -171,7 +173,7 @@ const scan = `SELECT namespace, device, sum(amount * (CASE WHEN ended_at < $2 TH
 func (t *trial) measureUsage(ctx context.Context, h *hub, admin *reader, db *sql.DB) error {
 	quarter, reported, scanned := lastQuarter(), map[string]float64{}, map[string]float64{}
 	t.profile(ctx, h, t.key("usage"), 3*time.Second)
-	rounds, err := t.alternate(ctx, 1+t.Rounds/3, sides{
+	rounds, err := t.alternate(ctx, 1+t.Rounds/4, sides{
 		hubSide: func(ctx context.Context) (window, error) {
 			report, seconds, err := admin.report(ctx, quarter, "label:team,accelerator", "UTC")
 			for _, row := range report.Rows {
@@ -250,15 +252,15 @@ func (t *trial) measureInterference(ctx context.Context, admin *reader) error {
 	if err != nil {
 		return err
 	}
-	t.rate = inTheMedianWindow(perSecond).of(floorSide)(top) / 2
+	t.rate = inATypicalWindow(perSecond).of(floorSide)(top) / 2
 	t.results.add(t.key("eventsPerSecondUnderQueries"), t.rate)
 
 	const hubBusy, floorBusy = "hubUnderQueries", "floorUnderQueries"
-	rounds, err := t.alternate(ctx, t.Rounds/4+1, sides{hubSide: t.load.steady, floorSide: t.floor.steady, hubBusy: underQueries(t.load.steady), floorBusy: underQueries(t.floor.steady)})
+	rounds, err := t.alternate(ctx, t.Rounds/4, sides{hubSide: t.load.steady, floorSide: t.floor.steady, hubBusy: underQueries(t.load.steady), floorBusy: underQueries(t.floor.steady)})
 	if err != nil {
 		return err
 	}
-	p50 := inTheMedianWindow(percentile(0.5))
+	p50 := inATypicalWindow(percentile(0.5))
 	t.results.compare(t.key("slowdown.hub"), rounds, t.key("latencyP50Ms"), p50, hubBusy, hubSide)
 	t.results.compare(t.key("slowdown.floor"), rounds, t.key("latencyP50Ms"), p50, floorBusy, floorSide)
 	t.results.estimate(t.key("latencyUnderQueries"), rounds, over(over(p50.of(hubBusy), p50.of(hubSide)), over(p50.of(floorBusy), p50.of(floorSide))))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"runhub.dev/runhub/tools/sandbox"
@@ -13,8 +12,8 @@ import (
 const (
 	restSpan     = time.Minute
 	writesMetric = "runhub_mlrun_writes_total"
-	// blocks is how often a tenth of the workers hang. That takes too long to begin and end for each window.
-	blocks = 6
+	// fleetRoom is how many events the servers have memory for in this part.
+	fleetRoom = 2800
 
 	hubSide, floorSide, controlSide, hungSide, tenthSide = "hub", "floor", "control", "hubWithHung", "hubAtATenth"
 )
@@ -22,7 +21,7 @@ const (
 // measureHub weighs idle workers, and then has a hub with live runs take turns with its baselines.
 func (b *bench) measureHub(ctx context.Context, box *sandbox.Sandbox) error {
 	b.say("Starting a manager, and one API server for all workers")
-	s, f, err := b.newStage(ctx, box, b.Workers)
+	s, f, err := b.newStage(ctx, box, b.Workers, fleetRoom)
 	if err != nil {
 		return err
 	}
@@ -52,7 +51,7 @@ func (b *bench) measureHub(ctx context.Context, box *sandbox.Sandbox) error {
 	if h, err = f.startHub(ctx, hubOptions{}); err != nil {
 		return err
 	}
-	if err := f.measureEvents(ctx, h, floor, control); err != nil {
+	if err := (&contest{fleet: f, hub: h, floor: floor, control: control}).run(ctx); err != nil {
 		return err
 	}
 	if err := f.measureATenth(ctx); err != nil {
@@ -121,86 +120,6 @@ func (f *fleet) measureStarts(ctx context.Context, writesAtRest, stockHeap float
 	return err
 }
 
-func (f *fleet) measureEvents(ctx context.Context, h *hub, floor, control *load) error {
-	if _, err := control.saturated(ctx); err != nil {
-		return err
-	}
-
-	f.say("Saturated windows")
-	if err := f.warmUp(ctx, f.load, floor); err != nil {
-		return err
-	}
-	rounds, err := f.alternate(ctx, f.Rounds/4, sides{hubSide: f.load.saturated, floorSide: floor.saturated})
-	if err != nil {
-		return err
-	}
-	f.rate = statistic(perSecond).of(floorSide)(rounds) / 2
-	r := f.results
-	r.compare("throughputVsFloor", rounds, "updatesPerSecond", perSecond, hubSide, floorSide)
-
-	f.say(fmt.Sprintf("Steady windows of %.0f events a second, with and without hung workers", f.rate))
-	rounds = nil
-	for range blocks {
-		var healthy, hung []round
-		steps := []func() error{
-			func() (err error) {
-				f.profile(ctx, h, "steady", time.Duration(f.Rounds)*f.Window)
-				healthy, err = f.alternate(ctx, f.Rounds/blocks, sides{hubSide: f.load.steady, floorSide: floor.steady, controlSide: control.steady})
-				return err
-			},
-			func() (err error) { hung, err = f.whileHung(ctx, h); return err },
-		}
-		for _, i := range f.dice.Perm(len(steps)) {
-			if err := steps[i](); err != nil {
-				return err
-			}
-		}
-		for i := range healthy {
-			maps.Copy(healthy[i], hung[i])
-		}
-		rounds = append(rounds, healthy...)
-	}
-	p50, p99 := inTheMedianWindow(percentile(0.5)), inTheMedianWindow(percentile(0.99))
-	r.compare("floorVsFloor", rounds, "latencyP99Ms", p99, controlSide, floorSide)
-	r.compare("latencyP50VsFloor", rounds, "latencyP50Ms", p50, hubSide, floorSide)
-	r.compare("latencyP99VsFloor", rounds, "latencyP99Ms", p99, hubSide, floorSide)
-	r.compare("p99WithHungVsHealthy", rounds, "latencyP99Ms", p99, hungSide, hubSide)
-	// The median window hides a rare stall of the hub's own, such as a garbage collection. These figures show it.
-	for _, side := range []string{hubSide, hungSide, floorSide, controlSide} {
-		r.estimate("latencyP99OfAllMs."+side, rounds, percentile(0.99).of(side))
-	}
-	r.compare("cpuPerEventVsFloor", rounds, "cpuPerEventMs", cpuMillisecondsPerEvent, hubSide, floorSide)
-	return f.checkWrites(ctx, h)
-}
-
-// checkWrites fails if events have come to need a second write, which would fall into the other sides' windows.
-func (f *fleet) checkWrites(ctx context.Context, h *hub) error {
-	page, err := scrapeOf(ctx, h.metrics)
-	perEvent := page.sum(writesMetric) / float64(f.load.events())
-	if f.results.add("writesPerEvent", perEvent); err == nil && perEvent > 1.5 {
-		err = fmt.Errorf("the hub has made %.2f writes for each event, and the floor one", perEvent)
-	}
-	return err
-}
-
-// whileHung opens its first window when the hub first calls a worker hung, so it has the others being found out.
-func (f *fleet) whileHung(ctx context.Context, h *hub) ([]round, error) {
-	thaw := f.front.hang()
-	err := errors.Join(f.tidy(ctx), await(ctx, h.Process, func(ctx context.Context) error {
-		time.Sleep(scrapeInterval)
-		if page, err := scrapeOf(ctx, h.metrics); err != nil || page.sum("runhub_worker_connected") == float64(f.members) {
-			return errors.Join(err, errors.New("no worker counts as hung"))
-		}
-		return nil
-	}))
-	var rounds []round
-	if err == nil {
-		rounds, err = f.alternate(ctx, f.Rounds/blocks, sides{hungSide: f.load.steady})
-	}
-	thaw()
-	return rounds, errors.Join(err, f.awaitCaughtUp(ctx, h, 1), awaitQuiet(ctx, h.Process, time.Second, 0.1))
-}
-
 // measureATenth has the hub take turns with another, whose manager has as many workers and a tenth of the runs.
 func (f *fleet) measureATenth(ctx context.Context) error {
 	f.say("The hub, and one with a tenth of the runs")
@@ -217,7 +136,7 @@ func (f *fleet) measureATenth(ctx context.Context) error {
 	}
 	// The new hub first has to have watched its workers for as long as it would wait for a spoke.
 	const warmUp = 4
-	rounds, err := f.alternate(ctx, warmUp+f.Rounds/3, sides{"hubAtFullSize": f.load.steady, tenthSide: tenth.load.steady})
+	rounds, err := f.alternate(ctx, warmUp+f.Rounds/6, sides{"hubAtFullSize": f.load.steady, tenthSide: tenth.load.steady})
 	if err == nil {
 		f.results.compare("cpuPerEventAt10x", rounds[warmUp:], "cpuPerEventMs", cpuMillisecondsPerEvent, "hubAtFullSize", tenthSide)
 	}

@@ -21,6 +21,10 @@ const (
 	eventTimeout = time.Minute
 	// rampTime fills the pipeline before a rate is counted.
 	rampTime = 400 * time.Millisecond
+	// filingTime is a little longer than the hub lets changes gather before it files them. Every side waits that long.
+	filingTime = 110 * time.Millisecond
+	// floodSize is about as many events as a saturated window has.
+	floodSize = 800
 )
 
 // load makes worker events for one program, and times each until a watch on the manager shows its
@@ -32,8 +36,6 @@ type load struct {
 	runs    int
 	process *sandbox.Process
 	broken  chan error
-	// filingTime is how long after a write the program may begin more work for it.
-	filingTime time.Duration
 
 	mu       sync.Mutex
 	next     int
@@ -61,7 +63,7 @@ func (l *load) follow(ctx context.Context, manager server, group string) error {
 
 // saturated is a window in which inFlight events are always waiting.
 func (l *load) saturated(ctx context.Context) (window, error) {
-	if err := l.stage.makeRoom(ctx, roomForEvents/2); err != nil {
+	if err := l.stage.makeRoom(ctx, floodSize); err != nil {
 		return window{}, err
 	}
 	span := 2 * l.stage.Window
@@ -122,7 +124,7 @@ func (l *load) measure(ctx context.Context, from, until time.Time, start func(gr
 
 // settle waits until the program has done what a window has left it with.
 func (l *load) settle(ctx context.Context) error {
-	if time.Sleep(l.filingTime); l.stage.busy {
+	if time.Sleep(filingTime); l.stage.busy {
 		return nil
 	}
 	return awaitQuiet(ctx, l.process, 40*time.Millisecond, 0.2)

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -19,7 +18,6 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"runhub.dev/runhub/tools/internal/program"
-	"runhub.dev/runhub/tools/sandbox"
 	"runhub.dev/runhub/tools/synthetic"
 )
 
@@ -37,7 +35,6 @@ type settings struct {
 	Seed         uint64        `json:"seed"`
 	Window       time.Duration `json:"windowNanoseconds"`
 	Parts        []string      `json:"parts"`
-	KeepAwake    bool          `json:"keepAwake"`
 	Profile      bool          `json:"profiled,omitempty"`
 }
 
@@ -65,21 +62,20 @@ func newCommand() *cobra.Command {
 	flags := root.Flags()
 	flags.StringVar(&b.dir, "dir", ".bench", "folder for the results, logs and profiles")
 	flags.StringVar(&b.binaries, "bin", "bin", "folder with runhub, runhub-spoke and seed")
-	flags.StringSliceVar(&b.Parts, "parts", []string{"hub", "history", "finished", "spoke", "kueue"}, "the parts to run")
+	flags.StringSliceVar(&b.Parts, "parts", []string{"finished", "kueue", "history", "hub", "spoke"}, "the parts to run")
 	flags.IntVar(&b.Workers, "workers", 200, "workers with runs")
 	flags.IntVar(&b.IdleWorkers, "idle-workers", 500, "workers for the heap of an idle one")
 	flags.IntVar(&b.Runs, "runs", 10_000, "live runs")
 	flags.IntVar(&b.Nodes, "nodes", 5_000, "nodes for the spoke, with three pods each")
 	flags.IntVar(&b.JobSets, "jobsets", 200, "JobSets for real Kueue to dispatch")
 	flags.IntVar(&b.Repeats, "repeats", 3, "how often a start, and the memory after it, is measured")
-	flags.IntVar(&b.Rounds, "rounds", 36, "windows of each side for a p99; a median or a mean takes fewer")
+	flags.IntVar(&b.Rounds, "rounds", 54, "windows of each side for a p99; a median or a mean takes fewer")
 	flags.DurationVar(&b.Window, "window", time.Second, "how long each window of load lasts")
 	flags.IntVar(&b.HistoryRuns, "history-runs", 1_000_000, "runs in the large history; the small one has the newest 10,000")
 	flags.IntVar(&b.FinishedRuns, "finished-runs", 100_000, "finished MLRuns on the manager")
 	flags.Uint64Var(&b.Seed, "seed", 1, "seed of those runs")
-	flags.BoolVar(&b.KeepAwake, "keep-awake", true, "keep idle cores from sleeping; turn it off under a CPU quota, which that would use up")
 	flags.BoolVar(&b.Profile, "profile", false, "keep the hub's CPU and heap profiles, which costs it some speed")
-	root.AddCommand(append(baselineCommands(), newSpinCommand())...)
+	root.AddCommand(baselineCommands()...)
 	return root
 }
 
@@ -89,14 +85,12 @@ func (b *bench) run(ctx context.Context) (err error) {
 		return errors.New("the benchmark reads /proc, so it needs Linux")
 	case b.Workers < 10 || b.IdleWorkers < b.Workers || b.Runs < max(10*b.Workers, 1000) || b.Nodes < nodesPerJobSet || min(b.JobSets, b.Repeats) < 1 || b.Window < time.Second:
 		return errors.New("use at least 10 workers and as many idle ones, 1,000 runs and 10 a worker, 50 nodes, one JobSet, one repeat and a window of 1s")
-	case b.Rounds < blocks || b.HistoryRuns < 100_000 || b.FinishedRuns < synthetic.RunsPerDay:
-		return errors.New("use at least 6 rounds, 100,000 runs in the history and 1,000 finished ones")
+	case b.Rounds < blocks*steadyRounds || b.HistoryRuns < 100_000 || b.FinishedRuns < synthetic.RunsPerDay:
+		return errors.New("use at least 18 rounds, 100,000 runs in the history and 1,000 finished ones")
 	}
-	parts := map[string]func(context.Context, *sandbox.Sandbox) error{
-		"hub": b.measureHub, "history": b.measureHistory, "finished": b.measureFinished, "spoke": b.measureSpoke, "kueue": b.measureDispatch,
-	}
-	if i := slices.IndexFunc(b.Parts, func(name string) bool { return parts[name] == nil }); i >= 0 {
-		return fmt.Errorf("--parts: there is no part %q; use hub, history, finished, spoke or kueue", b.Parts[i])
+	groups, err := b.schedule()
+	if err != nil {
+		return err
 	}
 	// This program collects its garbage between windows, as the servers do.
 	debug.SetGCPercent(-1)
@@ -107,30 +101,11 @@ func (b *bench) run(ctx context.Context) (err error) {
 	if b.dir, err = filepath.Abs(b.dir); err != nil {
 		return err
 	}
-	for _, name := range b.Parts {
-		if err = b.inSandbox(ctx, name, parts[name]); err != nil {
-			err = fmt.Errorf("%s: %w (the logs are in %s)", name, err, filepath.Join(b.dir, name, "logs"))
-			break
-		}
+	for i := 0; i < len(groups) && err == nil; i++ {
+		err = b.runTogether(ctx, groups[i])
 	}
 	b.results.print(os.Stdout)
 	return errors.Join(err, b.results.write(filepath.Join(b.dir, "results.json"), b.settings, time.Since(b.began)))
-}
-
-func (b *bench) inSandbox(ctx context.Context, name string, measure func(context.Context, *sandbox.Sandbox) error) error {
-	// The histories need the rest of the memory, for the cache of their files.
-	room := map[string]int{"hub": 7680, "history": 4608, "finished": 7680, "spoke": 7680}[name]
-	box, err := sandbox.New(ctx, sandbox.Options{Dir: filepath.Join(b.dir, name), Progress: os.Stdout, RoomMiB: room})
-	if err != nil {
-		return err
-	}
-	defer box.Stop()
-	if b.KeepAwake {
-		if err := keepAwake(box); err != nil {
-			return err
-		}
-	}
-	return measure(ctx, box)
 }
 
 func (b *bench) binary(name string) string { return filepath.Join(b.binaries, name) }

@@ -75,7 +75,7 @@ func (t *trial) measurePages(ctx context.Context, ofLarge map[string]*reader) er
 				}
 			}
 			const warmUp = 2
-			rounds, err := t.alternate(ctx, warmUp+t.Rounds*2/3, sides{"small": ask(ofSmall[user], small[name]), "large": ask(ofLarge[user], large[name])})
+			rounds, err := t.alternate(ctx, warmUp+t.Rounds/2, sides{"small": ask(ofSmall[user], small[name]), "large": ask(ofLarge[user], large[name])})
 			if err != nil || len(lengths) != 1 || lengths[0] {
 				return errors.Join(err, fmt.Errorf("the answers to %s for the %s have the lengths %v, and not the same", name, user, lengths))
 			}

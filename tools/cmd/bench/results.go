@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"text/tabwriter"
 	"time"
 )
@@ -49,6 +50,8 @@ func (t target) verdict(value float64) string {
 
 // results has every figure, and the samples behind each: one for each round.
 type results struct {
+	// mu guards add, which is all that the parts that run together call.
+	mu      sync.Mutex
 	figures map[string]estimate
 	samples map[string][]float64
 }
@@ -59,6 +62,8 @@ func newResults() *results {
 
 // add takes a sample of a figure that is the median of its samples.
 func (r *results) add(key string, value float64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.samples[key] = append(r.samples[key], rounded(value))
 	r.figures[key] = bootstrap(r.samples[key], median)
 }

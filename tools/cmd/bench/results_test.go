@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -79,10 +80,28 @@ func TestOneStalledWindowDecidesNothingButASlowSideDoes(t *testing.T) {
 		rounds = append(rounds, round{"floor": windowWithP99(15), "control": windowWithP99(15), "slow": windowWithP99(45)})
 	}
 	rounds[2]["control"] = windowWithP99(500)
-	p99 := inTheMedianWindow(percentile(0.99))
+	p99 := inATypicalWindow(percentile(0.99))
 	for side, want := range map[string]float64{"control": 1, "slow": 3} {
-		if got := over(p99.of(side), p99.of("floor"))(rounds); got != want {
+		if got := over(p99.of(side), p99.of("floor"))(rounds); math.Abs(got-want) > 1e-9 {
 			t.Errorf("%s: got %g, want %g", side, got, want)
+		}
+	}
+}
+
+func TestOnlyUntimedPartsRunTogether(t *testing.T) {
+	for chosen, want := range map[string]string{
+		"hub,history,finished,spoke,kueue": "[[finished kueue] [history] [hub] [spoke]]",
+		"spoke,kueue":                      "[[kueue] [spoke]]",
+	} {
+		groups, err := (&bench{settings: settings{Parts: strings.Split(chosen, ",")}}).schedule()
+		names := make([][]string, len(groups))
+		for i, group := range groups {
+			for _, p := range group {
+				names[i] = append(names[i], p.name)
+			}
+		}
+		if got := fmt.Sprint(names); err != nil || got != want {
+			t.Errorf("%s: got %s, %v; want %s", chosen, got, err, want)
 		}
 	}
 }

@@ -5,18 +5,12 @@ import (
 	"errors"
 	"net/http"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
 	"runhub.dev/runhub/tools/sandbox"
-)
-
-const (
-	// roomForEvents is how many events the manager's API server has memory for, with some to spare. After about
-	// 2,000 it collects its garbage, which stalls every write for half a second.
-	roomForEvents = 1650
-	warmUpRounds  = 2
 )
 
 // stage is one API server that plays many workers, and the managers of the programs that take turns on it.
@@ -33,15 +27,16 @@ type stage struct {
 
 	// rate is that of the steady windows, in events a second.
 	rate float64
-	// untidy counts the events since the servers collected their garbage.
-	untidy int
+	// untidy counts the events since the servers collected their garbage, and room is how many they have memory for,
+	// with some to spare. Each takes about 2 MiB on the manager. A collection stalls every write for half a second.
+	untidy, room int
 	// busy is set while the hub has other work, so that it never falls quiet.
 	busy bool
 }
 
 // newStage also returns its first fleet, which has no workers yet.
-func (b *bench) newStage(ctx context.Context, box *sandbox.Sandbox, workers int) (s *stage, f *fleet, err error) {
-	s = &stage{bench: b, box: box, storage: newStorage(box)}
+func (b *bench) newStage(ctx context.Context, box *sandbox.Sandbox, workers, room int) (s *stage, f *fleet, err error) {
+	s = &stage{bench: b, box: box, storage: newStorage(box), room: room}
 	var (
 		manager *sandbox.Cluster
 		group   errgroup.Group
@@ -100,15 +95,20 @@ func (s *stage) tidy(ctx context.Context) error {
 
 // makeRoom tidies up now, if the servers might otherwise have to during the next so many events.
 func (s *stage) makeRoom(ctx context.Context, events int) error {
-	if s.untidy+events <= roomForEvents {
+	if s.untidy+events <= s.room {
 		return nil
 	}
 	return s.tidy(ctx)
 }
 
-// warmUp takes the servers through the memory that they will use, whose first touch is slow.
-func (s *stage) warmUp(ctx context.Context, hub, floor *load) error {
-	s.untidy = roomForEvents
-	_, err := s.alternate(ctx, warmUpRounds, sides{hubSide: hub.saturated, floorSide: floor.saturated})
-	return err
+// warmUp takes the servers through the memory that they will use, whose first touch is slow. It gives all programs
+// the same work, so that none begins with an advantage.
+func (s *stage) warmUp(ctx context.Context, loads ...*load) error {
+	s.untidy = s.room
+	for _, l := range slices.Concat(loads, loads) {
+		if _, err := l.saturated(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }

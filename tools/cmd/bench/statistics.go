@@ -58,15 +58,20 @@ func percentile(q float64) statistic {
 	}
 }
 
-// inTheMedianWindow works a statistic out for each window, and takes the median. The machine itself stalls now
-// and then, and one such window would set the p99 of all events, for whichever side it fell on.
-func inTheMedianWindow(s statistic) statistic {
+// inATypicalWindow works a statistic out for each window, and takes the geometric mean of the middle half. The
+// machine itself stalls now and then, and one such window would set the p99 of all events, for whichever side it fell on.
+func inATypicalWindow(s statistic) statistic {
 	return func(windows []window) float64 {
-		each := make([]float64, len(windows))
+		logs := make([]float64, len(windows))
 		for i := range windows {
-			each[i] = s(windows[i : i+1])
+			logs[i] = math.Log(s(windows[i : i+1]))
 		}
-		return median(each)
+		slices.Sort(logs)
+		middle, sum := logs[len(logs)/4:len(logs)-len(logs)/4], 0.0
+		for _, log := range middle {
+			sum += log
+		}
+		return math.Exp(sum / float64(len(middle)))
 	}
 }
 

@@ -1,0 +1,41 @@
+package sandbox
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os/exec"
+)
+
+// Benchmark sets the servers up for a measurement on few cores, where any one of them can stall all else. None
+// audits its cache or compacts etcd, and etcd keeps its data in memory.
+type Benchmark struct {
+	// RoomMiB is how large a server grows before it collects garbage, by the name of its cluster, or "etcd".
+	// The others collect as usual.
+	RoomMiB map[string]int
+	// OneThread has each server run Go code on one thread at a time. When several share two cores, more
+	// threads mostly add the cost of waking them, and of their search for work.
+	OneThread bool
+}
+
+// tune does nothing for a nil Benchmark.
+func (b *Benchmark) tune(name string, server *exec.Cmd) *exec.Cmd {
+	if b == nil {
+		return server
+	}
+	if room := b.RoomMiB[name]; room > 0 {
+		server.Env = append(server.Env, "GOGC=off", fmt.Sprintf("GOMEMLIMIT=%dMiB", room))
+	}
+	if b.OneThread {
+		server.Env = append(server.Env, "GOMAXPROCS=1")
+	}
+	return server
+}
+
+// etcdDir is in memory for a benchmark. On a disk, the kernel would drop the pages of objects that seldom change, and
+// their next write would wait for a read. Its name is always the same, so that a sandbox deletes what a killed one left.
+func (s *Sandbox) etcdDir() string {
+	if s.benchmark == nil {
+		return s.path("etcd")
+	}
+	return fmt.Sprintf("/dev/shm/runhub-etcd-%.6x", sha256.Sum256([]byte(s.dir)))
+}
