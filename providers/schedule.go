@@ -33,6 +33,10 @@ func (s *schedule) pauseAfter(confirmed bool, chance float64) time.Duration {
 	return scale(s.interval, 1+maxJitter*chance)
 }
 
+// noteProgress starts the back-off afresh. Each list that arrives causes a check, which cannot confirm the worker yet. If
+// those counted as failures, the check that can would come a whole interval after the last list.
+func (s *schedule) noteProgress() { s.retry = 0 }
+
 func scale(d time.Duration, factor float64) time.Duration {
 	return time.Duration(float64(d) * factor)
 }

@@ -80,19 +80,24 @@ func (s *supervisor) run(ctx context.Context) {
 			notices = s.engagement.notices
 		}
 		s.sleep(ctx, restBetweenChecks, nil, nil)
-		s.sleep(ctx, checks.pauseAfter(confirmed, rand.Float64()), s.worker.wakeups, notices)
+		if noticed := s.sleep(ctx, checks.pauseAfter(confirmed, rand.Float64()), s.worker.wakeups, notices); noticed && trouble == nil {
+			checks.noteProgress()
+		}
 	}
 }
 
-func (s *supervisor) sleep(ctx context.Context, duration time.Duration, changes, notices wakeups) {
+// sleep reports whether a notice from the watches has ended it.
+func (s *supervisor) sleep(ctx context.Context, duration time.Duration, changes, notices wakeups) (noticed bool) {
 	timer := s.options.Clock.NewTimer(duration)
 	defer timer.Stop()
 	select {
 	case <-timer.C():
 	case <-changes:
 	case <-notices:
+		return true
 	case <-ctx.Done():
 	}
+	return false
 }
 
 // check moves the worker one step towards being watched. If it returns neither a confirmation nor
