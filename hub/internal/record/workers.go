@@ -138,10 +138,15 @@ func (c *clusterWatch) retire() {
 	c.seen.UnwatchCluster(c.name, c.Clock.Now())
 }
 
-// workerChanged queues the runs that depend on a worker. A lost connection raises no other event.
+// workerChanged queues the runs that depend on a worker. A lost connection raises no other event. A worker can have
+// thousands of runs, so they wait behind the events of the others.
 func (w *watches) workerChanged(cluster string) {
 	for _, run := range w.Runs.Awaiting(cluster) {
-		w.enqueue(run.Key, !run.Phase.Final())
+		if run.Phase.Final() {
+			w.queue.AddLast(run.Key)
+		} else {
+			w.queue.AddSoon(run.Key)
+		}
 	}
 	for _, run := range w.Runs.WithUnknownOutcome() { // Any worker may have had its last copy.
 		w.queue.AddLast(run.Key)
@@ -149,7 +154,7 @@ func (w *watches) workerChanged(cluster string) {
 	w.queueUnlisted()
 	for _, wl := range slices.Concat(workloadsOn(w.Manager).Select(byWorker, cluster), workloadsOn(w.Manager).Select(byWorker, ledger.Manager)) {
 		if wl.Owner.UID != "" && wl.Finish == nil {
-			w.queue.Add(kinds.For(wl.Owner.Kind).Key(wl.Namespace, wl.Owner.Name))
+			w.queue.AddSoon(kinds.For(wl.Owner.Kind).Key(wl.Namespace, wl.Owner.Name))
 		}
 	}
 }

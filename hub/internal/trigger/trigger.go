@@ -56,7 +56,10 @@ func (s *Source[Key]) WaitForSync(ctx context.Context) error {
 // Add queues a key.
 func (s *Source[Key]) Add(key Key) { s.add(key, 0) }
 
-// AddLast queues a key behind all that were queued with Add.
+// AddSoon queues a key behind all that were queued with Add.
+func (s *Source[Key]) AddSoon(key Key) { s.add(key, handler.LowPriority/2) }
+
+// AddLast queues a key behind all others.
 func (s *Source[Key]) AddLast(key Key) { s.add(key, handler.LowPriority) }
 
 func (s *Source[Key]) add(key Key, priority int) {
