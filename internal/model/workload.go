@@ -45,7 +45,7 @@ type Workload struct {
 	Obstacle string
 	// Inadmissible is true if the Obstacle is not a lack of quota, but something like a queue that does not exist.
 	Inadmissible bool
-	// HasChecks is true if the Workload has admission checks.
+	// HasChecks is true if the Workload has admission checks. It sits beside the other bool, which keeps the struct a size smaller.
 	HasChecks bool
 	// Objection is the message of an admission check that has rejected it, or asks to try again.
 	Objection string

@@ -166,7 +166,7 @@ func WideUsageTable(to io.Writer, r usage.Report, zone *time.Location) error {
 	})
 	notes := "\n" + lostNote + " UNKNOWN is the most that may have to be added.\n" + goodputNote
 	if r.Total.InterruptedRunHours > 0 {
-		notes += " INTERRUPTED is the part spent on getting back to that."
+		notes += " INTERRUPTED is the time spent on getting all pods ready again."
 	}
 	if notes += "\n" + causeNote(r); r.Total.EstimatedRedoneRunHours > 0 {
 		notes += redoneNote

@@ -10,7 +10,7 @@ import (
 
 const (
 	// blocks is how often a tenth of the workers hang. That takes too long to begin and end for each window.
-	blocks = 6
+	blocks = 5
 	// steadyRounds follow each saturated round, which sets their rate.
 	steadyRounds = 3
 )

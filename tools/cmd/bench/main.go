@@ -69,7 +69,7 @@ func newCommand() *cobra.Command {
 	flags.IntVar(&b.Nodes, "nodes", 5_000, "nodes for the spoke, with three pods each")
 	flags.IntVar(&b.JobSets, "jobsets", 200, "JobSets for real Kueue to dispatch")
 	flags.IntVar(&b.Repeats, "repeats", 3, "how often a start, and the memory after it, is measured")
-	flags.IntVar(&b.Rounds, "rounds", 54, "windows of each side for a p99; a median or a mean takes fewer")
+	flags.IntVar(&b.Rounds, "rounds", 45, "windows of each side for a p99; a median or a mean takes fewer")
 	flags.DurationVar(&b.Window, "window", time.Second, "how long each window of load lasts")
 	flags.IntVar(&b.HistoryRuns, "history-runs", 1_000_000, "runs in the large history; the small one has the newest 10,000")
 	flags.IntVar(&b.FinishedRuns, "finished-runs", 100_000, "finished MLRuns on the manager")
@@ -86,7 +86,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 	case b.Workers < 10 || b.IdleWorkers < b.Workers || b.Runs < max(10*b.Workers, 1000) || b.Nodes < nodesPerJobSet || min(b.JobSets, b.Repeats) < 1 || b.Window < time.Second:
 		return errors.New("use at least 10 workers and as many idle ones, 1,000 runs and 10 a worker, 50 nodes, one JobSet, one repeat and a window of 1s")
 	case b.Rounds < blocks*steadyRounds || b.HistoryRuns < 100_000 || b.FinishedRuns < synthetic.RunsPerDay:
-		return errors.New("use at least 18 rounds, 100,000 runs in the history and 1,000 finished ones")
+		return errors.New("use at least 15 rounds, 100,000 runs in the history and 1,000 finished ones")
 	}
 	groups, err := b.schedule()
 	if err != nil {
