@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/utils/clock"
+
 	"runhub.dev/runhub/internal/watch"
 	"runhub.dev/runhub/providers/internal/fakeapi"
 )
@@ -179,5 +181,43 @@ func TestARemoteTextNeitherChurnsNorLeaks(t *testing.T) {
 				f.await("a", "told of the new code", func(s Status) bool { return strings.Contains(s.Message, fmt.Sprint("HTTP ", code)) })
 			}
 		})
+	}
+}
+
+// pauseClock reports each pause between two checks, and never lets it end.
+type pauseClock struct {
+	clock.RealClock
+	pauses chan time.Duration
+}
+
+func (c pauseClock) NewTimer(duration time.Duration) clock.Timer {
+	if duration == restBetweenChecks {
+		return c.RealClock.NewTimer(0)
+	}
+	c.pauses <- duration
+	return c.RealClock.NewTimer(time.Hour)
+}
+
+func TestListsThatArriveOneByOneLengthenNoPause(t *testing.T) {
+	t.Parallel()
+	server, options, pauses := fakeapi.Start(t), testOptions(), make(chan time.Duration, 100)
+	options.Auxiliary = append(options.Auxiliary, fakeapi.Kind(fakeapi.Services))
+	options.ProbeInterval, options.Clock = time.Minute, pauseClock{pauses: pauses}
+	turns := make(chan struct{})
+	server.Handle(fakeapi.Hang, fakeapi.Jobs)
+	server.Handle(byVerb(server, func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-turns:
+			server.Answer(w, r)
+		case <-r.Context().Done():
+		}
+	}, nil), fakeapi.Reports, fakeapi.Services)
+	newFleet(t, options).start().join("a", server)
+	<-pauses
+	for range 2 {
+		turns <- struct{}{}
+		if pause := <-pauses; pause >= 2*firstRetry {
+			t.Fatalf("the pause after a list has grown to %s", pause)
+		}
 	}
 }

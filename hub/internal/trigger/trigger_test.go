@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"runhub.dev/runhub/hub/internal/lease"
 )
@@ -21,8 +22,10 @@ type recorder struct {
 
 func (r *recorder) AddWithOpts(options priorityqueue.AddOpts, keys ...string) {
 	for _, key := range keys {
-		if *options.Priority < 0 {
+		if priority := *options.Priority; priority <= handler.LowPriority {
 			key += " last"
+		} else if priority < 0 {
+			key += " soon"
 		}
 		r.added = append(r.added, key)
 	}
@@ -34,7 +37,7 @@ func TestSource(t *testing.T) {
 		steps, want []string
 	}{
 		"early keys are dropped, and made up for": {false, []string{"add", "start", "sync"}, []string{"initial"}},
-		"priorities, on a standby too":            {false, []string{"start", "add", "add last"}, []string{"key", "key last"}},
+		"priorities, on a standby too":            {false, []string{"start", "add", "add soon", "add last"}, []string{"key", "key soon", "key last"}},
 		"a standby queues nothing":                {true, []string{"start", "sync", "add", "add last"}, nil},
 		"a term that starts after the controller": {true, []string{"start", "sync", "acquire", "add"}, []string{"initial", "key"}},
 		"a term that starts before it":            {true, []string{"acquire", "start", "sync"}, []string{"initial"}},
@@ -51,6 +54,7 @@ func TestSource(t *testing.T) {
 				"start":    func() error { return s.Start(t.Context(), queue) },
 				"sync":     func() error { return s.WaitForSync(t.Context()) },
 				"add":      func() error { s.Add("key"); return nil },
+				"add soon": func() error { s.AddSoon("key"); return nil },
 				"add last": func() error { s.AddLast("key"); return nil },
 				"lose":     func() error { endTerm(); return nil },
 				"acquire": func() error { // Without a lock, a term lasts as long as its context.
