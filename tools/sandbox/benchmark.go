@@ -23,7 +23,8 @@ func (b *Benchmark) tune(name string, server *exec.Cmd) *exec.Cmd {
 		return server
 	}
 	if room := b.RoomMiB[name]; room > 0 {
-		server.Env = append(server.Env, "GOGC=off", fmt.Sprintf("GOMEMLIMIT=%dMiB", room))
+		// The server keeps the pages that it frees, since their next touch would be slow, and logs each collection.
+		server.Env = append(server.Env, "GOGC=off", fmt.Sprintf("GOMEMLIMIT=%dMiB", room), "GODEBUG=madvdontneed=0,gctrace=1")
 	}
 	if b.OneThread {
 		server.Env = append(server.Env, "GOMAXPROCS=1")

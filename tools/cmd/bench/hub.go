@@ -13,7 +13,7 @@ const (
 	restSpan     = time.Minute
 	writesMetric = "runhub_mlrun_writes_total"
 	// fleetRoom is how many events the servers have memory for in this part.
-	fleetRoom = 2800
+	fleetRoom = 2400
 
 	hubSide, floorSide, controlSide, hungSide, tenthSide = "hub", "floor", "control", "hubWithHung", "hubAtATenth"
 )

@@ -28,7 +28,7 @@ func (b *bench) parts() []part {
 		{"kueue", b.measureDispatch, nil, true},
 		// The histories need the rest of the memory, for the cache of their files.
 		{"history", b.measureHistory, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 5120, "worker": 3584, "etcd": 1024}, OneThread: true}, false},
-		{"hub", b.measureHub, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 7680, "worker": 6656, "etcd": 1280}, OneThread: true}, false},
+		{"hub", b.measureHub, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 7168, "worker": 7424, "etcd": 1280}, OneThread: true}, false},
 		{"spoke", b.measureSpoke, &sandbox.Benchmark{RoomMiB: map[string]int{"worker": 7680, "etcd": 1536}}, false},
 	}
 }
