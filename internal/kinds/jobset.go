@@ -23,7 +23,7 @@ func jobSets() Kind {
 	}, readJobSet)
 }
 
-// jobSetSpec has the fields of a jobset.JobSetSpec that are read. Decoding the rest would take twice as long.
+// jobSetSpec has the fields of a jobset.JobSetSpec that are read. The rest is faster to skip than to decode.
 type jobSetSpec struct {
 	ReplicatedJobs []replicatedJob       `json:"replicatedJobs"`
 	StartupPolicy  *jobset.StartupPolicy `json:"startupPolicy"`

@@ -28,7 +28,7 @@ type stage struct {
 	// rate is that of the steady windows, in events a second.
 	rate float64
 	// untidy counts the events since the servers collected their garbage, and room is how many they have memory for,
-	// with some to spare. Each takes about 2 MiB on the manager. A collection stalls every write for half a second.
+	// with some to spare. Each takes about 1.5 MiB on the manager. A collection stalls every write for half a second.
 	untidy, room int
 	// busy is set while the hub has other work, so that it never falls quiet.
 	busy bool
