@@ -66,6 +66,8 @@ func (m *ManagerConnection) Probe(ctx context.Context) (watch.Catalog, error) {
 		return catalog, nil
 	case failure.Cause == connect.Unauthorized, failure.Cause == connect.Forbidden:
 		return nil, fmt.Errorf("%w: HTTP %d", ErrRejected, failure.Code)
+	case errors.Is(ctx.Err(), context.Canceled):
+		return nil, ctx.Err() // The hub is stopping, and needs the socket to give up its Lease.
 	case failure.Cause == connect.Unresponsive:
 		m.connection.HangUp() // The watches are stuck in the same socket.
 		fallthrough
