@@ -117,7 +117,7 @@ func (s *supervisor) check(ctx context.Context) (confirmed bool, trouble *proble
 	if failure != nil {
 		s.resolver.credentials.distrust()
 		if s.recognized = false; failure.Cause == connect.Unresponsive {
-			s.connection.HangUp() // The watches are stuck in the same socket.
+			s.connection.Suspend() // The watches are stuck in the same socket.
 		}
 		if credentialTrouble != nil {
 			return false, credentialTrouble

@@ -100,6 +100,31 @@ func TestAnOutageKeepsTheCacheAndItsSpan(t *testing.T) {
 	}
 }
 
+func TestAHungWorkerGetsOnlyProbes(t *testing.T) {
+	t.Parallel()
+	options := testOptions()
+	options.ProbeTimeout = time.Second
+	server, f := fakeapi.Start(t), newFleet(t, options).start()
+	before := f.watched(server)
+	server.Add("first") // A watch that ends at once, and without an event, is followed by a list.
+	f.awaitCached("a", "first")
+
+	server.Handle(fakeapi.Hang, fakeapi.Discovery)
+	requests, _ := server.Count(fakeapi.Jobs)
+	f.awaitState("a", Unresponsive)
+	if now, _ := server.Count(fakeapi.Jobs); now != requests {
+		t.Errorf("the hung worker got %d more requests for Jobs", now-requests)
+	}
+
+	server.Add("meanwhile")
+	server.Handle(nil, fakeapi.Discovery)
+	f.awaitState("a", Connected)
+	f.awaitCached("a", "meanwhile")
+	if after := f.awaitKind(fakeapi.Jobs, watch.Watching); !after.Since.Equal(before.Since) {
+		t.Errorf("went from %+v to %+v, want the watch resumed", before, after)
+	}
+}
+
 func TestAChangedKubeconfig(t *testing.T) {
 	t.Parallel()
 	server, other, f := fakeapi.Start(t), fakeapi.Start(t), newFleet(t, testOptions()).start()

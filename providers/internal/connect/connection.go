@@ -31,7 +31,20 @@ type Connection struct {
 	writable  bool
 	dialer    *connrotation.Dialer
 	transport atomic.Pointer[transport]
-	client    *watch.Client
+	// suspended is true from a call of Suspend until the server answers a probe. Only prober can send meanwhile.
+	suspended      atomic.Bool
+	client, prober *watch.Client
+}
+
+// errSuspended is the answer to a request while the connection is suspended.
+var errSuspended = errors.New("the server did not answer the last probe")
+
+// probeTransport sends a connection's requests even while it is suspended.
+type probeTransport struct{ *Connection }
+
+// RoundTrip implements http.RoundTripper.
+func (p probeTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	return p.send(request)
 }
 
 // transport carries one set of credentials, by one route.
@@ -56,7 +69,7 @@ func New(config *rest.Config) (*Connection, error) {
 	if err := c.Authenticate(config); err != nil {
 		return nil, err
 	}
-	c.client = watch.NewClient(server, c)
+	c.client, c.prober = watch.NewClient(server, c), watch.NewClient(server, probeTransport{c})
 	return c, nil
 }
 
@@ -97,12 +110,24 @@ func (c *Connection) Authenticate(config *rest.Config) error {
 
 // RoundTrip implements http.RoundTripper.
 func (c *Connection) RoundTrip(request *http.Request) (*http.Response, error) {
+	if c.suspended.Load() {
+		return refuse(request, errSuspended)
+	}
+	return c.send(request)
+}
+
+// refuse closes the request's body, as a RoundTripper has to.
+func refuse(request *http.Request, why error) (*http.Response, error) {
+	if request.Body != nil {
+		_ = request.Body.Close()
+	}
+	return nil, why
+}
+
+func (c *Connection) send(request *http.Request) (*http.Response, error) {
 	// An upgraded GET is how exec and port-forward begin.
 	if request.Method != http.MethodGet && !c.writable || request.Header.Get("Upgrade") != "" {
-		if request.Body != nil {
-			_ = request.Body.Close()
-		}
-		return nil, fmt.Errorf("refusing %s %s: worker clusters are read-only", request.Method, request.URL.Path)
+		return refuse(request, fmt.Errorf("refusing %s %s: worker clusters are read-only", request.Method, request.URL.Path))
 	}
 	// A client that follows a redirect comes back here, and the transport would add its credentials.
 	if request.URL.Scheme != c.server.Scheme || request.URL.Host != c.server.Host {
@@ -119,6 +144,13 @@ func (c *Connection) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // HangUp closes the open sockets. Later requests dial again.
 func (c *Connection) HangUp() { c.dialer.CloseAll() }
+
+// Suspend hangs up, and fails every request until the server answers a probe. Otherwise each watch would dial
+// again at once, and a server that is already in trouble would get a TLS handshake for each.
+func (c *Connection) Suspend() {
+	c.suspended.Store(true)
+	c.HangUp()
+}
 
 // Client sends its requests over this connection.
 func (c *Connection) Client() *watch.Client { return c.client }
@@ -141,12 +173,13 @@ func (c *Connection) Probe(ctx context.Context) (watch.Catalog, *Failure) {
 	answers := make(chan answer, 1)
 	go func() {
 		defer func() { <-probing }()
-		catalog, err := c.client.Discover(ctx)
+		catalog, err := c.prober.Discover(ctx)
 		answers <- answer{catalog, err}
 	}()
 	select {
 	case a := <-answers:
 		if a.err == nil {
+			c.suspended.Store(false)
 			return a.catalog, nil
 		} else if ctx.Err() == nil {
 			return nil, probeFailure(a.err)
