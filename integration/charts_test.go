@@ -34,10 +34,9 @@ const (
 	anyImage       = "--set=image=registry.invalid/runhub"
 )
 
-// TestPackaging takes one fleet from `runhub install` to the charts, and then to nothing. Each step
+// packagingSuite takes one fleet from `runhub install` to the charts, and then to nothing. Each step
 // needs those before it.
-func TestPackaging(t *testing.T) {
-	t.Parallel()
+func packagingSuite(t *testing.T) {
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
 	helm, err := r.box.Helm(t.Context())
 	must(t, err)

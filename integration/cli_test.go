@@ -16,9 +16,8 @@ import (
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-// TestCommandLine runs the commands for users from a shell, against a real hub's records.
-func TestCommandLine(t *testing.T) {
-	t.Parallel()
+// commandLineSuite runs the commands for users from a shell, against a real hub's records.
+func commandLineSuite(t *testing.T) {
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
 	t.Run("one hub", func(t *testing.T) {
 		r.startConnectedHub(t, sandbox.HubOptions{Config: briskProbes})

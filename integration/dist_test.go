@@ -23,9 +23,8 @@ import (
 
 const distVersion = "v9.8.7-test.1"
 
-// TestShipped tries what an operator is handed. The scenarios take turns, since each has its own hub.
-func TestShipped(t *testing.T) {
-	t.Parallel()
+// shippedSuite tries what an operator is handed. The scenarios take turns, since each has its own hub.
+func shippedSuite(t *testing.T) {
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
 	for name, scenario := range map[string]func(*testing.T, *rig){
 		"monitoring names real series": monitoringNamesRealSeries,

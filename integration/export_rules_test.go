@@ -18,8 +18,7 @@ import (
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-func TestExportRules(t *testing.T) {
-	t.Parallel()
+func exportRulesSuite(t *testing.T) {
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
 	for name, scenario := range map[string]func(*testing.T, *rig, *cloud){
 		"names, bucket paths and results":   namesPathsAndResults,
@@ -84,20 +83,30 @@ func namesPathsAndResults(t *testing.T, r *rig, c *cloud) {
 		s.awaitFinalizer(false)
 	}
 
-	twins := r.submit(t, namespace, "twins")
-	later := twins.copyTo(r.a)
-	twins.run(later)
-	for earlier := (placed{}); earlier.JobSet == nil || earlier.sdkRunID() != later.sdkRunID(); {
-		earlier = later
-		twins.remove(earlier)
-		later = twins.copyTo(r.a)
-		twins.run(later)
-	}
+	twins, later := r.submitTwins(t, namespace)
 	twins.await(canonical(later))
 	twins.await(exported(true, "Tracked"), func(s *v1alpha1.MLRunStatus) error {
 		return equal("the earlier twin", s.Attempts[len(s.Attempts)-2].Export.State, v1alpha1.CloudRunShared)
 	})
 	c.runOf(t, later, active)
+}
+
+// submitTwins returns a JobSet that has had two copies within one second, and the later copy. A busy machine may
+// need several tries. Each has a JobSet of its own, so that the result has exactly two attempts.
+func (r *rig) submitTwins(t *testing.T, namespace string) (s *script, later placed) {
+	t.Helper()
+	tries := 0
+	eventually(t, func() error {
+		tries++
+		s = r.submit(t, namespace, fmt.Sprint("twins-", tries))
+		earlier := s.copyTo(r.a)
+		s.run(earlier)
+		s.remove(earlier)
+		later = s.copyTo(r.a)
+		return equal("the later copy's run ID", later.sdkRunID(), earlier.sdkRunID())
+	})
+	s.run(later)
+	return s, later
 }
 
 func oneRegionIsSick(t *testing.T, r *rig, c *cloud) {

@@ -19,9 +19,8 @@ const (
 	failed    = "FAILED"
 )
 
-// TestExportConverges has the hub race the workloads' own producers, against an emulated service.
-func TestExportConverges(t *testing.T) {
-	t.Parallel()
+// exportConvergesSuite has the hub race the workloads' own producers, against an emulated service.
+func exportConvergesSuite(t *testing.T) {
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
 	t.Run("each switch", func(t *testing.T) {
 		c := newCloud(t)

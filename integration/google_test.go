@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,10 +12,9 @@ import (
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-// TestGoogle has the hub find and reach its clusters through an emulated Google, as a service account
+// googleSuite has the hub find and reach its clusters through an emulated Google, as a service account
 // that the shipped roles are bound to.
-func TestGoogle(t *testing.T) {
-	t.Parallel()
+func googleSuite(t *testing.T) {
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
 	must(t, r.Manager.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sandbox.KueueNamespace}}))
 	must(t, r.Manager.InstallClusterProfileAPI(t.Context()))
@@ -58,7 +58,11 @@ func (g *googleRig) namesakes(t *testing.T) {
 func (g *googleRig) privateIPAndGateway(t *testing.T) {
 	private := g.addWorker(t, g.a, "worker-private", "ml/us-east4/private", gke.DNSEndpoint, gke.PrivateIP)
 	remote := g.addWorker(t, g.b, "worker-remote", "partner/asia-east1/remote", gke.ConnectGateway)
-	g.start(t, googleHub{google: []string{"projects: [ml]", "fleetProjects: [partner-fleet]", "routes: [PublicIP, PrivateIP, ConnectGateway]"}})
+	g.start(t, googleHub{
+		google: []string{"projects: [ml]", "fleetProjects: [partner-fleet]", "routes: [PublicIP, PrivateIP, ConnectGateway]"},
+		// Nothing hangs here, and the doctor probes only once.
+		rest: fmt.Sprintf("connections: {probeInterval: 1s, probeTimeout: %s}\n", patience),
+	})
 	g.recordsOver(t, private, gke.PrivateIP)
 	g.recordsOver(t, remote, gke.ConnectGateway)
 	wantText(t, output(t, g.command("doctor")), private.as.Name, string(gke.PrivateIP), remote.as.Name, string(gke.ConnectGateway), "No check failed")

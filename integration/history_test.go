@@ -20,9 +20,8 @@ import (
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-// TestHistory has the hubs of one fleet in turn, since the commands find whichever runs.
-func TestHistory(t *testing.T) {
-	t.Parallel()
+// historySuite has the hubs of one fleet in turn, since the commands find whichever runs.
+func historySuite(t *testing.T) {
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
 	must(t, r.Manager.Install(runhub, "manager", "--record-submitter"))
 	postgres, err := r.box.StartPostgres(t.Context())

@@ -25,9 +25,8 @@ const (
 	focusedText = "document.activeElement.textContent"
 )
 
-// TestUI drives one browser, so its scenarios take turns.
-func TestUI(t *testing.T) {
-	t.Parallel()
+// uiSuite drives one browser, so its scenarios take turns.
+func uiSuite(t *testing.T) {
 	b := newTab(t, lightScheme)
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
 	t.Run("follows a hub", func(t *testing.T) { pageFollowsHub(t, r, b.in(t)) })

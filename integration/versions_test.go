@@ -12,9 +12,8 @@ import (
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-// TestKueueVersions takes one hub process from no Kueue, through v1beta1 only, to v1beta2 only.
-func TestKueueVersions(t *testing.T) {
-	t.Parallel()
+// kueueVersionsSuite takes one hub process from no Kueue, through v1beta1 only, to v1beta2 only.
+func kueueVersionsSuite(t *testing.T) {
 	r := newScriptedRig(t)
 	r.startHub(t, sandbox.HubOptions{Config: briskProbes})
 

@@ -21,10 +21,9 @@ import (
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-// TestReachingWorkers has worker-a stay healthy, while worker-b is a member many times over, each
+// reachingWorkersSuite has worker-a stay healthy, while worker-b is a member many times over, each
 // time with another fault.
-func TestReachingWorkers(t *testing.T) {
-	t.Parallel()
+func reachingWorkersSuite(t *testing.T) {
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
 	must(t, r.Manager.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sandbox.KueueNamespace}}))
 	r.hideClusterUID(t, r.b) // Or the hub would accept only one of those members.

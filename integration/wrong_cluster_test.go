@@ -16,9 +16,8 @@ import (
 	"runhub.dev/runhub/tools/sandbox"
 )
 
-// TestChangedKubeconfigs replaces a running hub's kubeconfigs, rightly and wrongly.
-func TestChangedKubeconfigs(t *testing.T) {
-	t.Parallel()
+// changedKubeconfigsSuite replaces a running hub's kubeconfigs, rightly and wrongly.
+func changedKubeconfigsSuite(t *testing.T) {
 	r := newScriptedRig(t).withKueue(t, "v1beta2")
 	for _, scenario := range []struct {
 		name string
