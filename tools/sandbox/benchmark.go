@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os/exec"
+	"slices"
 )
 
 // Benchmark sets the servers up for a measurement on few cores, where any one of them can stall all else. None
@@ -12,9 +13,9 @@ type Benchmark struct {
 	// RoomMiB is how large a server grows before it collects garbage, by the name of its cluster, or "etcd".
 	// The others collect as usual.
 	RoomMiB map[string]int
-	// OneThread has each server run Go code on one thread at a time. When several share two cores, more
-	// threads mostly add the cost of waking them, and of their search for work.
-	OneThread bool
+	// OneThread names the servers that run Go code on one thread at a time. It suits those that never need a
+	// whole core: more threads would only add the cost of waking them, and of their search for work.
+	OneThread []string
 }
 
 // tune does nothing for a nil Benchmark.
@@ -26,7 +27,7 @@ func (b *Benchmark) tune(name string, server *exec.Cmd) *exec.Cmd {
 		// The server keeps the pages that it frees, since their next touch would be slow, and logs each collection.
 		server.Env = append(server.Env, "GOGC=off", fmt.Sprintf("GOMEMLIMIT=%dMiB", room), "GODEBUG=madvdontneed=0,gctrace=1")
 	}
-	if b.OneThread {
+	if slices.Contains(b.OneThread, name) {
 		server.Env = append(server.Env, "GOMAXPROCS=1")
 	}
 	return server

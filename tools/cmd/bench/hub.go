@@ -136,7 +136,7 @@ func (f *fleet) measureATenth(ctx context.Context) error {
 	}
 	// The new hub first has to have watched its workers for as long as it would wait for a spoke.
 	const warmUp = 4
-	rounds, err := f.alternate(ctx, warmUp+f.Rounds/6, sides{"hubAtFullSize": f.load.steady, tenthSide: tenth.load.steady})
+	rounds, err := f.alternate(ctx, warmUp+f.Rounds/3, sides{"hubAtFullSize": f.load.steady, tenthSide: tenth.load.steady})
 	if err == nil {
 		f.results.compare("cpuPerEventAt10x", rounds[warmUp:], "cpuPerEventMs", cpuMillisecondsPerEvent, "hubAtFullSize", tenthSide)
 	}

@@ -24,7 +24,7 @@ const (
 	// filingTime is a little longer than the hub lets changes gather before it files them. Every side waits that long.
 	filingTime = 110 * time.Millisecond
 	// floodSize is about as many events as a saturated window has.
-	floodSize = 800
+	floodSize = 1000
 )
 
 // load makes worker events for one program, and times each until a watch on the manager shows its

@@ -23,12 +23,14 @@ type part struct {
 }
 
 func (b *bench) parts() []part {
+	// The manager keeps both cores. It does most of the work for an event, so one thread would hold the floor back.
+	modest := []string{"worker", "etcd"}
 	return []part{
 		{"finished", b.measureFinished, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 7680, "etcd": 1536}}, true},
 		{"kueue", b.measureDispatch, nil, true},
 		// The histories need the rest of the memory, for the cache of their files.
-		{"history", b.measureHistory, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 5120, "worker": 3584, "etcd": 1024}, OneThread: true}, false},
-		{"hub", b.measureHub, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 7168, "worker": 7424, "etcd": 1280}, OneThread: true}, false},
+		{"history", b.measureHistory, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 5120, "worker": 3584, "etcd": 1024}, OneThread: modest}, false},
+		{"hub", b.measureHub, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 8448, "worker": 6400, "etcd": 1280}, OneThread: modest}, false},
 		{"spoke", b.measureSpoke, &sandbox.Benchmark{RoomMiB: map[string]int{"worker": 7680, "etcd": 1536}}, false},
 	}
 }
@@ -72,7 +74,7 @@ func (b *bench) runPart(ctx context.Context, p part) error {
 		return err
 	}
 	defer box.Stop()
-	if p.servers != nil && p.servers.OneThread { // This program is a server too: the workers' proxy.
+	if p.servers != nil && p.servers.OneThread != nil { // This program is a server too: the workers' proxy.
 		runtime.GOMAXPROCS(1)
 		defer runtime.SetDefaultGOMAXPROCS()
 	}
