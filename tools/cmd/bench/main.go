@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
@@ -18,25 +19,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"runhub.dev/runhub/tools/internal/program"
-	"runhub.dev/runhub/tools/synthetic"
 )
-
-// settings are the size of a benchmark. They are part of its results.
-type settings struct {
-	Workers      int           `json:"workers"`
-	IdleWorkers  int           `json:"idleWorkers"`
-	Runs         int           `json:"runs"`
-	Nodes        int           `json:"nodes"`
-	JobSets      int           `json:"dispatchedJobSets"`
-	Repeats      int           `json:"repeats"`
-	Rounds       int           `json:"rounds"`
-	HistoryRuns  int           `json:"historyRuns"`
-	FinishedRuns int           `json:"finishedRuns"`
-	Seed         uint64        `json:"seed"`
-	Window       time.Duration `json:"windowNanoseconds"`
-	Parts        []string      `json:"parts"`
-	Profile      bool          `json:"profiled,omitempty"`
-}
 
 type bench struct {
 	settings
@@ -62,50 +45,57 @@ func newCommand() *cobra.Command {
 	flags := root.Flags()
 	flags.StringVar(&b.dir, "dir", ".bench", "folder for the results, logs and profiles")
 	flags.StringVar(&b.binaries, "bin", "bin", "folder with runhub, runhub-spoke and seed")
-	flags.StringSliceVar(&b.Parts, "parts", []string{"finished", "kueue", "history", "hub", "spoke"}, "the parts to run")
-	flags.IntVar(&b.Workers, "workers", 200, "workers with runs")
-	flags.IntVar(&b.IdleWorkers, "idle-workers", 500, "workers for the heap of an idle one")
-	flags.IntVar(&b.Runs, "runs", 10_000, "live runs")
-	flags.IntVar(&b.Nodes, "nodes", 5_000, "nodes for the spoke, with three pods each")
-	flags.IntVar(&b.JobSets, "jobsets", 200, "JobSets for real Kueue to dispatch")
-	flags.IntVar(&b.Repeats, "repeats", 3, "how often a start, and the memory after it, is measured")
-	flags.IntVar(&b.Rounds, "rounds", 45, "windows of each side for a p99; a median or a mean takes fewer")
-	flags.DurationVar(&b.Window, "window", time.Second, "how long each window of load lasts")
-	flags.IntVar(&b.HistoryRuns, "history-runs", 1_000_000, "runs in the large history; the small one has the newest 10,000")
-	flags.IntVar(&b.FinishedRuns, "finished-runs", 100_000, "finished MLRuns on the manager")
-	flags.Uint64Var(&b.Seed, "seed", 1, "seed of those runs")
-	flags.BoolVar(&b.Profile, "profile", false, "keep the hub's CPU and heap profiles, which costs it some speed")
+	b.addFlags(root)
 	root.AddCommand(baselineCommands()...)
 	return root
 }
 
-func (b *bench) run(ctx context.Context) (err error) {
-	switch {
-	case runtime.GOOS != "linux":
-		return errors.New("the benchmark reads /proc, so it needs Linux")
-	case b.Workers < 10 || b.IdleWorkers < b.Workers || b.Runs < max(10*b.Workers, 1000) || b.Nodes < nodesPerJobSet || min(b.JobSets, b.Repeats) < 1 || b.Window < time.Second:
-		return errors.New("use at least 10 workers and as many idle ones, 1,000 runs and 10 a worker, 50 nodes, one JobSet, one repeat and a window of 1s")
-	case b.Rounds < blocks*steadyRounds || b.HistoryRuns < 100_000 || b.FinishedRuns < synthetic.RunsPerDay:
-		return errors.New("use at least 15 rounds, 100,000 runs in the history and 1,000 finished ones")
-	}
+// run replaces results.json only once every part has ended well, so that a failure loses no earlier results.
+func (b *bench) run(ctx context.Context) error {
 	groups, err := b.schedule()
-	if err != nil {
+	if err := errors.Join(err, b.validate()); err != nil {
+		return err
+	}
+	if err := b.prepare(); err != nil {
 		return err
 	}
 	// This program collects its garbage between windows, as the servers do.
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(1536 * megabyte)
-	if b.binaries, err = filepath.Abs(b.binaries); err != nil {
-		return err
-	}
-	if b.dir, err = filepath.Abs(b.dir); err != nil {
-		return err
-	}
 	for i := 0; i < len(groups) && err == nil; i++ {
 		err = b.runTogether(ctx, groups[i])
 	}
 	b.results.print(os.Stdout)
-	return errors.Join(err, b.results.write(filepath.Join(b.dir, "results.json"), b.settings, time.Since(b.began)))
+	if ctx.Err() != nil {
+		return errors.New("the benchmark was interrupted, and has not saved its results")
+	} else if err != nil {
+		return err
+	}
+	path := filepath.Join(b.dir, "results.json")
+	b.say("Saving " + path)
+	return b.results.write(path, b.settings, time.Since(b.began))
+}
+
+// prepare makes the folder for the results, and finds out now what would otherwise fail after minutes.
+func (b *bench) prepare() (err error) {
+	if runtime.GOOS != "linux" {
+		return errors.New("the benchmark reads /proc, so it needs Linux")
+	}
+	if b.binaries, err = filepath.Abs(b.binaries); err != nil {
+		return err
+	}
+	for _, name := range []string{"runhub", "runhub-spoke", "seed"} {
+		if _, err := exec.LookPath(b.binary(name)); err != nil {
+			return fmt.Errorf("--bin lacks the program %s, which `make bench` builds into bin/: %w", name, err)
+		}
+	}
+	if b.dir, err = filepath.Abs(b.dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(b.dir, 0o700); err != nil {
+		return fmt.Errorf("--dir has to be a folder that you can make: %w", err)
+	}
+	return nil
 }
 
 func (b *bench) binary(name string) string { return filepath.Join(b.binaries, name) }

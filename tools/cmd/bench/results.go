@@ -102,6 +102,9 @@ func (r *results) takeWorst(key string) {
 func rounded(value float64) float64 { return math.Round(value*1000) / 1000 }
 
 func (r *results) print(to io.Writer) {
+	if len(r.figures) == 0 {
+		return
+	}
 	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nFIGURE\tVALUE\t95% INTERVAL\tTARGET\tVERDICT")
 	rest := maps.Clone(r.figures)
@@ -137,7 +140,9 @@ func (r *results) write(path string, size settings, took time.Duration) error {
 		"machine": machine{runtime.GOOS + "/" + runtime.GOARCH, runtime.NumCPU(), int(took.Seconds())},
 	}
 	for key, e := range r.figures {
-		document[key], intervals[key] = rounded(e.value), [2]float64{rounded(e.low), rounded(e.high)}
+		if document[key] = rounded(e.value); len(r.samples[key]) > 1 {
+			intervals[key] = [2]float64{rounded(e.low), rounded(e.high)}
+		}
 	}
 	for _, t := range targets() {
 		if e, found := r.figures[t.key]; found {
