@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Terminal is where a person can be asked.
@@ -36,7 +37,7 @@ func (u *uninstaller) confirm(ctx context.Context, found installation) error {
 	return nil
 }
 
-func (u *uninstaller) count(ctx context.Context, resource schema.GroupResource) (count int, err error) {
+func (u *uninstaller) count(ctx context.Context, resource schema.GroupResource, options ...client.ListOption) (count int, err error) {
 	kind, err := u.client.RESTMapper().KindFor(resource.WithVersion(""))
 	if meta.IsNoMatchError(err) {
 		return 0, nil // The CRD was never served.
@@ -46,7 +47,7 @@ func (u *uninstaller) count(ctx context.Context, resource schema.GroupResource) 
 	_, err = u.list(ctx, kind, func(*stored) bool {
 		count++
 		return false
-	})
+	}, options...)
 	return count, err
 }
 

@@ -120,6 +120,13 @@ func (u *uninstaller) deleteAll(ctx context.Context, objects []*stored) error {
 
 // purge waits until the CRDs are gone, since an installation made before that would lose them.
 func (u *uninstaller) purge(ctx context.Context, crds []*stored) error {
+	// An API server sets up a kind's storage at the first request. If that is the deletion of the CRD, the CRD can stay
+	// terminating for five minutes. A list with a selector waits for the storage.
+	for _, crd := range crds {
+		if _, err := u.count(ctx, schema.ParseGroupResource(crd.Name), client.HasLabels{partOfLabel}); err != nil {
+			return err
+		}
+	}
 	if err := u.deleteAll(ctx, crds); err != nil || u.DryRun {
 		return err
 	}
