@@ -109,7 +109,8 @@ func (c *contest) report() {
 	r.compare("floorVsFloor", rounds, "latencyP99Ms", p99, controlSide, floorSide)
 	r.compare("latencyP50VsFloor", rounds, "latencyP50Ms", p50, hubSide, floorSide)
 	r.compare("latencyP99VsFloor", rounds, "latencyP99Ms", p99, hubSide, floorSide)
-	r.compare("p99WithHungVsHealthy", rounds, "latencyP99Ms", p99, hungSide, hubSide)
+	r.estimateInBlocks("latencyP99Ms."+hungSide, rounds, len(rounds)/blocks, p99.of(hungSide))
+	r.estimateInBlocks("p99WithHungVsHealthy", rounds, len(rounds)/blocks, over(p99.of(hungSide), p99.of(hubSide)))
 	// A typical window hides a rare stall of the hub's own, such as a garbage collection. These figures show it.
 	for _, side := range []string{hubSide, hungSide, floorSide, controlSide} {
 		r.estimate("latencyP99OfAllMs."+side, rounds, percentile(0.99).of(side))

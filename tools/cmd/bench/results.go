@@ -83,6 +83,13 @@ func (r *results) estimate(key string, rounds []round, figure func([]round) floa
 	}
 }
 
+// estimateInBlocks is for sides that take turns only after so many rounds. The rounds of a block share the machine's
+// speed of that moment, so the interval comes from drawing whole blocks.
+func (r *results) estimateInBlocks(key string, rounds []round, size int, figure func([]round) float64) {
+	r.estimate(key, rounds, figure)
+	r.figures[key] = bootstrap(slices.Collect(slices.Chunk(rounds, size)), func(drawn [][]round) float64 { return figure(slices.Concat(drawn...)) })
+}
+
 // compare takes the ratio of one statistic on two sides. It keeps each under the statistic's name, with the side's after it.
 func (r *results) compare(key string, rounds []round, name string, s statistic, ours, theirs string) {
 	r.estimate(key, rounds, over(s.of(ours), s.of(theirs)))
