@@ -77,17 +77,17 @@ func (r *results) addRatio(key, ours string, value float64, theirs string, basel
 
 // estimate takes a figure that is worked out from all rounds together.
 func (r *results) estimate(key string, rounds []round, figure func([]round) float64) {
-	r.figures[key], r.samples[key] = bootstrap(rounds, figure), nil
-	for i := range rounds {
-		r.samples[key] = append(r.samples[key], rounded(figure(rounds[i:i+1])))
-	}
+	r.estimateInBlocks(key, rounds, 1, figure)
 }
 
 // estimateInBlocks is for sides that take turns only after so many rounds. The rounds of a block share the machine's
 // speed of that moment, so the interval comes from drawing whole blocks.
 func (r *results) estimateInBlocks(key string, rounds []round, size int, figure func([]round) float64) {
-	r.estimate(key, rounds, figure)
 	r.figures[key] = bootstrap(slices.Collect(slices.Chunk(rounds, size)), func(drawn [][]round) float64 { return figure(slices.Concat(drawn...)) })
+	r.samples[key] = nil
+	for i := range rounds {
+		r.samples[key] = append(r.samples[key], rounded(figure(rounds[i:i+1])))
+	}
 }
 
 // compare takes the ratio of one statistic on two sides. It keeps each under the statistic's name, with the side's after it.
