@@ -17,7 +17,7 @@ func TestFleet(t *testing.T) {
 	}
 }
 
-// TestFeatures runs the suites that have a scripted fleet each, the longest first. Five at a time keep two cores
+// TestFeatures runs the suites that have a scripted fleet each, the long ones first. Five at a time keep two cores
 // busy. With all at once, a request can take longer than the hub's own timeouts allow.
 func TestFeatures(t *testing.T) {
 	var group errgroup.Group
