@@ -38,26 +38,23 @@ type Entry struct {
 type Ledger struct {
 	maxRemnants int
 
-	mu       sync.Mutex
-	entries  map[model.Key]*entry
+	mu      sync.Mutex
+	entries map[model.Key]*Entry
+	// neededAt has the entries with remnants, and when each last gained one, or last failed to be recorded. Every
+	// event waits while the ledger is swept, so a sweep looks at these alone.
+	neededAt map[model.Key]time.Time
 	remnants int
 	dropped  int
 }
 
-type entry struct {
-	Entry
-	// neededAt is when the entry last gained a remnant, or last failed to be recorded.
-	neededAt time.Time
-}
-
 // New returns an empty ledger. When it holds more than maxRemnants remnants, it drops the oldest.
 func New(maxRemnants int) *Ledger {
-	return &Ledger{maxRemnants: maxRemnants, entries: map[model.Key]*entry{}}
+	return &Ledger{maxRemnants: maxRemnants, entries: map[model.Key]*Entry{}, neededAt: map[model.Key]time.Time{}}
 }
 
 // NoteJob records an event about a job on a cluster.
 func (l *Ledger) NoteJob(cluster string, job *model.Job, heard model.Heard) {
-	l.update(job.Key(), heard.At, func(e *entry) {
+	l.update(job.Key(), heard.At, func(e *Entry) {
 		list := &e.Jobs
 		if cluster != Manager && job.IsParent() {
 			list = &e.Parents
@@ -70,7 +67,7 @@ func (l *Ledger) NoteJob(cluster string, job *model.Job, heard model.Heard) {
 // NoteAbsence records that a live read did not find a job. A watch that still has it will report the
 // deletion itself, with the final state; the result is then false.
 func (l *Ledger) NoteAbsence(cluster string, key model.Key, uid types.UID, now time.Time) (noted bool) {
-	l.update(key, now, func(e *entry) {
+	l.update(key, now, func(e *Entry) {
 		sighting := sightingIn(&e.Jobs, cluster, uid)
 		last := sighting.Job
 		if last == nil {
@@ -85,7 +82,7 @@ func (l *Ledger) NoteAbsence(cluster string, key model.Key, uid types.UID, now t
 
 // NoteWorkload records an event about a Workload on a cluster, under the key of the job that it is for.
 func (l *Ledger) NoteWorkload(cluster string, key model.Key, wl *model.Workload, heard model.Heard) {
-	l.update(key, heard.At, func(e *entry) {
+	l.update(key, heard.At, func(e *Entry) {
 		list := &e.RemoteWorkloads
 		if cluster == Manager {
 			list = &e.Workloads
@@ -106,7 +103,7 @@ func (l *Ledger) NoteWorkload(cluster string, key model.Key, wl *model.Workload,
 
 // NoteReport records a spoke's report, or that it is gone, under the job that it tells of.
 func (l *Ledger) NoteReport(cluster string, report *observe.Report, gone bool) {
-	l.update(report.Copy.Key(), time.Time{}, func(e *entry) {
+	l.update(report.Copy.Key(), time.Time{}, func(e *Entry) {
 		e.Reports = slices.DeleteFunc(e.Reports, func(s ReportSighting) bool { return s.Cluster == cluster && s.Name == report.Name })
 		if !gone {
 			e.Reports = append(e.Reports, ReportSighting{Report: report, Cluster: cluster})
@@ -116,31 +113,31 @@ func (l *Ledger) NoteReport(cluster string, report *observe.Report, gone bool) {
 
 // UnwatchJobs records that a cluster's cache of one kind of job has stopped.
 func (l *Ledger) UnwatchJobs(cluster string, kind schema.GroupKind, now time.Time) {
-	l.updateAll(now, func(e *entry) {
+	l.updateAll(now, func(e *Entry) {
 		e.unwatch(cluster, func(job *model.Job) bool { return job.Kind == kind && job.StandsFor == "" })
 	})
 }
 
 // UnwatchWorkloads records that a cluster's cache of Workloads has stopped.
 func (l *Ledger) UnwatchWorkloads(cluster string, now time.Time) {
-	l.updateAll(now, func(e *entry) { e.unwatchWorkloads(cluster, now) })
+	l.updateAll(now, func(e *Entry) { e.unwatchWorkloads(cluster, now) })
 }
 
 // UnwatchReports records that a worker's cache of reports has stopped.
 func (l *Ledger) UnwatchReports(cluster string) {
-	l.updateAll(time.Time{}, func(e *entry) { e.dropReports(cluster) })
+	l.updateAll(time.Time{}, func(e *Entry) { e.dropReports(cluster) })
 }
 
 // UnwatchCluster records that all of a worker's caches have stopped.
 func (l *Ledger) UnwatchCluster(cluster string, now time.Time) {
-	l.updateAll(now, func(e *entry) {
+	l.updateAll(now, func(e *Entry) {
 		e.unwatch(cluster, func(*model.Job) bool { return true })
 		e.unwatchWorkloads(cluster, now)
 		e.dropReports(cluster)
 	})
 }
 
-func (e *entry) unwatchWorkloads(cluster string, now time.Time) {
+func (e *Entry) unwatchWorkloads(cluster string, now time.Time) {
 	e.unwatch(cluster, func(job *model.Job) bool { return job.StandsFor != "" })
 	for _, list := range [][]WorkloadSighting{e.Workloads, e.RemoteWorkloads} {
 		for i, s := range list {
@@ -151,11 +148,11 @@ func (e *entry) unwatchWorkloads(cluster string, now time.Time) {
 	}
 }
 
-func (e *entry) dropReports(cluster string) {
+func (e *Entry) dropReports(cluster string) {
 	e.Reports = slices.DeleteFunc(e.Reports, func(s ReportSighting) bool { return s.Cluster == cluster })
 }
 
-func (e *entry) unwatch(cluster string, cached func(*model.Job) bool) {
+func (e *Entry) unwatch(cluster string, cached func(*model.Job) bool) {
 	for _, list := range [][]Sighting{e.Jobs, e.Parents} {
 		for i, s := range list {
 			if s.Cluster == cluster && s.Presence == Present && cached(s.Job) {
@@ -190,7 +187,7 @@ func (l *Ledger) Keys() []model.Key {
 
 // Forget drops the remnants among recorded, unless they have changed since they were read.
 func (l *Ledger) Forget(key model.Key, recorded Entry) {
-	l.update(key, time.Time{}, func(e *entry) {
+	l.update(key, time.Time{}, func(e *Entry) {
 		e.Jobs = slices.DeleteFunc(e.Jobs, func(s Sighting) bool {
 			return isRemnant(s) && slices.ContainsFunc(recorded.Jobs, s.Same)
 		})
@@ -200,14 +197,14 @@ func (l *Ledger) Forget(key model.Key, recorded Entry) {
 	})
 }
 
-func (l *Ledger) update(key model.Key, now time.Time, change func(*entry)) {
+func (l *Ledger) update(key model.Key, now time.Time, change func(*Entry)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.edit(key, now, change)
 	l.enforceBound()
 }
 
-func (l *Ledger) updateAll(now time.Time, change func(*entry)) {
+func (l *Ledger) updateAll(now time.Time, change func(*Entry)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for key := range l.entries {
@@ -218,18 +215,19 @@ func (l *Ledger) updateAll(now time.Time, change func(*entry)) {
 
 // edit applies a change to a key's entry, updates the count of remnants, and drops the entry if it is empty. The
 // caller holds the lock.
-func (l *Ledger) edit(key model.Key, now time.Time, change func(*entry)) {
+func (l *Ledger) edit(key model.Key, now time.Time, change func(*Entry)) {
 	e := l.entries[key]
 	if e == nil {
-		e = &entry{}
+		e = &Entry{}
 		l.entries[key] = e
 	}
 	before := e.remnants()
 	change(e)
-	gained := e.remnants() - before
-	l.remnants += gained
-	if gained > 0 {
-		e.neededAt = now
+	after := e.remnants()
+	if l.remnants += after - before; after > before {
+		l.neededAt[key] = now
+	} else if after == 0 {
+		delete(l.neededAt, key)
 	}
 	if len(e.Jobs)+len(e.Parents)+len(e.Workloads)+len(e.RemoteWorkloads)+len(e.Reports) == 0 {
 		delete(l.entries, key)

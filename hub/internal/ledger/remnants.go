@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -11,8 +12,8 @@ import (
 func (l *Ledger) Keep(key model.Key, now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e := l.entries[key]; e != nil {
-		e.neededAt = now
+	if _, found := l.neededAt[key]; found {
+		l.neededAt[key] = now
 	}
 }
 
@@ -21,9 +22,9 @@ func (l *Ledger) Keep(key model.Key, now time.Time) {
 func (l *Ledger) Expire(cutoff time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for key, e := range l.entries {
-		if e.neededAt.Before(cutoff) {
-			l.edit(key, time.Time{}, (*entry).dropRemnants)
+	for key, neededAt := range l.neededAt {
+		if neededAt.Before(cutoff) {
+			l.edit(key, time.Time{}, (*Entry).dropRemnants)
 		}
 	}
 }
@@ -41,26 +42,20 @@ func (l *Ledger) enforceBound() {
 	if l.remnants <= l.maxRemnants {
 		return
 	}
-	var keys []model.Key
-	for key, e := range l.entries {
-		if e.remnants() > 0 {
-			keys = append(keys, key)
-		}
-	}
-	slices.SortFunc(keys, func(a, b model.Key) int { return l.entries[a].neededAt.Compare(l.entries[b].neededAt) })
+	keys := slices.SortedFunc(maps.Keys(l.neededAt), func(a, b model.Key) int { return l.neededAt[a].Compare(l.neededAt[b]) })
 	before := l.remnants
 	for _, key := range keys {
 		if l.remnants <= l.maxRemnants-l.maxRemnants/10 {
 			break
 		}
-		l.edit(key, time.Time{}, (*entry).dropRemnants)
+		l.edit(key, time.Time{}, (*Entry).dropRemnants)
 	}
 	l.dropped += before - l.remnants
 }
 
 func isRemnant(s Sighting) bool { return s.Presence != Present }
 
-func (e *entry) remnants() (count int) {
+func (e *Entry) remnants() (count int) {
 	for _, list := range [][]Sighting{e.Jobs, e.Parents} {
 		for _, s := range list {
 			if isRemnant(s) {
@@ -78,13 +73,13 @@ func (e *entry) remnants() (count int) {
 	return count
 }
 
-func (e *entry) dropRemnants() {
+func (e *Entry) dropRemnants() {
 	e.Jobs, e.Parents = slices.DeleteFunc(e.Jobs, isRemnant), slices.DeleteFunc(e.Parents, isRemnant)
 	e.dropWorkloads(func(WorkloadSighting) bool { return true })
 }
 
 // dropWorkloads drops the Workloads that are gone and for which fits returns true.
-func (e *entry) dropWorkloads(fits func(WorkloadSighting) bool) {
+func (e *Entry) dropWorkloads(fits func(WorkloadSighting) bool) {
 	expendable := func(s WorkloadSighting) bool { return s.Gone && fits(s) }
 	e.Workloads, e.RemoteWorkloads = slices.DeleteFunc(e.Workloads, expendable), slices.DeleteFunc(e.RemoteWorkloads, expendable)
 }
