@@ -30,6 +30,8 @@ const (
 	resyncInterval = 4 * time.Second
 	// resyncJitter spreads the polls of a large fleet, which would otherwise all fall in one moment.
 	resyncJitter = 0.25
+	// resyncStep gathers those polls into small groups, since waking the hub costs more than a poll does.
+	resyncStep = 250 * time.Millisecond
 	// maxRetryDelay replaces the library's 1,000 s, after which a repaired fault would linger.
 	maxRetryDelay = 30 * time.Second
 	// removedInterval is how soon a removed worker's WorkerCluster is deleted after its last attempt has ended.
@@ -56,7 +58,7 @@ func (r *Roster) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 		return reconcile.Result{}, client.IgnoreNotFound(r.client.Delete(ctx, published.DeepCopy()))
 	}
 
-	next := reconcile.Result{RequeueAfter: wait.Jitter(resyncInterval, resyncJitter)}
+	next := reconcile.Result{RequeueAfter: untilResync(r.options.Clock.Now())}
 	if !wanted {
 		member = &observe.Member{ObjectMeta: metav1.ObjectMeta{Name: name}, Secret: published.Status.KueueSecret, Profile: published.Status.ClusterProfile}
 		next.RequeueAfter = removedInterval
@@ -76,6 +78,10 @@ func (r *Roster) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 		return reconcile.Result{}, fmt.Errorf("writing WorkerCluster %s: %w", name, err)
 	}
 	return next, nil
+}
+
+func untilResync(now time.Time) time.Duration {
+	return now.Add(wait.Jitter(resyncInterval, resyncJitter)).Truncate(resyncStep).Sub(now)
 }
 
 // stillFollowed reports whether a worker without a MultiKueueCluster has copies to watch.

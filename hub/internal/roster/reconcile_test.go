@@ -130,3 +130,17 @@ func TestDescribeKinds(t *testing.T) {
 		})
 	}
 }
+
+func TestPollsOfAFleetFallIntoAFewGroups(t *testing.T) {
+	start, moments := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), map[time.Time]bool{}
+	for i := range 200 {
+		now := start.Add(time.Duration(i) * time.Millisecond)
+		wait := untilResync(now)
+		if moments[now.Add(wait)] = true; wait < 3750*time.Millisecond || wait > 5*time.Second {
+			t.Errorf("the next poll is after %s", wait)
+		}
+	}
+	if len(moments) < 3 || len(moments) > 5 {
+		t.Errorf("200 polls fall on %d moments, want 3 to 5", len(moments))
+	}
+}
