@@ -4,15 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"slices"
 	"time"
 )
 
 const (
 	// blocks is how often a tenth of the workers hang. That takes too long to begin and end for each window.
-	blocks = 5
+	blocks = 8
+	// hungWindows cover the seconds in which the hub finds out which workers hang, and about as many after that.
+	hungWindows = 9
 	// steadyRounds follow each saturated round, which sets their rate.
 	steadyRounds = 3
+	// pacedBy is how many of the floor's latest saturated windows set the rate. One alone is off by a tenth.
+	pacedBy = 4
 )
 
 // contest has the hub and two floors take turns at recording events.
@@ -20,8 +24,8 @@ type contest struct {
 	*fleet
 	hub            *hub
 	floor, control *load
-	// lastTop is the floor's latest saturated window.
-	lastTop window
+	// tops are the floor's saturated windows.
+	tops []window
 
 	saturated, steady, hung []round
 }
@@ -29,6 +33,9 @@ type contest struct {
 func (c *contest) run(ctx context.Context) error {
 	c.say("Saturated and steady windows, with and without hung workers")
 	if err := c.warmUp(ctx, c.load, c.floor, c.control); err != nil {
+		return err
+	}
+	if _, err := c.eitherFloor(ctx); err != nil {
 		return err
 	}
 	c.profile(ctx, c.hub, "events", time.Minute)
@@ -44,10 +51,11 @@ func (c *contest) run(ctx context.Context) error {
 	return c.checkWrites(ctx)
 }
 
-// pace sets the steady rate to half the floor's top rate, in its last two saturated windows. The machine's speed drifts,
-// so a rate that was set only once would be a light load in one minute, and too much for any program in the next.
+// pace sets the steady rate to half the floor's recent top rate. The machine's speed drifts, so a rate that was set only
+// once would be a light load in one minute, and too much for any program in the next.
 func (c *contest) pace(top window) {
-	c.rate, c.lastTop = perSecond([]window{c.lastTop, top})/2, top
+	c.tops = append(c.tops, top)
+	c.rate = perSecond(c.tops[max(0, len(c.tops)-pacedBy):]) / 2
 	c.results.add("steadyEventsPerSecond", c.rate)
 }
 
@@ -60,7 +68,6 @@ func (c *contest) whileHealthy(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		c.pace(flood[0][floorSide])
 		steady, err := c.alternate(ctx, steadyRounds, sides{hubSide: c.load.steady, floorSide: c.floor.steady, controlSide: c.control.steady})
 		if err != nil {
 			return err
@@ -71,18 +78,23 @@ func (c *contest) whileHealthy(ctx context.Context) error {
 }
 
 // eitherFloor is a saturated window of the floor that has had fewer events, so that the control has the same past.
+// It sets the pace.
 func (c *contest) eitherFloor(ctx context.Context) (window, error) {
-	if c.control.events() < c.floor.events() {
-		return c.control.saturated(ctx)
+	floor := c.floor
+	if c.control.events() < floor.events() {
+		floor = c.control
 	}
-	return c.floor.saturated(ctx)
+	top, err := floor.saturated(ctx)
+	if err == nil {
+		c.pace(top)
+	}
+	return top, err
 }
 
 // whileHung opens its first window when the hub first calls a worker hung, so it has the others being found out.
 func (c *contest) whileHung(ctx context.Context) error {
 	thaw := c.front.hang()
-	top, err := c.eitherFloor(ctx)
-	err = errors.Join(err, c.tidy(ctx), await(ctx, c.hub.Process, func(ctx context.Context) error {
+	err := errors.Join(c.tidy(ctx), await(ctx, c.hub.Process, func(ctx context.Context) error {
 		time.Sleep(scrapeInterval)
 		if page, err := scrapeOf(ctx, c.hub.metrics); err != nil || page.sum("runhub_worker_connected") == float64(c.members) {
 			return errors.Join(err, errors.New("no worker counts as hung"))
@@ -90,32 +102,33 @@ func (c *contest) whileHung(ctx context.Context) error {
 		return nil
 	}))
 	if err == nil {
-		c.pace(top)
 		var rounds []round
-		rounds, err = c.alternate(ctx, c.setsPerBlock()*steadyRounds, sides{hungSide: c.load.steady})
+		rounds, err = c.alternate(ctx, hungWindows, sides{hungSide: c.load.steady})
 		c.hung = append(c.hung, rounds...)
 	}
 	thaw()
-	return errors.Join(err, c.tidy(ctx), c.awaitCaughtUp(ctx, c.hub, 1), awaitQuiet(ctx, c.hub.Process, time.Second, 0.1))
+	return errors.Join(err, c.tidy(ctx), c.awaitCaughtUp(ctx, c.hub, 1), awaitQuiet(ctx, c.hub.Process, time.Second/2, quietShare))
 }
 
 func (c *contest) report() {
 	r, rounds := c.results, c.steady
-	for i := range rounds {
-		maps.Copy(rounds[i], c.hung[i])
-	}
 	r.compare("throughputVsFloor", c.saturated, "updatesPerSecond", perSecond, hubSide, floorSide)
 	p50, p99 := inATypicalWindow(percentile(0.5)), inATypicalWindow(percentile(0.99))
 	r.compare("floorVsFloor", rounds, "latencyP99Ms", p99, controlSide, floorSide)
 	r.compare("latencyP50VsFloor", rounds, "latencyP50Ms", p50, hubSide, floorSide)
 	r.compare("latencyP99VsFloor", rounds, "latencyP99Ms", p99, hubSide, floorSide)
-	r.estimateInBlocks("latencyP99Ms."+hungSide, rounds, len(rounds)/blocks, p99.of(hungSide))
-	r.estimateInBlocks("p99WithHungVsHealthy", rounds, len(rounds)/blocks, over(p99.of(hungSide), p99.of(hubSide)))
-	// A typical window hides a rare stall of the hub's own, such as a garbage collection. These figures show it.
-	for _, side := range []string{hubSide, hungSide, floorSide, controlSide} {
-		r.estimate("latencyP99OfAllMs."+side, rounds, percentile(0.99).of(side))
-	}
 	r.compare("cpuPerEventVsFloor", rounds, "cpuPerEventMs", cpuMillisecondsPerEvent, hubSide, floorSide)
+
+	byBlock := slices.Collect(slices.Chunk(rounds, len(rounds)/blocks))
+	for i, hung := range slices.Collect(slices.Chunk(c.hung, hungWindows)) {
+		byBlock[i] = slices.Concat(byBlock[i], hung)
+	}
+	r.estimateInBlocks("latencyP99Ms."+hungSide, byBlock, p99.of(hungSide))
+	r.estimateInBlocks("p99WithHungVsHealthy", byBlock, over(p99.of(hungSide), p99.of(hubSide)))
+	// A typical window hides a rare stall of the hub's own, such as a garbage collection. These figures show it.
+	for side, its := range map[string][]round{hubSide: rounds, floorSide: rounds, controlSide: rounds, hungSide: c.hung} {
+		r.estimate("latencyP99OfAllMs."+side, its, percentile(0.99).of(side))
+	}
 }
 
 // checkWrites fails if events have come to need a second write, which would fall into the other sides' windows.

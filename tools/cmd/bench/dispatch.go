@@ -24,8 +24,8 @@ import (
 const submitInterval = 500 * time.Millisecond
 
 // sdkRunID is what the SDK derives in a JobSet's pods. It deliberately does not use package runid.
-func sdkRunID(cluster, name string, createdAt time.Time) string {
-	raw := strings.Join([]string{cluster, metav1.NamespaceDefault, "JobSet", name, createdAt.UTC().Format("20060102-150405")}, "_")
+func sdkRunID(cluster, namespace, name string, createdAt time.Time) string {
+	raw := strings.Join([]string{cluster, namespace, "JobSet", name, createdAt.UTC().Format("20060102-150405")}, "_")
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(raw)))
 }
 
@@ -88,7 +88,7 @@ func witness(ctx context.Context, worker *sandbox.Cluster, truth *sync.Map) erro
 	go func() {
 		for event := range events.ResultChan() {
 			if js, ok := event.Object.(*jobset.JobSet); ok && js.Status.TerminalState != "" {
-				truth.Store(js.Name, sdkRunID(worker.Identity.Name, js.Name, js.CreationTimestamp.Time))
+				truth.Store(js.Name, sdkRunID(worker.Identity.Name, js.Namespace, js.Name, js.CreationTimestamp.Time))
 			}
 		}
 	}()
@@ -118,8 +118,8 @@ func (b *bench) countRunIDs(ctx context.Context, fleet *sandbox.Fleet, truth *sy
 		cluster := fleet.Workers[on].Identity.Name
 		for key, got := range map[string]string{
 			"runIDsRightFromHub":              run.Status.RunID,
-			"runIDsRightFromManagerTimestamp": sdkRunID(cluster, name, run.Spec.Source.CreatedAt.Time),
-			"runIDsRightFromAdmittedTime":     sdkRunID(cluster, name, admitted.LastTransitionTime.Time),
+			"runIDsRightFromManagerTimestamp": sdkRunID(cluster, run.Namespace, name, run.Spec.Source.CreatedAt.Time),
+			"runIDsRightFromAdmittedTime":     sdkRunID(cluster, run.Namespace, name, admitted.LastTransitionTime.Time),
 		} {
 			if got == want {
 				right[key]++

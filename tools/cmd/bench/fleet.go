@@ -52,7 +52,7 @@ func (f *fleet) setMembers(ctx context.Context, count int) error {
 		name := workerName(worker)
 		member := &kueue.MultiKueueCluster{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
-				providers.ProjectLabel: "ml-americas", providers.LocationLabel: "us-east4", providers.ClusterNameLabel: "gke-" + name,
+				providers.ProjectLabel: "ml-americas", providers.LocationLabel: "us-east4", providers.ClusterNameLabel: gkeName(worker),
 			}},
 			Spec: kueue.MultiKueueClusterSpec{ClusterSource: kueue.ClusterSource{KubeConfig: &kueue.KubeConfig{LocationType: kueue.SecretLocationType, Location: name}}},
 		}
@@ -71,17 +71,23 @@ func (f *fleet) setMembers(ctx context.Context, count int) error {
 	return nil
 }
 
-// populate gives the fleet its workers and its live runs, and returns the hub that has recorded them.
-func (f *fleet) populate(ctx context.Context, runs int, o hubOptions) (*hub, error) {
+// populate gives the fleet its workers and its live runs, and returns a hub that follows them.
+func (f *fleet) populate(ctx context.Context, runs int, o hubOptions) (h *hub, err error) {
+	p, from := f.load.population, 0
+	if f.recorded == nil {
+		if f.recorded, err = f.recordFirstRun(ctx); err != nil {
+			return nil, err
+		}
+		from = 1
+	}
 	f.load.runs = runs
-	if err := errors.Join(f.setMembers(ctx, f.load.population.workers), f.storage.putAll(ctx, f.load.population.runs(runs))); err != nil {
+	if err := errors.Join(f.setMembers(ctx, p.workers), f.storage.putAll(ctx, p.runs(from, runs)), f.storage.putAll(ctx, p.records(v1alpha1.Group, from, runs))); err != nil {
 		return nil, err
 	}
-	h, err := f.startHub(ctx, o)
-	if err != nil {
+	if h, err = f.startHub(ctx, o); err != nil {
 		return nil, err
 	}
-	return h, f.load.follow(ctx, f.admin, v1alpha1.Group)
+	return h, errors.Join(checkClones(ctx, h), f.load.follow(ctx, f.admin, v1alpha1.Group))
 }
 
 // hubOptions are all optional.

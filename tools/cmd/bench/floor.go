@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -98,28 +95,15 @@ func (f *fleet) startFloor(ctx context.Context, name string) (*load, error) {
 func (f *fleet) copyMLRuns(ctx context.Context, group string, count int) error {
 	var (
 		original apiextensionsv1.CustomResourceDefinition
-		list     struct{ Items []json.RawMessage }
 		named    = metav1.ObjectMeta{Name: "mlruns." + group}
 		c        = f.manager.Client
 	)
-	content, err := fetch(ctx, f.admin.client, http.MethodGet, f.admin.config.Host+"/apis/"+v1alpha1.APIVersion+"/mlruns", "", nil)
-	if err := errors.Join(err, json.Unmarshal(content, &list), c.Get(ctx, client.ObjectKey{Name: "mlruns." + v1alpha1.Group}, &original)); err != nil {
+	if err := c.Get(ctx, client.ObjectKey{Name: "mlruns." + v1alpha1.Group}, &original); err != nil {
 		return err
-	}
-	var records []record
-	for _, item := range list.Items {
-		var run glimpse
-		if err := json.Unmarshal(item, &run); err != nil {
-			return err
-		} else if run.Metadata.Name >= runName(count) {
-			continue
-		}
-		item = bytes.ReplaceAll(item, []byte(v1alpha1.APIVersion), []byte(group+"/v1alpha1"))
-		records = append(records, recordOn(f.manager, item, group, "mlruns", run.Metadata.Namespace, run.Metadata.Name))
 	}
 	original.Spec.Group = group
 	return errors.Join(
-		f.storage.putAll(ctx, slices.Values(records)),
+		f.storage.putAll(ctx, f.load.population.records(group, 0, count)),
 		c.Create(ctx, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: named, Spec: original.Spec}),
 		c.Create(ctx, &rbacv1.ClusterRole{ObjectMeta: named, Rules: []rbacv1.PolicyRule{{APIGroups: []string{group}, Resources: []string{"mlruns/status"}, Verbs: []string{"patch"}}}}),
 		c.Create(ctx, &rbacv1.ClusterRoleBinding{

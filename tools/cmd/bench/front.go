@@ -67,7 +67,7 @@ func startFront(ctx context.Context, behind *sandbox.Cluster) (*front, error) {
 		}
 		if strings.HasSuffix(r.URL.Path, "/api/v1/namespaces/kube-system") { // The hub tells clusters apart by this UID.
 			w.Header().Set("Content-Type", "application/json")
-			fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system", "uid": "%d"}}`, worker)
+			fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system", "uid": %q}}`, workerName(worker))
 			return
 		}
 		if len(parts) == 6 && parts[2] == "apis" && parts[5] != "resourceflavors" && parts[5] != "logtails" { // Those have no namespace.

@@ -30,7 +30,7 @@ func (b *bench) measureHub(ctx context.Context, box *sandbox.Sandbox) error {
 	if err := f.measureIdleWorkers(ctx); err != nil {
 		return err
 	}
-	b.say(fmt.Sprintf("Recording %d live runs on %d workers", b.Runs, b.Workers))
+	b.say(fmt.Sprintf("Making %d live runs on %d workers", b.Runs, b.Workers))
 	h, err := f.populate(ctx, b.Runs, hubOptions{})
 	if err != nil {
 		return err

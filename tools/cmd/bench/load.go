@@ -23,6 +23,8 @@ const (
 	rampTime = 400 * time.Millisecond
 	// filingTime is a little longer than the hub lets changes gather before it files them. Every side waits that long.
 	filingTime = 110 * time.Millisecond
+	// quietShare of a core is more than an idle hub needs for its probes.
+	quietShare = 0.2
 	// floodSize is about as many events as a saturated window has.
 	floodSize = 1000
 )
@@ -127,7 +129,7 @@ func (l *load) settle(ctx context.Context) error {
 	if time.Sleep(filingTime); l.stage.busy {
 		return nil
 	}
-	return awaitQuiet(ctx, l.process, 40*time.Millisecond, 0.2)
+	return awaitQuiet(ctx, l.process, 40*time.Millisecond, quietShare)
 }
 
 func (l *load) noteWrite(run *glimpse) {

@@ -30,6 +30,7 @@ const (
 
 func runName(run int) string       { return fmt.Sprintf("run-%05d", run) }
 func workerName(worker int) string { return fmt.Sprintf("worker-%03d", worker) }
+func gkeName(worker int) string    { return "gke-" + workerName(worker) }
 
 // namespaceOf is the one namespace that a worker sees, and whose runs all go to it.
 func namespaceOf(worker int) string { return fmt.Sprintf("team-%03d", worker) }
@@ -147,17 +148,17 @@ func (p population) fill(m mould, run, restarts int) record {
 	return recordOn(on, []byte(text), m.resource, namespaceOf(worker), strings.Replace(m.name, mouldName, runName(run), 1))
 }
 
-// runs returns the objects of so many runs.
-func (p population) runs(count int) iter.Seq[record] { return p.objects(p.moulds, count) }
+// runs returns the objects of the runs from one number up to another.
+func (p population) runs(from, to int) iter.Seq[record] { return p.objects(p.moulds, from, to) }
 
-// copies returns only their JobSets on the workers.
+// copies returns only the JobSets on the workers, of so many runs.
 func (p population) copies(count int) iter.Seq[record] {
-	return p.objects(p.moulds[len(p.moulds)-1:], count)
+	return p.objects(p.moulds[len(p.moulds)-1:], 0, count)
 }
 
-func (p population) objects(moulds []mould, count int) iter.Seq[record] {
+func (p population) objects(moulds []mould, from, to int) iter.Seq[record] {
 	return func(yield func(record) bool) {
-		for run := range count {
+		for run := from; run < to; run++ {
 			for _, m := range moulds {
 				if !yield(p.fill(m, run, firstRestart)) {
 					return

@@ -48,7 +48,7 @@ func (t target) verdict(value float64) string {
 	return "MISSED"
 }
 
-// results has every figure, and the samples behind each: one for each round.
+// results has every figure, and the samples behind each: one for each round, or block of rounds.
 type results struct {
 	// mu guards add, which is all that the parts that run together call.
 	mu      sync.Mutex
@@ -77,16 +77,16 @@ func (r *results) addRatio(key, ours string, value float64, theirs string, basel
 
 // estimate takes a figure that is worked out from all rounds together.
 func (r *results) estimate(key string, rounds []round, figure func([]round) float64) {
-	r.estimateInBlocks(key, rounds, 1, figure)
+	r.estimateInBlocks(key, slices.Collect(slices.Chunk(rounds, 1)), figure)
 }
 
-// estimateInBlocks is for sides that take turns only after so many rounds. The rounds of a block share the machine's
+// estimateInBlocks is for sides that take turns only after several rounds. The rounds of a block share the machine's
 // speed of that moment, so the interval comes from drawing whole blocks.
-func (r *results) estimateInBlocks(key string, rounds []round, size int, figure func([]round) float64) {
-	r.figures[key] = bootstrap(slices.Collect(slices.Chunk(rounds, size)), func(drawn [][]round) float64 { return figure(slices.Concat(drawn...)) })
+func (r *results) estimateInBlocks(key string, blocks [][]round, figure func([]round) float64) {
+	r.figures[key] = bootstrap(blocks, func(drawn [][]round) float64 { return figure(slices.Concat(drawn...)) })
 	r.samples[key] = nil
-	for i := range rounds {
-		r.samples[key] = append(r.samples[key], rounded(figure(rounds[i:i+1])))
+	for _, block := range blocks {
+		r.samples[key] = append(r.samples[key], rounded(figure(block)))
 	}
 }
 

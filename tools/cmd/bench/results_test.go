@@ -62,12 +62,12 @@ func TestARatioIsBlindToTheMachinesSpeed(t *testing.T) {
 }
 
 func TestTwoSlowBlocksProveNothing(t *testing.T) {
-	var rounds []round
+	var blocks [][]round
 	for _, seconds := range []float64{1, 4, 1, 4, 1} {
-		rounds = append(rounds, slices.Repeat([]round{{hungSide: timed(seconds), hubSide: timed(1)}}, 9)...)
+		blocks = append(blocks, slices.Concat(slices.Repeat([]round{{hubSide: timed(1)}}, 6), slices.Repeat([]round{{hungSide: timed(seconds)}}, 9)))
 	}
 	r, typical := newResults(), inATypicalWindow(percentile(0.99))
-	r.estimateInBlocks("ratio", rounds, 9, over(typical.of(hungSide), typical.of(hubSide)))
+	r.estimateInBlocks("ratio", blocks, over(typical.of(hungSide), typical.of(hubSide)))
 	if got := r.figures["ratio"]; rounded(got.low) != 1 || got.high < 3 {
 		t.Errorf("got %+v, want an interval from 1 to over 3", got)
 	}

@@ -21,7 +21,9 @@ type stage struct {
 	workers *sandbox.Cluster
 	front   *front
 	moulds  []mould
-	servers []server
+	// recorded is nil until the first fleet has runs.
+	recorded *recorded
+	servers  []server
 	// populations counts those that have been given workers.
 	populations int
 

@@ -94,12 +94,14 @@ func cpuMillisecondsPerEvent(windows []window) float64 {
 	return 1000 * seconds / events
 }
 
-// of returns the statistic of one side, as a figure of rounds.
+// of returns the statistic of one side, as a figure of the rounds in which that side had a turn.
 func (s statistic) of(side string) func([]round) float64 {
 	return func(rounds []round) float64 {
-		windows := make([]window, len(rounds))
-		for i, r := range rounds {
-			windows[i] = r[side]
+		var windows []window
+		for _, r := range rounds {
+			if w, found := r[side]; found {
+				windows = append(windows, w)
+			}
 		}
 		return s(windows)
 	}
