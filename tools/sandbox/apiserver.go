@@ -12,6 +12,9 @@ type apiServer struct {
 	process *Process
 }
 
+// APIServer returns the API server's process.
+func (c *Cluster) APIServer() *Process { return c.server.process }
+
 // KillAPIServer ends the API server with SIGKILL. Its objects stay in etcd, and its controllers run on.
 func (c *Cluster) KillAPIServer() { c.server.process.Kill() }
 

@@ -30,13 +30,14 @@ func (b *Benchmark) tune(name string, server *exec.Cmd) *exec.Cmd {
 	if slices.Contains(b.OneThread, name) {
 		server.Env = append(server.Env, "GOMAXPROCS=1")
 	}
-	server.Path, server.Args = "/bin/sh", slices.Concat([]string{"sh", "-c", withTimerSlack, server.Path}, server.Args[1:])
+	server.Path, server.Args = "/bin/sh", slices.Concat([]string{"sh", "-c", unobtrusively, server.Path}, server.Args[1:])
 	return server
 }
 
-// withTimerSlack runs a program whose timers Linux may fire up to a millisecond late. Each time that an idle Go program
-// gets work, its runtime begins to check on it every 20 µs, and a virtual machine pays dearly for each of those timers.
-const withTimerSlack = `echo 1000000 > /proc/self/timerslack_ns && exec "$0" "$@"`
+// unobtrusively runs a server so that it costs less to wake. Its timers may fire a millisecond late: each time that an
+// idle Go program gets work, its runtime checks on it every 20 µs, and a virtual machine pays dearly for each timer. And
+// when it wakes, it lets a running program finish first, so that the two do not keep evicting each other from the cache.
+const unobtrusively = `echo 1000000 > /proc/self/timerslack_ns && exec chrt --batch 0 "$0" "$@"`
 
 // etcdDir is in memory for a benchmark. On a disk, the kernel would drop the pages of objects that seldom change, and
 // their next write would wait for a read. Its name is always the same, so that a sandbox deletes what a killed one left.

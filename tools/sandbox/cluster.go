@@ -83,7 +83,7 @@ func (s *Sandbox) StartCluster(ctx context.Context, name string, identity v1alph
 		c.server.args = append(c.server.args, "--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true")
 	}
 	if s.benchmark != nil {
-		c.server.args = append(c.server.args, "--feature-gates=DetectCacheInconsistency=false", "--etcd-compaction-interval=0", "--request-timeout=2m")
+		c.server.args = append(c.server.args, "--feature-gates=DetectCacheInconsistency=false", "--etcd-compaction-interval=0")
 	}
 	return c, c.connect(ctx)
 }

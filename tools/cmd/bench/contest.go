@@ -107,7 +107,7 @@ func (c *contest) whileHung(ctx context.Context) error {
 		c.hung = append(c.hung, rounds...)
 	}
 	thaw()
-	return errors.Join(err, c.tidy(ctx), c.awaitCaughtUp(ctx, c.hub, 1), awaitQuiet(ctx, c.hub.Process, time.Second/2, quietShare))
+	return errors.Join(err, c.awaitCaughtUp(ctx, c.hub, 1), awaitQuiet(ctx, c.hub.Process, time.Second/2, quietShare))
 }
 
 func (c *contest) report() {

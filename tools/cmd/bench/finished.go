@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"path"
 	"time"
 
 	"runhub.dev/runhub/hub/api/v1alpha1"
@@ -27,9 +29,11 @@ func (b *bench) measureFinished(ctx context.Context, box *sandbox.Sandbox) error
 	options := hubOptions{name: "finished", config: "retention: 36500d", profile: "finished"}
 	empty, _, err := f.weighHub(ctx, options)
 	days := b.FinishedRuns / synthetic.RunsPerDay
+	var last string
 	if err := errors.Join(err, s.storage.putAll(ctx, func(yield func(record) bool) {
 		for ago := range days {
 			for _, run := range synthetic.Day(b.Seed, ago) {
+				last = path.Join("/apis", v1alpha1.APIVersion, "namespaces", run.Namespace, "mlruns", run.Name)
 				content, _ := json.Marshal(run) // An API type always can be.
 				if !yield(recordOn(manager, content, v1alpha1.Group, "mlruns", run.Namespace, run.Name)) {
 					return
@@ -37,6 +41,13 @@ func (b *bench) measureFinished(ctx context.Context, box *sandbox.Sandbox) error
 			}
 		}
 	})); err != nil {
+		return err
+	}
+	// A list that comes before the manager's cache has caught up is read from etcd, and takes several times as long.
+	if err := await(ctx, manager.APIServer(), func(ctx context.Context) error {
+		_, err := fetch(ctx, f.admin.client, http.MethodGet, f.admin.config.Host+last+"?resourceVersion=0", "", nil)
+		return err
+	}); err != nil {
 		return err
 	}
 	began := time.Now()

@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/pem"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"log"
@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"runhub.dev/runhub/tools/internal/pki"
 	"runhub.dev/runhub/tools/sandbox"
 )
 
@@ -25,6 +26,7 @@ import (
 // or a watch of all namespaces gets only that worker's. Credentials pass through.
 type front struct {
 	server *httptest.Server
+	caCert []byte
 	token  string
 	// thawed is closed when a hang ends. It is nil without one.
 	thawed atomic.Pointer[chan struct{}]
@@ -54,10 +56,15 @@ func startFront(ctx context.Context, behind *sandbox.Cluster) (*front, error) {
 	if err != nil {
 		return nil, err
 	}
+	// With httptest's RSA key, each probe of a hung worker would hold up the other workers' events for a handshake.
+	authority, err := pki.NewAuthority("workers")
+	if err != nil {
+		return nil, err
+	}
 	quiet := log.New(io.Discard, "", 0)
 	proxy := &httputil.ReverseProxy{Transport: transport, FlushInterval: -1, ErrorLog: quiet, Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}
 
-	f := &front{token: hub.BearerToken}
+	f := &front{caCert: authority.CACert, token: hub.BearerToken}
 	f.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var worker int
 		parts := strings.Split(r.URL.Path, "/") // "", WORKER, apis, GROUP, VERSION, RESOURCE
@@ -81,6 +88,7 @@ func startFront(ctx context.Context, behind *sandbox.Cluster) (*front, error) {
 		proxy.ServeHTTP(w, r)
 	}))
 	f.server.EnableHTTP2, f.server.Config.ErrorLog = true, quiet
+	f.server.TLS = &tls.Config{Certificates: []tls.Certificate{authority.Serving}}
 	f.server.StartTLS()
 	return f, nil
 }
@@ -123,9 +131,7 @@ func (v *valve) Unwrap() http.ResponseWriter { return v.ResponseWriter }
 func (f *front) writeKubeconfig(worker int, dir string) error {
 	name := workerName(worker)
 	return clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters: map[string]*clientcmdapi.Cluster{name: {
-			Server: f.server.URL + "/" + name, CertificateAuthorityData: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: f.server.Certificate().Raw}),
-		}},
+		Clusters:  map[string]*clientcmdapi.Cluster{name: {Server: f.server.URL + "/" + name, CertificateAuthorityData: f.caCert}},
 		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: {Token: f.token}},
 		Contexts:  map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}}, CurrentContext: name,
 	}, filepath.Join(dir, name+".kubeconfig"))

@@ -81,6 +81,9 @@ func (b *bench) prepare() (err error) {
 	if runtime.GOOS != "linux" {
 		return errors.New("the benchmark reads /proc, so it needs Linux")
 	}
+	if _, err := exec.LookPath("chrt"); err != nil {
+		return fmt.Errorf("install util-linux, whose chrt starts the servers: %w", err)
+	}
 	if b.binaries, err = filepath.Abs(b.binaries); err != nil {
 		return err
 	}

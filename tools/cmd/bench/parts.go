@@ -26,7 +26,7 @@ func (b *bench) parts() []part {
 	// The manager keeps both cores. It does most of the work for an event, so one thread would hold the floor back.
 	modest := []string{"worker", "etcd"}
 	return []part{
-		{"finished", b.measureFinished, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 11264, "etcd": 1536}}, true},
+		{"finished", b.measureFinished, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 9216, "etcd": 1536}}, true},
 		{"kueue", b.measureDispatch, nil, true},
 		// The histories need the rest of the memory, for the cache of their files.
 		{"history", b.measureHistory, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 5120, "worker": 3584, "etcd": 1024}, OneThread: modest}, false},
