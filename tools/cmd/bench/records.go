@@ -67,7 +67,7 @@ func (p population) traitsOf(run int, createdAt time.Time) []string {
 // records returns the MLRuns of the runs from one number up to another, in an API group.
 func (p population) records(group string, from, to int) iter.Seq[record] {
 	return func(yield func(record) bool) {
-		first := p.stage.recorded
+		first := p.recorded
 		for run := from; run < to; run++ {
 			text := strings.ReplaceAll(first.text, v1alpha1.APIVersion, group+"/"+v1alpha1.Version)
 			for i, trait := range p.traitsOf(run, first.createdAt) {

@@ -132,6 +132,7 @@ func (r *results) print(to io.Writer) {
 		row(key, "", "")
 	}
 	_ = table.Flush() // The file has them too.
+	fmt.Fprintln(to, "The targets hold only for the default sizes.")
 }
 
 // write puts each figure under its key, beside the keys intervals, verdicts, samples, settings and machine.

@@ -36,7 +36,7 @@ func (s *settings) addFlags(command *cobra.Command) {
 	flags.IntVar(&s.Nodes, "nodes", 5_000, "nodes for the spoke, with three pods each")
 	flags.IntVar(&s.JobSets, "jobsets", 200, "JobSets for real Kueue to dispatch")
 	flags.IntVar(&s.Repeats, "repeats", 3, "how often a start, and the memory after it, is measured")
-	flags.IntVar(&s.Rounds, "rounds", 48, "windows of each side for a p99; a median or a mean takes fewer")
+	flags.IntVar(&s.Rounds, "rounds", 48, "windows of each side for latency; other comparisons take a share of that")
 	flags.DurationVar(&s.Window, "window", time.Second, "how long each window of load lasts")
 	flags.IntVar(&s.HistoryRuns, "history-runs", 1_000_000, "runs in the large history; the small one has the newest 10,000")
 	flags.IntVar(&s.FinishedRuns, "finished-runs", 100_000, "finished MLRuns on the manager")
