@@ -132,8 +132,10 @@ func (m *mould) cast(ctx context.Context, on *sandbox.Cluster, object client.Obj
 	return errors.Join(err, on.Client.Delete(ctx, object))
 }
 
+func (p population) workerOf(run int) int { return p.first + run%p.workers }
+
 func (p population) fill(m mould, run, restarts int) record {
-	worker := p.first + run%p.workers
+	worker := p.workerOf(run)
 	pairs := []string{mouldName, runName(run), mouldNamespace, namespaceOf(worker), mouldWorker, workerName(worker), strconv.Itoa(mouldRestarts), strconv.Itoa(restarts)}
 	text, on := m.text, p.manager
 	if m.onWorker {

@@ -37,7 +37,7 @@ func (f *fleet) recordFirstRun(ctx context.Context) (*recorded, error) {
 		return nil, err
 	}
 	var run v1alpha1.MLRun
-	key, stored := client.ObjectKey{Namespace: namespaceOf(p.first), Name: recordName(0)}, &unstructured.Unstructured{}
+	key, stored := client.ObjectKey{Namespace: namespaceOf(p.workerOf(0)), Name: recordName(0)}, &unstructured.Unstructured{}
 	stored.SetAPIVersion(v1alpha1.APIVersion)
 	stored.SetKind("MLRun")
 	if err := errors.Join(await(ctx, h.Process, func(ctx context.Context) error {
@@ -57,7 +57,7 @@ func (f *fleet) recordFirstRun(ctx context.Context) (*recorded, error) {
 }
 
 func (p population) traitsOf(run int, createdAt time.Time) []string {
-	worker, attempt := p.first+run%p.workers, v1alpha1.Attempt{UID: types.UID(uidOf("copy", run))}
+	worker, attempt := p.workerOf(run), v1alpha1.Attempt{UID: types.UID(uidOf("copy", run))}
 	return []string{
 		recordName(run), runName(run), namespaceOf(worker), workerName(worker), uidOf("record", run), uidOf("source", run), string(attempt.UID), attempt.Key(),
 		sdkRunID(gkeName(worker), namespaceOf(worker), runName(run), createdAt),
@@ -73,7 +73,7 @@ func (p population) records(group string, from, to int) iter.Seq[record] {
 			for i, trait := range p.traitsOf(run, first.createdAt) {
 				text = strings.ReplaceAll(text, first.traits[i], trait)
 			}
-			if !yield(recordOn(p.manager, []byte(text), group, "mlruns", namespaceOf(p.first+run%p.workers), recordName(run))) {
+			if !yield(recordOn(p.manager, []byte(text), group, "mlruns", namespaceOf(p.workerOf(run)), recordName(run))) {
 				return
 			}
 		}
