@@ -35,9 +35,11 @@ func (c *contest) run(ctx context.Context) error {
 	if err := c.warmUp(ctx, c.load, c.floor, c.control); err != nil {
 		return err
 	}
-	if _, err := c.eitherFloor(ctx); err != nil {
+	top, err := c.eitherFloor(ctx)
+	if err != nil {
 		return err
 	}
+	c.pace(top)
 	c.profile(ctx, c.hub, "events", time.Minute)
 	steps := []func(context.Context) error{c.whileHealthy, c.whileHung}
 	for range blocks {
@@ -68,6 +70,7 @@ func (c *contest) whileHealthy(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		c.pace(flood[0][floorSide])
 		steady, err := c.alternate(ctx, steadyRounds, sides{hubSide: c.load.steady, floorSide: c.floor.steady, controlSide: c.control.steady})
 		if err != nil {
 			return err
@@ -78,17 +81,11 @@ func (c *contest) whileHealthy(ctx context.Context) error {
 }
 
 // eitherFloor is a saturated window of the floor that has had fewer events, so that the control has the same past.
-// It sets the pace.
 func (c *contest) eitherFloor(ctx context.Context) (window, error) {
-	floor := c.floor
-	if c.control.events() < floor.events() {
-		floor = c.control
+	if c.control.events() < c.floor.events() {
+		return c.control.saturated(ctx)
 	}
-	top, err := floor.saturated(ctx)
-	if err == nil {
-		c.pace(top)
-	}
-	return top, err
+	return c.floor.saturated(ctx)
 }
 
 // whileHung opens its first window when the hub first calls a worker hung, so it has the others being found out.

@@ -42,6 +42,7 @@ func newCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return b.run(cmd.Context()) },
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return fmt.Errorf("%w; see `make bench BENCH=--help`", err) })
 	flags := root.Flags()
 	flags.StringVar(&b.dir, "dir", ".bench", "folder for the results, logs and profiles")
 	flags.StringVar(&b.binaries, "bin", "bin", "folder with runhub, runhub-spoke and seed")

@@ -18,6 +18,7 @@ func TestARunThatFailsNamesTheCauseAndKeepsEarlierResults(t *testing.T) {
 	for name, tc := range map[string]struct{ flag, want string }{
 		"no part":               {"--parts=", "--parts is empty"},
 		"an unknown part":       {"--parts=hubs", `there is no part "hubs"`},
+		"a mistyped flag":       {"--part=hub", "see `make bench BENCH=--help`"},
 		"too few nodes":         {"--nodes=1", "--nodes is 1; use at least 50"},
 		"too few for a worker":  {"--runs=1999", "--runs is 1999; use at least 2000"},
 		"too short a window":    {"--window=10ms", "--window is 10ms"},

@@ -20,18 +20,24 @@ type part struct {
 	servers *sandbox.Benchmark
 	// untimed is true if its targets are sizes or counts, so that it can share the machine.
 	untimed bool
+	// proxied is true if this program is a server in it too: the workers' proxy, which gets one thread.
+	proxied bool
 }
 
 func (b *bench) parts() []part {
 	// The manager keeps both cores. It does most of the work for an event, so one thread would hold the floor back.
 	modest := []string{"worker", "etcd"}
 	return []part{
-		{"finished", b.measureFinished, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 9216, "etcd": 1536}}, true},
-		{"kueue", b.measureDispatch, nil, true},
+		{name: "finished", measure: b.measureFinished, untimed: true, servers: &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 9216, "etcd": 1536}}},
+		{name: "kueue", measure: b.measureDispatch, untimed: true},
 		// The histories need the rest of the memory, for the cache of their files.
-		{"history", b.measureHistory, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 5120, "worker": 3584, "etcd": 1024}, OneThread: modest}, false},
-		{"hub", b.measureHub, &sandbox.Benchmark{RoomMiB: map[string]int{"manager": 8448, "worker": 6400, "etcd": 1280}, OneThread: modest}, false},
-		{"spoke", b.measureSpoke, &sandbox.Benchmark{RoomMiB: map[string]int{"worker": 7680, "etcd": 1536}}, false},
+		{name: "history", measure: b.measureHistory, proxied: true, servers: &sandbox.Benchmark{
+			RoomMiB: map[string]int{"manager": 5120, "worker": 3584, "etcd": 1024}, OneThread: modest,
+		}},
+		{name: "hub", measure: b.measureHub, proxied: true, servers: &sandbox.Benchmark{
+			RoomMiB: map[string]int{"manager": 8448, "worker": 6400, "etcd": 1280}, OneThread: modest,
+		}},
+		{name: "spoke", measure: b.measureSpoke, servers: &sandbox.Benchmark{RoomMiB: map[string]int{"worker": 7680, "etcd": 1536}}},
 	}
 }
 
@@ -74,7 +80,7 @@ func (b *bench) runPart(ctx context.Context, p part) error {
 		return err
 	}
 	defer box.Stop()
-	if p.servers != nil && p.servers.OneThread != nil { // This program is a server too: the workers' proxy.
+	if p.proxied {
 		runtime.GOMAXPROCS(1)
 		defer runtime.SetDefaultGOMAXPROCS()
 	}

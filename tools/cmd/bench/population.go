@@ -117,19 +117,26 @@ func newMoulds(ctx context.Context, manager, worker *sandbox.Cluster) (moulds []
 
 // cast keeps an object as its server has it, and deletes it there.
 func (m *mould) cast(ctx context.Context, on *sandbox.Cluster, object client.Object) error {
-	kind, err := on.Client.GroupVersionKindFor(object)
+	stored, err := asInEtcd(ctx, on, object)
 	if err != nil {
 		return err
 	}
+	text, err := json.Marshal(stored)
+	m.resource, m.name, m.uid, m.text = stored.GroupVersionKind().Group+"/"+m.resource, object.GetName(), string(object.GetUID()), string(text)
+	return errors.Join(err, on.Client.Delete(ctx, object))
+}
+
+// asInEtcd reads an object with all its fields but the resourceVersion, which etcd keeps beside the object.
+func asInEtcd(ctx context.Context, on *sandbox.Cluster, object client.Object) (*unstructured.Unstructured, error) {
+	kind, err := on.Client.GroupVersionKindFor(object)
+	if err != nil {
+		return nil, err
+	}
 	stored := &unstructured.Unstructured{}
 	stored.SetGroupVersionKind(kind)
-	if err := on.Client.Get(ctx, client.ObjectKeyFromObject(object), stored); err != nil {
-		return err
-	}
+	err = on.Client.Get(ctx, client.ObjectKeyFromObject(object), stored)
 	stored.SetResourceVersion("")
-	text, err := json.Marshal(stored)
-	m.resource, m.name, m.uid, m.text = kind.Group+"/"+m.resource, object.GetName(), string(object.GetUID()), string(text)
-	return errors.Join(err, on.Client.Delete(ctx, object))
+	return stored, err
 }
 
 func (p population) workerOf(run int) int { return p.first + run%p.workers }

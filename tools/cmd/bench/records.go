@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -37,19 +36,20 @@ func (f *fleet) recordFirstRun(ctx context.Context) (*recorded, error) {
 		return nil, err
 	}
 	var run v1alpha1.MLRun
-	key, stored := client.ObjectKey{Namespace: namespaceOf(p.workerOf(0)), Name: recordName(0)}, &unstructured.Unstructured{}
-	stored.SetAPIVersion(v1alpha1.APIVersion)
-	stored.SetKind("MLRun")
+	key := client.ObjectKey{Namespace: namespaceOf(p.workerOf(0)), Name: recordName(0)}
 	if err := errors.Join(await(ctx, h.Process, func(ctx context.Context) error {
 		// The hub waits for the cause of the first restart, before it records the restart without one.
 		if err := f.manager.Client.Get(ctx, key, &run); err != nil || run.Status.Canonical().LastInterruption() == nil {
 			return errors.Join(err, errors.New("the first run has no interruption"))
 		}
-		return f.manager.Client.Get(ctx, key, stored)
+		return nil
 	}), h.Terminate(ctx)); err != nil {
 		return nil, err
 	}
-	stored.SetResourceVersion("")
+	stored, err := asInEtcd(ctx, f.manager, &run)
+	if err != nil {
+		return nil, err
+	}
 	stored.SetUID(types.UID(uidOf("record", 0)))
 	text, err := json.Marshal(stored)
 	createdAt := run.Status.Canonical().CreatedAt.Time
